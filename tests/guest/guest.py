@@ -1,0 +1,343 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guest as the tests see it, and the base class of all tests."""
+import fcntl
+import functools
+import gzip
+import os
+import re
+import shutil
+import struct
+import subprocess
+import threading
+import time
+import unittest
+
+import procfs
+
+US = 1000
+MS = 1000 * US
+SECOND = 1000 * MS
+PATIENCE_SECONDS = 30
+CGROUP_ROOT = '/sys/fs/cgroup'
+SOURCES = os.path.join(os.path.dirname(__file__), 'modules')
+HOSTILE_NAMES = (b'a b\n"<c>', b'other', b'', b'\\001=;#\xff\x1b[2J', b'42')
+
+
+def read_file(path):
+    with open(path, encoding='latin-1') as file:
+        return file.read()
+
+
+def write_file(path, text):
+    """Writes once, without O_TRUNC, which tracefs takes as a command."""
+    fd = os.open(path, os.O_WRONLY)
+    try:
+        os.write(fd, text if isinstance(text, bytes) else str(text).encode())
+    finally:
+        os.close(fd)
+
+
+def temporary(name):
+    return os.path.join(os.environ['TMPDIR'], name)
+
+
+@functools.cache
+def config():
+    """Returns the options that are built in, without "CONFIG_"."""
+    with gzip.open('/proc/config.gz', 'rt') as file:
+        return set(re.findall(r'^CONFIG_(\w+)=y$', file.read(), re.M))
+
+
+def run(*command):
+    """Returns the output of a command that should work."""
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, text=True,
+                          capture_output=True, cwd=os.environ['TMPDIR'],
+                          errors='replace')
+    procfs.check(done.returncode == 0, f'{command} gave {done.returncode}',
+                 done.stdout[-2000:] + done.stderr[-2000:])
+    return done.stdout
+
+
+def eventually(probe, what):
+    """Returns the first true value of probe()."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := probe()):
+        procfs.check(time.monotonic() < deadline, 'waited in vain for', what)
+        time.sleep(0.01)
+    return value
+
+
+def timed(function, *args):
+    """Returns how many ns a call took, which bounds any event inside it."""
+    began = time.monotonic_ns()
+    function(*args)
+    return time.monotonic_ns() - began
+
+
+def noisy(test):
+    """Gives three tries to a test that compares two measurements.
+
+    The host can stop the guest between the one's clock read and the other's.
+    """
+    @functools.wraps(test)
+    def retrying(self):
+        for _ in range(2):
+            try:
+                return test(self)
+            except AssertionError as error:
+                print(f'# trying again after: {str(error)[:300]!r}')
+                self.doCleanups()
+                self.setUp()
+        return test(self)
+    return retrying
+
+
+@functools.cache
+def source_lines(file):
+    return read_file(os.path.join(SOURCES, file)).splitlines()
+
+
+def line_of(file, text):
+    """Returns the number of the one line of a test module with this text."""
+    number, = (number for number, line in enumerate(source_lines(file), 1)
+               if text in line)
+    return number
+
+
+def matching(records, **fields):
+    return [record for record in records if fields.items() <= record.items()]
+
+
+def only(records, **fields):
+    found = matching(records, **fields)
+    procfs.check(len(found) == 1, f'{len(found)} records have {fields}',
+                 (found or records)[:12])
+    return found[0]
+
+
+def calling(records, frame):
+    """Returns the records with this frame in their stack."""
+    return [record for record in records if frame in record.frames]
+
+
+class KernelLog:
+    """Yields the messages that came since it was last iterated."""
+
+    def __init__(self):
+        self.fd = os.open('/dev/kmsg', os.O_RDONLY | os.O_NONBLOCK)
+
+    def __iter__(self):
+        while True:
+            try:
+                record = os.read(self.fd, 8192).decode('latin-1')
+            except BrokenPipeError:  # The ring has wrapped.
+                continue
+            except BlockingIOError:
+                return
+            yield record.partition(';')[2].rstrip()
+
+
+@functools.cache
+def unread_log():
+    return KernelLog()
+
+
+def whole_log():
+    log = KernelLog()
+    try:
+        return list(log)
+    finally:
+        os.close(log.fd)
+
+
+class Module:
+    """A test module. Its operations are methods, and load it if need be."""
+    CALL = struct.Struct('32s32s5q')  # struct call in modules/ops.h
+
+    def __init__(self, name):
+        self.name = name
+        self.fd = None
+
+    @property
+    def loaded(self):
+        return os.path.exists('/sys/module/' + self.name)
+
+    def insmod(self, *parameters):
+        """Returns the command that loads it."""
+        return ['insmod', f'{os.environ["MODULES"]}/{self.name}.ko',
+                *parameters]
+
+    def load(self, *parameters):
+        if not self.loaded:
+            run(*self.insmod(*parameters))
+
+    def unload(self):
+        if self.fd is not None:
+            os.close(self.fd)
+            self.fd = None
+        if self.loaded:
+            run('rmmod', self.name)
+
+    def connect(self):
+        if self.fd is None:
+            self.load()
+            self.fd = os.open('/proc/' + self.name, os.O_RDONLY)
+
+    def call(self, op, *args, text=''):
+        self.connect()
+        call = bytearray(self.CALL.pack(op.encode(), text.encode(),
+                                        *(args + (0,) * 5)[:5]))
+        fcntl.ioctl(self.fd, 0, call)
+        return self.CALL.unpack(call)[-1]
+
+    def __getattr__(self, op):
+        return functools.partial(self.call, op)
+
+
+spans = Module('test_spans')
+waits = Module('test_waits')
+delays = Module('test_delays')
+loadable = Module('test_load')
+
+
+class Thread(threading.Thread):
+    """Starts at once. result() gives what the function returned or raised."""
+
+    def __init__(self, function, *args, comm=None, cpu=None):
+        super().__init__(daemon=True)
+        self.work = functools.partial(function, *args)
+        self.comm, self.cpu = comm, cpu
+        self.value = self.error = None
+        self.start()
+
+    def run(self):
+        try:
+            if self.comm is not None:
+                write_file('/proc/thread-self/comm', self.comm + b'\0')
+            if self.cpu is not None:
+                os.sched_setaffinity(0, {self.cpu})
+            self.value = self.work()
+        except Exception as error:
+            self.error = error
+
+    def result(self):
+        self.join()
+        if self.error:
+            raise self.error
+        return self.value
+
+
+def in_thread(function, *args, **options):
+    """Runs a function in a thread of its own, and returns that one's pid."""
+    thread = Thread(function, *args, **options)
+    thread.result()
+    return thread.native_id
+
+
+def in_child(function):
+    """Runs a function in a child process, and returns repr() of the result."""
+    reader, writer = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.write(writer, repr(function()).encode())
+        except BaseException as error:
+            os.write(writer, f'raised {error!r}'.encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with open(reader) as pipe:
+        answer = pipe.read()
+    os.waitpid(pid, 0)
+    return answer
+
+
+def enter_cgroup(path):
+    write_file(f'{CGROUP_ROOT}{path}/cgroup.procs', 0)
+
+
+@functools.cache
+def status_at_start():
+    return procfs.status()
+
+
+class Case(unittest.TestCase):
+    """Each test starts with no rules and no events, and may not warn."""
+    maxDiff = 4000
+    modules = ()
+
+    def setUp(self):
+        self.addCleanup(self.check_log)
+        for module in self.modules:
+            module.connect()
+        limit = status_at_start().memory_limit_bytes
+        self.addCleanup(procfs.control,
+                        f'defaults; enable; limit memory {limit}')
+        procfs.control('reset')
+        self.before = procfs.status()
+
+    def check_log(self):
+        self.assertEqual([line for line in unread_log() if re.search(
+            r'WARNING:|BUG:|UBSAN:|Oops|Call [Tt]race:', line)], [])
+
+    def need(self, *options, without=(), cpus=1, programs=()):
+        """Skips the test unless the guest has what it takes."""
+        for option in options:
+            if option not in config():
+                self.skipTest(f'needs CONFIG_{option}')
+        for option in without:
+            if option in config():
+                self.skipTest(f'needs a kernel without CONFIG_{option}')
+        if os.cpu_count() < cpus:
+            self.skipTest(f'needs {cpus} CPUs')
+        for program in programs:
+            if not shutil.which(program):
+                self.skipTest(f'needs {program}')
+
+    def growth(self, counter):
+        """Returns by how much a counter has risen during the test."""
+        return procfs.status()[counter] - self.before[counter]
+
+    def new_outliers(self, **fields):
+        return [outlier for outlier in matching(procfs.outliers(), **fields)
+                if outlier.seq > self.before.outliers]
+
+    def pin(self, cpu):
+        self.addCleanup(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cpu})
+
+    def set_file(self, path, value):
+        """Changes a setting in /proc or /sys until the test ends."""
+        self.addCleanup(write_file, path, read_file(path))
+        write_file(path, value)
+
+    def make_cgroup(self, path):
+        self.need('CGROUPS')
+        os.mkdir(CGROUP_ROOT + path)
+        self.addCleanup(os.rmdir, CGROUP_ROOT + path)
+        self.addCleanup(enter_cgroup, '/')
+
+    def block_on_pipe(self, first=lambda: None, **options):
+        """Blocks a thread until the test ends. Returns its pending wait."""
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        thread = Thread(lambda: (first(), os.read(reader, 1)), **options)
+        self.addCleanup(thread.result)
+        self.addCleanup(os.close, writer)
+        return only(eventually(lambda: matching(
+            procfs.pending(), pid=thread.native_id, file='fs/pipe.c'),
+            'a read to block'))
+
+    def assertFields(self, record, **expected):
+        self.assertEqual({key: record.get(key) for key in expected}, expected,
+                         record)
+
+    def assertBetween(self, ns, low, high, message=None):
+        """For times from two clocks, which differ in rate and have steps."""
+        slack = 2 * self.before.clock_step_ns + US
+        self.assertGreaterEqual(ns, low * 0.99 - slack, message)
+        self.assertLessEqual(ns, high * 1.01 + slack, message)
+
+    def assertNear(self, value, expected, share, message=None):
+        self.assertAlmostEqual(value, expected, delta=expected * share,
+                               msg=message)

@@ -1,0 +1,323 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Reads /proc/latency/, and checks on every read what abi.rst promises.
+
+A line becomes a Record. Outside text keeps its escapes.
+"""
+import functools
+import os
+import re
+import time
+
+FILES = ('stats', 'histograms', 'sites', 'pending', 'outliers', 'status',
+         'control')
+COLUMNS = ('count', 'total_ns', 'min_ns', 'mean_ns', 'p50_ns', 'p90_ns',
+           'p99_ns', 'p999_ns', 'max_ns')
+TAGGED_KINDS = ('span', 'wait', 'iwait')
+U64_MAX = 2**64 - 1
+
+TEXT = r'(?:[!-\[\]-~]|\\[0-3][0-7][0-7])+'
+SYMBOL = r'[A-Za-z_.$][\w.$]*'
+FRAME = rf'(?:\?|{SYMBOL}(?:\[\w+\])?)'
+STACK = rf'{FRAME}(?:;{FRAME}){{0,31}}'
+PLACE = rf'(?:\?|{SYMBOL}\+0x[0-9a-f]{{1,5}})'
+MODULE = r'(?: \[(?P<module>\w+)\])?'
+TAGGED = (rf'(?P<file>{TEXT}):(?P<line>\d+){MODULE} func:(?P<func>\w+)'
+          rf'(?: name:(?P<name>{TEXT}))?')
+CALLSITES = {
+    **dict.fromkeys(TAGGED_KINDS, TAGGED),
+    **dict.fromkeys(('sleep', 'isleep'), rf'(?P<site>{STACK})'),
+    **dict.fromkeys(('irqsoff', 'preemptoff', 'critical'),
+                    rf'(?P<site>other|{PLACE}){MODULE}'),
+    'wakeup': r'(?P<site>other|class:(?:deadline|rt|fair))',
+    'timer': rf'(?P<site>\?|{SYMBOL}){MODULE}',
+}
+ADDRESS = r'ffff[0-9a-f]{12}|0x[0-9a-f]{7}'
+# A frame of hex digits alone is an address that lost its "0x".
+HEX_FRAME = r'(?:^|;)[0-9a-f]{8,}(?:;|$)'
+TEXT_KEYS = {'kind', 'file', 'module', 'func', 'name', 'site', 'key', 'comm',
+             'worst_comm', 'holder_comm', 'buckets'}
+
+pattern = functools.cache(re.compile)
+
+
+class Record(dict):
+    """The fields of a line, also as attributes. An absent one is None."""
+    __getattr__ = dict.get
+
+    @property
+    def frames(self):
+        """The symbols of its stack, without suffixes such as ".isra.0"."""
+        return frames(self.stack or self.site or '')
+
+
+def frames(stack):
+    return re.sub(r'\.[\w.]+', '', stack).split(';')
+
+
+def check(condition, what, where):
+    if not condition:
+        raise AssertionError(f'{what}: {where!r}')
+
+
+def escape(data):
+    return ''.join(chr(byte) if 0x21 <= byte <= 0x7e and byte != 0x5c
+                   else f'\\{byte:03o}' for byte in data or b'\0')
+
+
+def unescape(text):
+    return pattern(r'\\(\d{3})').sub(lambda m: chr(int(m[1], 8)), text)
+
+
+def path(name):
+    return '/proc/latency/' + name
+
+
+def read(name):
+    with open(path(name), 'rb', buffering=0) as file:
+        return file.readall().decode('latin-1')
+
+
+def write(commands):
+    """Sends text or bytes to the control file in one write(2)."""
+    data = commands.encode() if isinstance(commands, str) else commands
+    with open(path('control'), 'wb', buffering=0) as file:
+        check(file.write(data) == len(data), 'short write', data)
+
+
+def control(commands):
+    """As write(), for commands that should work."""
+    try:
+        write(commands)
+    except OSError as error:
+        raise AssertionError(f'{commands!r}: {error.strerror}: '
+                             f'{status().last_error}') from None
+
+
+def body(name, text):
+    """Returns the lines of a file that are neither header nor comment."""
+    text = read(name) if text is None else text
+    header, *lines = text.split('\n')
+    comment = '# ' if name == 'control' else ''
+    check(header == f'{comment}latency_{name} - version: 1.0', 'header',
+          header)
+    check(lines.pop() == '', 'no last newline', text[-200:])
+    for what, regex in ('raw byte', r'[^ -~\n]'), ('address', ADDRESS):
+        found = pattern(regex).search(text)
+        check(not found, f'{what} in {name}',
+              found and text[max(found.start() - 200, 0):found.end() + 50])
+    return [line for line in lines if not line.startswith('#')]
+
+
+def check_stack(stack):
+    check(pattern(STACK).fullmatch(stack) and
+          not pattern(HEX_FRAME).search(stack), 'bad stack', stack)
+
+
+def parse_callsite(kind, text):
+    """Parses the end of a line of a table."""
+    check(kind in CALLSITES, 'unknown kind', kind)
+    match = pattern(CALLSITES[kind] + r'(?: unbucketed:(?P<unbucketed>\d+))?'
+                    r'(?: saturated:(?P<saturated>1))?').fullmatch(text)
+    check(match, f'bad callsite of kind {kind}', text)
+    record = Record(kind=kind)
+    for key, value in match.groupdict().items():
+        if value is not None:
+            record[key] = int(value) if key not in TEXT_KEYS else value
+    if kind in ('sleep', 'isleep'):
+        check_stack(record.site)
+    return record
+
+
+def callsite(record):
+    """Returns the callsite of any record as the tables print it."""
+    module = f' [{record.module}]' if record.module else ''
+    if record.site:
+        return record.site + module
+    name = f' name:{record.name}' if record.name else ''
+    return f'{record.file}:{record.line}{module} func:{record.func}{name}'
+
+
+def check_order(records):
+    keys = [(1, record.kind, callsite(record)) if record.site else
+            (0, unescape(record.file), record.line) for record in records]
+    for before, after in zip(keys, keys[1:]):
+        check(before <= after, 'rows out of order', (before, after))
+    seen = set()
+    for record in records:
+        identity = record.kind, callsite(record)
+        check(identity not in seen, 'two rows for one callsite', identity)
+        seen.add(identity)
+
+
+def stats(text=None):
+    rows = []
+    for line in body('stats', text):
+        *numbers, kind, rest = line.split(None, len(COLUMNS) + 1)
+        row = parse_callsite(kind, rest)
+        row.update(zip(COLUMNS, map(int, numbers), strict=True))
+        rising = [row.min_ns, row.p50_ns, row.p90_ns, row.p99_ns, row.p999_ns,
+                  row.max_ns]
+        check(row.count > 0, 'row without events', line)
+        check(rising == sorted(rising), 'quantiles out of order', line)
+        check(row.mean_ns == min(max(row.total_ns // row.count, row.min_ns),
+                                 row.max_ns), 'wrong mean', line)
+        check(bool(row.saturated) == (row.total_ns == U64_MAX),
+              'wrong saturation mark', line)
+        rows.append(row)
+    check_order(rows)
+    return rows
+
+
+def parse_record(line):
+    check(not pattern(r'\\(?![0-3][0-7][0-7])').search(line), 'bad escape',
+          line)
+    record_type, *fields = line.split(' ')
+    record = Record(type=record_type)
+    for field in fields:
+        key, _, value = field.partition('=')
+        check(key not in record and (value or key == 'buckets'), 'bad field',
+              line)
+        is_number = key not in TEXT_KEYS and value.lstrip('-').isdigit()
+        record[key] = int(value) if is_number else value
+    if record.site:
+        parse_callsite(record.kind, callsite(record))
+    return record
+
+
+def bucket_of(ns):
+    """Returns the bounds of the bucket that holds a duration."""
+    width = 1 << max(ns.bit_length() - 6, 0)
+    low = ns - ns % width
+    return low, low + width - 1
+
+
+def parse_tally(tally):
+    """Turns the buckets of a row or part into {(low, high): count}."""
+    buckets = {}
+    previous = -1
+    for item in filter(None, tally.buckets.split(',')):
+        bounds, _, count = item.partition(':')
+        low, high = map(int, bounds.split('-'))
+        check((low, high) == bucket_of(low) and low > previous and
+              int(count) > 0, f'bad bucket {item}', tally)
+        buckets[low, high] = int(count)
+        previous = high
+    check(sum(buckets.values()) + tally.unbucketed == tally.count,
+          'buckets do not add up', tally)
+    check(tally.min_ns <= tally.max_ns, 'min above max', tally)
+    worst = {key for key in tally if key.startswith('worst_')}
+    check(len(worst) in (0, 5), 'half a worst event', tally)
+    tally['buckets'] = buckets
+
+
+def check_parts(row):
+    if not row.parts:
+        check(row.split == 'off', 'a split without parts', row)
+        return
+    parts = row.parts.values()
+    check(sum(part.count for part in parts) == row.count and
+          min(sum(part.total_ns for part in parts), U64_MAX) == row.total_ns,
+          'parts do not add up', row)
+
+
+def histograms(text=None):
+    """Returns the rows, each with its parts by key in "parts"."""
+    boot, *records = map(parse_record, body('histograms', text))
+    check(boot.type == 'boot', 'no boot record', boot)
+    rows = []
+    for record in records:
+        parse_tally(record)
+        if record.type == 'row':
+            record['parts'] = {}
+            rows.append(record)
+            continue
+        check(record.type == 'part' and record.id == rows[-1].id and
+              record.key not in rows[-1].parts and
+              pattern(r'other|(cpu|task):\d+|cgroup:/.*').fullmatch(
+                  record.key), 'bad part', record)
+        rows[-1].parts[record.key] = record
+    for row in rows:
+        check_parts(row)
+    check_order(rows)
+    check(len({row.id for row in rows}) == len(rows), 'shared id', rows)
+    return rows
+
+
+def boot():
+    return parse_record(body('histograms', None)[0])
+
+
+def sites(containing=''):
+    """The file is long, so this parses only the lines that have some text."""
+    return [parse_record(line) for line in body('sites', None)
+            if containing in line]
+
+
+def kinds():
+    """Returns the settings of the kinds without a file, by name."""
+    return {record.name: record for record in sites('kind name=')}
+
+
+def pending(text=None):
+    waits = []
+    for line in body('pending', text):
+        age, pid, comm, kind, rest = line.split(None, 4)
+        check(kind in ('wait', 'iwait', 'sleep') and int(pid) > 0 and
+              pattern(TEXT).fullmatch(comm) and
+              (age != '-' or kind == 'sleep'), 'bad line in pending', line)
+        wait = parse_callsite(kind, rest)
+        wait.update(age_ns=None if age == '-' else int(age), pid=int(pid),
+                    comm=comm)
+        waits.append(wait)
+    keys = [(wait.kind == 'iwait', wait.age_ns is None, -(wait.age_ns or 0))
+            for wait in waits]
+    check(keys == sorted(keys), 'pending out of order', waits)
+    return waits
+
+
+def outliers(text=None):
+    records = [parse_record(line) for line in body('outliers', text)]
+    numbers = [record.seq for record in records]
+    check(len(records) <= 256 and numbers == sorted(set(numbers)),
+          'bad sequence numbers', numbers)
+    now_ns = time.monotonic_ns()
+    for record in records:
+        check(record.type == 'outlier' and -1 <= record.prio <= 139 and
+              record.cpu < os.cpu_count() and record.start_ns < now_ns * 1.01,
+              'bad outlier', record)
+        check_stack(record.stack)
+        if record.holder_stack:
+            check_stack(record.holder_stack)
+        if record.end:
+            check(pattern(PLACE + r'(\[\w+\])?').fullmatch(record.end),
+                  'bad end', record)
+    return records
+
+
+def status(text=None):
+    values = Record()
+    for line in body('status', text):
+        name, value = line.split(None, 1)
+        check(name not in values, 'repeated name', line)
+        values[name] = int(value) if value.isdigit() else value
+    return values
+
+
+def bytes_in_rows():
+    now = status()
+    return now.memory_bytes - now.memory_reserve_bytes
+
+
+def rules():
+    """Returns each rule with the number of sites that it reaches."""
+    found = []
+    for line in body('control', None):
+        match = pattern(r'(.+) # (\d+) sites').fullmatch(line)
+        check(match, 'bad rule', line)
+        found.append((match[1], int(match[2])))
+    return found
+
+
+def read_everything():
+    for reader in stats, histograms, kinds, pending, outliers, status, rules:
+        reader()

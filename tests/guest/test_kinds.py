@@ -1,0 +1,287 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Sleeps, wake-ups and timers, each against a truth from elsewhere."""
+import os
+import re
+import subprocess
+import time
+
+import ftrace
+import guest
+import procfs
+import waiters
+from guest import (MS, calling, delays, eventually, matching, noisy, only,
+                   timed, waits)
+from procfs import control, histograms, stats
+
+SCHED = 'CODETAG_TIME_STATS_SCHED'
+TIMERS = 'CODETAG_TIME_STATS_TIMERS'
+
+
+def part_of(pid, **row):
+    return only(histograms(), **row).parts.get(f'task:{pid}')
+
+
+class Probes(guest.Case):
+    modules = (delays,)
+    TRACEPOINTS = ('sched_switch', 'sched_waking', 'sched_wakeup',
+                   'sched_wakeup_new', 'irq_disable', 'irq_enable',
+                   'preempt_disable', 'preempt_enable', 'cpu_idle',
+                   'hrtimer_expire_entry')
+
+    def attached(self):
+        return {name for name in self.TRACEPOINTS if delays.probes(text=name)}
+
+    def test_kind_that_is_off_has_no_probe(self):
+        self.need('TRACEPOINTS')
+        control('threshold 1s; split cpu; on')
+        self.assertEqual(self.attached(), set())
+        for kind in matching(procfs.kinds().values(), available=1):
+            with self.subTest(kind.name):
+                control(f'kind {kind.name} on')
+                self.assertTrue(self.attached())
+                control(f'kind {kind.name} off')
+                self.assertEqual(self.attached(), set())
+
+    def test_disable_detaches_the_probes(self):
+        self.need(SCHED)
+        control('kind wakeup on; disable')
+        self.assertEqual(self.attached(), set())
+        control('enable')
+        self.assertIn('sched_switch', self.attached())
+
+
+class Sleeps(waiters.Case):
+    def setUp(self):
+        self.need(SCHED)
+        super().setUp()
+        control('kind *sleep on')
+
+    def row_of(self, scene, rows):
+        return only(calling(rows, f'{scene}[test_waits]'))
+
+    def test_planted_sleeps_of_each_state(self):
+        kinds = {'doze': 'sleep', 'doze_killably': 'sleep',
+                 'doze_interruptibly': 'isleep', 'doze_idly': 'isleep'}
+        pids = {scene: self.start(scene) for scene in kinds}
+        time.sleep(0.3)  # Long, to show that there is no cut-off.
+        for pid in pids.values():
+            waits.release(pid)
+            waits.poke(pid, 1)
+            waits.join(pid)
+        rows = histograms()
+        for scene, pid in pids.items():
+            row = self.row_of(scene, rows)
+            self.assertFields(row, kind=kinds[scene], count=1, worst_pid=pid,
+                              worst_comm='waiter')
+            self.assertEqual(row.frames[:3], [f'{scene}[test_waits]',
+                                              'waiter_main[test_waits]',
+                                              'kthread'])
+            self.assertBetween(row.total_ns, 300 * MS, waits.elapsed_ns(pid))
+
+    def test_locks_and_io(self):
+        holder = self.start('hold_locks')
+        pids = {scene: self.start(scene) for scene in waiters.LOCK_TAKERS}
+        time.sleep(0.05)
+        self.finish(holder)
+        for scene, pid in pids.items():
+            waits.join(pid)
+            row = self.row_of(scene, stats())
+            self.assertFields(row, kind='sleep', count=1)
+            self.assertBetween(row.total_ns, 50 * MS, waits.elapsed_ns(pid))
+
+    def test_sleep_ends_at_the_wakeup_not_when_the_task_runs(self):
+        control('kind sleep threshold 1ns')
+        pid = self.start_realtime('doze')
+        outer = timed(lambda: [waits.poke(pid, 1, hog_ns)
+                               for hog_ns in (0, 99 * MS)])
+        last = self.new_outliers(pid=pid)[-1]
+        self.assertBetween(last.duration_ns, 0, outer - 99 * MS)
+        self.assertFields(last, comm='waiter', prio=49)
+        self.assertIn('doze[test_waits]', last.frames)
+
+    def test_sleep_that_began_before_it_was_on_is_no_event(self):
+        pid = self.start('doze')
+        control('kind *sleep off')
+        waits.poke(pid, 1)
+        control('kind *sleep on')
+        waits.poke(pid, 3)
+        self.assertEqual(self.row_of('doze', stats()).count, 2)
+
+    def test_status_counts_untagged_sleeps(self):
+        def counted(scene):
+            pid = self.start_realtime(scene)
+            before = procfs.status().sleeps_untagged
+            waits.poke(pid, 500)
+            return procfs.status().sleeps_untagged - before
+        self.assertGreaterEqual(counted('doze'), 500)
+        self.assertLess(counted('plain_wait'), 250)
+
+    @noisy
+    def test_against_sched_stat(self):
+        self.need('SCHEDSTATS')
+        self.set_file('/proc/sys/kernel/sched_schedstats', 1)
+        for scene, event in (('doze', 'sched_stat_blocked'),
+                             ('doze_interruptibly', 'sched_stat_sleep')):
+            pid = self.start(scene)
+            ftrace.enable(self, 'sched/' + event, f'pid == {pid}')
+            for _ in range(10):
+                time.sleep(0.02)
+                waits.poke(pid, 1)
+            theirs = [ftrace.number(each, 'delay')
+                      for each in ftrace.events(event)]
+            row = self.row_of(scene, stats())
+            self.assertEqual((row.count, len(theirs)), (10, 10))
+            self.assertNear(row.total_ns, sum(theirs), 0.05)
+
+
+class Wakeups(waiters.Case):
+    def setUp(self):
+        self.need(SCHED)
+        super().setUp()
+
+    def test_planted_delay_and_who_held_the_cpu(self):
+        pid = self.start_realtime('doze')
+        control(f'kind wakeup on; kind wakeup filter pid {pid}; '
+                'kind wakeup threshold 10ms')
+        outer = timed(waits.poke, pid, 1, 20 * MS)
+        row = only(stats(), kind='wakeup')
+        self.assertFields(row, site='class:rt', count=1)
+        self.assertBetween(row.total_ns, 20 * MS, outer)
+        outlier = only(self.new_outliers())
+        self.assertFields(outlier, pid=pid, comm='waiter', prio=49, cpu=0,
+                          duration_ns=row.total_ns, holder_pid=os.getpid(),
+                          holder_comm=guest.read_file('/proc/self/comm')[:-1])
+        self.assertIn('wake_and_hog[test_waits]',
+                      procfs.frames(outlier.holder_stack))
+
+    def test_each_class_by_task(self):
+        pids = {'deadline': self.start('doze'), 'fair': self.start('doze')}
+        self.assertEqual(waits.make_deadline(pids['deadline']), 0)
+        pids['rt'] = self.start_realtime('doze')
+        control('kind wakeup on; kind wakeup split task')
+        for pid in pids.values():
+            waits.poke(pid, 3)
+        for name, pid in pids.items():
+            self.assertEqual(part_of(pid, site='class:' + name).count, 3, name)
+
+    def test_preemption_is_no_wakeup_and_no_sleep(self):
+        pid = self.start_realtime('doze')
+        control('kind wakeup on; kind *sleep on; '
+                f'kind * filter pid {os.getpid()}')
+        waits.poke(pid, 500)
+        for kinds in ['wakeup'], ['sleep', 'isleep']:
+            self.assertLess(sum(row.count for row in stats()
+                                if row.kind in kinds), 250, kinds)
+
+    @noisy
+    def test_against_a_synthetic_event(self):
+        self.need('HIST_TRIGGERS', 'SYNTH_EVENTS')
+        pid = self.start_realtime('doze')
+        ftrace.define(self, 'synthetic_events', 'woken u64 ns')
+        ftrace.define(self, 'events/sched/sched_waking/trigger',
+                      f'hist:keys=pid:began=common_timestamp if pid == {pid}')
+        ftrace.define(self, 'events/sched/sched_switch/trigger',
+                      'hist:keys=next_pid:ns=common_timestamp-$began:'
+                      'onmatch(sched.sched_waking).trace(woken,$ns)')
+        ftrace.enable(self, 'synthetic/woken')
+        control(f'kind wakeup on; kind wakeup filter pid {pid}')
+        for hog_ms in range(5, 45, 5):
+            waits.poke(pid, 1, hog_ms * MS)
+        theirs = [ftrace.number(each, 'ns') for each in ftrace.events('woken')]
+        row = only(stats(), kind='wakeup')
+        self.assertEqual((row.count, len(theirs)), (8, 8))
+        self.assertNear(row.total_ns, sum(theirs), 0.05)
+        self.assertNear(row.max_ns, max(theirs), 0.05)
+
+    def test_idle_tasks_are_left_out(self):
+        control('kind wakeup on; kind *sleep on; kind wakeup split task; '
+                'kind wakeup reset')
+        for _ in range(20):
+            time.sleep(0.005)
+        rows = [row for row in histograms() if row.site]
+        self.assertGreaterEqual(
+            part_of(os.getpid(), site='class:fair').count, 20)
+        for row in rows:
+            self.assertNotEqual(row.worst_pid, 0, row)
+            self.assertNotIn('task:0', row.parts)
+            self.assertNotRegex(row.site, 'do_idle|cpu_startup_entry')
+
+
+class Timers(guest.Case):
+    modules = (delays,)
+
+    def setUp(self):
+        self.need(TIMERS)
+        super().setUp()
+
+    def test_planted_lateness(self):
+        control('kind timer on')
+        seen_by_callback = delays.late_timer(30 * MS, 20 * MS)
+        row = only(histograms(), kind='timer', site='planted_timer')
+        self.assertFields(row, module='test_delays', count=1, worst_pid=0)
+        self.assertBetween(row.total_ns, 30 * MS, seen_by_callback)
+
+    def test_timer_of_a_sleeper_belongs_to_it(self):
+        control('kind timer on; kind timer split task')
+        pid = guest.in_thread(lambda: [time.sleep(0.01) for _ in range(5)])
+        self.assertGreaterEqual(part_of(pid, site='hrtimer_wakeup').count, 5)
+
+    def test_timer_that_fires_within_its_slack_is_not_negative(self):
+        control('kind timer on')
+        # Each has 50 us of slack, in which another's interrupt may run it.
+        for thread in [guest.Thread(lambda: [time.sleep(0.0002)
+                                             for _ in range(50)], cpu=0)
+                       for _ in range(4)]:
+            thread.result()
+        self.assertLess(only(stats(), site='hrtimer_wakeup').max_ns,
+                        time.monotonic_ns())
+        self.assertEqual(self.growth('lost_negative'), 0)
+
+    def test_rows_of_a_module_leave_with_it(self):
+        control('kind timer on; kind timer threshold 1ms')
+        if SCHED in guest.config():
+            control('kind *sleep on')
+        delays.late_timer(2 * MS, MS)
+        delays.slow_interrupt(0)
+        self.assertIn('[test_delays]', procfs.read('stats'))
+        delays.unload()
+        self.assertNotIn('test_delays', procfs.read('stats'))
+        self.assertEqual(matching(stats(), kind='timer', site='?'), [])
+        self.assertTrue(self.new_outliers(site='planted_timer',
+                                          module='test_delays'))
+
+    def test_beside_cyclictest(self):
+        """What it measures is a timer's lateness and then a wake-up."""
+        self.need(SCHED, 'HIGH_RES_TIMERS', programs=['cyclictest'])
+        self.pin(0)
+        cyclictest = subprocess.Popen(
+            'cyclictest -t1 -a0 -p80 -i5000 -N -q --laptop'.split(), text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self.addCleanup(cyclictest.communicate)
+        self.addCleanup(cyclictest.kill)
+        control('kind timer on; kind wakeup on; '
+                f'kind * filter pid {cyclictest.pid}; kind * split task')
+
+        def cycles():
+            self.assertIsNone(cyclictest.poll())
+            return max((row.count for row in
+                        matching(stats(), site='class:rt')), default=0)
+        eventually(lambda: cycles() > 20, 'cyclictest to run')
+        control('reset')
+        for plant, length_ns in ((delays.irqs_off, 200 * MS),
+                                 (delays.preempt_off, 100 * MS)):
+            time.sleep(0.1)
+            plant(length_ns)
+        time.sleep(0.1)
+        control('disable')
+        cyclictest.terminate()
+        report = cyclictest.stdout.read()
+
+        pid, loops, worst_ns = map(int, re.search(
+            r'T: *0 \( *(\d+)\).* C: *(\d+) .* Max: *(\d+)', report).groups())
+        timer = part_of(pid, site='hrtimer_wakeup')
+        wakeup = part_of(pid, site='class:rt')
+        self.assertBetween(timer.max_ns, 195 * MS, worst_ns, report)
+        self.assertBetween(wakeup.max_ns, 50 * MS, worst_ns, report)
+        self.assertTrue(5 < wakeup.count <= timer.count + 1 <= loops + 1,
+                        (wakeup.count, timer.count, report))

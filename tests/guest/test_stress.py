@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Real load with every kind on. The kernel must not warn."""
+import os
+
+import guest
+import procfs
+from guest import matching
+from procfs import control
+
+
+class Stress(guest.Case):
+    def under_load(self, *command):
+        """Reads every file while a command runs. Returns what it printed."""
+        kinds = [kind.name for kind in
+                 matching(procfs.kinds().values(), available=1)]
+        control(''.join(f'kind {kind} on; ' for kind in kinds) +
+                'threshold 20ms; kind wait split cgroup; kind iwait split cpu;'
+                'kind wakeup split task')
+        load = guest.Thread(guest.run, *command)
+        while load.is_alive():
+            procfs.read_everything()
+            load.join(3)
+        output = load.result()
+        control('disable')
+        self.assertLessEqual({'wait', 'iwait', *kinds},
+                             {row.kind for row in procfs.histograms()})
+        return output
+
+    def test_stress_ng(self):
+        self.need(programs=['stress-ng'])
+        self.under_load(*'stress-ng --timeout 3 --switch 1 --pipe 1 --fork 1 '
+                        '--futex 1 --timer 1 --timer-freq 200'.split())
+
+    def test_fio(self):
+        self.need(programs=['fio'])
+        disks = [disk for disk in ('/dev/ram0', '/dev/nullb0')
+                 if os.path.exists(disk)]
+        if not disks:
+            self.skipTest('needs a RAM disk or null_blk')
+        jobs = [word for disk in disks for direct in (0, 1) for word in
+                ('--name=job', f'--filename={disk}', f'--direct={direct}')]
+        output = self.under_load(
+            *'fio --thread --rw=randrw --size=1m --fsync=8 --runtime=2 '
+            '--time_based --group_reporting'.split(), *jobs)
+        self.assertRegex(output, r'err= 0')
+
+    def test_lockdep_was_on_all_along(self):
+        self.need('PROVE_LOCKING')
+        self.assertRegex(guest.read_file('/proc/lockdep_stats'),
+                         r'debug_locks: +1\n')

@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The tracepoints, through ftrace and the real tools."""
+import os
+import re
+import time
+
+import ftrace
+import guest
+import procfs
+import waiters
+from guest import MS, loadable, only, run, spans, temporary, waits
+from procfs import control, histograms
+
+FIELDS = 'id', 'task_pid', 'start_ns', 'duration_ns', 'kind', 'callsite'
+
+
+class Tracepoints(waiters.Case):
+    modules = (spans, waits)
+
+    def setUp(self):
+        self.need('EVENT_TRACING')
+        super().setUp()
+        self.addCleanup(loadable.unload)
+
+    def assertEvent(self, text, row, duration_ns):
+        self.assertEqual(ftrace.number(text, 'id'), row.id, text)
+        self.assertEqual(ftrace.number(text, 'duration_ns'), duration_ns, text)
+        self.assertRegex(text, rf'\b{row.kind}\b')
+        self.assertIn(procfs.callsite(row), text)
+
+    def test_fields(self):
+        for event in 'latency', 'latency_outlier':
+            fields = re.findall(r'field:.* (\w+);\toffset',
+                                ftrace.read(f'events/codetag/{event}/format'))
+            self.assertCountEqual([field for field in fields
+                                   if not field.startswith('common_')], FIELDS)
+
+    def test_every_event_and_every_outlier(self):
+        control('name value threshold 1us')
+        for event in 'latency', 'latency_outlier':
+            ftrace.enable(self, 'codetag/' + event, 'kind == "span"')
+        spans.record(500)
+        spans.record(5000)
+        row = only(histograms(), name='value')
+        short, long = ftrace.events('latency')
+        outlier, = ftrace.events('latency_outlier')
+        self.assertEvent(short, row, 500)
+        self.assertEvent(long, row, 5000)
+        self.assertEqual(outlier, long)
+        self.assertEqual(ftrace.number(outlier, 'task_pid'), os.getpid())
+        self.assertAlmostEqual(ftrace.number(outlier, 'start_ns'),
+                               only(self.new_outliers()).start_ns, delta=MS)
+
+    def test_no_event_from_a_site_that_is_off_or_filtered(self):
+        ftrace.enable(self, 'codetag/latency', 'kind == "span"')
+        for rule in 'off', 'filter pid 2':
+            control(f'defaults; name value {rule}')
+            spans.record(1)
+        control('defaults')
+        spans.record(2)
+        self.assertEqual([ftrace.number(event, 'duration_ns')
+                          for event in ftrace.events('latency')], [2])
+
+    def test_sleep_names_the_woken_task_and_its_stack(self):
+        self.need('CODETAG_TIME_STATS_SCHED')
+        control('kind sleep on')
+        pid = self.start('doze')
+        ftrace.enable(self, 'codetag/latency', f'task_pid == {pid}')
+        waits.poke(pid, 1)
+        row = only(guest.calling(histograms(), 'doze[test_waits]'))
+        event, = ftrace.events('latency')
+        self.assertEvent(event, row, row.total_ns)
+
+    def test_text_outlives_its_module(self):
+        ftrace.enable(self, 'codetag/latency', 'duration_ns == 7000')
+        loadable.load()
+        row = only(histograms(), name='init')
+        loadable.unload()
+        self.assertEvent(ftrace.events('latency')[0], row, 7000)
+
+    def test_hist_trigger(self):
+        self.need('HIST_TRIGGERS')
+        ftrace.define(self, 'events/codetag/latency/trigger',
+                      'hist:keys=callsite:vals=duration_ns if kind == "span"')
+        spans.record(100, 6)
+        row = only(histograms(), name='value')
+        self.assertRegex(ftrace.read('events/codetag/latency/hist'),
+                         re.escape(procfs.callsite(row)) +
+                         r' *} hitcount: +7 +duration_ns: +700\n')
+
+    def test_traceoff_freezes_the_buffer_at_an_outlier(self):
+        control('name value threshold 1us')
+        ftrace.enable(self, 'codetag/latency', 'kind == "span"')
+        ftrace.define(self, 'events/codetag/latency_outlier/trigger',
+                      'traceoff')
+        spans.record(1)
+        self.assertEqual(ftrace.read('tracing_on'), '1\n')
+        spans.record(5000)
+        time.sleep(0.01)
+        spans.record(2)
+        self.assertEqual(ftrace.read('tracing_on'), '0\n')
+        self.assertEqual([ftrace.number(event, 'duration_ns')
+                          for event in ftrace.events('latency')], [1, 5000])
+
+    def record_with(self, record, report):
+        """Has a tool trace the loading of a module, and read that back."""
+        control('name init threshold 1us')
+        run(*record, '-e', 'codetag:latency', '-e', 'codetag:latency_outlier',
+            *loadable.insmod('init_ns=123456'))
+        text = run(*report)
+        row = only(histograms(), name='init')
+        for name in 'latency', 'latency_outlier':
+            event, = [event for event in ftrace.events(name, text)
+                      if 'name:init' in event]
+            self.assertEvent(event, row, 123456)
+
+    def test_trace_cmd(self):
+        self.need(programs=['trace-cmd'])
+        data = temporary('trace.dat')
+        self.addCleanup(ftrace.write, 'tracing_on', 1)
+        self.addCleanup(ftrace.write, 'events/enable', 0)
+        self.record_with(['trace-cmd', 'record', '-o', data],
+                         ['trace-cmd', 'report', '-N', '-i', data])
+        os.unlink(data)
+
+    def test_perf(self):
+        self.need('PERF_EVENTS', programs=['perf'])
+        data = temporary('perf.data')
+        self.record_with(['perf', 'record', '--no-buildid', '--no-bpf-event',
+                          '--no-buildid-cache', '--synth=no', '-o', data],
+                         ['perf', 'script', '-F', 'event,trace', '-i', data])
+        os.unlink(data)
