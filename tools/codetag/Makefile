@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+# make [O=DIR]                            builds DIR/codetag
+# make install [PREFIX=DIR] [DESTDIR=DIR] installs it, its man page and its completion
+
+O ?= ../../build/tool
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+LIBRARIES := json-c libdw libelf libtraceevent libtracefs ncursesw zlib
+ifneq ($(MAKECMDGOALS),clean)
+ifneq ($(shell $(PKG_CONFIG) --exists $(LIBRARIES) && echo found),found)
+$(error codetag needs $(LIBRARIES): install what tools/codetag/packages lists)
+endif
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
+LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+endif
+
+WARNINGS := -Wall -Wextra -Wformat=2 -Wmissing-prototypes -Wshadow -Wstrict-prototypes \
+	-Wdeclaration-after-statement -Wvla -Wno-missing-field-initializers -Wno-unused-parameter
+TOOL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote $(CURDIR) \
+	-iquote $(O) $(LIBRARY_CFLAGS) $(WARNINGS)
+
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
+EMBEDDED := $(patsubst data/%,$(O)/%.inc,$(wildcard data/*))
+
+ifneq ($(V),1)
+Q := @
+endif
+
+.PHONY: all install uninstall clean
+.DELETE_ON_ERROR:
+
+all: $(O)/codetag
+
+$(O)/codetag: $(OBJECTS)
+	@echo '  LINK    $(@F)'
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
+
+$(O)/%.o: %.c Makefile | $(O) $(EMBEDDED)
+	@echo '  CC      $(@F)'
+	$(Q)$(CC) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# A file's bytes, as the initializer of a string.
+$(EMBEDDED): $(O)/%.inc: data/% | $(O)
+	$(Q){ od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0; } >$@
+
+$(O):
+	$(Q)mkdir -p $@
+
+install: $(O)/codetag
+	install -D -m 755 $< "$(DESTDIR)$(BINDIR)/codetag"
+	install -D -m 644 codetag.1 "$(DESTDIR)$(MANDIR)/man1/codetag.1"
+	install -D -m 644 codetag.bash "$(DESTDIR)$(COMPLETIONDIR)/codetag"
+
+uninstall:
+	$(RM) "$(DESTDIR)$(BINDIR)/codetag" "$(DESTDIR)$(MANDIR)/man1/codetag.1" \
+		"$(DESTDIR)$(COMPLETIONDIR)/codetag"
+
+clean:
+	$(RM) $(O)/codetag $(O)/*.o $(O)/*.d $(O)/*.inc
+
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "callsite.h"
+#include "lines.h"
+#include "units.h"
+
+const char *const kind_names[] = {
+	"span", "wait", "iwait", "sleep", "isleep", "wakeup",
+	"irqsoff", "preemptoff", "critical", "timer", NULL
+};
+
+bool kind_is_idle(const char *kind)
+{
+	return streq(kind, "iwait") || streq(kind, "isleep");
+}
+
+bool kind_is_sleep(const char *kind)
+{
+	return streq(kind, "sleep") || streq(kind, "isleep");
+}
+
+bool kind_has_file(const char *kind)
+{
+	return streq(kind, "span") || streq(kind, "wait") || streq(kind, "iwait");
+}
+
+bool next_frame(const char **stack, struct frame *frame)
+{
+	const char *text = *stack;
+
+	if (!text || !*text)
+		return false;
+	*frame = (struct frame){
+		.symbol = text,
+		.symbol_len = strcspn(text, "+[;"),
+		.len = strcspn(text, ";"),
+	};
+	frame->module = memchr(text, '[', frame->len);
+	if (frame->module)
+		frame->module_len = strcspn(++frame->module, "];");
+	*stack = text + frame->len + (text[frame->len] == ';');
+	return true;
+}
+
+bool callsite_has_symbols(const struct callsite *at)
+{
+	return at->site && !streq(at->site, "other") && !after_prefix(at->site, "class:");
+}
+
+static void parse_place(struct arena *arena, struct callsite *at, const char *word, size_t len)
+{
+	const char *colon = memrchr(word, ':', len);
+
+	if (colon && scan_u64(colon + 1, &at->line) == word + len) {
+		at->file = arena_strndup(arena, word, colon - word);
+	} else {
+		at->site = arena_strndup(arena, word, len);
+		at->line = 0;
+	}
+}
+
+void callsite_parse(struct arena *arena, struct callsite *at, const char *text)
+{
+	const char *end = skip_word(text);
+
+	parse_place(arena, at, text, end - text);
+	for (text = skip_blanks(end); *text; text = skip_blanks(end)) {
+		const char *func = after_prefix(text, "func:");
+		const char *name = after_prefix(text, "name:");
+
+		end = skip_word(text);
+		if (*text == '[' && end[-1] == ']')
+			at->module = arena_strndup(arena, text + 1, end - text - 2);
+		else if (func)
+			at->func = arena_strndup(arena, func, end - func);
+		else if (name)
+			at->name = arena_strndup(arena, name, end - name);
+	}
+}
+
+static void put_field(struct strbuf *out, const char *prefix, const char *text)
+{
+	if (text) {
+		strbuf_puts(out, prefix);
+		strbuf_puts(out, text);
+	}
+}
+
+static void put_module(struct strbuf *out, const struct callsite *at)
+{
+	if (at->module) {
+		put_field(out, " [", at->module);
+		strbuf_putc(out, ']');
+	}
+}
+
+/* A callsite has both a file and a site once --vmlinux has resolved it. */
+void callsite_format(struct strbuf *out, const struct callsite *at)
+{
+	if (at->file) {
+		strbuf_puts(out, at->file);
+		put_field(out, ":", format_count(at->line).text);
+	}
+	put_field(out, at->file ? " " : "", at->site);
+	put_module(out, at);
+	put_field(out, " func:", at->func);
+	put_field(out, " name:", at->name);
+}
+
+/* For narrow screens: what tells most comes first. */
+void callsite_format_short(struct strbuf *out, const struct callsite *at)
+{
+	const char *slash = strrchr(or_empty(at->file), '/');
+
+	if (at->file)
+		strbuf_printf(out, "%s:%llu", slash ? slash + 1 : at->file, at->line);
+	put_field(out, " ", at->name);
+	put_field(out, " ", at->func);
+	put_field(out, at->file ? " " : "", at->site);
+	put_module(out, at);
+}
+
+void callsite_key(struct strbuf *key, const struct callsite *at)
+{
+	strbuf_reset(key);
+	strbuf_puts(key, at->kind);
+	strbuf_putc(key, ' ');
+	callsite_format(key, at);
+}
+
+struct callsite callsite_copy(struct arena *arena, const struct callsite *at)
+{
+	return (struct callsite){
+		.kind = arena_strdup(arena, at->kind),
+		.file = arena_strdup(arena, at->file),
+		.module = arena_strdup(arena, at->module),
+		.func = arena_strdup(arena, at->func),
+		.name = arena_strdup(arena, at->name),
+		.site = arena_strdup(arena, at->site),
+		.line = at->line,
+	};
+}
+
+static int compare_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) : !a - !b;
+}
+
+/* By file and line, and then the rows that have none. */
+int callsite_compare(const struct callsite *a, const struct callsite *b)
+{
+	return compare_text(a->file, b->file) ?: compare_u64(a->line, b->line) ?:
+	       compare_text(a->kind, b->kind) ?: compare_text(a->site, b->site) ?:
+	       compare_text(a->module, b->module) ?: compare_text(a->func, b->func) ?:
+	       compare_text(a->name, b->name);
+}

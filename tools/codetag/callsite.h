@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where events happen. All text is escaped (see text.h), and NULL where absent. */
+#ifndef CODETAG_CALLSITE_H
+#define CODETAG_CALLSITE_H
+
+#include "arena.h"
+#include "strbuf.h"
+
+struct callsite {
+	const char *kind;
+	const char *file, *module, *func, *name;
+	const char *site;	/* a stack, a symbol, a class or "other" */
+	u64 line;
+};
+
+/* One frame of a stack, or a lone symbol. The text is not terminated. */
+struct frame {
+	const char *symbol, *module;
+	size_t symbol_len;	/* without any +0xoff */
+	size_t module_len;
+	size_t len;		/* of the whole frame */
+};
+
+extern const char *const kind_names[];
+
+bool kind_is_idle(const char *kind);
+bool kind_is_sleep(const char *kind);
+bool kind_has_file(const char *kind);
+
+/* Steps through a stack, innermost frame first. */
+bool next_frame(const char **stack, struct frame *frame);
+bool callsite_has_symbols(const struct callsite *at);
+
+/* The form that the kernel's tables use, without the kind. */
+void callsite_parse(struct arena *arena, struct callsite *at, const char *text);
+void callsite_format(struct strbuf *out, const struct callsite *at);
+void callsite_format_short(struct strbuf *out, const struct callsite *at);
+/* Replaces @key with text that is equal only for equal callsites. */
+void callsite_key(struct strbuf *key, const struct callsite *at);
+
+struct callsite callsite_copy(struct arena *arena, const struct callsite *at);
+int callsite_compare(const struct callsite *a, const struct callsite *b);
+
+#endif

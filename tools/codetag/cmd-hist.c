@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "print.h"
+
+#define DEFAULT_TOP 10
+
+static void print_row(const struct options *opts, const struct view *view, const struct row *row)
+{
+	print_row_detail(opts->out, view->snap, row, has_option(opts, OPT_FINE));
+	fputc('\n', opts->out);
+}
+
+static void print_histograms(const struct options *opts, const struct view *view)
+{
+	u64 top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP;
+	size_t shown = min_u64(view->count, top ?: U64_MAX);
+
+	for (size_t i = 0; i < shown; i++) {
+		size_t count;
+		struct view_entry *parts = view_parts(view, view->entries[i].row, &count);
+
+		print_row(opts, view, view->entries[i].row);
+		for (size_t j = 0; j < count && j < opts->parts; j++)
+			print_row(opts, view, parts[j].row);
+		if (opts->parts)
+			print_more_parts(opts->out, opts->parts, count);
+		free(parts);
+	}
+	print_remarks(opts->out, view, shown);
+}
+
+static int run_hist(struct options *opts)
+{
+	return show_view(opts, NULL, print_histograms);
+}
+
+const struct command cmd_hist = {
+	.name = "hist",
+	.summary = "Draw the histograms of the first 10 rows",
+	.options = SOURCE_OPTIONS | BIT(OPT_ALL) | BIT(OPT_SORT) | BIT(OPT_REVERSE) | BIT(OPT_TOP) |
+		   BIT(OPT_PARTS) | BIT(OPT_FINE),
+	.run = run_hist,
+};

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "live.h"
+#include "recording.h"
+#include "rules.h"
+#include "run.h"
+
+#define DEFAULT_OUTPUT	"codetag.rec"
+#define RECORDED_FILES	(TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS))
+
+struct recorder {
+	const struct options *opts;
+	const char *path;
+	int fd;
+	struct recording_writer writer;
+	u64 nr_snapshots, last_seq;
+};
+
+/* The kernel's lines are kept as they are, so a later codetag finds all their fields. */
+static void keep_line(void *context, const struct parser *parser, const struct lines *lines)
+{
+	const struct snapshot *snap = parser->snap;
+	struct recorder *recorder = context;
+	const struct selector *selector = &recorder->opts->selector;
+
+	if (parser->subject && (parser->files_seen & BIT(PROC_OUTLIERS))) {
+		const struct outlier *outlier = &snap->outliers[snap->nr_outliers - 1];
+
+		if (outlier->seq <= recorder->last_seq || !outlier_matches(selector, outlier))
+			return;
+		recorder->last_seq = outlier->seq;
+	} else if (parser->subject && !selector_matches(selector, parser->subject)) {
+		return;
+	}
+	recording_add(&recorder->writer, lines);
+}
+
+static int write_all(struct recorder *recorder, const char *text)
+{
+	for (size_t left = strlen(text); left;) {
+		ssize_t done = write(recorder->fd, text, left);
+
+		if (done < 0)
+			return fail("cannot write %s: %s; it holds %llu whole new snapshot%s: make room and use --append",
+				    recorder->path, strerror(errno), recorder->nr_snapshots,
+				    plural(recorder->nr_snapshots));
+		text += done;
+		left -= done;
+	}
+	return 0;
+}
+
+static int check_appendable(const char *path)
+{
+	struct recording rec;
+	struct lines lines;
+
+	if (lines_open(&lines, path) || recording_open(&rec, &lines))
+		return -1;
+	recording_close(&rec);
+	return 0;
+}
+
+static int open_recording(struct recorder *recorder)
+{
+	const struct options *opts = recorder->opts;
+	const char *path = recorder->path;
+	bool append = has_option(opts, OPT_APPEND);
+	struct stat st;
+	bool has_data = !streq(path, "-") && !stat(path, &st) && S_ISREG(st.st_mode) && st.st_size;
+
+	if (has_data && !append && !has_option(opts, OPT_FORCE))
+		return fail("%s exists; give another name with -o, or use --append or --force", path);
+	if (has_data && append && check_appendable(path))
+		return -1;
+	/* The figures need privilege to read, so the file is private. */
+	if (streq(path, "-"))
+		recorder->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else
+		recorder->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC |
+				    (append ? O_APPEND : O_TRUNC), 0600);
+	if (recorder->fd < 0)
+		return fail("cannot write %s: %s; check the directory and its permissions", path,
+			    strerror(errno));
+	/* The file may end in the middle of a line. */
+	return write_all(recorder, has_data && append ? "\n" : RECORDING_HEADER);
+}
+
+static int read_snapshot(struct recorder *recorder)
+{
+	const struct line_observer observer = { keep_line, recorder };
+	struct snapshot snap = {};
+	int ret;
+
+	recording_begin(&recorder->writer);
+	ret = live_read(recorder->opts->proc, RECORDED_FILES, &snap, &observer);
+	recording_end(&recorder->writer);
+	snapshot_release(&snap);
+	return ret;
+}
+
+/* Nothing is buffered, so a kill loses at most this snapshot. */
+static int write_snapshot(struct recorder *recorder)
+{
+	if (write_all(recorder, recorder->writer.text.data))
+		return -1;
+	recorder->nr_snapshots++;
+	return 0;
+}
+
+static int record_run(struct recorder *recorder, struct run *run)
+{
+	const struct options *opts = recorder->opts;
+	bool running = true;
+	u64 due_ns;
+
+	/* The file is touched only once the kernel has proved readable. */
+	if (read_snapshot(recorder) || open_recording(recorder) || write_snapshot(recorder) ||
+	    run_start(run))
+		return -1;
+	due_ns = monotonic_ns();
+	while (running && recorder->nr_snapshots < (opts->count ?: U64_MAX)) {
+		due_ns = max_u64(add_sat(due_ns, opts->interval_ns), monotonic_ns());
+		running = run_wait(run, due_ns);
+		if (read_snapshot(recorder) || write_snapshot(recorder))
+			return -1;
+	}
+	return 0;
+}
+
+static int run_record(struct options *opts)
+{
+	struct recorder recorder = { .opts = opts, .path = opts->output ?: DEFAULT_OUTPUT, .fd = -1 };
+	struct run run;
+	int ret;
+
+	if (rules_borrow_enabled(opts) || run_prepare(&run, opts))
+		return -1;
+	ret = record_run(&recorder, &run);
+	run_finish(&run);
+	if (recorder.fd >= 0 && close(recorder.fd) && !ret)
+		ret = fail("cannot write %s: %s; check its free space", recorder.path, strerror(errno));
+	if (!ret && isatty(STDERR_FILENO))
+		warn("wrote %llu snapshot%s to %s", recorder.nr_snapshots,
+		     plural(recorder.nr_snapshots), recorder.path);
+	strbuf_release(&recorder.writer.text);
+	return ret ?: run.status;
+}
+
+const struct command cmd_record = {
+	.name = "record",
+	.summary = "Save snapshots at an interval, to " DEFAULT_OUTPUT " by default",
+	.options = BIT(OPT_DURATION) | BIT(OPT_INTERVAL) | BIT(OPT_COUNT) | BIT(OPT_ENABLE) |
+		   BIT(OPT_OUTPUT) | BIT(OPT_APPEND) | BIT(OPT_FORCE) | BIT(OPT_PROC),
+	.opens_output = true,
+	.run = run_record,
+};

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What happened between snapshots, summed over any number of intervals. */
+#ifndef CODETAG_INTERVAL_H
+#define CODETAG_INTERVAL_H
+
+#include "snapshot.h"
+
+/* Tasks come and go, so the parts of a row are capped. The rest goes to "other". */
+#define PARTS_LIMIT 4096
+
+/* Sees each row's change, and the row of the sum that it went to. */
+struct change_observer {
+	void (*observe)(void *context, struct row *sum, const struct tally *change);
+	void *context;
+};
+
+/* @sum starts zeroed, and keeps no pointer into the others. @observer may be NULL. */
+void interval_add(struct snapshot *sum, const struct snapshot *before,
+		  const struct snapshot *after, const struct change_observer *observer);
+
+#endif

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "lines.h"
+
+#define READ_SIZE (128 * 1024UL)
+#define UTF8_BOM "\xef\xbb\xbf"
+
+void lines_init(struct lines *lines, int fd, const char *name)
+{
+	*lines = (struct lines){
+		.fd = fd,
+		.name = must(strdup(name)),
+		.buffer = must(malloc(LINE_LIMIT + READ_SIZE + 1)),
+	};
+}
+
+int lines_open(struct lines *lines, const char *path)
+{
+	bool is_stdin = streq(path, "-");
+	int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail("cannot open %s: %s; check its name and its permissions", path,
+			    strerror(errno));
+	lines_init(lines, fd, is_stdin ? "standard input" : path);
+	return 0;
+}
+
+static int refill(struct lines *lines)
+{
+	ssize_t got;
+
+	lines->end -= lines->start;
+	memmove(lines->buffer, lines->buffer + lines->start, lines->end);
+	lines->start = 0;
+	do {
+		got = read(lines->fd, lines->buffer + lines->end, READ_SIZE);
+	} while (got < 0 && errno == EINTR);
+	if (got < 0)
+		return fail("cannot read %s: %s; check that it is a readable file", lines->name,
+			    strerror(errno));
+	lines->end += got;
+	lines->at_end = !got;
+	return 0;
+}
+
+static int next_raw_line(struct lines *lines)
+{
+	for (;;) {
+		char *text = lines->buffer + lines->start;
+		size_t held = lines->end - lines->start;
+		char *newline = held ? memchr(text, '\n', held) : NULL;
+		size_t len = newline ? (size_t)(newline - text) : held;
+
+		if (len > LINE_LIMIT)
+			return fail("%s: line %llu is over the limit of 1 MiB; is this the right file?",
+				    lines->name, lines->number + 1);
+		if (newline || (lines->at_end && held)) {
+			lines->text = text;
+			lines->len = len;
+			lines->start += min_u64(len + 1, held);
+			lines->number++;
+			text[len] = '\0';
+			return 1;
+		}
+		if (lines->at_end)
+			return 0;
+		if (refill(lines))
+			return -1;
+	}
+}
+
+static void trim(struct lines *lines)
+{
+	char *text = lines->text, *end = text + lines->len;
+
+	/* Not only on line 1: files are joined with cat. */
+	if (*text == UTF8_BOM[0] && after_prefix(text, UTF8_BOM))
+		text += strlen(UTF8_BOM);
+	while (is_blank(*text))
+		text++;
+	while (end > text && is_blank(end[-1]))
+		end--;
+	*end = '\0';
+	lines->text = text;
+	lines->len = end - text;
+}
+
+int lines_next(struct lines *lines)
+{
+	int ret;
+
+	while ((ret = next_raw_line(lines)) > 0) {
+		if (lines->number == 1 &&
+		    (after_prefix(lines->text, "\xff\xfe") || after_prefix(lines->text, "\xfe\xff")))
+			return fail("%s is in UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
+				    lines->name);
+		trim(lines);
+		if (lines->len)
+			break;
+	}
+	return ret;
+}
+
+void lines_close(struct lines *lines)
+{
+	close(lines->fd);
+	free(lines->buffer);
+	free(lines->name);
+}

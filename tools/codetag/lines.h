@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every input is read through here, so all of them take CRLF, a BOM and blank lines. */
+#ifndef CODETAG_LINES_H
+#define CODETAG_LINES_H
+
+#include "util.h"
+
+#define LINE_LIMIT (1024 * 1024UL)
+
+struct lines {
+	int fd;
+	char *name;		/* for messages */
+	u64 number;		/* of the current line */
+	char *text;		/* the current line, without white space around it */
+	size_t len;
+	char *buffer;
+	size_t start, end;
+	bool at_end;
+};
+
+/* Takes over @fd. */
+void lines_init(struct lines *lines, int fd, const char *name);
+/* "-" is standard input. */
+int lines_open(struct lines *lines, const char *path);
+/* Returns 1 with the next line that is not blank, 0 at the end, or -1. */
+int lines_next(struct lines *lines);
+void lines_close(struct lines *lines);
+
+static inline bool is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline const char *skip_blanks(const char *text)
+{
+	while (is_blank(*text))
+		text++;
+	return text;
+}
+
+static inline const char *skip_word(const char *text)
+{
+	while (*text && !is_blank(*text))
+		text++;
+	return text;
+}
+
+#endif

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* codetag: from "something is slow" to a source line, a reason and a picture. */
+#include "options.h"
+#include "output.h"
+#include "rules.h"
+
+#define VERSION "1.0"
+
+static const struct command *const commands[] = {
+	&cmd_report, &cmd_hist, &cmd_pending, &cmd_outliers,
+	&cmd_record,
+	&cmd_on, &cmd_off, &cmd_reset, &cmd_threshold, &cmd_split, &cmd_filter,
+	&cmd_forget, &cmd_enable, &cmd_disable,
+};
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (streq(commands[i]->name, name))
+			return commands[i];
+	return NULL;
+}
+
+static int print_overview(void)
+{
+	puts("Usage: codetag [SUBCOMMAND] [OPTION...] [SELECTOR...] [-- COMMAND...]\n\n"
+	     "Reads and steers the kernel's latency statistics.\n\nSubcommands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
+	puts("\nSee codetag SUBCOMMAND --help, or man codetag.");
+	return 0;
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+	static struct options opts;
+	int status;
+
+	if (options_parse(&opts, command, argc, argv))
+		return -1;
+	if (has_option(&opts, OPT_HELP)) {
+		options_help(command);
+		return 0;
+	}
+	if (!command->opens_output && output_open(&opts))
+		return -1;
+	status = command->run(&opts);
+	rules_give_back();
+	if (status >= 0)
+		return output_commit(&opts) ?: status;
+	output_discard(&opts);
+	return -1;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const char *word = argc > 1 ? argv[1] : "";
+	const struct command *command = find_command(word);
+
+	if (command)
+		return run_command(command, argc - 1, argv + 1);
+	if (streq(word, "--version")) {
+		puts("codetag " VERSION);
+		return 0;
+	}
+	if (streq(word, "help") || streq(word, "--help") || streq(word, "-h")) {
+		command = argc > 2 ? find_command(argv[2]) : NULL;
+		if (!command)
+			return print_overview();
+		options_help(command);
+		return 0;
+	}
+	if (*word && *word != '-' && !selector_is_keyword(word))
+		return fail("'%s' is neither a subcommand nor a selector; see codetag --help", word);
+	return run_command(&cmd_report, argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+	int status = dispatch(argc, argv);
+
+	if (status >= 0)
+		return status;
+	warn("%s", failure());
+	return EXIT_ERROR;
+}

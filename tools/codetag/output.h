@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* --output appears whole or not at all, so that a collector never reads half a file. */
+#ifndef CODETAG_OUTPUT_H
+#define CODETAG_OUTPUT_H
+
+#include "options.h"
+
+/* Sets opts->out. */
+int output_open(struct options *opts);
+int output_commit(struct options *opts);
+void output_discard(struct options *opts);
+
+#endif

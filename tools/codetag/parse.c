@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fields.h"
+#include "parse.h"
+#include "units.h"
+
+#define KNOWN_MAJOR 1
+
+const char *const proc_file_names[NR_PROC_FILES] = {
+	[PROC_SITES] = "sites",
+	[PROC_OUTLIERS] = "outliers",
+	[PROC_PENDING] = "pending",
+	[PROC_HISTOGRAMS] = "histograms",
+	[PROC_STATUS] = "status",
+};
+
+#define SNAP(member)	offsetof(struct snapshot, member)
+#define ROW(member)	offsetof(struct row, member)
+#define OUTLIER(member)	offsetof(struct outlier, member)
+
+static const struct field boot_fields[] = {
+	{ "id",			FIELD_TEXT,	SNAP(boot_id), true },
+	{ "now_ns",		FIELD_NUMBER,	SNAP(now_ns), true },
+	{ "wall_offset_ns",	FIELD_SIGNED,	SNAP(wall_offset_ns) },
+};
+
+/* For both "row" and "part". */
+static const struct field row_fields[] = {
+	{ "id",			FIELD_NUMBER,	ROW(id), true },
+	{ "kind",		FIELD_TEXT,	ROW(at.kind) },
+	{ "site",		FIELD_TEXT,	ROW(at.site) },
+	{ "file",		FIELD_TEXT,	ROW(at.file) },
+	{ "line",		FIELD_NUMBER,	ROW(at.line) },
+	{ "module",		FIELD_TEXT,	ROW(at.module) },
+	{ "func",		FIELD_TEXT,	ROW(at.func) },
+	{ "name",		FIELD_TEXT,	ROW(at.name) },
+	{ "threshold_ns",	FIELD_SETTING,	ROW(threshold) },
+	{ "split",		FIELD_SETTING,	ROW(split) },
+	{ "filter",		FIELD_SETTING,	ROW(filter) },
+	{ "gen",		FIELD_NUMBER,	ROW(gen), true },
+	{ "since_ns",		FIELD_NUMBER,	ROW(since_ns) },
+	{ "count",		FIELD_NUMBER,	ROW(tally.count), true },
+	{ "total_ns",		FIELD_NUMBER,	ROW(tally.total), true },
+	{ "min_ns",		FIELD_NUMBER,	ROW(tally.min), true },
+	{ "max_ns",		FIELD_NUMBER,	ROW(tally.max), true },
+	{ "unbucketed",		FIELD_NUMBER,	ROW(tally.unbucketed) },
+	{ "saturated",		FIELD_NUMBER,	ROW(tally.saturated) },
+	{ "worst_ns",		FIELD_NUMBER,	ROW(tally.worst.ns) },
+	{ "worst_time_ns",	FIELD_NUMBER,	ROW(tally.worst.time_ns) },
+	{ "worst_cpu",		FIELD_NUMBER,	ROW(tally.worst.cpu) },
+	{ "worst_pid",		FIELD_NUMBER,	ROW(tally.worst.pid) },
+	{ "worst_comm",		FIELD_TEXT,	ROW(tally.worst.comm) },
+	{ "buckets",		FIELD_BUCKETS,	ROW(tally), true },
+	{ "key",		FIELD_TEXT,	ROW(key) },
+	{ "tgid",		FIELD_NUMBER,	ROW(tgid) },
+	{ "comm",		FIELD_TEXT,	ROW(comm) },
+};
+
+static const struct field site_fields[] = {
+	{ "kind",		FIELD_TEXT,	ROW(at.kind), true },
+	{ "file",		FIELD_TEXT,	ROW(at.file), true },
+	{ "line",		FIELD_NUMBER,	ROW(at.line) },
+	{ "module",		FIELD_TEXT,	ROW(at.module) },
+	{ "func",		FIELD_TEXT,	ROW(at.func) },
+	{ "name",		FIELD_TEXT,	ROW(at.name) },
+};
+
+static const struct field kind_fields[] = {
+	{ "name",		FIELD_TEXT,	ROW(at.kind), true },
+	{ "split",		FIELD_SETTING,	ROW(split) },
+	{ "state",		FIELD_SETTING,	ROW(state) },
+};
+
+static const struct field outlier_fields[] = {
+	{ "seq",		FIELD_NUMBER,	OUTLIER(seq), true },
+	{ "id",			FIELD_NUMBER,	OUTLIER(id) },
+	{ "start_ns",		FIELD_NUMBER,	OUTLIER(start_ns), true },
+	{ "duration_ns",	FIELD_NUMBER,	OUTLIER(duration_ns), true },
+	{ "cpu",		FIELD_NUMBER,	OUTLIER(cpu) },
+	{ "pid",		FIELD_NUMBER,	OUTLIER(pid) },
+	{ "comm",		FIELD_TEXT,	OUTLIER(comm), true },
+	{ "prio",		FIELD_SIGNED,	OUTLIER(prio) },
+	{ "kind",		FIELD_TEXT,	OUTLIER(at.kind), true },
+	{ "site",		FIELD_TEXT,	OUTLIER(at.site) },
+	{ "file",		FIELD_TEXT,	OUTLIER(at.file) },
+	{ "line",		FIELD_NUMBER,	OUTLIER(at.line) },
+	{ "module",		FIELD_TEXT,	OUTLIER(at.module) },
+	{ "func",		FIELD_TEXT,	OUTLIER(at.func) },
+	{ "name",		FIELD_TEXT,	OUTLIER(at.name) },
+	{ "stack",		FIELD_TEXT,	OUTLIER(stack) },
+	{ "end",		FIELD_TEXT,	OUTLIER(end) },
+	{ "holder_pid",		FIELD_NUMBER,	OUTLIER(holder_pid) },
+	{ "holder_comm",	FIELD_TEXT,	OUTLIER(holder_comm) },
+	{ "holder_stack",	FIELD_TEXT,	OUTLIER(holder_stack) },
+};
+
+/* The rest of the line if its first word is @word, else NULL. */
+static const char *after_word(const char *text, const char *word)
+{
+	text = after_prefix(text, word);
+	return text && is_blank(*text) ? skip_blanks(text) : NULL;
+}
+
+static int parse_tally(struct arena *arena, struct row *row, const char *text)
+{
+	const struct tally *tally = &row->tally;
+
+	if (fields_parse(arena, row, text, row_fields, ARRAY_SIZE(row_fields)))
+		return -1;
+	if (tally->count && tally->min > tally->max)
+		return fail("min_ns is above max_ns");
+	return 0;
+}
+
+static int parse_row(struct parser *parser, const char *text)
+{
+	struct snapshot *snap = parser->snap;
+	struct row *row = append_row(&snap->arena, &snap->rows, &snap->nr_rows);
+
+	if (parse_tally(&snap->arena, row, text))
+		return -1;
+	if (!row->at.kind || (!row->at.file && !row->at.site))
+		return fail("a row has no kind or no callsite");
+	row->key = NULL;
+	parser->subject = &row->at;
+	return 0;
+}
+
+static int parse_part(struct parser *parser, const char *text)
+{
+	struct snapshot *snap = parser->snap;
+	struct row *row, *part;
+
+	if (!snap->nr_rows)
+		return fail("a part comes before any row");
+	row = snap->rows[snap->nr_rows - 1];
+	part = append_row(&snap->arena, &row->parts, &row->nr_parts);
+	if (parse_tally(&snap->arena, part, text))
+		return -1;
+	if (!part->key || part->id != row->id)
+		return fail("a part has no key, or does not follow its row");
+	part->at = row->at;
+	parser->subject = &row->at;
+	return 0;
+}
+
+static int parse_histograms(struct parser *parser, const char *text)
+{
+	const char *fields = after_word(text, "row");
+
+	if (fields)
+		return parse_row(parser, fields);
+	fields = after_word(text, "part");
+	if (fields)
+		return parse_part(parser, fields);
+	fields = after_word(text, "boot");
+	if (fields)
+		return fields_parse(&parser->snap->arena, parser->snap, fields, boot_fields,
+				    ARRAY_SIZE(boot_fields));
+	return 0;
+}
+
+static int parse_sites(struct parser *parser, const char *text)
+{
+	const char *site = after_word(text, "site"), *kind = after_word(text, "kind");
+	struct snapshot *snap = parser->snap;
+	struct row *row;
+
+	if (!site && !kind)
+		return 0;
+	row = append_row(&snap->arena, &snap->sites, &snap->nr_sites);
+	if (site)
+		return fields_parse(&snap->arena, row, site, site_fields, ARRAY_SIZE(site_fields));
+	return fields_parse(&snap->arena, row, kind, kind_fields, ARRAY_SIZE(kind_fields));
+}
+
+static int parse_outliers(struct parser *parser, const char *text)
+{
+	struct snapshot *snap = parser->snap;
+	struct outlier *outlier;
+
+	text = after_word(text, "outlier");
+	if (!text)
+		return 0;
+	snap->outliers = arena_grow(&snap->arena, snap->outliers, snap->nr_outliers,
+				    sizeof(*outlier));
+	outlier = &snap->outliers[snap->nr_outliers++];
+	parser->subject = &outlier->at;
+	return fields_parse(&snap->arena, outlier, text, outlier_fields,
+			    ARRAY_SIZE(outlier_fields));
+}
+
+static const char *take_word(struct arena *arena, const char **text)
+{
+	const char *word = *text, *end = skip_word(word);
+
+	*text = skip_blanks(end);
+	return arena_strndup(arena, word, end - word);
+}
+
+static int parse_pending(struct parser *parser, const char *text)
+{
+	struct snapshot *snap = parser->snap;
+	const char *age = take_word(&snap->arena, &text);
+	const char *pid = take_word(&snap->arena, &text);
+	struct pending *wait;
+
+	snap->pending = arena_grow(&snap->arena, snap->pending, snap->nr_pending, sizeof(*wait));
+	wait = &snap->pending[snap->nr_pending++];
+	wait->comm = take_word(&snap->arena, &text);
+	wait->at.kind = take_word(&snap->arena, &text);
+	wait->age_known = parse_u64(age, &wait->age_ns);
+	if ((!wait->age_known && !streq(age, "-")) || !parse_u64(pid, &wait->pid) || !*text)
+		return fail("expected an age, a pid, a task, a kind and a callsite");
+	callsite_parse(&snap->arena, &wait->at, text);
+	parser->subject = &wait->at;
+	return 0;
+}
+
+static int parse_status(struct parser *parser, const char *text)
+{
+	struct snapshot *snap = parser->snap;
+	const char *name = take_word(&snap->arena, &text);
+	u64 value;
+
+	if (streq(name, "state")) {
+		snap->disabled = streq(text, "disabled");
+	} else if (streq(name, "last_error")) {
+		snap->last_error = arena_strdup(&snap->arena, text);
+	} else if (after_prefix(name, "lost_") || streq(name, "filtered")) {
+		if (!parse_u64(text, &value))
+			return fail("bad value of %s", name);
+		snapshot_count(snap, name, value);
+	}
+	return 0;
+}
+
+static int skip_record(struct parser *parser, const char *text)
+{
+	return 0;
+}
+
+static int (*const record_parsers[NR_PROC_FILES])(struct parser *, const char *) = {
+	[PROC_SITES] = parse_sites,
+	[PROC_OUTLIERS] = parse_outliers,
+	[PROC_PENDING] = parse_pending,
+	[PROC_HISTOGRAMS] = parse_histograms,
+	[PROC_STATUS] = parse_status,
+};
+
+enum version parse_version(const char *text, const char *format)
+{
+	const char *number = after_prefix(or_empty(after_prefix(text, format)), " - version: ");
+	const char *end;
+	u64 major;
+
+	end = number ? scan_u64(number, &major) : NULL;
+	if (!end || *end != '.' || major < KNOWN_MAJOR)
+		return VERSION_NONE;
+	if (major == KNOWN_MAJOR)
+		return VERSION_KNOWN;
+	set_failure("format version %.20s is newer than the %d.x that this codetag reads; update codetag",
+		    number, KNOWN_MAJOR);
+	return VERSION_NEWER;
+}
+
+bool is_latencytop(const char *first_line)
+{
+	return after_prefix(first_line, "Latency Top version");
+}
+
+static int begin_file(struct parser *parser, const char *name)
+{
+	/* A later recording may hold files that are not known here. */
+	parser->parse_record = skip_record;
+	for (int file = 0; file < NR_PROC_FILES; file++) {
+		enum version version = parse_version(name, proc_file_names[file]);
+
+		parser->too_new = version == VERSION_NEWER;
+		if (parser->too_new)
+			return -1;
+		if (version == VERSION_KNOWN) {
+			parser->parse_record = record_parsers[file];
+			parser->files_seen |= BIT(file);
+			break;
+		}
+	}
+	return 0;
+}
+
+static bool is_plain_text(const char *text, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		if ((unsigned char)(text[i] - ' ') > '~' - ' ' && text[i] != '\t')
+			return false;
+	return true;
+}
+
+int parse_line(struct parser *parser, const struct lines *lines)
+{
+	const char *text = lines->text, *name = after_prefix(text, "latency_");
+
+	parser->subject = NULL;
+	parser->bytes += lines->len;
+	if (parser->bytes > SNAPSHOT_LIMIT)
+		return fail("the snapshot is over the limit of 1 GiB");
+	if (*text == '#')
+		return 0;
+	if (!is_plain_text(text, lines->len))
+		return fail("a byte is not printable ASCII");
+	if (name && strstr(name, " - version: "))
+		return begin_file(parser, name);
+	if (!parser->parse_record)
+		return fail("the version line is missing");
+	return parser->parse_record(parser, text);
+}
+
+int parse_finish(const struct parser *parser, unsigned int files)
+{
+	for (int file = 0; file < NR_PROC_FILES; file++)
+		if (files & ~parser->files_seen & BIT(file))
+			return fail("the version line of %s is missing", proc_file_names[file]);
+	if ((files & BIT(PROC_HISTOGRAMS)) && !parser->snap->boot_id)
+		return fail("the boot record is missing");
+	return 0;
+}

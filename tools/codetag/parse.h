@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns the lines of the kernel's files into a snapshot: see Documentation/abi.rst. */
+#ifndef CODETAG_PARSE_H
+#define CODETAG_PARSE_H
+
+#include "lines.h"
+#include "snapshot.h"
+
+#define SNAPSHOT_LIMIT (1024 * 1024 * 1024ULL)
+
+/* In the order of reading. The counters come last, to cover all that was read. */
+enum proc_file {
+	PROC_SITES,
+	PROC_OUTLIERS,
+	PROC_PENDING,
+	PROC_HISTOGRAMS,
+	PROC_STATUS,
+	NR_PROC_FILES
+};
+
+extern const char *const proc_file_names[NR_PROC_FILES];
+
+/* Set @snap and zero the rest. */
+struct parser {
+	struct snapshot *snap;
+	const struct callsite *subject;	/* what the last line was about, if anything */
+	bool too_new;			/* the failure was a newer format */
+	unsigned int files_seen;	/* a bit for each proc_file */
+	int (*parse_record)(struct parser *parser, const char *text);
+	u64 bytes;
+};
+
+enum version {
+	VERSION_NONE,		/* not that version line */
+	VERSION_KNOWN,
+	VERSION_NEWER,		/* the failure is set */
+};
+
+enum version parse_version(const char *text, const char *format);
+bool is_latencytop(const char *first_line);
+
+/* A version line selects the file that the lines after it belong to. */
+int parse_line(struct parser *parser, const struct lines *lines);
+/* Checks that the @files, a bit for each, were there and whole. */
+int parse_finish(const struct parser *parser, unsigned int files);
+
+#endif

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "print.h"
+
+#define BAR_WIDTH 36
+
+void print_window(FILE *out, const struct snapshot *snap)
+{
+	struct label end = format_wall_time(snapshot_unix_ns(snap, snap->now_ns));
+
+	if (snap->is_interval)
+		fprintf(out, "# The %s up to %.19s.\n", format_duration(snap->duration_ns).text,
+			end.text);
+	else
+		fprintf(out, "# Since boot or reset, up to %.19s.\n", end.text);
+}
+
+void print_losses(FILE *out, const struct snapshot *snap)
+{
+	u64 filtered = snapshot_counter(snap, "filtered");
+	bool any_lost = false;
+
+	if (snap->disabled)
+		fputs("# The master switch is off; codetag enable turns it on.\n", out);
+	if (filtered)
+		fprintf(out, "# Filters left out %llu event%s.\n", filtered, plural(filtered));
+	for (size_t i = 0; i < snap->nr_counters; i++) {
+		const char *reason = after_prefix(snap->counters[i].name, "lost_");
+
+		if (reason && snap->counters[i].value) {
+			fprintf(out, "%s %s %llu", any_lost ? "," : "# Lost:", reason,
+				snap->counters[i].value);
+			any_lost = true;
+		}
+	}
+	if (any_lost)
+		fputs(".\n", out);
+	if (snap->nr_restarts)
+		fprintf(out, "# %llu row%s reset or unloaded, losing the events since the snapshot before.\n",
+			snap->nr_restarts, snap->nr_restarts == 1 ? " was" : "s were");
+	if (snap->nr_reboots)
+		fprintf(out, "# The boot id changed %llu time%s; each new boot counts from its start.\n",
+			snap->nr_reboots, plural(snap->nr_reboots));
+}
+
+void print_hidden_idle(FILE *out, size_t count)
+{
+	if (count)
+		fprintf(out, "# Idle waits (iwait, isleep) are hidden: %zu. --all or a selector shows them.\n",
+			count);
+}
+
+void print_more_parts(FILE *out, u64 shown, size_t count)
+{
+	if (shown < count)
+		fprintf(out, "# The first %llu of %zu parts; --parts %zu shows all.\n", shown, count,
+			count);
+}
+
+/* An empty table most often means that the kind was never on. */
+static void print_no_rows(FILE *out, const struct view *view)
+{
+	const char *glob = view->selector.values[SELECT_KIND];
+
+	fprintf(out, "# No events%s.\n", selector_is_empty(&view->selector) ? "" : " match");
+	for (const char *const *kind = kind_names; glob && *kind; kind++) {
+		if (!kind_has_file(*kind) && kind_matches(glob, *kind)) {
+			fprintf(out, "# %s is off by default: see --enable, or codetag on kind %s.\n",
+				*kind, *kind);
+			break;
+		}
+	}
+}
+
+void print_remarks(FILE *out, const struct view *view, size_t shown)
+{
+	if (!view->count)
+		print_no_rows(out, view);
+	if (shown < view->count)
+		fprintf(out, "# The first %zu of %zu rows; --top 0 shows all.\n", shown, view->count);
+	print_window(out, view->snap);
+	print_hidden_idle(out, view->nr_idle);
+	print_losses(out, view->snap);
+}
+
+void print_callsite(FILE *out, const struct callsite *at)
+{
+	struct strbuf text = {};
+
+	callsite_key(&text, at);
+	fputs(text.data, out);
+	strbuf_release(&text);
+}
+
+void print_stack(FILE *out, const char *stack)
+{
+	struct frame frame;
+
+	while (next_frame(&stack, &frame))
+		fprintf(out, "    %.*s\n", (int)frame.len, frame.symbol);
+}
+
+struct bar {
+	u64 low, high, count;
+};
+
+/* An octave without events keeps its line, since the gap is part of the picture. */
+static size_t make_bars(const struct tally *tally, bool fine, struct bar *bars)
+{
+	unsigned int first = bucket_octave(tally->buckets[0].index);
+	size_t count = 0;
+
+	for (unsigned int i = 0; i < tally->nr_buckets; i++) {
+		const struct bucket *bucket = &tally->buckets[i];
+
+		if (fine) {
+			bars[count++] = (struct bar){ bucket_low(bucket->index),
+						      bucket_high(bucket->index), bucket->count };
+			continue;
+		}
+		while (first + count <= bucket_octave(bucket->index)) {
+			u64 power = 1ULL << (first + count);
+
+			bars[count++] = (struct bar){ power & ~1ULL, power + (power - 1), 0 };
+		}
+		bars[count - 1].count = add_sat(bars[count - 1].count, bucket->count);
+	}
+	return count;
+}
+
+static void print_histogram(FILE *out, const struct tally *tally, bool fine)
+{
+	u64 total = tally_bucketed(tally), tallest = 1, so_far = 0;
+	struct bar bars[NR_BUCKETS];
+	size_t count = make_bars(tally, fine, bars);
+
+	for (size_t i = 0; i < count; i++)
+		tallest = max_u64(tallest, bars[i].count);
+	fprintf(out, "  %7s    %-7s %10s %7s\n", "from", "to", "count", "up to");
+	for (size_t i = 0; i < count; i++) {
+		u64 len = share_of(bars[i].count, tallest) * BAR_WIDTH / WHOLE;
+
+		so_far = add_sat(so_far, bars[i].count);
+		fprintf(out, "  %7s .. %-7s %10llu %7s |", format_duration(bars[i].low).text,
+			format_duration(bars[i].high).text, bars[i].count,
+			format_share(share_of(so_far, total)).text);
+		/* One slow event among millions still gets a mark. */
+		for (len = max_u64(len, !!bars[i].count); len; len--)
+			fputc('#', out);
+		fputc('\n', out);
+	}
+}
+
+static void print_figures(FILE *out, const struct snapshot *snap, const struct row *row,
+			  const char *const *names)
+{
+	struct columns columns = {};
+
+	columns_add_all(&columns, names);
+	for (size_t i = 0; i < columns.count; i++) {
+		const struct column *column = &columns.list[i];
+
+		fprintf(out, "  %s %s", column->name.text,
+			column_format(column, column_value(column, snap, row, 0), false).text);
+	}
+	fputc('\n', out);
+}
+
+static void print_task(FILE *out, u64 pid, const char *comm)
+{
+	if (pid)
+		fprintf(out, "%s (pid %llu)", comm, pid);
+	else
+		fputs("no task", out);
+}
+
+void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *row, bool fine)
+{
+	static const char *const sums[] = { "count", "rate", "total", "mean", "stddev", NULL };
+	static const char *const ranks[] = { "min", "p50", "p90", "p99", "p99.9", "max", NULL };
+	const struct worst_event *worst = &row->tally.worst;
+	struct strbuf title = {};
+
+	callsite_key(&title, &row->at);
+	if (row->key) {
+		strbuf_puts(&title, " part ");
+		format_part(&title, row);
+	}
+	format_marks(&title, row);
+	fprintf(out, "%s\n", title.data);
+	strbuf_release(&title);
+
+	print_figures(out, snap, row, sums);
+	print_figures(out, snap, row, ranks);
+	if (worst->comm) {
+		fprintf(out, "  worst %s at %.23s on CPU %llu, ", format_duration(worst->ns).text,
+			format_wall_time(snapshot_unix_ns(snap, worst->time_ns)).text, worst->cpu);
+		print_task(out, worst->pid, worst->comm);
+		fputc('\n', out);
+	}
+	if (row->tally.nr_buckets)
+		print_histogram(out, &row->tally, fine);
+}
+
+static void print_end(FILE *out, const struct outlier *outlier, struct symbols *symbols)
+{
+	struct callsite end = { .kind = outlier->at.kind, .site = outlier->end };
+
+	if (!strchr(end.site, '['))
+		symbols_resolve(symbols, &end);
+	if (end.file)
+		fprintf(out, "  ended at %s:%llu %s\n", end.file, end.line, end.site);
+	else
+		fprintf(out, "  ended at %s\n", end.site);
+}
+
+void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
+		   struct symbols *symbols)
+{
+	fprintf(out, "%s ", format_duration(outlier->duration_ns).text);
+	print_callsite(out, &outlier->at);
+	fprintf(out, "\n  #%llu began %s, CPU %llu, ", outlier->seq,
+		format_wall_time(snapshot_unix_ns(snap, outlier->start_ns)).text, outlier->cpu);
+	print_task(out, outlier->pid, outlier->comm);
+	if (outlier->pid)
+		fprintf(out, ", prio %lld", outlier->prio);
+	fputc('\n', out);
+	print_stack(out, outlier->stack);
+	if (outlier->end)
+		print_end(out, outlier, symbols);
+	if (outlier->holder_comm) {
+		fputs("  the CPU was held by ", out);
+		print_task(out, outlier->holder_pid, outlier->holder_comm);
+		fputc('\n', out);
+		print_stack(out, outlier->holder_stack);
+	}
+}
+
+void format_pending(struct strbuf *out, const struct pending *wait, bool brief)
+{
+	strbuf_printf(out, "%7s %7llu %-15s %-5s ",
+		      wait->age_known ? format_duration(wait->age_ns).text : "-", wait->pid,
+		      wait->comm, wait->at.kind);
+	if (brief)
+		callsite_format_short(out, &wait->at);
+	else
+		callsite_format(out, &wait->at);
+}

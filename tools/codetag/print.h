@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Text that several subcommands print. Remarks start with "# ". */
+#ifndef CODETAG_PRINT_H
+#define CODETAG_PRINT_H
+
+#include "symbols.h"
+#include "view.h"
+
+/* What time the figures cover. */
+void print_window(FILE *out, const struct snapshot *snap);
+/* Everything that was lost, filtered, reset or switched off. */
+void print_losses(FILE *out, const struct snapshot *snap);
+void print_hidden_idle(FILE *out, size_t count);
+void print_more_parts(FILE *out, u64 shown, size_t count);
+/* All of a view's remarks, when only the first @shown rows were printed. */
+void print_remarks(FILE *out, const struct view *view, size_t shown);
+
+void print_callsite(FILE *out, const struct callsite *at);
+void print_stack(FILE *out, const char *stack);
+/* A row's figures, worst event and histogram. */
+void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *row, bool fine);
+void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
+		   struct symbols *symbols);
+
+#define PENDING_HEADER "    age     pid task            kind  callsite"
+void format_pending(struct strbuf *out, const struct pending *wait, bool brief);
+
+#endif

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <zlib.h>
+
+#include "live.h"
+#include "recording.h"
+#include "units.h"
+
+#define BEGIN_LINE "snapshot"
+#define END_PREFIX "end crc32="
+
+/* Over trimmed lines, so that CRLF and blank lines change nothing. */
+static unsigned long checksum_line(unsigned long crc, const struct lines *lines)
+{
+	crc = crc32(crc, (const unsigned char *)lines->text, lines->len);
+	return crc32(crc, (const unsigned char *)"\n", 1);
+}
+
+static struct label format_checksum(unsigned long crc)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%08lx", crc);
+	return label;
+}
+
+void recording_begin(struct recording_writer *writer)
+{
+	strbuf_reset(&writer->text);
+	strbuf_puts(&writer->text, BEGIN_LINE "\n");
+	writer->crc = 0;
+}
+
+void recording_add(struct recording_writer *writer, const struct lines *lines)
+{
+	if (*lines->text == '#')
+		return;
+	strbuf_add(&writer->text, lines->text, lines->len);
+	strbuf_putc(&writer->text, '\n');
+	writer->crc = checksum_line(writer->crc, lines);
+}
+
+void recording_end(struct recording_writer *writer)
+{
+	strbuf_printf(&writer->text, END_PREFIX "%s\n", format_checksum(writer->crc).text);
+}
+
+static int next_line(struct lines *lines)
+{
+	int ret;
+
+	do {
+		ret = lines_next(lines);
+	} while (ret > 0 && *lines->text == '#');
+	return ret;
+}
+
+static int read_header(struct lines *lines)
+{
+	int ret = next_line(lines);
+	enum version version;
+
+	if (ret <= 0)
+		return ret ?: fail("%s is empty; make a recording with codetag record", lines->name);
+	version = parse_version(lines->text, RECORDING_FORMAT);
+	if (version == VERSION_KNOWN)
+		return 0;
+	if (version == VERSION_NEWER)
+		return fail("%s: %s", lines->name, failure());
+	if (is_latencytop(lines->text))
+		return fail("%s is LATENCYTOP's file; read it with latencytop, or make a recording with codetag record",
+			    lines->name);
+	if (after_prefix(lines->text, "latency_"))
+		return fail("%s is one of the kernel's files, not a recording; give a copy of all of %s to --proc",
+			    lines->name, PROC_DIR);
+	if (after_prefix(lines->text, "\x1f\x8b"))
+		return fail("%s is compressed; pipe it through zcat, and read it as -", lines->name);
+	return fail("%s is not a recording; make one with codetag record", lines->name);
+}
+
+int recording_open(struct recording *rec, struct lines *lines)
+{
+	*rec = (struct recording){ .lines = *lines };
+	if (!read_header(&rec->lines))
+		return 0;
+	recording_close(rec);
+	return -1;
+}
+
+static void note_damage(struct recording *rec, const char *how, const char *why)
+{
+	struct strbuf text = {};
+
+	if (rec->damage)
+		return;
+	strbuf_printf(&text, "%s is %s at line %llu (%s)", rec->lines.name, how,
+		      rec->lines.number, why);
+	rec->damage = text.data;
+}
+
+enum outcome { WHOLE_SNAPSHOT, DAMAGED, END_OF_FILE, FATAL };
+
+static enum outcome read_end(struct recording *rec, const struct parser *parser,
+			     const char *checksum, unsigned long crc)
+{
+	rec->inside = false;
+	if (strlen(checksum) < strlen(format_checksum(crc).text))
+		note_damage(rec, "cut short", "the checksum is not whole");
+	else if (!streq(checksum, format_checksum(crc).text))
+		note_damage(rec, "corrupt", "the checksum does not match");
+	else if (parse_finish(parser, TABLE_FILES))
+		note_damage(rec, "corrupt", failure());
+	else
+		return WHOLE_SNAPSHOT;
+	return DAMAGED;
+}
+
+/*
+ * A bad line is not judged until the snapshot ends: without an end it was cut,
+ * and a newer version counts only if the checksum vouches for it.
+ */
+static enum outcome read_snapshot(struct recording *rec, struct snapshot *snap)
+{
+	struct parser parser = { .snap = snap };
+	struct lines *lines = &rec->lines;
+	unsigned long crc = 0;
+	u64 bad_line = 0;
+	int ret;
+
+	snapshot_release(snap);
+	while ((ret = next_line(lines)) > 0 && !streq(lines->text, BEGIN_LINE)) {
+		const char *checksum = after_prefix(lines->text, END_PREFIX);
+
+		if (!checksum) {
+			crc = checksum_line(crc, lines);
+			if (!bad_line && parse_line(&parser, lines))
+				bad_line = lines->number;
+		} else if (!bad_line) {
+			return read_end(rec, &parser, checksum, crc);
+		} else if (parser.too_new && streq(checksum, format_checksum(crc).text)) {
+			set_failure("%s: %s", lines->name, failure());
+			return FATAL;
+		} else {
+			set_failure("line %llu: %s", bad_line, failure());
+			note_damage(rec, "corrupt", failure());
+			rec->inside = false;
+			return DAMAGED;
+		}
+	}
+	note_damage(rec, ret < 0 ? "corrupt" : "cut short",
+		    ret < 0 ? "the next line cannot be read" : "a snapshot has no end");
+	return ret > 0 ? DAMAGED : END_OF_FILE;
+}
+
+static enum outcome find_snapshot(struct recording *rec, struct snapshot *snap)
+{
+	struct lines *lines = &rec->lines;
+
+	while (!rec->inside) {
+		int ret = next_line(lines);
+		enum version version;
+
+		if (ret < 0)
+			note_damage(rec, "corrupt", "the next line cannot be read");
+		if (ret <= 0)
+			return END_OF_FILE;
+		/* Recordings may be joined with cat. */
+		version = parse_version(lines->text, RECORDING_FORMAT);
+		if (version == VERSION_NEWER) {
+			set_failure("%s: %s", lines->name, failure());
+			return FATAL;
+		}
+		rec->inside = streq(lines->text, BEGIN_LINE);
+		if (!rec->inside && version == VERSION_NONE)
+			note_damage(rec, after_prefix(BEGIN_LINE, lines->text) ? "cut short" : "corrupt",
+				    "expected a snapshot");
+	}
+	return read_snapshot(rec, snap);
+}
+
+int recording_next(struct recording *rec, struct snapshot *snap)
+{
+	enum outcome outcome;
+
+	do {
+		outcome = find_snapshot(rec, snap);
+	} while (outcome == DAMAGED);
+	if (outcome == WHOLE_SNAPSHOT) {
+		rec->nr_whole++;
+		return 1;
+	}
+	if (outcome == FATAL)
+		return -1;
+	if (rec->nr_whole)
+		return 0;
+	if (rec->damage)
+		return fail("%s and has no whole snapshot; copy it again or record again",
+			    rec->damage);
+	return fail("%s is cut short before its first snapshot; record again", rec->lines.name);
+}
+
+void recording_close(struct recording *rec)
+{
+	lines_close(&rec->lines);
+	free(rec->damage);
+}

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "live.h"
+#include "rules.h"
+
+static pid_t guard_pid;
+static int guard_pipe = -1;
+
+static int explain_refusal(const char *dir, int error)
+{
+	struct snapshot status = {};
+
+	if (error == EPERM || error == EACCES)
+		return fail("no permission to write %s/control; run as root or with CAP_SYS_ADMIN",
+			    dir);
+	if (error == E2BIG)
+		return fail("the command is over the kernel's limit of 4096 bytes; use shorter selectors");
+	if (error == EINVAL && !live_read(dir, BIT(PROC_STATUS), &status, NULL) &&
+	    status.last_error)
+		set_failure("the kernel refused: %s", status.last_error);
+	else
+		set_failure("cannot write %s/control: %s; see last_error in %s/status", dir,
+			    strerror(error), dir);
+	snapshot_release(&status);
+	return -1;
+}
+
+int rules_write(const char *dir, const char *commands)
+{
+	int fd = live_open(dir, "control", O_WRONLY | O_APPEND), error;
+
+	if (fd < 0)
+		return -1;
+	error = write(fd, commands, strlen(commands)) < 0 ? errno : 0;
+	close(fd);
+	return error ? explain_refusal(dir, error) : 0;
+}
+
+/*
+ * The guard undoes what it was told once the pipe closes. It is a process of its
+ * own so that this happens however we end, by SIGKILL too.
+ */
+static void guard(const char *dir, int fd)
+{
+	struct strbuf undo = {};
+	char chunk[256];
+	sigset_t all;
+	ssize_t got;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	setsid();
+	while ((got = read(fd, chunk, sizeof(chunk))) > 0)
+		strbuf_add(&undo, chunk, got);
+	if (undo.len && rules_write(dir, undo.data))
+		warn("a kind was left on: %s", failure());
+	_exit(0);
+}
+
+static int start_guard(const char *dir)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return -1;
+	guard_pid = fork();
+	if (!guard_pid) {
+		close(ends[1]);
+		guard(dir, ends[0]);
+	}
+	close(ends[0]);
+	guard_pipe = ends[1];
+	return guard_pid < 0 ? -1 : 0;
+}
+
+/*
+ * "forget" drops all rules with the same selectors, so ours need selectors that
+ * nobody else has. "kind slee[p1234]", with our pid, matches only sleep. Two
+ * tools then hold a rule each, and the kind stays on until both have ended.
+ */
+static int hold_rule(const char *dir, const char *kind, bool split_by_task)
+{
+	struct strbuf selector = {}, rule = {};
+	int stem = (int)strlen(kind) - 1, ret;
+
+	strbuf_printf(&selector, "kind %.*s[%s%d]", stem, kind, kind + stem, getpid());
+	strbuf_printf(&rule, "%s on\n", selector.data);
+	if (split_by_task)
+		strbuf_printf(&rule, "%s split task\n", selector.data);
+	if ((!guard_pid && start_guard(dir)) || dprintf(guard_pipe, "%s forget\n", selector.data) < 0)
+		ret = fail("cannot start a helper process: %s; check the limits on processes and files",
+			   strerror(errno));
+	else
+		ret = rules_write(dir, rule.data);
+	strbuf_release(&selector);
+	strbuf_release(&rule);
+	return ret;
+}
+
+static bool may_write(const char *dir)
+{
+	int fd = live_open(dir, "control", O_WRONLY | O_APPEND);
+	bool allowed = fd >= 0 && write(fd, "\n", 1) == 1;
+
+	if (fd >= 0)
+		close(fd);
+	return allowed;
+}
+
+/* Returns 1 if the kind is as wanted already. */
+static int check_settings(const char *dir, const char *kind, bool split_by_task)
+{
+	struct snapshot snap = {};
+	int ret = live_read(dir, BIT(PROC_SITES), &snap, NULL);
+
+	for (size_t i = 0; !ret && i < snap.nr_sites; i++) {
+		const struct row *site = snap.sites[i];
+
+		if (site->at.file || !streq(site->at.kind, kind))
+			continue;
+		if (split_by_task && site->split && !streq(site->split, "task"))
+			ret = fail("%s is split by %s, and those parts would be lost; first run codetag split off kind %s",
+				   kind, site->split, kind);
+		else
+			ret = site->state && (!split_by_task || site->split);
+	}
+	snapshot_release(&snap);
+	return ret;
+}
+
+int rules_borrow(const char *dir, const char *kind, bool split_by_task)
+{
+	bool writable = may_write(dir);
+	int ready = 0;
+
+	if (split_by_task || !writable)
+		ready = check_settings(dir, kind, split_by_task);
+	if (ready < 0)
+		return -1;
+	/* A reader with only CAP_PERFMON can use what is on. */
+	if (!writable)
+		return ready ? 0 : fail("no permission to turn %s on; run as root or with CAP_SYS_ADMIN",
+					kind);
+	return hold_rule(dir, kind, split_by_task);
+}
+
+int rules_borrow_enabled(const struct options *opts)
+{
+	for (size_t i = 0; i < opts->enable.count; i++) {
+		struct selector selector = { .values[SELECT_KIND] = opts->enable.words[i] };
+
+		if (selector_compile(&selector))
+			return -1;
+		for (const char *const *kind = kind_names; *kind; kind++)
+			if (kind_matches(opts->enable.words[i], *kind) &&
+			    rules_borrow(opts->proc, *kind, false))
+				return -1;
+	}
+	return 0;
+}
+
+void rules_give_back(void)
+{
+	if (guard_pid <= 0)
+		return;
+	close(guard_pipe);
+	waitpid(guard_pid, NULL, 0);
+	guard_pid = 0;
+}

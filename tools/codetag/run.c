@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "run.h"
+
+/* The socket closes on exec, so the parent reads either an errno or the end. */
+static void exec_when_started(const struct run *run, int gate, char **argv)
+{
+	int error;
+	char go;
+
+	if (read(gate, &go, 1) == 1) {
+		sigprocmask(SIG_SETMASK, &run->saved_mask, NULL);
+		execvp(argv[0], argv);
+		error = errno;
+		send(gate, &error, sizeof(error), MSG_NOSIGNAL);
+	}
+	_exit(EXIT_CANNOT_RUN);
+}
+
+static int fork_command(struct run *run, char **argv)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return -1;
+	run->pid = fork();
+	if (!run->pid) {
+		close(ends[0]);
+		exec_when_started(run, ends[1], argv);
+	}
+	close(ends[1]);
+	run->gate = ends[0];
+	return run->pid < 0 ? -1 : 0;
+}
+
+int run_prepare(struct run *run, const struct options *opts)
+{
+	struct sigaction hangup;
+
+	*run = (struct run){ .gate = -1, .duration_ns = opts->duration_ns ?: U64_MAX };
+	sigemptyset(&run->signals);
+	sigaddset(&run->signals, SIGINT);
+	sigaddset(&run->signals, SIGTERM);
+	sigaddset(&run->signals, SIGCHLD);
+	/* Under nohup, a recording goes on. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&run->signals, SIGHUP);
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &run->signals, &run->saved_mask);
+	if (!opts->argv)
+		return 0;
+	run->name = opts->argv[0];
+	if (fork_command(run, opts->argv))
+		return fail("cannot start %s: %s; check the limits on processes and files",
+			    run->name, strerror(errno));
+	return 0;
+}
+
+static void close_gate(struct run *run)
+{
+	if (run->gate >= 0)
+		close(run->gate);
+	run->gate = -1;
+}
+
+int run_start(struct run *run)
+{
+	int error = 0;
+
+	run->deadline_ns = add_sat(monotonic_ns(), run->duration_ns);
+	if (!run->pid)
+		return 0;
+	if (send(run->gate, "", 1, MSG_NOSIGNAL) < 0 || read(run->gate, &error, sizeof(error)) < 0)
+		error = errno;
+	close_gate(run);
+	if (error)
+		return fail("cannot run %s: %s; check its name and its permissions", run->name,
+			    strerror(error));
+	return 0;
+}
+
+/* Returns whether the run goes on. */
+static bool handle_signal(struct run *run, const siginfo_t *info)
+{
+	int status;
+
+	if (info->si_signo == SIGCHLD) {
+		if (!run->pid || waitpid(run->pid, &status, WNOHANG) != run->pid)
+			return true;
+		run->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		run->pid = 0;
+		return false;
+	}
+	if (!run->pid)
+		return false;
+	/* A second signal gives up on a COMMAND that does not end. */
+	if (run->interrupted) {
+		run->status = 128 + info->si_signo;
+		run->pid = 0;
+		return false;
+	}
+	run->interrupted = true;
+	/* What the terminal sent has reached COMMAND already. */
+	if (info->si_code != SI_KERNEL)
+		kill(run->pid, info->si_signo);
+	return true;
+}
+
+bool run_wait(struct run *run, u64 until_ns)
+{
+	until_ns = min_u64(until_ns, run->deadline_ns);
+	do {
+		u64 left = min_u64(sub_sat(until_ns, monotonic_ns()), 3600 * NSEC_PER_SEC);
+		struct timespec timeout = {
+			.tv_sec = (time_t)(left / NSEC_PER_SEC),
+			.tv_nsec = (long)(left % NSEC_PER_SEC),
+		};
+		siginfo_t info;
+
+		if (sigtimedwait(&run->signals, &info, &timeout) > 0 && !handle_signal(run, &info))
+			return false;
+	} while (monotonic_ns() < until_ns);
+	return monotonic_ns() < run->deadline_ns;
+}
+
+void run_finish(struct run *run)
+{
+	static const struct timespec at_once;
+
+	close_gate(run);
+	run->deadline_ns = U64_MAX;
+	while (run->pid)
+		run_wait(run, U64_MAX);
+	/* A signal that came as the run ended must not cost the result. */
+	while (sigtimedwait(&run->signals, NULL, &at_once) > 0)
+		;
+	sigprocmask(SIG_SETMASK, &run->saved_mask, NULL);
+}

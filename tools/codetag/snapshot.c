@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "snapshot.h"
+
+void snapshot_release(struct snapshot *snap)
+{
+	arena_release(&snap->arena);
+	map_release(&snap->index);
+	*snap = (struct snapshot){};
+}
+
+void snapshot_move(struct snapshot *to, struct snapshot *from)
+{
+	snapshot_release(to);
+	*to = *from;
+	*from = (struct snapshot){};
+}
+
+struct row *append_row(struct arena *arena, struct row ***rows, size_t *count)
+{
+	struct row *row = arena_alloc(arena, sizeof(*row));
+
+	*rows = arena_grow(arena, *rows, *count, sizeof(struct row *));
+	(*rows)[(*count)++] = row;
+	return row;
+}
+
+static struct counter *find_counter(const struct snapshot *snap, const char *name)
+{
+	for (size_t i = 0; i < snap->nr_counters; i++)
+		if (streq(snap->counters[i].name, name))
+			return &snap->counters[i];
+	return NULL;
+}
+
+u64 snapshot_counter(const struct snapshot *snap, const char *name)
+{
+	const struct counter *counter = find_counter(snap, name);
+
+	return counter ? counter->value : 0;
+}
+
+void snapshot_count(struct snapshot *snap, const char *name, u64 more)
+{
+	struct counter *counter = find_counter(snap, name);
+
+	if (!counter) {
+		if (snap->nr_counters == COUNTERS_LIMIT)
+			return;
+		snap->counters = arena_grow(&snap->arena, snap->counters, snap->nr_counters,
+					    sizeof(*counter));
+		counter = &snap->counters[snap->nr_counters++];
+		counter->name = arena_strdup(&snap->arena, name);
+	}
+	counter->value = add_sat(counter->value, more);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files in /proc/latency held at one moment, or what changed between moments. */
+#ifndef CODETAG_SNAPSHOT_H
+#define CODETAG_SNAPSHOT_H
+
+#include "callsite.h"
+#include "map.h"
+#include "tally.h"
+
+/* A row of the table, a part of its split, or an entry of "sites". */
+struct row {
+	struct callsite at;
+	u64 id, gen, since_ns;
+	const char *threshold, *split, *filter;	/* NULL if off */
+	struct tally tally;
+	struct row **parts;
+	size_t nr_parts;
+
+	const char *key, *comm;		/* of a part */
+	u64 tgid;
+	const char *state;		/* of a kind in "sites"; NULL if off */
+	void *extra;			/* for the subcommand to use */
+};
+
+struct pending {
+	struct callsite at;
+	bool age_known;
+	u64 age_ns, pid;
+	const char *comm;
+};
+
+struct outlier {
+	struct callsite at;
+	u64 seq, id, start_ns, duration_ns, cpu, pid, holder_pid;
+	s64 prio;
+	const char *comm, *stack, *end, *holder_comm, *holder_stack;
+};
+
+/* One of the lost_* counters, or "filtered". */
+struct counter {
+	const char *name;
+	u64 value;
+};
+
+#define COUNTERS_LIMIT 256
+
+/* A zeroed snapshot is empty. */
+struct snapshot {
+	struct arena arena;
+	const char *boot_id, *last_error;
+	u64 now_ns;
+	s64 wall_offset_ns;
+	bool disabled;
+
+	struct row **rows, **sites;
+	struct pending *pending;
+	struct outlier *outliers;
+	struct counter *counters;
+	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_counters;
+
+	/* The rest is for sums of intervals: see interval.h. */
+	bool is_interval;
+	u64 duration_ns;
+	u64 nr_restarts, nr_reboots;
+	struct map index;
+};
+
+void snapshot_release(struct snapshot *snap);
+/* Releases @to, and leaves @from empty. */
+void snapshot_move(struct snapshot *to, struct snapshot *from);
+struct row *append_row(struct arena *arena, struct row ***rows, size_t *count);
+
+u64 snapshot_counter(const struct snapshot *snap, const char *name);
+void snapshot_count(struct snapshot *snap, const char *name, u64 more);
+
+/* For how long @row has counted. */
+static inline u64 snapshot_window(const struct snapshot *snap, const struct row *row)
+{
+	return snap->is_interval ? snap->duration_ns : sub_sat(snap->now_ns, row->since_ns);
+}
+
+static inline u64 snapshot_unix_ns(const struct snapshot *snap, u64 time_ns)
+{
+	return time_ns + (u64)snap->wall_offset_ns;
+}
+
+static inline bool part_is_other(const struct row *part)
+{
+	return streq(part->key, "other");
+}
+
+#endif

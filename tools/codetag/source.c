@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording.h"
+#include "rules.h"
+#include "run.h"
+#include "source.h"
+
+void source_advance(struct source *source, struct snapshot *next)
+{
+	source->table = &source->latest;
+	if (source->nr_snapshots++ && !source->cumulative) {
+		interval_add(&source->change, &source->latest, next,
+			     source->on_change.observe ? &source->on_change : NULL);
+		source->table = &source->change;
+	}
+	snapshot_move(&source->latest, next);
+	if (source->on_snapshot)
+		source->on_snapshot(source);
+}
+
+/* At most two snapshots and their sum are held, however long the recording is. */
+static int load_recording(struct source *source, const char *path)
+{
+	struct snapshot next = {};
+	struct recording rec;
+	struct lines lines;
+	int ret;
+
+	if (lines_open(&lines, path) || recording_open(&rec, &lines))
+		return -1;
+	while ((ret = recording_next(&rec, &next)) > 0)
+		source_advance(source, &next);
+	if (!ret && rec.damage) {
+		warn("%s; using its %llu whole snapshot%s: for the rest, copy it again or record again",
+		     rec.damage, rec.nr_whole, plural(rec.nr_whole));
+		source->exit_status = EXIT_DAMAGED;
+	}
+	snapshot_release(&next);
+	recording_close(&rec);
+	return ret;
+}
+
+static int take_snapshot(struct source *source, const struct options *opts)
+{
+	struct snapshot next = {};
+	int ret = live_read(opts->proc, source->files, &next, NULL);
+
+	if (!ret)
+		source_advance(source, &next);
+	snapshot_release(&next);
+	return ret;
+}
+
+static int load_interval(struct source *source, const struct options *opts)
+{
+	u64 step_ns = source->sampled ? opts->interval_ns : U64_MAX;
+	bool running = true;
+	struct run run;
+	int ret;
+
+	if (rules_borrow_enabled(opts) || run_prepare(&run, opts))
+		return -1;
+	ret = take_snapshot(source, opts) ?: run_start(&run);
+	while (!ret && running) {
+		running = run_wait(&run, add_sat(monotonic_ns(), step_ns));
+		ret = take_snapshot(source, opts);
+	}
+	run_finish(&run);
+	rules_give_back();
+	source->exit_status = run.status;
+	return ret;
+}
+
+int source_load(struct source *source, const struct options *opts)
+{
+	int ret;
+
+	if (has_option(opts, OPT_LAST) && !opts->input)
+		return fail("--last is for recordings; give one with -i");
+	if (opts->enable.count && !wants_interval(opts))
+		return fail("--enable needs time to collect events; add -d TIME or -- COMMAND");
+	source->cumulative |= has_option(opts, OPT_LAST);
+	if (symbols_open(&source->symbols, opts->vmlinux))
+		return -1;
+
+	if (opts->input)
+		ret = load_recording(source, opts->input);
+	else if (wants_interval(opts))
+		ret = load_interval(source, opts);
+	else
+		ret = take_snapshot(source, opts);
+	if (!ret)
+		symbols_resolve_rows(source->symbols, source->table);
+	return ret;
+}
+
+int source_finish(struct source *source, int ret)
+{
+	snapshot_release(&source->latest);
+	snapshot_release(&source->change);
+	symbols_close(source->symbols);
+	return ret ?: source->exit_status;
+}

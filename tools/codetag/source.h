@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gets what the options ask for: the kernel now, an interval of it, or a recording. */
+#ifndef CODETAG_SOURCE_H
+#define CODETAG_SOURCE_H
+
+#include "interval.h"
+#include "live.h"
+#include "options.h"
+#include "symbols.h"
+
+struct source {
+	/* Set by the caller, who zeroes the rest. */
+	unsigned int files;		/* to read from a live kernel, a bit for each proc_file */
+	bool cumulative;		/* as if --last was given */
+	bool sampled;			/* a live interval has a snapshot every --interval */
+	void (*on_snapshot)(struct source *source);
+	struct change_observer on_change;
+	void *context;
+
+	/* The result. */
+	struct snapshot *table;		/* one of the next two */
+	struct snapshot latest, change;
+	u64 nr_snapshots;
+	struct symbols *symbols;	/* NULL without --vmlinux */
+	int exit_status;		/* COMMAND's, or EXIT_DAMAGED */
+};
+
+int source_load(struct source *source, const struct options *opts);
+/* Takes over @next as the latest snapshot. */
+void source_advance(struct source *source, struct snapshot *next);
+/* Releases @source, and turns the caller's 0 or -1 into what a subcommand returns. */
+int source_finish(struct source *source, int ret);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Numbers as people read and type them. */
+#ifndef CODETAG_UNITS_H
+#define CODETAG_UNITS_H
+
+#include "util.h"
+
+/* Percentiles and shares are parts per billion; rates are events per 10^6 s. */
+#define WHOLE		1000000000ULL
+#define PERCENT		(WHOLE / 100)
+#define RATE_SCALE	1000000ULL
+
+/* Returned by value, so that several can be arguments of one printf(). */
+struct label {
+	char text[32];
+};
+
+struct label format_count(u64 count);
+struct label format_duration(u64 ns);
+struct label format_rate(u64 rate);
+struct label format_share(u64 share);
+struct label format_seconds(u64 ns);
+struct label format_wall_time(u64 unix_ns);
+
+u64 share_of(u64 part, u64 whole);
+
+/* Return the end of the number, or NULL if there is none or it is too large. */
+const char *scan_u64(const char *text, u64 *value);
+const char *scan_decimal(const char *text, u64 scale, u64 *value);
+
+bool parse_u64(const char *text, u64 *value);
+bool parse_duration(const char *text, u64 *ns);
+
+#endif
