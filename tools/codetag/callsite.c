@@ -41,6 +41,11 @@ bool next_frame(const char **stack, struct frame *frame)
 	return true;
 }
 
+size_t frame_source_name_len(const struct frame *frame)
+{
+	return strcspn(frame->symbol, ".+[;");
+}
+
 bool callsite_has_symbols(const struct callsite *at)
 {
 	return at->site && !streq(at->site, "other") && !after_prefix(at->site, "class:");

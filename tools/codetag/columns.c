@@ -17,6 +17,10 @@ static const char *const type_names[] = {
 	[COLUMN_CALLSITE] = "callsite",
 };
 
+const char *const data_columns[] = {
+	"count", "total", "min", "mean", "stddev", "p50", "p90", "p99", "p999", "max", NULL
+};
+
 /* "99.9", or "999" as in the kernel's table. */
 static bool parse_percentile(const char *text, u64 *percentile)
 {
@@ -119,4 +123,13 @@ struct label column_format(const struct column *column, u64 value, bool raw_ns)
 	if (column->type == COLUMN_SHARE)
 		return format_share(value);
 	return raw_ns || column->type == COLUMN_COUNT ? format_count(value) : format_duration(value);
+}
+
+struct label column_field_name(const struct column *column)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%.16s%s", column->name.text,
+		 column->type == COLUMN_COUNT ? "" : "_ns");
+	return label;
 }

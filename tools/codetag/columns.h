@@ -49,5 +49,10 @@ static inline bool column_is_text(const struct column *column)
 u64 column_value(const struct column *column, const struct snapshot *snap, const struct row *row,
 		 u64 whole_ns);
 struct label column_format(const struct column *column, u64 value, bool raw_ns);
+/* For JSON and CSV: the name with its unit, as in p999_ns. */
+struct label column_field_name(const struct column *column);
+
+/* The columns of JSON and CSV, with a NULL at the end. */
+extern const char *const data_columns[];
 
 #endif

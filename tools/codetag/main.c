@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* codetag: from "something is slow" to a source line, a reason and a picture. */
+#include "guard.h"
 #include "options.h"
 #include "output.h"
-#include "rules.h"
 
 #define VERSION "1.0"
 
 static const struct command *const commands[] = {
-	&cmd_report, &cmd_hist, &cmd_pending, &cmd_outliers,
-	&cmd_record,
+	&cmd_report, &cmd_top, &cmd_hist, &cmd_pending, &cmd_outliers,
+	&cmd_reasons, &cmd_flow, &cmd_record, &cmd_diff, &cmd_export, &cmd_html,
 	&cmd_on, &cmd_off, &cmd_reset, &cmd_threshold, &cmd_split, &cmd_filter,
 	&cmd_forget, &cmd_enable, &cmd_disable,
 };
@@ -45,7 +45,7 @@ static int run_command(const struct command *command, int argc, char **argv)
 	if (!command->opens_output && output_open(&opts))
 		return -1;
 	status = command->run(&opts);
-	rules_give_back();
+	guard_finish();
 	if (status >= 0)
 		return output_commit(&opts) ?: status;
 	output_discard(&opts);

@@ -173,11 +173,20 @@ static void print_task(FILE *out, u64 pid, const char *comm)
 		fputs("no task", out);
 }
 
+void print_worst(FILE *out, const struct snapshot *snap, const struct worst_event *worst)
+{
+	if (!worst->comm)
+		return;
+	fprintf(out, "  worst %s at %.23s on CPU %llu, ", format_duration(worst->ns).text,
+		format_wall_time(snapshot_unix_ns(snap, worst->time_ns)).text, worst->cpu);
+	print_task(out, worst->pid, worst->comm);
+	fputc('\n', out);
+}
+
 void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *row, bool fine)
 {
 	static const char *const sums[] = { "count", "rate", "total", "mean", "stddev", NULL };
 	static const char *const ranks[] = { "min", "p50", "p90", "p99", "p99.9", "max", NULL };
-	const struct worst_event *worst = &row->tally.worst;
 	struct strbuf title = {};
 
 	callsite_key(&title, &row->at);
@@ -191,12 +200,7 @@ void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *
 
 	print_figures(out, snap, row, sums);
 	print_figures(out, snap, row, ranks);
-	if (worst->comm) {
-		fprintf(out, "  worst %s at %.23s on CPU %llu, ", format_duration(worst->ns).text,
-			format_wall_time(snapshot_unix_ns(snap, worst->time_ns)).text, worst->cpu);
-		print_task(out, worst->pid, worst->comm);
-		fputc('\n', out);
-	}
+	print_worst(out, snap, &row->tally.worst);
 	if (row->tally.nr_buckets)
 		print_histogram(out, &row->tally, fine);
 }

@@ -17,6 +17,7 @@ void print_remarks(FILE *out, const struct view *view, size_t shown);
 
 void print_callsite(FILE *out, const struct callsite *at);
 void print_stack(FILE *out, const char *stack);
+void print_worst(FILE *out, const struct snapshot *snap, const struct worst_event *worst);
 /* A row's figures, worst event and histogram. */
 void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *row, bool fine);
 void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,

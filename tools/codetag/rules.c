@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "guard.h"
 #include "live.h"
 #include "rules.h"
-
-static pid_t guard_pid;
-static int guard_pipe = -1;
 
 static int explain_refusal(const char *dir, int error)
 {
@@ -42,43 +38,6 @@ int rules_write(const char *dir, const char *commands)
 }
 
 /*
- * The guard undoes what it was told once the pipe closes. It is a process of its
- * own so that this happens however we end, by SIGKILL too.
- */
-static void guard(const char *dir, int fd)
-{
-	struct strbuf undo = {};
-	char chunk[256];
-	sigset_t all;
-	ssize_t got;
-
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	setsid();
-	while ((got = read(fd, chunk, sizeof(chunk))) > 0)
-		strbuf_add(&undo, chunk, got);
-	if (undo.len && rules_write(dir, undo.data))
-		warn("a kind was left on: %s", failure());
-	_exit(0);
-}
-
-static int start_guard(const char *dir)
-{
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC))
-		return -1;
-	guard_pid = fork();
-	if (!guard_pid) {
-		close(ends[1]);
-		guard(dir, ends[0]);
-	}
-	close(ends[0]);
-	guard_pipe = ends[1];
-	return guard_pid < 0 ? -1 : 0;
-}
-
-/*
  * "forget" drops all rules with the same selectors, so ours need selectors that
  * nobody else has. "kind slee[p1234]", with our pid, matches only sleep. Two
  * tools then hold a rule each, and the kind stays on until both have ended.
@@ -92,11 +51,8 @@ static int hold_rule(const char *dir, const char *kind, bool split_by_task)
 	strbuf_printf(&rule, "%s on\n", selector.data);
 	if (split_by_task)
 		strbuf_printf(&rule, "%s split task\n", selector.data);
-	if ((!guard_pid && start_guard(dir)) || dprintf(guard_pipe, "%s forget\n", selector.data) < 0)
-		ret = fail("cannot start a helper process: %s; check the limits on processes and files",
-			   strerror(errno));
-	else
-		ret = rules_write(dir, rule.data);
+	strbuf_puts(&selector, " forget\n");
+	ret = guard_add(rules_write, dir, selector.data) ?: rules_write(dir, rule.data);
 	strbuf_release(&selector);
 	strbuf_release(&rule);
 	return ret;
@@ -162,13 +118,4 @@ int rules_borrow_enabled(const struct options *opts)
 				return -1;
 	}
 	return 0;
-}
-
-void rules_give_back(void)
-{
-	if (guard_pid <= 0)
-		return;
-	close(guard_pipe);
-	waitpid(guard_pid, NULL, 0);
-	guard_pid = 0;
 }

@@ -9,12 +9,11 @@
 int rules_write(const char *dir, const char *commands);
 
 /*
- * Turns a kind on, and perhaps splits it by task, until rules_give_back() or the
+ * Turns a kind on, and perhaps splits it by task, until guard_finish() or the
  * death of this process. No other rule is changed.
  */
 int rules_borrow(const char *dir, const char *kind, bool split_by_task);
 /* Borrows the kinds that --enable names. */
 int rules_borrow_enabled(const struct options *opts);
-void rules_give_back(void);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "guard.h"
 #include "recording.h"
 #include "rules.h"
 #include "run.h"
@@ -39,7 +40,7 @@ static int load_recording(struct source *source, const char *path)
 	return ret;
 }
 
-static int take_snapshot(struct source *source, const struct options *opts)
+int source_sample(struct source *source, const struct options *opts)
 {
 	struct snapshot next = {};
 	int ret = live_read(opts->proc, source->files, &next, NULL);
@@ -59,13 +60,13 @@ static int load_interval(struct source *source, const struct options *opts)
 
 	if (rules_borrow_enabled(opts) || run_prepare(&run, opts))
 		return -1;
-	ret = take_snapshot(source, opts) ?: run_start(&run);
+	ret = source_sample(source, opts) ?: run_start(&run);
 	while (!ret && running) {
 		running = run_wait(&run, add_sat(monotonic_ns(), step_ns));
-		ret = take_snapshot(source, opts);
+		ret = source_sample(source, opts);
 	}
 	run_finish(&run);
-	rules_give_back();
+	guard_finish();
 	source->exit_status = run.status;
 	return ret;
 }
@@ -87,7 +88,7 @@ int source_load(struct source *source, const struct options *opts)
 	else if (wants_interval(opts))
 		ret = load_interval(source, opts);
 	else
-		ret = take_snapshot(source, opts);
+		ret = source_sample(source, opts);
 	if (!ret)
 		symbols_resolve_rows(source->symbols, source->table);
 	return ret;

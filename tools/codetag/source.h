@@ -26,6 +26,8 @@ struct source {
 };
 
 int source_load(struct source *source, const struct options *opts);
+/* Takes one more snapshot of the live kernel. */
+int source_sample(struct source *source, const struct options *opts);
 /* Takes over @next as the latest snapshot. */
 void source_advance(struct source *source, struct snapshot *next);
 /* Releases @source, and turns the caller's 0 or -1 into what a subcommand returns. */

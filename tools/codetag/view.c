@@ -21,9 +21,15 @@ int view_init(struct view *view, const struct options *opts, const char *const *
 	for (size_t i = 0; i < opts->columns.count; i++)
 		if (columns_add(&view->columns, opts->columns.words[i]))
 			return -1;
-	for (size_t i = 0; i < opts->percentiles.count; i++)
-		if (columns_add(&view->columns, opts->percentiles.words[i]))
+	for (size_t i = 0; i < opts->percentiles.count; i++) {
+		const char *word = opts->percentiles.words[i];
+		struct column column;
+
+		if (column_parse(&column, word) || column.type != COLUMN_PERCENTILE)
+			return fail("bad --percentile '%s'; expected a number from 0 to 100", word);
+		if (columns_add(&view->columns, word))
 			return -1;
+	}
 	return has_option(opts, OPT_SORT) ? columns_add(&view->columns, opts->sort) : 0;
 }
 

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From a stack to a cause in plain words, by tables in the format of latencytop.trans. */
+#ifndef CODETAG_CAUSES_H
+#define CODETAG_CAUSES_H
+
+#include "lines.h"
+#include "map.h"
+
+#define CAUSES_LIMIT 100000
+
+/* A zeroed table is empty. */
+struct causes {
+	struct map by_function;
+	struct arena arena;
+};
+
+int causes_read(struct causes *causes, struct lines *lines);
+int causes_read_built_in(struct causes *causes);
+/* Returns printable text, or NULL if the table knows no frame of @stack. */
+const char *causes_explain(const struct causes *causes, const char *stack);
+void causes_release(struct causes *causes);
+
+#endif

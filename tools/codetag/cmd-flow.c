@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "flow-print.h"
+#include "guard.h"
+#include "print.h"
+#include "rules.h"
+#include "run.h"
+#include "source.h"
+#include "trace.h"
+
+#define POLL_NS (20 * NSEC_PER_MSEC)
+
+struct session {
+	const struct options *opts;
+	struct flow flow;
+	struct source counters;
+	u64 nr_overrun;
+};
+
+static bool follows_kind(const struct options *opts, const char *kind)
+{
+	const char *glob = opts->selector.values[SELECT_KIND];
+
+	for (size_t i = 0; i < opts->enable.count; i++)
+		if (kind_matches(opts->enable.words[i], kind))
+			return true;
+	return glob ? kind_matches(glob, kind) : kind_has_file(kind);
+}
+
+/* A kind that is asked for by its name is of no use while it is off. */
+static int borrow_kinds(const struct options *opts)
+{
+	for (const char *const *kind = kind_names; *kind; kind++)
+		if (!kind_has_file(*kind) && streq(*kind, or_empty(opts->selector.values[SELECT_KIND])) &&
+		    rules_borrow(opts->proc, *kind, false))
+			return -1;
+	return rules_borrow_enabled(opts);
+}
+
+/* Sleeps, wake-ups and timers fire in another task, so a filter on pids would drop them. */
+static int start_tracing(struct session *session, struct trace *trace)
+{
+	int pid = session->flow.system_wide ? 0 : session->flow.command_pid, ret;
+	struct strbuf filter = {};
+
+	for (const char *const *kind = kind_names; *kind; kind++) {
+		if (!follows_kind(session->opts, *kind))
+			continue;
+		strbuf_printf(&filter, "%skind == \"%s\"", filter.len ? " || " : "", *kind);
+		if (!kind_has_file(*kind))
+			pid = 0;
+	}
+	ret = trace_start(trace, strbuf_text(&filter), pid);
+	strbuf_release(&filter);
+	return ret;
+}
+
+static int follow(struct session *session, struct trace *trace)
+{
+	struct run run;
+	int ret;
+
+	if (borrow_kinds(session->opts) || run_prepare(&run, session->opts))
+		return -1;
+	session->flow.command_pid = run.pid;
+	ret = start_tracing(session, trace) ?: run_start(&run);
+	if (!ret) {
+		while (run_wait(&run, monotonic_ns() + POLL_NS))
+			trace_read(trace, &session->flow);
+		session->nr_overrun = trace_stop(trace, &session->flow);
+	}
+	run_finish(&run);
+	session->counters.exit_status = run.status;
+	return ret;
+}
+
+static int capture(struct session *session)
+{
+	const struct options *opts = session->opts;
+	struct source *counters = &session->counters;
+	struct trace *trace;
+	int ret;
+
+	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
+		return -1;
+	ret = trace_open(&trace, opts->buffer_kib) ?: follow(session, trace) ?:
+	      source_sample(counters, opts);
+	trace_close(trace);
+	guard_finish();
+	return ret;
+}
+
+static void print_flow(struct session *session, bool as_json)
+{
+	const struct options *opts = session->opts;
+	const struct snapshot *counters = session->counters.table;
+	struct flow *flow = &session->flow;
+	u64 lost = session->nr_overrun + flow->nr_over_limit + snapshot_counter(counters, "lost_trace");
+	FILE *remarks = as_json ? stderr : opts->out;
+
+	flow_build(flow);
+	for (size_t i = 0; i < flow->nr_sites; i++)
+		symbols_resolve(session->counters.symbols, &flow->sites[i]->at);
+	if (as_json) {
+		print_flow_json(opts->out, flow, lost);
+	} else {
+		if (!has_option(opts, OPT_SUMMARY))
+			print_flow_trees(opts->out, flow, has_option(opts, OPT_NS));
+		print_flow_summary(opts->out, flow, has_option(opts, OPT_NS));
+	}
+	if (session->nr_overrun)
+		fprintf(remarks, "# Lost %llu trace events to full buffers, so trees and times have gaps; raise --buffer.\n",
+			session->nr_overrun);
+	if (flow->nr_over_limit)
+		fprintf(remarks, "# Lost %llu trace events past the limit of %lu; run for less long, or add selectors.\n",
+			flow->nr_over_limit, FLOW_EVENTS_LIMIT);
+	print_losses(remarks, counters);
+}
+
+static int run_flow(struct options *opts)
+{
+	struct session session = {
+		.opts = opts,
+		.flow = {
+			.selector = &opts->selector,
+			.own_pid = getpid(),
+			.system_wide = !opts->argv || has_option(opts, OPT_SYSTEM_WIDE),
+		},
+		.counters = { .files = TABLE_FILES },
+	};
+	const char *format = opts->format ?: "text";
+	int ret;
+
+	if (!wants_interval(opts))
+		return fail("flow needs something to follow; add -- COMMAND, or -d TIME for all tasks");
+	if (!streq(format, "text") && !streq(format, "json"))
+		return fail("'%s' is not a format; expected text or json", format);
+	ret = capture(&session);
+	if (!ret)
+		print_flow(&session, streq(format, "json"));
+	flow_release(&session.flow);
+	return source_finish(&session.counters, ret);
+}
+
+const struct command cmd_flow = {
+	.name = "flow",
+	.summary = "Trace a command's spans and waits, as a text tree or as json",
+	.options = (SOURCE_OPTIONS & ~(BIT(OPT_INPUT) | BIT(OPT_LAST))) | BIT(OPT_NS) |
+		   BIT(OPT_SYSTEM_WIDE) | BIT(OPT_SUMMARY) | BIT(OPT_BUFFER) | BIT(OPT_FORMAT),
+	.run = run_flow,
+};

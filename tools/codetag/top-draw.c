@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <curses.h>
+
+#include "print.h"
+#include "top.h"
+
+#define MAX_STUCK_LINES	4
+#define CALLSITE_ROOM	38
+
+const char *const top_columns[] = {
+	"count", "rate", "total", "share", "min", "mean", "stddev", "p50", "p90", "p99", "max", NULL
+};
+
+/* What a narrow terminal keeps comes first. */
+static const char *const columns_by_need[] = {
+	"count", "total", "p99", "max", "mean", "rate", "share", "p50", "stddev", "p90", "min"
+};
+
+static const char help_text[] =
+	"Up, Down, j, k    move; PgUp, PgDn, Home and End work too\n"
+	"Enter             the row's histogram, worst event, parts and stacks\n"
+	"<, >              sort by the column to the left or to the right\n"
+	"r                 reverse the order\n"
+	"/                 filter by selectors (module xfs kind wait) or by any text\n"
+	"i                 show or hide idle waits\n"
+	"w                 cover the latest interval, the time since start, or all\n"
+	"p                 all waits in progress\n"
+	"Space             pause\n"
+	"Esc               back to the table\n"
+	"q                 back, or quit\n";
+
+static void draw_line(int y, int attributes, const char *text, size_t len)
+{
+	attrset(attributes);
+	mvhline(y, 0, ' ' | attributes, COLS);
+	mvaddnstr(y, 0, text, (int)min_u64(len, COLS));
+	attrset(A_NORMAL);
+}
+
+static __printf(3, 4) void draw_text(int y, int attributes, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	draw_line(y, attributes, text, strlen(text));
+}
+
+static const struct snapshot *window_of(const struct top *top)
+{
+	if (top->window == WINDOW_ALL || !top->recent.is_interval)
+		return &top->source.latest;
+	return top->window == WINDOW_LATEST ? &top->recent : &top->source.change;
+}
+
+static void choose_columns(struct view *view)
+{
+	size_t room = max_u64(sub_sat(COLS, CALLSITE_ROOM) / 8, 1);
+	struct column column;
+
+	view->columns.count = 0;
+	for (const char *const *name = top_columns; *name; name++) {
+		for (size_t i = 0; i < room && i < ARRAY_SIZE(columns_by_need); i++)
+			if (streq(*name, columns_by_need[i]))
+				columns_add(&view->columns, *name);
+		if (!column_parse(&column, *name) && streq(column.name.text, view->sort.name.text))
+			columns_add(&view->columns, *name);
+	}
+	columns_add(&view->columns, view->sort.name.text);
+}
+
+static bool is_picked(const struct top *top, const struct row *row)
+{
+	struct strbuf key = {};
+	bool same;
+
+	callsite_key(&key, &row->at);
+	same = streq(key.data, strbuf_text(&top->picked));
+	strbuf_release(&key);
+	return same;
+}
+
+/* The cursor stays on its row as the order changes. */
+static void select_rows(struct top *top)
+{
+	struct snapshot *snap = (struct snapshot *)window_of(top);
+
+	symbols_resolve_rows(top->source.symbols, snap);
+	choose_columns(&top->view);
+	view_select(&top->view, snap);
+	for (size_t i = 0; top->picked.len && i < top->view.count; i++) {
+		if (is_picked(top, top->view.entries[i].row)) {
+			top->cursor = i;
+			break;
+		}
+	}
+	top->cursor = min_u64(top->cursor, sub_sat(top->view.count, 1));
+}
+
+static u64 total_lost(const struct snapshot *snap)
+{
+	u64 lost = 0;
+
+	for (size_t i = 0; i < snap->nr_counters; i++)
+		if (after_prefix(snap->counters[i].name, "lost_"))
+			lost = add_sat(lost, snap->counters[i].value);
+	return lost;
+}
+
+static void draw_title(const struct top *top)
+{
+	const struct view *view = &top->view;
+	const struct snapshot *snap = view->snap;
+	u64 lost = total_lost(snap), filtered = snapshot_counter(snap, "filtered");
+	struct strbuf line = {};
+
+	if (snap->is_interval)
+		strbuf_printf(&line, "%s %s", snap == &top->recent ? "Last" : "Since start:",
+			      format_duration(snap->duration_ns).text);
+	else
+		strbuf_puts(&line, "Since boot or reset");
+	strbuf_printf(&line, ", %zu row%s by %s%s", view->count, plural(view->count),
+		      view->sort.name.text, view->reverse ? " reversed" : "");
+	if (snap->disabled)
+		strbuf_puts(&line, ", DISABLED");
+	if (top->paused)
+		strbuf_puts(&line, ", PAUSED");
+	if (lost)
+		strbuf_printf(&line, ", %llu lost", lost);
+	if (filtered)
+		strbuf_printf(&line, ", %llu filtered", filtered);
+	if (view->nr_idle)
+		strbuf_printf(&line, ", %zu idle hidden", view->nr_idle);
+	if (*top->filter)
+		strbuf_printf(&line, ", /%s", top->filter);
+	draw_line(0, A_BOLD, line.data, line.len);
+	strbuf_release(&line);
+}
+
+/* Draws the oldest waits above line @bottom, and returns the first line that they take. */
+static int draw_stuck(const struct top *top, int bottom)
+{
+	const struct snapshot *snap = &top->source.latest;
+	size_t room = min_u64(MAX_STUCK_LINES, LINES / 6), count = 0;
+	const struct pending *oldest[MAX_STUCK_LINES];
+	struct strbuf line = {};
+
+	for (size_t i = 0; i < snap->nr_pending; i++)
+		if (!kind_is_idle(snap->pending[i].at.kind) && count++ < room)
+			oldest[count - 1] = &snap->pending[i];
+	room = min_u64(room, count);
+	if (!room)
+		return bottom;
+	bottom -= (int)room + 1;
+	draw_text(bottom, A_REVERSE, "%s (%zu waiting now)", PENDING_HEADER, count);
+	for (size_t i = 0; i < room; i++) {
+		strbuf_reset(&line);
+		format_pending(&line, oldest[i], true);
+		draw_line(bottom + 1 + (int)i, A_NORMAL, line.data, line.len);
+	}
+	strbuf_release(&line);
+	return bottom;
+}
+
+static void draw_table(struct top *top)
+{
+	size_t height = max_u64(sub_sat(draw_stuck(top, LINES - 1), 2), 1);
+	const struct view *view = &top->view;
+	struct strbuf line = {};
+
+	top->first_row = clamp_u64(min_u64(top->first_row, sub_sat(view->count, height)),
+				   sub_sat(top->cursor + 1, height), top->cursor);
+	view_format_header(&line, view);
+	draw_text(1, A_REVERSE, "%scallsite", line.data);
+	if (!view->count)
+		draw_text(2, A_NORMAL, "No events in this window. w widens it.");
+	for (size_t i = top->first_row; i < view->count && i < top->first_row + height; i++) {
+		const struct row *row = view->entries[i].row;
+
+		strbuf_reset(&line);
+		view_format_row(&line, view, row);
+		callsite_format_short(&line, &row->at);
+		format_marks(&line, row);
+		draw_line(2 + (int)(i - top->first_row), i == top->cursor ? A_REVERSE | A_BOLD : A_NORMAL,
+			  line.data, line.len);
+	}
+	strbuf_release(&line);
+}
+
+static const struct row *find_picked(const struct top *top, const struct snapshot *snap)
+{
+	for (size_t i = 0; i < snap->nr_rows; i++)
+		if (snap->rows[i]->tally.count && is_picked(top, snap->rows[i]))
+			return snap->rows[i];
+	return NULL;
+}
+
+static void print_outliers_of(FILE *out, struct top *top, const struct row *row)
+{
+	struct snapshot *snap = &top->source.latest;
+	size_t count = 0;
+
+	for (size_t i = snap->nr_outliers; i--;) {
+		if (snap->outliers[i].id != row->id)
+			continue;
+		fputs(count++ ? "" : "\nOutliers, latest first:\n", out);
+		symbols_resolve(top->source.symbols, &snap->outliers[i].at);
+		print_outlier(out, snap, &snap->outliers[i], top->source.symbols);
+	}
+	if (!count && !kind_is_sleep(row->at.kind))
+		fputs("\nNo stacks: only events over a threshold have one. See codetag threshold.\n", out);
+}
+
+static void print_parts_of(FILE *out, const struct view *view, const struct row *row)
+{
+	struct strbuf line = {};
+	size_t count;
+	struct view_entry *parts = view_parts(view, row, &count);
+
+	view_format_header(&line, view);
+	if (count)
+		fprintf(out, "\n%s\n", line.data);
+	for (size_t i = 0; i < count; i++) {
+		strbuf_reset(&line);
+		view_format_row(&line, view, parts[i].row);
+		format_part(&line, parts[i].row);
+		fprintf(out, "%s\n", line.data);
+	}
+	free(parts);
+	strbuf_release(&line);
+}
+
+static void print_detail(FILE *out, struct top *top)
+{
+	const struct row *row = find_picked(top, top->view.snap), *ever;
+
+	symbols_resolve_rows(top->source.symbols, &top->source.latest);
+	ever = find_picked(top, &top->source.latest);
+	if (!row && !ever) {
+		fprintf(out, "%s\n  The row was reset or unloaded.\n", strbuf_text(&top->picked));
+		return;
+	}
+	if (!row)
+		fputs("No events in this window. Since boot or reset:\n", out);
+	print_row_detail(out, row ? top->view.snap : &top->source.latest, row ?: ever, false);
+	if (row && !row->tally.worst.comm && ever) {
+		fputs("\nBefore this window:\n", out);
+		print_worst(out, &top->source.latest, &ever->tally.worst);
+	}
+	if (row)
+		print_parts_of(out, &top->view, row);
+	row = row ?: ever;
+	if (kind_is_sleep(row->at.kind)) {
+		fputs("\nStack:\n", out);
+		print_stack(out, row->at.site);
+	}
+	print_outliers_of(out, top, row);
+}
+
+static void print_pending(FILE *out, const struct top *top)
+{
+	const struct snapshot *snap = &top->source.latest;
+	struct strbuf line = {};
+
+	fputs(PENDING_HEADER "\n", out);
+	for (size_t i = 0; i < snap->nr_pending; i++) {
+		strbuf_reset(&line);
+		format_pending(&line, &snap->pending[i], false);
+		if (view_matches(&top->view, &snap->pending[i].at))
+			fprintf(out, "%s\n", line.data);
+	}
+	strbuf_release(&line);
+}
+
+/* Wraps @text, draws what is in view if @draw is set, and returns the number of lines. */
+static size_t lay_out(const struct top *top, const char *text, bool draw)
+{
+	size_t count = 0;
+
+	for (; *text; count++) {
+		size_t len = min_u64(strcspn(text, "\n"), max_u64(COLS, 1));
+
+		if (draw && count >= top->first_line && count - top->first_line < sub_sat(LINES, 2))
+			draw_line(1 + (int)(count - top->first_line), A_NORMAL, text, len);
+		text += len + (text[len] == '\n');
+	}
+	return count;
+}
+
+static void draw_page(struct top *top)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *out = must(open_memstream(&text, &len));
+
+	if (top->screen == SCREEN_DETAIL)
+		print_detail(out, top);
+	else if (top->screen == SCREEN_PENDING)
+		print_pending(out, top);
+	else
+		fprintf(out, "%s\n", help_text);
+	if (top->screen == SCREEN_HELP)
+		print_losses(out, top->view.snap);
+	fclose(out);
+	top->first_line = min_u64(top->first_line,
+				  sub_sat(lay_out(top, text, false), sub_sat(LINES, 2)));
+	lay_out(top, text, true);
+	free(text);
+}
+
+static void draw_footer(const struct top *top)
+{
+	if (top->editing)
+		draw_text(LINES - 1, A_BOLD, "Filter: %s_",
+			  top->typed + sub_sat(strlen(top->typed), sub_sat(COLS, strlen("Filter: _"))));
+	else if (top->message.len)
+		draw_text(LINES - 1, A_BOLD, "%s", top->message.data);
+	else if (top->screen == SCREEN_TABLE)
+		draw_text(LINES - 1, A_DIM,
+			  "Enter detail  </> sort  / filter  i idle  w window  p pending  ? help  q quit");
+	else
+		draw_text(LINES - 1, A_DIM, "Up/Down scroll  w window  Space pause  q back");
+}
+
+void top_draw(struct top *top)
+{
+	select_rows(top);
+	erase();
+	draw_title(top);
+	if (top->screen == SCREEN_TABLE)
+		draw_table(top);
+	else
+		draw_page(top);
+	draw_footer(top);
+	refresh();
+}
