@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Memory for code that may neither allocate nor lock: reserves of zeroed
+ * objects that a worker keeps filled, all under one cap.
+ */
+#ifndef _LINUX_LATENCY_POOL_H
+#define _LINUX_LATENCY_POOL_H
+
+#include <linux/irq_work.h>
+#include <linux/llist.h>
+#include <linux/workqueue.h>
+
+/**
+ * struct latency_job - work that any context may ask for
+ * @asked: set from the request until the work starts
+ * @delay: jiffies between the two
+ * @relay: queue_work() takes locks, so the request goes through an interrupt
+ * @work: the work, whose function must first call latency_job_start()
+ */
+struct latency_job {
+	atomic_t asked;
+	unsigned long delay;
+	struct irq_work relay;
+	struct delayed_work work;
+};
+
+#define DEFINE_LATENCY_JOB(name, function, jiffies_delay)			\
+	struct latency_job name = {						\
+		.delay = jiffies_delay,						\
+		.relay = IRQ_WORK_INIT_HARD(latency_job_relay),			\
+		.work = __DELAYED_WORK_INITIALIZER((name).work, function, 0),	\
+	}
+
+void latency_job_relay(struct irq_work *relay);
+void latency_job_ask(struct latency_job *job);
+void latency_job_start(struct latency_job *job);
+void latency_job_repeat(struct latency_job *job, unsigned long delay);
+
+/**
+ * struct latency_pool - a reserve of objects of one size
+ * @name: of its slab cache
+ * @size: of an object, at least that of a pointer
+ * @depth: objects to keep ready if the cap allows; a power of two
+ */
+struct latency_pool {
+	const char *name;
+	unsigned int size;
+	unsigned int depth;
+	/* private: */
+	struct kmem_cache *cache;
+	struct list_head link;
+	struct llist_head unused;
+	void **ring;
+	atomic_long_t taken;
+	unsigned long filled;
+	unsigned int low_mark;
+};
+
+int latency_pool_start(struct latency_pool *pool);
+void *latency_pool_take(struct latency_pool *pool);
+bool latency_pool_is_dry(struct latency_pool *pool);
+void latency_pool_untake(struct latency_pool *pool, void *object);
+void *latency_pool_install(struct latency_pool *pool, void **where);
+void latency_pool_free(struct latency_pool *pool, void *object);
+void latency_pool_refill(void);
+
+bool latency_memory_charge_spare(size_t bytes);
+void latency_memory_charge(size_t bytes);
+void latency_memory_uncharge(size_t bytes);
+void latency_memory_set_limit(unsigned long bytes);
+unsigned long latency_memory_limit(void);
+unsigned long latency_memory_used(void);
+void latency_memory_read(unsigned long *used, unsigned long *reserved);
+
+#endif /* _LINUX_LATENCY_POOL_H */

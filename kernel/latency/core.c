@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Start-up, the lock, the counters, and what happens as modules come and go. */
+#define pr_fmt(fmt) "latency_stats: " fmt
+
+#include <linux/export.h>
+#include <linux/latency_pool.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/sizes.h>
+
+#include "latency.h"
+
+/* The default memory cap is the lesser of these. */
+#define DEFAULT_LIMIT		SZ_128M
+#define DEFAULT_SHARE_OF_RAM	8
+
+DEFINE_STATIC_KEY_MAYBE(CONFIG_CODETAG_TIME_STATS_DEFAULT_ON, code_tag_time_stats_key);
+EXPORT_SYMBOL(code_tag_time_stats_key);
+
+/* Nests inside lib/codetag.c's list lock, which its load callback holds. */
+DEFINE_MUTEX(tstat_mutex);
+
+static DEFINE_PER_CPU(local64_t[TSTAT_NR_COUNTERS], counters);
+static bool started __initdata;
+
+void tstat_lock(void)
+{
+	tstat_sites_lock();
+	mutex_lock(&tstat_mutex);
+}
+
+void tstat_unlock(void)
+{
+	mutex_unlock(&tstat_mutex);
+	tstat_sites_unlock();
+}
+
+void tstat_count(enum tstat_counter counter)
+{
+	preempt_disable_notrace();
+	local64_inc(raw_cpu_ptr(&counters[counter]));
+	preempt_enable_notrace();
+}
+
+u64 tstat_counter_read(enum tstat_counter counter)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += local64_read(per_cpu_ptr(&counters[counter], cpu));
+	return sum;
+}
+
+void code_tag_time_stats_fork(struct task_struct *child)
+{
+	memset(&child->time_stats, 0, sizeof(child->time_stats));
+}
+
+static void retire_site(struct code_tag_row *row, void *unused)
+{
+	WRITE_ONCE(row->settings, (row->settings & TSTAT_IDENTITY) | CODE_TAG_OFF | TSTAT_GONE);
+}
+
+static void clear_site(struct code_tag_row *row, void *unused)
+{
+	tstat_row_clear(row);
+}
+
+static void module_going(struct module *mod)
+{
+	tstat_for_each_module_site(mod, retire_site);
+	tstat_waits_forget_module(mod);
+	synchronize_rcu();
+	tstat_outliers_freeze();
+	tstat_for_each_module_site(mod, clear_site);
+	tstat_keyed_remove_module(mod);
+}
+
+/* lib/codetag.c's unload callback misses a load that fails early; this does not. */
+static int module_notify(struct notifier_block *nb, unsigned long state, void *mod)
+{
+	if (!IS_ENABLED(CONFIG_MODULES) || state == MODULE_STATE_COMING)
+		return NOTIFY_DONE;
+
+	tstat_lock();
+	if (state == MODULE_STATE_GOING) {
+		module_going(mod);
+	} else {
+		/* The module is live, and its init text is about to be freed. */
+		tstat_outliers_freeze();
+		tstat_keyed_forget_init(mod);
+	}
+	tstat_unlock();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block module_notifier = { .notifier_call = module_notify };
+
+/* Called from start_kernel(), before there is a second task. */
+void __init code_tag_time_stats_init(void)
+{
+	int err;
+
+	latency_memory_set_limit(min(totalram_pages() / DEFAULT_SHARE_OF_RAM,
+				     (unsigned long)DEFAULT_LIMIT / PAGE_SIZE) * PAGE_SIZE);
+	err = latency_tally_init() ?: tstat_sites_init();
+	if (err) {
+		pr_err("not available: %pe\n", ERR_PTR(err));
+		static_branch_disable(&code_tag_time_stats_key);
+		return;
+	}
+
+	register_module_notifier(&module_notifier);
+	tstat_control_init();
+	started = true;
+}
+
+static int __init late_start(void)
+{
+	if (started)
+		tstat_proc_init();
+	return 0;
+}
+fs_initcall(late_start);

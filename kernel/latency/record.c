@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Takes an event through its row's filter, split, tally, threshold and tracepoints. */
+#include <linux/cgroup.h>
+#include <linux/latency_compat.h>
+
+#include "parts.h"
+#include "record.h"
+#include "rules.h"
+
+/* Empty if there is no task. Takes no lock, so a rename may show half done. */
+void tstat_copy_comm(char comm[TASK_COMM_LEN], const struct task_struct *task)
+{
+	if (task)
+		data_race(memcpy(comm, task->comm, TASK_COMM_LEN));
+	comm[task ? TASK_COMM_LEN - 1 : 0] = '\0';
+}
+
+/* By name, which cgroup2 never changes, so that it outlives any one cgroup. */
+static bool under_cgroup(struct task_struct *task, const char *path)
+{
+#ifdef CONFIG_CGROUPS
+	struct cgroup *cgroup = task_dfl_cgroup(task);
+	const char *name;
+	int level;
+
+	for (level = 1; path[0] && path[1]; level++) {
+		if (level > cgroup->level)
+			return false;
+		name = kernfs_node_name(cgroup->ancestors[level]->kn);
+		for (path++; *name && *name == *path; path++)
+			name++;
+		if (*name || (*path && *path != '/'))
+			return false;
+	}
+#endif
+	return true;
+}
+
+static bool passes_filter(const struct tstat_rule *filter, const struct tstat_event *event)
+{
+	switch (filter->by) {
+	case TSTAT_BY_CPU:
+		return cpumask_test_cpu(event->cpu, filter->cpus);
+	case TSTAT_BY_TASK:
+		return event->task && event->task->tgid == filter->pid;
+	default:
+		return event->task && under_cgroup(event->task, filter->path);
+	}
+}
+
+static noinline void offer_worst(struct latency_hist *hist, const struct tstat_event *event)
+{
+	struct latency_worst worst = {
+		.ns = event->ns,
+		.time = tstat_stamp_to_monotonic(event->end),
+		.cpu = event->cpu,
+		.pid = event->task ? event->task->pid : 0,
+	};
+
+	tstat_copy_comm(worst.comm, event->task);
+	if (!latency_hist_offer_worst(hist, &worst))
+		tstat_count(TSTAT_LOST_WORST);
+}
+
+static noinline void count_unbucketed(void)
+{
+	tstat_count(TSTAT_LOST_UNBUCKETED);
+	tstat_parts_make_room();
+}
+
+/* Returns the histogram whose worst event this is, if any. */
+static __always_inline struct latency_hist *add_to_tally(struct latency_tally *tally, u64 ns)
+{
+	struct latency_hist *beaten = NULL;
+
+	if (unlikely(!latency_tally_add(tally, ns, &beaten)))
+		count_unbucketed();
+	return beaten;
+}
+
+static __always_inline bool admit(u32 settings, const struct tstat_event *event)
+{
+	const struct tstat_rule *filter = tstat_rule_of(settings, TSTAT_FILTER);
+
+	if (settings & CODE_TAG_OFF)
+		return false;
+	if (unlikely(event->ns < 0))
+		tstat_count(TSTAT_LOST_NEGATIVE);
+	else if (filter && !passes_filter(filter, event))
+		tstat_count(TSTAT_FILTERED);
+	else if (unlikely(settings & TSTAT_RESETTING))
+		tstat_count(TSTAT_LOST_RESET);
+	else
+		return true;
+	return false;
+}
+
+static void record(struct code_tag_row *row, u32 settings, const struct tstat_event *event)
+{
+	const struct tstat_rule *threshold = tstat_rule_of(settings, TSTAT_THRESHOLD);
+	const struct tstat_rule *split = tstat_rule_of(settings, TSTAT_SPLIT);
+	/* An event goes into one tally only, so a row is always the sum of its parts. */
+	struct latency_tally *tally = split ? tstat_part_tally(row, split, event) : &row->tally;
+	bool outlier = threshold && event->ns > threshold->ns;
+
+	if (!latency_tally_try_add(tally, event->ns)) {
+		struct latency_hist *beaten = add_to_tally(tally, event->ns);
+
+		if (beaten)
+			offer_worst(beaten, event);
+	}
+	if (outlier)
+		tstat_outlier_add(row, event);
+	if (outlier || tstat_tracing())
+		tstat_trace(row, event, outlier);
+}
+
+static __always_inline struct tstat_event event_here(s64 ns, u64 start, unsigned long caller)
+{
+	return (struct tstat_event){
+		.ns = ns,
+		.end = start ? start + ns : tstat_now(),
+		.task = tstat_context_task(),
+		.cpu = raw_smp_processor_id(),
+		.caller = caller,
+	};
+}
+
+/* What tstat_record_site() does not do inline. */
+void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigned long caller)
+{
+	/* Pairs with the release in set_settings(): the rules and the row are ready. */
+	u32 settings = smp_load_acquire(&row->settings);
+	struct latency_hist *beaten;
+	struct tstat_event event;
+
+	if (settings & ~TSTAT_IDENTITY || ns < 0 || tstat_tracing()) {
+		event = event_here(ns, start, caller);
+		if (admit(settings, &event))
+			record(row, settings, &event);
+		return;
+	}
+
+	/* A cold row without rules needs the circumstances of its worst event only. */
+	beaten = add_to_tally(&row->tally, ns);
+	if (unlikely(beaten)) {
+		event = event_here(ns, start, caller);
+		offer_worst(beaten, &event);
+	}
+}
+
+/* Records an event in the row of @kind that the @len words of @key identify. */
+void tstat_record_keyed(enum code_tag_kind kind, const unsigned long *key, unsigned int len,
+			const struct tstat_event *event)
+{
+	u32 settings;
+
+	preempt_disable_notrace();
+	/* Pairs with the release in set_settings(), as above. */
+	settings = smp_load_acquire(&tstat_kind_settings[kind]);
+	if (admit(settings, event))
+		record(tstat_keyed_row(kind, key, len), settings, event);
+	preempt_enable_notrace();
+}

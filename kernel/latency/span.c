@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The source of spans: what the macros of <linux/codetag_time_stats.h> call. */
+#include <linux/export.h>
+
+#include "record.h"
+
+u64 __code_tag_time_stats_now(void)
+{
+	return tstat_now();
+}
+EXPORT_SYMBOL(__code_tag_time_stats_now);
+
+void __code_tag_time_stats_finish(struct code_tag_site *site, u64 start)
+{
+	s64 ns;
+
+	if (!__code_tag_enabled())
+		return;
+
+	ns = tstat_now() - start;
+	preempt_disable_notrace();
+	tstat_record_site(site, ns, start);
+	preempt_enable_notrace();
+}
+EXPORT_SYMBOL(__code_tag_time_stats_finish);
+
+void __code_tag_time_stats_record(struct code_tag_site *site, s64 ns)
+{
+	if (READ_ONCE(site->row.settings) & CODE_TAG_OFF)
+		return;
+
+	preempt_disable_notrace();
+	tstat_record_site(site, ns, 0);
+	preempt_enable_notrace();
+}
+EXPORT_SYMBOL(__code_tag_time_stats_record);

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Takes stacks and turns addresses into text. Every address here is a return
+ * address, or one past a function's start: it belongs to the byte before it.
+ */
+#include <linux/kallsyms.h>
+#include <linux/llist.h>
+#include <linux/minmax.h>
+#include <linux/module.h>
+#include <linux/sched/debug.h>
+#include <linux/sched/task_stack.h>
+#include <linux/stacktrace.h>
+#include <linux/string.h>
+
+#include "stack.h"
+
+#ifdef CONFIG_UNWINDER_FRAME_POINTER
+#include <asm/switch_to.h>
+#endif
+
+/* Stands for every frame that has no symbol. */
+#define UNKNOWN_FRAME	1UL
+
+/* Leaves out the frames of the record path, which lie before @first. */
+void tstat_stack_of_current(struct tstat_stack *stack, unsigned long first)
+{
+	unsigned int len = stack_trace_save(stack->frames, TSTAT_STACK_DEPTH, 0), skip = 0;
+
+	while (skip < len && stack->frames[skip] != first)
+		skip++;
+	if (skip == len)
+		skip = 0;
+	stack->len = len - skip;
+	memmove(stack->frames, stack->frames + skip, stack->len * sizeof(*stack->frames));
+}
+
+/* Of a task that is not running, without the scheduler's frames. */
+void tstat_stack_of_task(struct tstat_stack *stack, struct task_struct *task)
+{
+	unsigned int i, len = stack_trace_save_tsk(task, stack->frames, TSTAT_STACK_DEPTH, 0);
+
+	/* Not every architecture leaves them out by itself. */
+	for (i = 0, stack->len = 0; i < len; i++)
+		if (!in_sched_functions(stack->frames[i]))
+			stack->frames[stack->len++] = stack->frames[i];
+}
+
+#if defined(CONFIG_X86_64) && defined(CONFIG_UNWINDER_FRAME_POINTER)
+static bool has_hooked_returns(struct task_struct *task)
+{
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	if (task->ret_stack && task->curr_ret_depth >= 0)
+		return true;
+#endif
+#ifdef CONFIG_RETHOOK
+	if (!llist_empty(&task->rethooks))
+		return true;
+#endif
+	return false;
+}
+
+/*
+ * The unwinder must cope with any stack in any state, which costs ten times what
+ * following the links does. Returns false for all but a plain chain of frames
+ * that ends at the task's entry into the kernel.
+ */
+static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct *task)
+{
+	struct inactive_task_frame *top = (void *)task->thread.sp;
+	unsigned long end = (unsigned long)task_pt_regs(task), floor = task->thread.sp;
+	unsigned long frame = READ_ONCE_NOCHECK(top->bp);
+	unsigned int len = 0;
+
+	if (has_hooked_returns(task))
+		return false;
+
+	while (frame > floor && frame <= end - 2 * sizeof(long) && !(frame % sizeof(long)) &&
+	       len < TSTAT_STACK_DEPTH) {
+		stack->frames[len++] = READ_ONCE_NOCHECK(((unsigned long *)frame)[1]);
+		floor = frame;
+		frame = READ_ONCE_NOCHECK(((unsigned long *)frame)[0]);
+	}
+	stack->len = len;
+	/* Entry code leaves 0, or the address of its registers with bit 0 set. */
+	return len && (!frame || frame == end + 1);
+}
+#else
+static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct *task)
+{
+	return false;
+}
+#endif
+
+/*
+ * Of a task that is off its CPU and that the caller keeps from running. It may
+ * include the scheduler's frames.
+ */
+void tstat_stack_of_sleeper(struct tstat_stack *stack, struct task_struct *task)
+{
+	if (!follow_frame_pointers(stack, task))
+		stack->len = stack_trace_save_tsk(task, stack->frames, TSTAT_STACK_DEPTH, 0);
+}
+
+/* Reduces a sleeper's stack to what its text shows, so that equal text is equal. */
+void tstat_stack_to_functions(struct tstat_stack *to, const unsigned long *frames,
+			      unsigned int len)
+{
+	unsigned long size, offset;
+	unsigned int i;
+
+	for (i = 0, to->len = 0; i < len && to->len < TSTAT_STACK_SHOWN; i++) {
+		if (in_sched_functions(frames[i]))
+			continue;
+		if (kallsyms_lookup_size_offset(frames[i] - 1, &size, &offset))
+			to->frames[to->len++] = frames[i] - offset;
+		else
+			to->frames[to->len++] = UNKNOWN_FRAME;
+	}
+}
+
+/* Unlike %pS, this never falls back to the raw address. */
+void tstat_put_symbol(struct tstat_text *out, unsigned long address, unsigned int style)
+{
+	char buf[KSYM_NAME_LEN], module[MODULE_NAME_LEN], *owner = NULL;
+	const char *name = NULL;
+	unsigned long size, offset;
+
+	/* The module may leave as soon as preemption is back on. */
+	preempt_disable_notrace();
+	if (address > UNKNOWN_FRAME)
+		name = kallsyms_lookup(address - 1, &size, &offset, &owner, buf);
+	strscpy(module, name && owner ? owner : "");
+	preempt_enable_notrace();
+	if (!name) {
+		tstat_puts(out, "?");
+		return;
+	}
+
+	tstat_put_word(out, name);
+	if (style & TSTAT_SYMBOL_OFFSET)
+		tstat_printf(out, "+0x%lx", offset + 1);
+	if (module[0]) {
+		tstat_puts(out, style & TSTAT_SYMBOL_SPACED ? " [" : "[");
+		tstat_put_word(out, module);
+		tstat_puts(out, "]");
+	}
+}
+
+void tstat_put_stack(struct tstat_text *out, const unsigned long *frames, unsigned int len)
+{
+	unsigned int i;
+
+	if (!len)
+		tstat_puts(out, "?");
+	for (i = 0; i < min(len, TSTAT_STACK_SHOWN); i++) {
+		if (i)
+			tstat_puts(out, ";");
+		tstat_put_symbol(out, READ_ONCE(frames[i]), 0);
+	}
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KERNEL_LATENCY_TEXT_H
+#define _KERNEL_LATENCY_TEXT_H
+
+#include <linux/gfp_types.h>
+#include <linux/types.h>
+
+/**
+ * struct tstat_text - a buffer to append to
+ * @buf: the content, followed by a NUL; NULL if a growing one is still empty
+ * @len: its length
+ * @size: of @buf
+ * @gfp: how to grow it, or 0 if it is fixed and cuts off what does not fit
+ * @failed: something did not fit
+ */
+struct tstat_text {
+	char *buf;
+	size_t len;
+	size_t size;
+	gfp_t gfp;
+	bool failed;
+};
+
+struct tstat_text tstat_text_fixed(char *buf, size_t size);
+void tstat_text_free(struct tstat_text *text);
+void tstat_put(struct tstat_text *text, const void *data, size_t len);
+void tstat_puts(struct tstat_text *text, const char *string);
+__printf(2, 3) void tstat_printf(struct tstat_text *text, const char *format, ...);
+void tstat_put_escaped(struct tstat_text *text, const char *string);
+void tstat_put_word(struct tstat_text *text, const char *string);
+void tstat_put_field(struct tstat_text *text, const char *key, const char *value);
+void tstat_put_callsite_fields(struct tstat_text *text, const char *callsite, bool keyed);
+
+char *tstat_keep_text(const char *string);
+void tstat_free_text(char *string);
+
+#endif /* _KERNEL_LATENCY_TEXT_H */

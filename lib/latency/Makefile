@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# Events are added from inside tracepoints.
+ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
+KCOV_INSTRUMENT := n
+
+obj-y += job.o pool.o tally.o summary.o

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each reserve is a ring with one producer, who holds pool_mutex, and any number
+ * of consumers, who claim a slot by advancing @taken. The counters only grow, so
+ * a claim that succeeds proves that the slot was not reused meanwhile.
+ */
+#include <linux/cleanup.h>
+#include <linux/latency_pool.h>
+#include <linux/minmax.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+
+/* Under a small cap, no one reserve may hold more than this fraction of it. */
+#define RESERVE_SHARE	16
+
+static void refill_work(struct work_struct *work);
+static DEFINE_LATENCY_JOB(refill_job, refill_work, 0);
+
+static DEFINE_MUTEX(pool_mutex);
+static LIST_HEAD(pools);
+static atomic_long_t memory_used;
+static unsigned long memory_limit;
+/* The cap stopped the last refill, so asking for another is useless. */
+static bool at_limit;
+
+static bool charge_below(size_t bytes, unsigned long limit)
+{
+	long used = atomic_long_read(&memory_used);
+
+	do {
+		if (used + bytes > limit)
+			return false;
+	} while (!atomic_long_try_cmpxchg(&memory_used, &used, used + bytes));
+	return true;
+}
+
+/**
+ * latency_memory_charge_spare() - charge memory that one can do without
+ * @bytes: how much
+ *
+ * Return: false, with nothing charged, if that would pass half of the cap.
+ */
+bool latency_memory_charge_spare(size_t bytes)
+{
+	return charge_below(bytes, latency_memory_limit() / 2);
+}
+
+/**
+ * latency_memory_charge() - charge a small addition to an object of a pool
+ * @bytes: how much; the reserves make way for it if the cap is reached
+ */
+void latency_memory_charge(size_t bytes)
+{
+	if (atomic_long_add_return(bytes, &memory_used) > latency_memory_limit())
+		latency_pool_refill();
+}
+
+/**
+ * latency_memory_uncharge() - undo a charge
+ * @bytes: how much
+ */
+void latency_memory_uncharge(size_t bytes)
+{
+	atomic_long_sub(bytes, &memory_used);
+	if (READ_ONCE(at_limit))
+		latency_job_repeat(&refill_job, 0);
+}
+
+static unsigned long pool_level(struct latency_pool *pool)
+{
+	long taken = atomic_long_read(&pool->taken);
+
+	return READ_ONCE(pool->filled) - taken;
+}
+
+static void *ring_pop(struct latency_pool *pool)
+{
+	void *object;
+	long taken;
+
+	do {
+		/* Pairs with the cmpxchg below: @filled is at least as new. */
+		taken = atomic_long_read_acquire(&pool->taken);
+		/* Pairs with the release in pool_fill(). */
+		if (taken == smp_load_acquire(&pool->filled))
+			return NULL;
+		object = READ_ONCE(pool->ring[taken & (pool->depth - 1)]);
+	} while (!atomic_long_try_cmpxchg(&pool->taken, &taken, taken + 1UL));
+	return object;
+}
+
+/**
+ * latency_pool_take() - take a zeroed object from a reserve
+ * @pool: the pool, which is empty until it is started
+ *
+ * Context: any, with preemption off.
+ * Return: the object, or NULL if the reserve is empty.
+ */
+void *latency_pool_take(struct latency_pool *pool)
+{
+	void *object = ring_pop(pool);
+
+	if (pool_level(pool) < READ_ONCE(pool->low_mark) && !READ_ONCE(at_limit))
+		latency_job_ask(&refill_job);
+	return object;
+}
+
+/**
+ * latency_pool_is_dry() - tell whether a take would fail now
+ * @pool: the pool
+ *
+ * Return: true if the reserve is empty. The take that emptied it asked for more.
+ */
+bool latency_pool_is_dry(struct latency_pool *pool)
+{
+	return !pool_level(pool);
+}
+
+/**
+ * latency_pool_untake() - give back an object that nobody else has seen
+ * @pool: where it was taken
+ * @object: the object
+ *
+ * Context: any, with preemption off.
+ */
+void latency_pool_untake(struct latency_pool *pool, void *object)
+{
+	llist_add(object, &pool->unused);
+	latency_job_ask(&refill_job);
+}
+
+/**
+ * latency_pool_install() - fill a NULL pointer with a zeroed object
+ * @pool: the pool, which is empty until it is started
+ * @where: the pointer, which others may race to fill
+ *
+ * Context: any, with preemption off.
+ * Return: what @where points to now; NULL if the reserve is empty.
+ */
+void *latency_pool_install(struct latency_pool *pool, void **where)
+{
+	void *object = latency_pool_take(pool);
+	void *winner;
+
+	if (!object)
+		return READ_ONCE(*where);
+	/* Publishes the zeroes; readers depend on the address from READ_ONCE(). */
+	winner = cmpxchg(where, NULL, object);
+	if (!winner)
+		return object;
+	latency_pool_untake(pool, object);
+	return winner;
+}
+
+/**
+ * latency_pool_free() - free an object that nobody can reach any more
+ * @pool: where it was taken
+ * @object: the object, or NULL
+ */
+void latency_pool_free(struct latency_pool *pool, void *object)
+{
+	if (!object)
+		return;
+	kmem_cache_free(pool->cache, object);
+	latency_memory_uncharge(pool->size);
+}
+
+static unsigned long pool_target(struct latency_pool *pool)
+{
+	return min_t(unsigned long, pool->depth, memory_limit / RESERVE_SHARE / pool->size);
+}
+
+static void pool_trim(struct latency_pool *pool)
+{
+	struct llist_node *node, *next;
+	void *object;
+
+	llist_for_each_safe(node, next, llist_del_all(&pool->unused))
+		latency_pool_free(pool, node);
+
+	WRITE_ONCE(pool->low_mark, pool_target(pool) - pool_target(pool) / 4);
+	while (pool_level(pool) > pool_target(pool) || latency_memory_used() > memory_limit) {
+		object = ring_pop(pool);
+		if (!object)
+			break;
+		latency_pool_free(pool, object);
+	}
+}
+
+/* Adds one object, and says whether it did. */
+static bool pool_fill(struct latency_pool *pool)
+{
+	void *object;
+
+	if (pool_level(pool) >= pool_target(pool))
+		return false;
+	if (!charge_below(pool->size, memory_limit)) {
+		WRITE_ONCE(at_limit, true);
+		return false;
+	}
+	/* Reclaim that waits for I/O would hold up the refill when it matters most. */
+	object = kmem_cache_zalloc(pool->cache, GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
+	if (!object) {
+		atomic_long_sub(pool->size, &memory_used);
+		latency_job_repeat(&refill_job, HZ / 10);
+		return false;
+	}
+	WRITE_ONCE(pool->ring[pool->filled & (pool->depth - 1)], object);
+	/* Pairs with the acquire in ring_pop(). */
+	smp_store_release(&pool->filled, pool->filled + 1);
+	return true;
+}
+
+/**
+ * latency_pool_refill() - bring all reserves to their level now
+ */
+void latency_pool_refill(void)
+{
+	struct latency_pool *pool;
+	bool progress;
+
+	guard(mutex)(&pool_mutex);
+	WRITE_ONCE(at_limit, false);
+	list_for_each_entry(pool, &pools, link)
+		pool_trim(pool);
+
+	/* In turns, so that the last of the cap does not all go to one pool. */
+	do {
+		progress = false;
+		list_for_each_entry(pool, &pools, link)
+			progress |= pool_fill(pool);
+		cond_resched();
+	} while (progress);
+}
+
+static void refill_work(struct work_struct *work)
+{
+	latency_job_start(&refill_job);
+	latency_pool_refill();
+}
+
+/**
+ * latency_pool_start() - give a pool its reserve, unless it has one
+ * @pool: a static pool with its public fields set
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int latency_pool_start(struct latency_pool *pool)
+{
+	scoped_guard(mutex, &pool_mutex) {
+		if (pool->ring)
+			return 0;
+		/* Objects of different CPUs must not share a cache line. */
+		pool->size = L1_CACHE_ALIGN(pool->size);
+		if (!pool->cache)
+			pool->cache = kmem_cache_create(pool->name, pool->size, 0,
+							SLAB_HWCACHE_ALIGN, NULL);
+		if (!pool->cache)
+			return -ENOMEM;
+		pool->ring = kcalloc(pool->depth, sizeof(*pool->ring), GFP_KERNEL);
+		if (!pool->ring)
+			return -ENOMEM;
+		list_add_tail(&pool->link, &pools);
+	}
+	latency_pool_refill();
+	return 0;
+}
+
+/**
+ * latency_memory_set_limit() - set the cap, and fit the reserves to it
+ * @bytes: the cap. Objects in use stay, even if they exceed it.
+ */
+void latency_memory_set_limit(unsigned long bytes)
+{
+	scoped_guard(mutex, &pool_mutex)
+		WRITE_ONCE(memory_limit, bytes);
+	latency_pool_refill();
+}
+
+unsigned long latency_memory_limit(void)
+{
+	return READ_ONCE(memory_limit);
+}
+
+unsigned long latency_memory_used(void)
+{
+	return atomic_long_read(&memory_used);
+}
+
+/**
+ * latency_memory_read() - read the figures between two refills
+ * @used: set to all that is charged
+ * @reserved: set to the share of that which lies in the reserves
+ */
+void latency_memory_read(unsigned long *used, unsigned long *reserved)
+{
+	struct latency_pool *pool;
+
+	guard(mutex)(&pool_mutex);
+	*used = latency_memory_used();
+	*reserved = 0;
+	list_for_each_entry(pool, &pools, link)
+		*reserved += pool_level(pool) * pool->size;
+}

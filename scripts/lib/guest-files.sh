@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # common.sh and targets.sh set the variables
+# Builds what a guest gets besides its kernel.
+
+# build_modules OBJ FOLDER DESTINATION: works on a copy, so FOLDER stays clean.
+build_modules() (
+	obj=$1 folder=$(realpath "$2")
+	copy=$obj/modules-$(sha256sum <<<"$folder" | cut -c-8)
+	sources=(find -L . -type f ! -name '*.o' ! -name '*.ko' ! -name '*.mod*' ! -path '*/.*')
+	exec 9>"$copy.lock"
+	flock 9
+
+	# A module's BTF fits only the kernel image that it was made against.
+	state=$(cd "$folder" && "${sources[@]}" -exec cksum {} + && stat -c %y "$obj/boot-image")
+	if [[ $state != "$(cat "$copy/.state" 2>/dev/null)" ]]; then
+		rm -rf "$copy"
+		mkdir "$copy"
+		(cd "$folder" && "${sources[@]}" -exec cp --no-preserve=mode --parents -t "$copy" {} +)
+		echo "$state" >"$copy/.state"
+	fi
+
+	# Callsites name the original, and includes that leave the folder start there.
+	flags=$(printf '%q ' "-fmacro-prefix-map=$copy/=${folder#"$top"/}/" -idirafter "$folder")
+	kmake "$obj" -s -j"$(nproc)" M="$copy" KCFLAGS="$flags" modules >&2 ||
+		die "the module in $2 did not build"
+	[[ -s $copy/modules.order ]] || die "$2 builds no module; its Kbuild needs an obj-m line"
+	find "$copy" -name '*.ko' -exec cp -t "$3" {} +
+)
+
+# Puts the codetag tool in folder $1.
+build_tool() (
+	mapfile -t tool_packages < <(sed 's/#.*//' "$top/tools/codetag/packages" | grep -o '[^ ]\+')
+	need "${tool_packages[@]}"
+	exec 9>"$build/tool.lock"
+	flock 9
+	env -u MAKEFLAGS -u MAKELEVEL make -s -j"$(nproc)" -C "$top/tools/codetag" O="$build/tool" >&2 &&
+		cp "$build/tool/codetag" "$1"
+)
+
+# Prints a folder whose usr/ has a shell and Python for Debian architecture $1.
+build_sysroot() (
+	root=$build/sysroot/$1
+	if [[ ! -d $root ]]; then
+		say "fetching programs for $1"
+		# shellcheck disable=SC1091
+		private_apt "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$1" install -y \
+			--download-only --no-install-recommends \
+			bash dash coreutils grep sed util-linux kmod busybox-static python3
+		rm -rf "$root.new"
+		mkdir -p "$root.new"/usr/{bin,sbin,lib}
+		ln -s usr/bin usr/sbin usr/lib "$root.new"
+		for deb in "$apt_dir"/cache/archives/*.deb; do
+			dpkg-deb --fsys-tarfile "$deb" |
+				tar -x -C "$root.new" --keep-directory-symlink --no-same-owner || exit
+		done
+		mv "$root.new" "$root"
+	fi
+	echo "$root"
+)
+
+# build_initramfs BUSYBOX JOB: prints the archive. It needs no root, not even for
+# the console's device node.
+build_initramfs() {
+	"$obj/usr/gen_init_cpio" - <<-LIST
+		dir /bin 755 0 0
+		dir /dev 755 0 0
+		dir /host 755 0 0
+		nod /dev/console 600 0 0 c 5 1
+		file /bin/busybox $1 755 0 0
+		file /init $top/scripts/lib/guest-init 755 0 0
+		file /job $2 644 0 0
+	LIST
+}

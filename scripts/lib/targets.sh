@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034 # the variables are the interface
+# The kernels that scripts/build-kernel builds and scripts/vm boots.
+
+targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
+x86_64-latencytop x86_64-plain defconfig defconfig-plain"
+
+# Describes target $1 in these variables:
+#   source     the tree: a version, with -plain for one without the project
+#   base       the make target that the configuration starts from
+#   fragments  the files of scripts/configs/ that are laid over it
+#   kmake_args arguments for every make in the tree
+#   goals      what to build, and image: the file to boot
+#   machine    uml or QEMU's name of the architecture; empty if it is not booted
+#   sysroot    the Debian architecture of the guest's programs, if not the host's
+#   packages   what building it takes beyond the usual
+select_target() {
+	target=$1 source=6.12 base=tinyconfig machine=x86_64 sysroot='' packages=()
+	kmake_args=(ARCH=x86_64 "CC=ccache gcc") goals=(bzImage) image=arch/x86/boot/bzImage
+	fragments=(base latency qemu x86 x86_64)
+
+	case $target in
+	uml | uml-7.3)
+		machine=uml goals=(linux) image=linux
+		kmake_args=(ARCH=um "CC=ccache gcc") fragments=(base latency uml)
+		[[ $target == uml ]] || source=7.3 fragments+=(uml-smp)
+		;;
+	x86_64) fragments+=(peers btf) packages=(dwarves python3) ;;
+	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;
+	x86_64-plain) source=6.12-plain fragments=(base qemu x86 x86_64 peers) ;;
+	x86_64-debug) fragments+=(tests critical debug latencytop) ;;
+	x86_64-rt) fragments+=(tests critical rt) ;;
+	x86_64-kcsan) fragments+=(tests kcsan) ;;
+	x86_64-clang)
+		fragments+=(tests critical) packages=(clang)
+		kmake_args=(ARCH=x86_64 "CC=ccache clang")
+		;;
+	i386)
+		machine=i386 sysroot=i386 kmake_args=(ARCH=i386 "CC=ccache gcc")
+		fragments=(base latency qemu x86 i386 tests)
+		;;
+	arm64)
+		machine=aarch64 sysroot=arm64 goals=(Image) image=arch/arm64/boot/Image
+		kmake_args=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "CC=ccache aarch64-linux-gnu-gcc")
+		fragments=(base latency qemu arm64 tests) packages=(gcc-aarch64-linux-gnu)
+		;;
+	defconfig | defconfig-plain)
+		base=x86_64_defconfig machine='' goals=(vmlinux) image=vmlinux fragments=(latency)
+		[[ $target == defconfig ]] || source=6.12-plain fragments=()
+		;;
+	*) die "no target '$target'; there are: ${targets//$'\n'/ }" ;;
+	esac
+}
+
+# Runs make in object folder $1, which lies directly inside its source tree.
+# That keeps all paths relative, so that checkouts share ccache's results.
+kmake() {
+	local obj=$1
+	shift
+	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u KDIR CCACHE_NOHASHDIR=1 \
+		KBUILD_BUILD_USER=codetag KBUILD_BUILD_HOST=vm \
+		make --no-print-directory -C "${obj%/*}" O="$obj" "${kmake_args[@]}" "$@"
+}
