@@ -39,8 +39,12 @@ void tstat_stack_of_task(struct tstat_stack *stack, struct task_struct *task)
 {
 	unsigned int i, len = stack_trace_save_tsk(task, stack->frames, TSTAT_STACK_DEPTH, 0);
 
-	/* Not every architecture leaves them out by itself. */
-	for (i = 0, stack->len = 0; i < len; i++)
+	stack->len = len;
+	if (IS_ENABLED(CONFIG_ARCH_STACKWALK))
+		return;
+
+	/* The older walkers may leave them in, and UML's starts in __switch_to(). */
+	for (i = IS_ENABLED(CONFIG_UML), stack->len = 0; i < len; i++)
 		if (!in_sched_functions(stack->frames[i]))
 			stack->frames[stack->len++] = stack->frames[i];
 }
@@ -98,7 +102,7 @@ static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct 
 void tstat_stack_of_sleeper(struct tstat_stack *stack, struct task_struct *task)
 {
 	if (!follow_frame_pointers(stack, task))
-		stack->len = stack_trace_save_tsk(task, stack->frames, TSTAT_STACK_DEPTH, 0);
+		tstat_stack_of_task(stack, task);
 }
 
 /* Reduces a sleeper's stack to what its text shows, so that equal text is equal. */
