@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034 # the variables are for the parts
+# Shared by the scripts that run in a guest. They only measure: each prints
+# lines of a key and integers, and the host makes the tables.
+set -euo pipefail
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+tracing=/sys/kernel/tracing
+parameters=/sys/module/latency_bench/parameters
+
+die() { echo "${0##*/}: $*" >&2; exit 1; }
+control() { echo "$*" >/proc/latency/control; }
+status() { awk -v name="$1" '$1 == name { print $2 }' /proc/latency/status; }
+
+# Prints the events in the rows of the table that match the pattern $1.
+our_events() { awk -v rows="$1" '$0 ~ rows { n += $1 } END { print n + 0 }' /proc/latency/stats; }
+
+# Prints the time of one round: CALLS METHOD [METHOD], a CPU for each method.
+call_round() {
+	local ns
+	echo "$*" >$parameters/run
+	read -r ns <$parameters/run
+	echo "$ns"
+}
+
+# A site gets per-CPU storage once it has been busy and a worker has run.
+heat() {
+	call_round 3000 "$@" >/dev/null
+	sleep 0.3
+	call_round 3000 "$@" >/dev/null
+	sleep 0.1
+}
+
+# Copies the workloads into memory: waiting for the host would count as time.
+unpack_workloads() {
+	root=$TMPDIR/root
+	mkdir "$root"
+	tar -C "$root" -xf "$1"
+}
+
+# Prints the nanoseconds and context switches of one run of workload $1.
+workload() {
+	case $1 in
+	pingpong) "$root/measure" pingpong 2000 ;;
+	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
+	hackbench-pipe) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 --pipe ;;
+	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;
+	esac
+}
+
+# Usage: sample_workload CONTENDER WORKLOAD ROUNDS
+sample_workload() {
+	local round
+
+	# Rows find their storage and turn hot before the rounds that count.
+	workload "$2" >/dev/null
+	sleep 0.2
+	for ((round = 0; round < $3; round++)); do
+		printf '%s ' "$2/$1"
+		workload "$2"
+	done
+}

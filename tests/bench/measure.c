@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Does a fixed amount of work, and prints the nanoseconds and the machine's
+ * context switches that it took.
+ */
+#define _GNU_SOURCE
+#include <err.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/personality.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static long long start_ns, start_switches;
+
+static long long now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static long long context_switches(void)
+{
+	static const char key[] = "ctxt ";
+	FILE *stat = fopen("/proc/stat", "re");
+	char line[256];
+
+	if (!stat)
+		err(1, "/proc/stat");
+	while (fgets(line, sizeof(line), stat)) {
+		if (!strncmp(line, key, strlen(key))) {
+			fclose(stat);
+			return atoll(line + strlen(key));
+		}
+	}
+	errx(1, "/proc/stat has no ctxt line");
+}
+
+static void begin(void)
+{
+	start_switches = context_switches();
+	start_ns = now_ns();
+}
+
+static void end(void)
+{
+	long long ns = now_ns() - start_ns;
+
+	printf("%lld %lld\n", ns, context_switches() - start_switches);
+}
+
+static pid_t fork_or_die(void)
+{
+	pid_t child = fork();
+
+	if (child < 0)
+		err(1, "fork");
+	return child;
+}
+
+static void reap(pid_t child)
+{
+	int status;
+
+	if (waitpid(child, &status, 0) < 0 || status)
+		errx(1, "the workload failed");
+}
+
+static void round_trip(int out, int in)
+{
+	char byte = 0;
+
+	if (write(out, &byte, 1) != 1 || read(in, &byte, 1) != 1)
+		errx(1, "the other end of the pipe has gone");
+}
+
+/* Both tasks share a CPU, so that a trip is two switches and nothing idles. */
+static void ping_pong(long trips)
+{
+	int ping[2], pong[2];
+	cpu_set_t cpus;
+	pid_t child;
+	char byte;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(0, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus) || pipe(ping) || pipe(pong))
+		err(1, "setting up");
+
+	child = fork_or_die();
+	if (!child) {
+		close(ping[1]);
+		while (read(ping[0], &byte, 1) == 1) {
+			if (write(pong[1], &byte, 1) != 1)
+				_exit(1);
+		}
+		_exit(0);
+	}
+	close(pong[1]);
+
+	round_trip(ping[1], pong[0]);
+	begin();
+	while (trips-- > 0)
+		round_trip(ping[1], pong[0]);
+	end();
+	close(ping[1]);
+	reap(child);
+}
+
+static void read_file(const char *path)
+{
+	static char buffer[128 * 1024];
+	ssize_t size;
+	int fd;
+
+	begin();
+	fd = open(path, O_RDONLY);
+	if (fd < 0)
+		err(1, "%s", path);
+	while ((size = read(fd, buffer, sizeof(buffer))) > 0)
+		;
+	if (size < 0)
+		err(1, "%s", path);
+	close(fd);
+	end();
+}
+
+static void run_in(const char *root, char **command)
+{
+	pid_t child;
+
+	/* Random addresses would change the number of page faults. */
+	personality(ADDR_NO_RANDOMIZE);
+	begin();
+	child = fork_or_die();
+	if (!child) {
+		if (!freopen("/dev/null", "w", stdout) || chroot(root) || chdir("/"))
+			err(1, "%s", root);
+		execv(command[0], command);
+		err(1, "%s", command[0]);
+	}
+	reap(child);
+	end();
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 && !strcmp(argv[1], "pingpong"))
+		ping_pong(atol(argv[2]));
+	else if (argc == 3 && !strcmp(argv[1], "read"))
+		read_file(argv[2]);
+	else if (argc > 3 && !strcmp(argv[1], "run"))
+		run_in(argv[2], argv + 3);
+	else
+		errx(2, "usage: measure pingpong TRIPS | read FILE | run ROOT COMMAND...");
+	return 0;
+}
