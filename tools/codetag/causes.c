@@ -95,10 +95,10 @@ const char *causes_explain(const struct causes *causes, const char *stack)
 	const struct cause *best = NULL;
 	struct frame frame;
 
-	while (next_frame(&stack, &frame)) {
+	for (bool innermost = true; next_frame(&stack, &frame); innermost = false) {
 		const struct cause *cause = find_cause(causes, &frame);
 
-		if (cause && (!best || cause->priority > best->priority))
+		if (cause && (innermost || cause->priority > (best ? best->priority : 0)))
 			best = cause;
 	}
 	return best ? best->text : NULL;

@@ -30,7 +30,8 @@ static int add_limit(struct diff *diff, char *text)
 		return fail("too many limits; there is room for %d", COLUMNS_LIMIT);
 	end = equals ? scan_decimal(equals + 1, PERCENT, &limit->growth) : NULL;
 	if (!end || !streq(end, "%"))
-		return fail("bad --fail-over '%s'; expected a column and a percentage, as in p99=20%%",
+		return fail("bad --fail-over '%s'"
+			    CURE("expected a column and a percentage, as in p99=20%%"),
 			    text);
 	*equals = '\0';
 	if (column_parse(&limit->column, text))
@@ -195,7 +196,8 @@ static void compare(struct diff *diff)
 		fprintf(out, "# Regressed: %zu of %zu judged. Too few events to tell: %zu.\n",
 			diff->nr_regressed, diff->nr_judged, diff->nr_too_few);
 	if (diff->nr_limits && !diff->nr_judged)
-		warn("warning: no row has enough events in both recordings; record for longer, or lower --min-count");
+		warn("warning: no row has enough events in both recordings"
+		     CURE("record for longer, or lower --min-count"));
 }
 
 static int load_side(struct source *source, struct view *view, const struct options *opts,
@@ -214,7 +216,8 @@ static int run_diff(struct options *opts)
 {
 	struct source before = {}, after = {};
 	struct diff diff = { .opts = opts };
-	int ret = view_init(&diff.before, opts, NULL) ?: view_init(&diff.after, opts, default_columns);
+	int ret = view_init(&diff.before, opts, NULL) ?:
+		  view_init(&diff.after, opts, default_columns);
 
 	for (size_t i = 0; !ret && i < opts->fail_over.count; i++)
 		ret = add_limit(&diff, opts->fail_over.words[i]);

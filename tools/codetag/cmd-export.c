@@ -133,7 +133,8 @@ static int prepare(struct export *export, const struct options *opts, const stru
 	export->source.files = format->files;
 	export->source.cumulative = format->write == write_prometheus;
 	if (export->source.cumulative && wants_interval(opts))
-		return fail("Prometheus takes totals and works out intervals itself; leave out -d and COMMAND");
+		return fail("Prometheus takes totals and works out intervals itself"
+			    CURE("leave out -d and COMMAND"));
 	if (!export->source.cumulative && opts->labels.count)
 		return fail("--labels is for Prometheus; add --format prometheus");
 	if (prometheus_parse_labels(&opts->labels, &export->labels) ||
@@ -151,7 +152,8 @@ static int run_export(struct options *opts)
 
 	while (opts->format && !streq(format->name, opts->format))
 		if (++format == formats + ARRAY_SIZE(formats))
-			return fail("'%s' is not a format; expected json, csv, prometheus or folded",
+			return fail("'%s' is not a format"
+				    CURE("expected json, csv, prometheus or folded"),
 				    opts->format);
 	ret = prepare(&export, opts, format);
 	if (!ret) {

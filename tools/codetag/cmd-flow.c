@@ -31,8 +31,10 @@ static bool follows_kind(const struct options *opts, const char *kind)
 /* A kind that is asked for by its name is of no use while it is off. */
 static int borrow_kinds(const struct options *opts)
 {
+	const char *name = or_empty(opts->selector.values[SELECT_KIND]);
+
 	for (const char *const *kind = kind_names; *kind; kind++)
-		if (!kind_has_file(*kind) && streq(*kind, or_empty(opts->selector.values[SELECT_KIND])) &&
+		if (!kind_has_file(*kind) && streq(*kind, name) &&
 		    rules_borrow(opts->proc, *kind, false))
 			return -1;
 	return rules_borrow_enabled(opts);
@@ -96,7 +98,8 @@ static void print_flow(struct session *session, bool as_json)
 	const struct options *opts = session->opts;
 	const struct snapshot *counters = session->counters.table;
 	struct flow *flow = &session->flow;
-	u64 lost = session->nr_overrun + flow->nr_over_limit + snapshot_counter(counters, "lost_trace");
+	u64 lost = session->nr_overrun + flow->nr_over_limit +
+		   snapshot_counter(counters, "lost_trace");
 	FILE *remarks = as_json ? stderr : opts->out;
 
 	flow_build(flow);
@@ -110,10 +113,12 @@ static void print_flow(struct session *session, bool as_json)
 		print_flow_summary(opts->out, flow, has_option(opts, OPT_NS));
 	}
 	if (session->nr_overrun)
-		fprintf(remarks, "# Lost %llu trace events to full buffers, so trees and times have gaps; raise --buffer.\n",
+		fprintf(remarks,
+			"# Lost %llu trace events to full buffers, so trees and times have gaps; raise --buffer.\n",
 			session->nr_overrun);
 	if (flow->nr_over_limit)
-		fprintf(remarks, "# Lost %llu trace events past the limit of %lu; run for less long, or add selectors.\n",
+		fprintf(remarks,
+			"# Lost %llu trace events past the limit of %lu; run for less long, or add selectors.\n",
 			flow->nr_over_limit, FLOW_EVENTS_LIMIT);
 	print_losses(remarks, counters);
 }
@@ -133,7 +138,8 @@ static int run_flow(struct options *opts)
 	int ret;
 
 	if (!wants_interval(opts))
-		return fail("flow needs something to follow; add -- COMMAND, or -d TIME for all tasks");
+		return fail("flow needs something to follow"
+			    CURE("add -- COMMAND, or -d TIME for all tasks"));
 	if (!streq(format, "text") && !streq(format, "json"))
 		return fail("'%s' is not a format; expected text or json", format);
 	ret = capture(&session);

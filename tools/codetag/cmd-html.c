@@ -171,7 +171,8 @@ static int run_html(struct options *opts)
 	int ret;
 
 	if (opts->nr_operands && (opts->input || wants_interval(opts)))
-		return fail("a recording does not go with --input, --duration or a COMMAND; leave one out");
+		return fail("a recording does not go with --input, --duration or a COMMAND"
+			    CURE("leave one out"));
 	if (opts->nr_operands)
 		opts->input = opts->operands[0];
 	ret = view_init(&page.view, opts, data_columns) ?: source_load(&page.source, opts);

@@ -51,7 +51,7 @@ static struct sleeper *find_sleeper(struct summary *summary, const struct row *r
 {
 	void **slot = map_slot(&summary->by_tgid, &row->tgid, sizeof(row->tgid));
 	struct sleeper *sleeper = *slot;
-	u64 pid;
+	const char *pid = after_prefix(or_empty(row->key), "task:");
 
 	if (!sleeper) {
 		sleeper = arena_alloc(&summary->arena, sizeof(*sleeper));
@@ -62,8 +62,7 @@ static struct sleeper *find_sleeper(struct summary *summary, const struct row *r
 		*slot = sleeper;
 	}
 	/* A process goes by the name of its first thread, if that has slept. */
-	if (!sleeper->comm ||
-	    (parse_u64(or_empty(after_prefix(or_empty(row->key), "task:")), &pid) && pid == row->tgid))
+	if (!sleeper->comm || (pid && streq(pid, format_count(row->tgid).text)))
 		sleeper->comm = row->comm;
 	return sleeper;
 }
@@ -139,7 +138,8 @@ static void print_list(const struct options *opts, struct reason_list *list, con
 			format_duration(reason->total_ns).text,
 			format_duration(reason->total_ns / reason->count).text,
 			format_duration(reason->max_ns).text,
-			format_share(share_of(reason->total_ns, list->total_ns)).text, reason->text);
+			format_share(share_of(reason->total_ns, list->total_ns)).text,
+			reason->text);
 	}
 	if (shown < list->count)
 		fprintf(opts->out, "# The first %zu of %zu causes.\n", shown, list->count);
@@ -163,7 +163,8 @@ static void print_summary(const struct options *opts, struct summary *summary,
 		struct sleeper *sleeper = summary->sleepers[i];
 
 		if (sleeper->tgid)
-			fprintf(opts->out, "Process %llu %s\n", sleeper->tgid, or_empty(sleeper->comm));
+			fprintf(opts->out, "Process %llu %s\n", sleeper->tgid,
+				or_empty(sleeper->comm));
 		else if (by_process)
 			fputs("Other tasks, and sleeps that were not split by task\n", opts->out);
 		print_list(opts, &sleeper->uninterruptible, "uninterruptible sleep");

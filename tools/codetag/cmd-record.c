@@ -45,7 +45,8 @@ static int write_all(struct recorder *recorder, const char *text)
 		ssize_t done = write(recorder->fd, text, left);
 
 		if (done < 0)
-			return fail("cannot write %s: %s; it holds %llu whole new snapshot%s: make room and use --append",
+			return fail("cannot write %s: %s"
+				    CURE("make room, and --append to its %llu snapshot%s"),
 				    recorder->path, strerror(errno), recorder->nr_snapshots,
 				    plural(recorder->nr_snapshots));
 		text += done;
@@ -74,7 +75,8 @@ static int open_recording(struct recorder *recorder)
 	bool has_data = !streq(path, "-") && !stat(path, &st) && S_ISREG(st.st_mode) && st.st_size;
 
 	if (has_data && !append && !has_option(opts, OPT_FORCE))
-		return fail("%s exists; give another name with -o, or use --append or --force", path);
+		return fail("%s exists"
+			    CURE("give another name with -o, or use --append or --force"), path);
 	if (has_data && append && check_appendable(path))
 		return -1;
 	/* The figures need privilege to read, so the file is private. */
@@ -134,7 +136,11 @@ static int record_run(struct recorder *recorder, struct run *run)
 
 static int run_record(struct options *opts)
 {
-	struct recorder recorder = { .opts = opts, .path = opts->output ?: DEFAULT_OUTPUT, .fd = -1 };
+	struct recorder recorder = {
+		.opts = opts,
+		.path = opts->output ?: DEFAULT_OUTPUT,
+		.fd = -1,
+	};
 	struct run run;
 	int ret;
 
@@ -143,7 +149,8 @@ static int run_record(struct options *opts)
 	ret = record_run(&recorder, &run);
 	run_finish(&run);
 	if (recorder.fd >= 0 && close(recorder.fd) && !ret)
-		ret = fail("cannot write %s: %s; check its free space", recorder.path, strerror(errno));
+		ret = fail("cannot write %s: %s"
+			   CURE("check its free space"), recorder.path, strerror(errno));
 	if (!ret && isatty(STDERR_FILENO))
 		warn("wrote %llu snapshot%s to %s", recorder.nr_snapshots,
 		     plural(recorder.nr_snapshots), recorder.path);

@@ -9,9 +9,9 @@
 #include "rules.h"
 #include "top.h"
 
-#define KEY_ESCAPE	'\033'
-#define KEY_DELETE	'\177'
-#define KEY_KILL_LINE	'\025'
+#define KEY_ESCAPE	0x1b
+#define KEY_DELETE	0x7f
+#define KEY_KILL_LINE	0x15
 #define ESCAPE_DELAY_MS	25
 #define MAX_NAP_MS	250
 
@@ -218,10 +218,10 @@ static int interact(struct top *top)
 
 	top_draw(top);
 	while (!told_to_quit && !terminal_is_gone()) {
-		u64 nap_ms = top->paused ? MAX_NAP_MS : sub_sat(due_ns, monotonic_ns()) / NSEC_PER_MSEC;
+		u64 nap_ns = top->paused ? U64_MAX : sub_sat(due_ns, monotonic_ns());
 		int key;
 
-		timeout((int)min_u64(nap_ms, MAX_NAP_MS - 1) + 1);
+		timeout((int)min_u64(nap_ns / NSEC_PER_MSEC, MAX_NAP_MS) + 1);
 		key = getch();
 		if (key != ERR) {
 			handle_key(top, key);

@@ -43,13 +43,14 @@ int column_parse(struct column *column, const char *name)
 	for (size_t type = 0; type < ARRAY_SIZE(type_names); type++) {
 		if (strcasecmp(name, type_names[type]) == 0) {
 			column->type = type;
-			snprintf(column->name.text, sizeof(column->name.text), "%s", type_names[type]);
+			snprintf(column->name.text, sizeof(column->name.text), "%s",
+				 type_names[type]);
 			return 0;
 		}
 	}
 	if (!parse_percentile(number, &column->percentile))
-		return fail("'%s' is not a column; expected count, rate, interval, total, share, min, mean, stddev, max, kind, callsite, or p0 to p100",
-			    name);
+		return fail("'%s' is not a column; expected %s", name,
+			    "count, rate, interval, total, share, min, mean, stddev, max, kind, callsite, or p0 to p100");
 	snprintf(column->name.text, sizeof(column->name.text), "p%.12s", number);
 	return 0;
 }
@@ -122,7 +123,9 @@ struct label column_format(const struct column *column, u64 value, bool raw_ns)
 		return format_rate(value);
 	if (column->type == COLUMN_SHARE)
 		return format_share(value);
-	return raw_ns || column->type == COLUMN_COUNT ? format_count(value) : format_duration(value);
+	if (raw_ns || column->type == COLUMN_COUNT)
+		return format_count(value);
+	return format_duration(value);
 }
 
 struct label column_field_name(const struct column *column)

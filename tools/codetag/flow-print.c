@@ -48,7 +48,8 @@ static void print_tree(FILE *out, const struct flow *flow, const struct flow_tas
 	for (const struct flow_node *node = task->roots; node; node = flow_next(node, &depth)) {
 		u64 start_ns = node->start_ns - flow->start_ns;
 
-		fprintf(out, "%13s", (raw_ns ? format_count(start_ns) : format_seconds(start_ns)).text);
+		fprintf(out, "%13s",
+			(raw_ns ? format_count(start_ns) : format_seconds(start_ns)).text);
 		print_times(out, node->total_ns, node->self_ns, node->off_cpu_ns, raw_ns);
 		fprintf(out, "  %*s", 2 * (int)min_u64(depth, MAX_INDENT), "");
 		print_callsite(out, &node->site->at);
@@ -102,12 +103,13 @@ static struct json_object *new_event(const struct flow_task *task, const char *p
 
 static void put_microseconds(struct json_object *event, const char *key, u64 ns)
 {
+	double value = (double)ns / NSEC_PER_USEC;
 	struct label exact;
 
 	snprintf(exact.text, sizeof(exact.text), "%llu.%03llu", ns / NSEC_PER_USEC,
 		 ns % NSEC_PER_USEC);
 	json_object_object_add(event, key,
-			       must(json_object_new_double_s((double)ns / NSEC_PER_USEC, exact.text)));
+			       must(json_object_new_double_s(value, exact.text)));
 }
 
 static void print_event(FILE *out, struct json_object *event, u64 *nr_printed)
@@ -120,7 +122,8 @@ static struct json_object *node_event(const struct flow_task *task, const struct
 				      const char *phase, u64 time_ns)
 {
 	const struct callsite *at = &node->site->at;
-	struct json_object *event = new_event(task, phase, at->name ?: at->func ?: at->site ?: at->file);
+	const char *name = at->name ?: at->func ?: at->site ?: at->file;
+	struct json_object *event = new_event(task, phase, name);
 	struct json_object *args = put_object(event, "args");
 	struct strbuf text = {};
 
@@ -141,7 +144,7 @@ static void print_async(FILE *out, const struct flow_task *task, const struct fl
 			u64 *nr_printed)
 {
 	struct json_object *begin = node_event(task, node, "b", node->start_ns);
-	struct json_object *end = node_event(task, node, "e", add_sat(node->start_ns, node->total_ns));
+	struct json_object *end = node_event(task, node, "e", flow_node_end(node));
 
 	put_number(begin, "id", *nr_printed);
 	put_number(end, "id", *nr_printed);
@@ -152,7 +155,7 @@ static void print_async(FILE *out, const struct flow_task *task, const struct fl
 /* A viewer drops a slice that sticks out by a nanosecond, as one with a late start may. */
 static u64 nested_end(const struct flow_node *node, u64 parent_end_ns)
 {
-	u64 end_ns = min_u64(add_sat(node->start_ns, node->total_ns), parent_end_ns);
+	u64 end_ns = min_u64(flow_node_end(node), parent_end_ns);
 
 	return node->next && !node->next->overlaps ? min_u64(end_ns, node->next->start_ns) : end_ns;
 }

@@ -136,18 +136,17 @@ static u64 off_cpu_until(const struct flow_task *task, u64 time_ns)
 
 static void switch_in(struct flow *flow, struct flow_task *task, u64 time_ns)
 {
-	struct off_cpu gap = { task->off_since_ns, time_ns, off_cpu_until(task, task->off_since_ns) };
+	struct off_cpu gap = {
+		.from_ns = task->off_since_ns,
+		.to_ns = time_ns,
+		.earlier_ns = off_cpu_until(task, task->off_since_ns),
+	};
 
 	if (task->running)
 		return;
 	task->gaps = arena_grow(&flow->arena, task->gaps, task->nr_gaps, sizeof(gap));
 	task->gaps[task->nr_gaps++] = gap;
 	task->running = true;
-}
-
-static u64 end_of(const struct flow_node *node)
-{
-	return add_sat(node->start_ns, node->total_ns);
 }
 
 static bool began_inside(const struct flow_node *inner, const struct flow_node *outer)
@@ -173,14 +172,15 @@ static void adopt_children(struct flow_task *task, struct flow_node *node)
 		child->next = node->children;
 		child->parent = node;
 		node->children = child;
-		covered_ns += child->total_ns;
 		if (child->next && child->next->overlaps)
-			covered_ns -= min_u64(sub_sat(end_of(child), covered_from_ns), child->total_ns);
+			covered_ns += sub_sat(covered_from_ns, child->start_ns);
+		else
+			covered_ns += child->total_ns;
 		covered_from_ns = child->start_ns;
 	}
 	node->start_ns = min_u64(node->start_ns, covered_from_ns);
 	node->self_ns = sub_sat(node->total_ns, covered_ns);
-	node->overlaps = task->roots && sub_sat(end_of(task->roots), node->start_ns) >
+	node->overlaps = task->roots && sub_sat(flow_node_end(task->roots), node->start_ns) >
 					min_u64(START_SLACK_NS, node->total_ns / 2);
 }
 
@@ -194,7 +194,7 @@ static void add_node(struct flow *flow, struct flow_task *task, const struct flo
 	/* Events without a task come from all CPUs, and have nothing to do with each other. */
 	if (task->pid) {
 		adopt_children(task, node);
-		node->off_cpu_ns = off_cpu_until(task, end_of(node)) -
+		node->off_cpu_ns = off_cpu_until(task, flow_node_end(node)) -
 				   off_cpu_until(task, node->start_ns);
 	} else {
 		node->self_ns = node->total_ns;

@@ -82,6 +82,11 @@ void flow_add(struct flow *flow, const struct flow_event *event);
 void flow_build(struct flow *flow);
 void flow_release(struct flow *flow);
 
+static inline u64 flow_node_end(const struct flow_node *node)
+{
+	return add_sat(node->start_ns, node->total_ns);
+}
+
 /* The node after @node in time order, parents first, or NULL. Keeps @depth up to date. */
 struct flow_node *flow_next(const struct flow_node *node, size_t *depth);
 

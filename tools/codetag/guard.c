@@ -62,7 +62,8 @@ int guard_add(int (*undo)(const char *path, const char *text), const char *path,
 	snprintf(order.text, sizeof(order.text), "%s", text);
 	if ((!guard_pid && start_guard()) ||
 	    send(guard_socket, &order, sizeof(order), MSG_NOSIGNAL) < 0)
-		return fail("cannot start a process to clean up: %s; check the limits on processes and files",
+		return fail("cannot start a process to clean up: %s"
+			    CURE("check the limits on processes and files"),
 			    strerror(errno));
 	return 0;
 }

@@ -56,7 +56,8 @@ static int next_raw_line(struct lines *lines)
 		size_t len = newline ? (size_t)(newline - text) : held;
 
 		if (len > LINE_LIMIT)
-			return fail("%s: line %llu is over the limit of 1 MiB; is this the right file?",
+			return fail("%s: line %llu is over the limit of 1 MiB"
+				    CURE("is this the right file?"),
 				    lines->name, lines->number + 1);
 		if (newline || (lines->at_end && held)) {
 			lines->text = text;
@@ -89,13 +90,17 @@ static void trim(struct lines *lines)
 	lines->len = end - text;
 }
 
+static bool is_utf16(const char *text)
+{
+	return after_prefix(text, "\xff\xfe") || after_prefix(text, "\xfe\xff");
+}
+
 int lines_next(struct lines *lines)
 {
 	int ret;
 
 	while ((ret = next_raw_line(lines)) > 0) {
-		if (lines->number == 1 &&
-		    (after_prefix(lines->text, "\xff\xfe") || after_prefix(lines->text, "\xfe\xff")))
+		if (lines->number == 1 && is_utf16(lines->text))
 			return fail("%s is in UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
 				    lines->name);
 		trim(lines);

@@ -24,16 +24,20 @@ static bool latencytop_is_beside(const char *dir)
 static void explain_open_failure(const char *dir, const char *path, int flags, int error)
 {
 	if (error == EACCES || error == EPERM)
-		set_failure("no permission to open %s; run as root or with %s, outside any user namespace and lockdown",
+		set_failure("no permission to open %s"
+			    CURE("run as root or with %s, outside any user namespace and lockdown"),
 			    path, flags == O_RDONLY ? "CAP_PERFMON" : "CAP_SYS_ADMIN");
 	else if (error != ENOENT || access(dir, F_OK) == 0)
-		set_failure("cannot open %s: %s; check that %s is /proc/latency or a whole copy of it",
+		set_failure("cannot open %s: %s"
+			    CURE("check that %s is /proc/latency or a whole copy of it"),
 			    path, strerror(error), dir);
 	else if (latencytop_is_beside(dir))
-		set_failure("%s_stats is LATENCYTOP's file, and there is no %s; boot a kernel with CONFIG_CODETAG_TIME_STATS=y",
+		set_failure("%s_stats is LATENCYTOP's file, and there is no %s"
+			    CURE("boot a kernel with CONFIG_CODETAG_TIME_STATS=y"),
 			    dir, dir);
 	else
-		set_failure("there is no %s; boot a kernel with CONFIG_CODETAG_TIME_STATS=y, or read a recording with -i",
+		set_failure("there is no %s"
+			    CURE("boot a kernel with CONFIG_CODETAG_TIME_STATS=y, or use -i FILE"),
 			    dir);
 }
 

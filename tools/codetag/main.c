@@ -71,7 +71,8 @@ static int dispatch(int argc, char **argv)
 		return 0;
 	}
 	if (*word && *word != '-' && !selector_is_keyword(word))
-		return fail("'%s' is neither a subcommand nor a selector; see codetag --help", word);
+		return fail("'%s' is neither a subcommand nor a selector"
+			    CURE("see codetag --help"), word);
 	return run_command(&cmd_report, argc, argv);
 }
 

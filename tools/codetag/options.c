@@ -106,7 +106,8 @@ static int set_option(struct options *opts, enum option_id id, const char *text)
 	if (spec->type == NUMBER && !parse_u64(text, value))
 		return fail("bad --%s '%s'; expected a whole number", spec->name, text);
 	if (spec->type == DURATION && (!parse_duration(text, value) || !*(u64 *)value))
-		return fail("bad --%s '%s'; expected a time above 0 with a unit, such as 500ms, 10s or 2min",
+		return fail("bad --%s '%s'"
+			    CURE("expected a time above 0 with a unit, such as 500ms, 10s or 2min"),
 			    spec->name, text);
 	return 0;
 }
@@ -165,7 +166,8 @@ static int read_arguments(struct options *opts, int argc, char **argv)
 			return fail("%s needs a value; see codetag %s --help", word, name);
 		if (code != OPERAND && id == NR_OPTIONS)
 			return fail("%s does not take %s; see codetag %s --help", name, word, name);
-		if (code == OPERAND ? add_operand(opts, optarg, argv) : set_option(opts, id, optarg))
+		if (code == OPERAND ? add_operand(opts, optarg, argv) :
+				      set_option(opts, id, optarg))
 			return -1;
 	}
 }

@@ -72,18 +72,16 @@ int output_open(struct options *opts)
 	struct stat st;
 
 	umask(mask);
-	if (!opts->output || streq(opts->output, "-"))
+	if (!opts->output || streq(opts->output, "-") || streq(opts->output, "/dev/stdout"))
 		return 0;
 	if (stat(opts->output, &st))
-		opts->out = open_temporary(opts->output, 0666 & ~mask);
-	else if (is_same_file("/dev/stdout", &st) && after_prefix(opts->output, "/dev/"))
-		return 0;
-	else if (!S_ISREG(st.st_mode))
-		opts->out = fopen(opts->output, "we");
-	else if (is_an_input(opts, &st))
+		st.st_mode = S_IFREG | (0666 & ~mask);
+	else if (S_ISREG(st.st_mode) && is_an_input(opts, &st))
 		return fail("%s is also an input; give --output another name", opts->output);
-	else
+	if (S_ISREG(st.st_mode))
 		opts->out = open_temporary(opts->output, st.st_mode & 0777);
+	else
+		opts->out = fopen(opts->output, "we");
 	return opts->out ? 0 : fail_to_write(opts);
 }
 

@@ -258,7 +258,8 @@ enum version parse_version(const char *text, const char *format)
 		return VERSION_NONE;
 	if (major == KNOWN_MAJOR)
 		return VERSION_KNOWN;
-	set_failure("format version %.20s is newer than the %d.x that this codetag reads; update codetag",
+	set_failure("format version %.20s is newer than the %d.x that this codetag reads"
+		    CURE("update codetag"),
 		    number, KNOWN_MAJOR);
 	return VERSION_NEWER;
 }

@@ -35,25 +35,28 @@ void print_losses(FILE *out, const struct snapshot *snap)
 	if (any_lost)
 		fputs(".\n", out);
 	if (snap->nr_restarts)
-		fprintf(out, "# %llu row%s reset or unloaded, losing the events since the snapshot before.\n",
+		fprintf(out,
+			"# %llu row%s reset or unloaded, losing the events since the snapshot before.\n",
 			snap->nr_restarts, snap->nr_restarts == 1 ? " was" : "s were");
 	if (snap->nr_reboots)
-		fprintf(out, "# The boot id changed %llu time%s; each new boot counts from its start.\n",
+		fprintf(out,
+			"# The boot id changed %llu time%s; each new boot counts from its start.\n",
 			snap->nr_reboots, plural(snap->nr_reboots));
 }
 
 void print_hidden_idle(FILE *out, size_t count)
 {
 	if (count)
-		fprintf(out, "# Idle waits (iwait, isleep) are hidden: %zu. --all or a selector shows them.\n",
+		fprintf(out,
+			"# Idle waits (iwait, isleep) are hidden: %zu. --all or a selector shows them.\n",
 			count);
 }
 
 void print_more_parts(FILE *out, u64 shown, size_t count)
 {
 	if (shown < count)
-		fprintf(out, "# The first %llu of %zu parts; --parts %zu shows all.\n", shown, count,
-			count);
+		fprintf(out, "# The first %llu of %zu parts; --parts %zu shows all.\n", shown,
+			count, count);
 }
 
 /* An empty table most often means that the kind was never on. */
@@ -64,7 +67,8 @@ static void print_no_rows(FILE *out, const struct view *view)
 	fprintf(out, "# No events%s.\n", selector_is_empty(&view->selector) ? "" : " match");
 	for (const char *const *kind = kind_names; glob && *kind; kind++) {
 		if (!kind_has_file(*kind) && kind_matches(glob, *kind)) {
-			fprintf(out, "# %s is off by default: see --enable, or codetag on kind %s.\n",
+			fprintf(out,
+				"# %s is off by default: see --enable, or codetag on kind %s.\n",
 				*kind, *kind);
 			break;
 		}
@@ -76,7 +80,8 @@ void print_remarks(FILE *out, const struct view *view, size_t shown)
 	if (!view->count)
 		print_no_rows(out, view);
 	if (shown < view->count)
-		fprintf(out, "# The first %zu of %zu rows; --top 0 shows all.\n", shown, view->count);
+		fprintf(out, "# The first %zu of %zu rows; --top 0 shows all.\n", shown,
+			view->count);
 	print_window(out, view->snap);
 	print_hidden_idle(out, view->nr_idle);
 	print_losses(out, view->snap);

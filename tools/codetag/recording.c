@@ -60,20 +60,24 @@ static int read_header(struct lines *lines)
 	enum version version;
 
 	if (ret <= 0)
-		return ret ?: fail("%s is empty; make a recording with codetag record", lines->name);
+		return ret ?: fail("%s is empty"
+				   CURE("make a recording with codetag record"), lines->name);
 	version = parse_version(lines->text, RECORDING_FORMAT);
 	if (version == VERSION_KNOWN)
 		return 0;
 	if (version == VERSION_NEWER)
 		return fail("%s: %s", lines->name, failure());
 	if (is_latencytop(lines->text))
-		return fail("%s is LATENCYTOP's file; read it with latencytop, or make a recording with codetag record",
+		return fail("%s is LATENCYTOP's file"
+			    CURE("read it with latencytop, or use codetag record"),
 			    lines->name);
 	if (after_prefix(lines->text, "latency_"))
-		return fail("%s is one of the kernel's files, not a recording; give a copy of all of %s to --proc",
+		return fail("%s is one of the kernel's files, not a recording"
+			    CURE("give a copy of all of %s to --proc"),
 			    lines->name, PROC_DIR);
 	if (after_prefix(lines->text, "\x1f\x8b"))
-		return fail("%s is compressed; pipe it through zcat, and read it as -", lines->name);
+		return fail("%s is compressed"
+			    CURE("pipe it through zcat, and read it as -"), lines->name);
 	return fail("%s is not a recording; make one with codetag record", lines->name);
 }
 
@@ -99,18 +103,26 @@ static void note_damage(struct recording *rec, const char *how, const char *why)
 
 enum outcome { WHOLE_SNAPSHOT, DAMAGED, END_OF_FILE, FATAL };
 
-static enum outcome read_end(struct recording *rec, const struct parser *parser,
+static enum outcome read_end(struct recording *rec, const struct parser *parser, u64 bad_line,
 			     const char *checksum, unsigned long crc)
 {
+	bool intact = streq(checksum, format_checksum(crc).text);
+
 	rec->inside = false;
-	if (strlen(checksum) < strlen(format_checksum(crc).text))
-		note_damage(rec, "cut short", "the checksum is not whole");
-	else if (!streq(checksum, format_checksum(crc).text))
-		note_damage(rec, "corrupt", "the checksum does not match");
-	else if (parse_finish(parser, TABLE_FILES))
-		note_damage(rec, "corrupt", failure());
-	else
+	if (intact && parser->too_new) {
+		set_failure("%s: %s", rec->lines.name, failure());
+		return FATAL;
+	}
+	if (intact && !bad_line && !parse_finish(parser, TABLE_FILES))
 		return WHOLE_SNAPSHOT;
+	if (bad_line)
+		set_failure("line %llu: %s", bad_line, failure());
+	if (bad_line || intact)
+		note_damage(rec, "corrupt", failure());
+	else if (strlen(checksum) < strlen(format_checksum(crc).text))
+		note_damage(rec, "cut short", "the checksum is not whole");
+	else
+		note_damage(rec, "corrupt", "the checksum does not match");
 	return DAMAGED;
 }
 
@@ -130,21 +142,11 @@ static enum outcome read_snapshot(struct recording *rec, struct snapshot *snap)
 	while ((ret = next_line(lines)) > 0 && !streq(lines->text, BEGIN_LINE)) {
 		const char *checksum = after_prefix(lines->text, END_PREFIX);
 
-		if (!checksum) {
-			crc = checksum_line(crc, lines);
-			if (!bad_line && parse_line(&parser, lines))
-				bad_line = lines->number;
-		} else if (!bad_line) {
-			return read_end(rec, &parser, checksum, crc);
-		} else if (parser.too_new && streq(checksum, format_checksum(crc).text)) {
-			set_failure("%s: %s", lines->name, failure());
-			return FATAL;
-		} else {
-			set_failure("line %llu: %s", bad_line, failure());
-			note_damage(rec, "corrupt", failure());
-			rec->inside = false;
-			return DAMAGED;
-		}
+		if (checksum)
+			return read_end(rec, &parser, bad_line, checksum, crc);
+		crc = checksum_line(crc, lines);
+		if (!bad_line && parse_line(&parser, lines))
+			bad_line = lines->number;
 	}
 	note_damage(rec, ret < 0 ? "corrupt" : "cut short",
 		    ret < 0 ? "the next line cannot be read" : "a snapshot has no end");
@@ -170,9 +172,10 @@ static enum outcome find_snapshot(struct recording *rec, struct snapshot *snap)
 			return FATAL;
 		}
 		rec->inside = streq(lines->text, BEGIN_LINE);
-		if (!rec->inside && version == VERSION_NONE)
-			note_damage(rec, after_prefix(BEGIN_LINE, lines->text) ? "cut short" : "corrupt",
-				    "expected a snapshot");
+		if (rec->inside || version == VERSION_KNOWN)
+			continue;
+		note_damage(rec, after_prefix(BEGIN_LINE, lines->text) ? "cut short" : "corrupt",
+			    "expected a snapshot");
 	}
 	return read_snapshot(rec, snap);
 }

@@ -15,7 +15,8 @@ static int explain_refusal(const char *dir, int error)
 		return fail("no permission to write %s/control; run as root or with CAP_SYS_ADMIN",
 			    dir);
 	if (error == E2BIG)
-		return fail("the command is over the kernel's limit of 4096 bytes; use shorter selectors");
+		return fail("the command is over the kernel's limit of 4096 bytes"
+			    CURE("use shorter selectors"));
 	if (error == EINVAL && !live_read(dir, BIT(PROC_STATUS), &status, NULL) &&
 	    status.last_error)
 		set_failure("the kernel refused: %s", status.last_error);
@@ -80,7 +81,8 @@ static int check_settings(const char *dir, const char *kind, bool split_by_task)
 		if (site->at.file || !streq(site->at.kind, kind))
 			continue;
 		if (split_by_task && site->split && !streq(site->split, "task"))
-			ret = fail("%s is split by %s, and those parts would be lost; first run codetag split off kind %s",
+			ret = fail("%s is split by %s, and those parts would be lost"
+				   CURE("first run codetag split off kind %s"),
 				   kind, site->split, kind);
 		else
 			ret = site->state && (!split_by_task || site->split);
@@ -100,7 +102,8 @@ int rules_borrow(const char *dir, const char *kind, bool split_by_task)
 		return -1;
 	/* A reader with only CAP_PERFMON can use what is on. */
 	if (!writable)
-		return ready ? 0 : fail("no permission to turn %s on; run as root or with CAP_SYS_ADMIN",
+		return ready ? 0 : fail("no permission to turn %s on"
+					CURE("run as root or with CAP_SYS_ADMIN"),
 					kind);
 	return hold_rule(dir, kind, split_by_task);
 }

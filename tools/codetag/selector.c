@@ -33,7 +33,8 @@ int selector_add(struct selector *selector, const char *keyword, const char *val
 	int key = find_keyword(keyword);
 
 	if (key < 0)
-		return fail("'%s' is not a selector; expected file, line, func, module, name or kind",
+		return fail("'%s' is not a selector"
+			    CURE("expected file, line, func, module, name or kind"),
 			    keyword);
 	if (!value)
 		return fail("the selector '%s' needs a value after it", keyword);
@@ -68,8 +69,8 @@ int selector_compile(struct selector *selector)
 	for (const char *const *kind = kind_names; *kind; kind++)
 		if (kind_matches(glob, *kind))
 			return 0;
-	return fail("no kind matches '%s'; expected span, wait, iwait, sleep, isleep, wakeup, irqsoff, preemptoff, critical or timer",
-		    glob);
+	return fail("no kind matches '%s'; expected %s", glob,
+		    "span, wait, iwait, sleep, isleep, wakeup, irqsoff, preemptoff, critical or timer");
 }
 
 int selector_parse(struct selector *selector, char *text)

@@ -31,7 +31,8 @@ static int load_recording(struct source *source, const char *path)
 	while ((ret = recording_next(&rec, &next)) > 0)
 		source_advance(source, &next);
 	if (!ret && rec.damage) {
-		warn("%s; using its %llu whole snapshot%s: for the rest, copy it again or record again",
+		warn("%s"
+		     CURE("used its %llu whole snapshot%s: for the rest, copy or record it again"),
 		     rec.damage, rec.nr_whole, plural(rec.nr_whole));
 		source->exit_status = EXIT_DAMAGED;
 	}

@@ -158,7 +158,8 @@ int symbols_open(struct symbols **result, const char *path)
 	symbols->dwarf = dwarf_begin(fd, DWARF_C_READ);
 	if (!symbols->dwarf) {
 		symbols_close(symbols);
-		return fail("%s has no debug information (%s); give the uncompressed vmlinux of a build with CONFIG_DEBUG_INFO",
+		return fail("%s has no debug information (%s)"
+			    CURE("give the uncompressed vmlinux of a build with CONFIG_DEBUG_INFO"),
 			    path, dwarf_errmsg(-1));
 	}
 	read_symbol_table(symbols);

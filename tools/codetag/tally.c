@@ -4,7 +4,7 @@
 #include "tally.h"
 #include "units.h"
 
-#define PER_OCTAVE (1U << OCTAVE_BITS)
+#define PER_OCTAVE BIT(OCTAVE_BITS)
 
 static unsigned int log2_floor(u64 value)
 {

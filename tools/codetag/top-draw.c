@@ -183,8 +183,8 @@ static void draw_table(struct top *top)
 		view_format_row(&line, view, row);
 		callsite_format_short(&line, &row->at);
 		format_marks(&line, row);
-		draw_line(2 + (int)(i - top->first_row), i == top->cursor ? A_REVERSE | A_BOLD : A_NORMAL,
-			  line.data, line.len);
+		draw_line(2 + (int)(i - top->first_row),
+			  i == top->cursor ? A_REVERSE | A_BOLD : A_NORMAL, line.data, line.len);
 	}
 	strbuf_release(&line);
 }
@@ -210,7 +210,7 @@ static void print_outliers_of(FILE *out, struct top *top, const struct row *row)
 		print_outlier(out, snap, &snap->outliers[i], top->source.symbols);
 	}
 	if (!count && !kind_is_sleep(row->at.kind))
-		fputs("\nNo stacks: only events over a threshold have one. See codetag threshold.\n", out);
+		fputs("\nNo stacks: they need a threshold. See codetag threshold.\n", out);
 }
 
 static void print_parts_of(FILE *out, const struct view *view, const struct row *row)
@@ -312,9 +312,11 @@ static void draw_page(struct top *top)
 
 static void draw_footer(const struct top *top)
 {
+	size_t excess = sub_sat(strlen("Filter: _") + strlen(top->typed), COLS);
+
 	if (top->editing)
 		draw_text(LINES - 1, A_BOLD, "Filter: %s_",
-			  top->typed + sub_sat(strlen(top->typed), sub_sat(COLS, strlen("Filter: _"))));
+			  top->typed + min_u64(excess, strlen(top->typed)));
 	else if (top->message.len)
 		draw_text(LINES - 1, A_BOLD, "%s", top->message.data);
 	else if (top->screen == SCREEN_TABLE)

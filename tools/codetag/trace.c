@@ -58,9 +58,11 @@ static int create_instance(struct trace *trace)
 	int ret;
 
 	if (!stat("/proc/self/ns/pid", &st) && st.st_ino != INITIAL_PID_NAMESPACE)
-		return fail("the trace has the host's pids, and this is another pid namespace; run flow on the host");
+		return fail("the trace has the host's pids, and this is another pid namespace"
+			    CURE("run flow on the host"));
 	if (!tracefs_tracing_dir())
-		return fail("there is no tracefs; mount it as root, on a kernel with CONFIG_EVENT_TRACING");
+		return fail("there is no tracefs"
+			    CURE("mount it as root, on a kernel with CONFIG_EVENT_TRACING"));
 	snprintf(name.text, sizeof(name.text), "codetag-%d", getpid());
 	if (asprintf(&path, "%s/instances/%s", tracefs_tracing_dir(), name.text) < 0)
 		must(NULL);
@@ -95,7 +97,8 @@ static int load_formats(struct trace *trace)
 			tep_parse_format(trace->tep, &trace->events[i], text, size, spec->system);
 		free(text);
 		if (!trace->events[i] || !tep_find_field(trace->events[i], spec->pid))
-			return fail("the tracepoint %s:%s is missing; boot a kernel with CONFIG_CODETAG_TIME_STATS and CONFIG_EVENT_TRACING",
+			return fail("the tracepoint %s:%s is missing"
+				    CURE("boot a kernel with CONFIG_EVENT_TRACING=y"),
 				    spec->system, spec->event);
 	}
 	trace->parser = must(kbuffer_alloc(tep_get_long_size(trace->tep) == 8 ? KBUFFER_LSIZE_8 :
@@ -104,7 +107,7 @@ static int load_formats(struct trace *trace)
 	return 0;
 }
 
-static int set(struct trace *trace, const char *file, const char *value)
+static int configure(struct trace *trace, const char *file, const char *value)
 {
 	if (tracefs_instance_file_write(trace->instance, file, value) < 0)
 		return fail("cannot set %s to %s in tracefs: %s; see its error_log", file, value,
@@ -120,13 +123,14 @@ int trace_open(struct trace **result, u64 buffer_kib)
 	trace->buffer_kib = buffer_kib;
 	tep_set_loglevel(TEP_LOG_NONE);
 	tracefs_set_loglevel(TEP_LOG_NONE);
-	if (create_instance(trace) || load_formats(trace) || set(trace, "tracing_on", "0"))
+	if (create_instance(trace) || load_formats(trace) || configure(trace, "tracing_on", "0"))
 		return -1;
-	if (set(trace, "buffer_size_kb", format_count(buffer_kib).text))
-		return fail("cannot have a trace buffer of %llu KiB for each CPU; give --buffer another size",
+	if (configure(trace, "buffer_size_kb", format_count(buffer_kib).text))
+		return fail("cannot have a trace buffer of %llu KiB for each CPU"
+			    CURE("give --buffer another size"),
 			    buffer_kib);
 	/* The clock of start_ns, and one that all CPUs agree on. */
-	return set(trace, "trace_clock", "mono");
+	return configure(trace, "trace_clock", "mono");
 }
 
 static int open_cpus(struct trace *trace)
@@ -140,7 +144,8 @@ static int open_cpus(struct trace *trace)
 		if (trace->cpus[cpu])
 			page_size = tracefs_cpu_read_size(trace->cpus[cpu]);
 		else if (errno != ENOENT && errno != ENODEV)
-			return fail("cannot open the trace buffer of CPU %d: %s; check the limit on open files",
+			return fail("cannot open the trace buffer of CPU %d: %s"
+				    CURE("check the limit on open files"),
 				    cpu, strerror(errno));
 	}
 	trace->page = zalloc(page_size);
@@ -149,19 +154,20 @@ static int open_cpus(struct trace *trace)
 
 int trace_start(struct trace *trace, const char *filter, int pid)
 {
-	if (open_cpus(trace) || set(trace, "events/codetag/latency/filter", filter))
+	if (open_cpus(trace) || configure(trace, "events/codetag/latency/filter", filter))
 		return -1;
-	if (pid && (set(trace, "options/event-fork", "1") ||
-		    set(trace, "set_event_pid", format_count(pid).text)))
+	if (pid && (configure(trace, "options/event-fork", "1") ||
+		    configure(trace, "set_event_pid", format_count(pid).text)))
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(specs); i++) {
 		char file[128];
 
-		snprintf(file, sizeof(file), "events/%s/%s/enable", specs[i].system, specs[i].event);
-		if (set(trace, file, "1"))
+		snprintf(file, sizeof(file), "events/%s/%s/enable", specs[i].system,
+			 specs[i].event);
+		if (configure(trace, file, "1"))
 			return -1;
 	}
-	return set(trace, "tracing_on", "1");
+	return configure(trace, "tracing_on", "1");
 }
 
 static u64 number_field(struct tep_event *format, const char *name, struct tep_record *record)
@@ -245,7 +251,9 @@ void trace_read(struct trace *trace, struct flow *flow)
 
 static u64 lost_on_cpu(struct trace *trace, int cpu)
 {
-	static const char *const names[] = { "\noverrun: ", "\ncommit overrun: ", "\ndropped events: " };
+	static const char *const names[] = {
+		"\noverrun: ", "\ncommit overrun: ", "\ndropped events: "
+	};
 	char file[64], *stats;
 	u64 lost = 0, count;
 
@@ -265,7 +273,7 @@ u64 trace_stop(struct trace *trace, struct flow *flow)
 {
 	u64 lost = 0;
 
-	if (!set(trace, "tracing_on", "0"))
+	if (!configure(trace, "tracing_on", "0"))
 		read_cpus(trace, flow, U64_MAX);
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++)
 		if (trace->cpus[cpu])

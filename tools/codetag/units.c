@@ -50,7 +50,7 @@ static struct label format_fixed(u64 value, int decimals, const char *suffix)
 
 static u64 divide_rounded(u64 value, u64 divisor)
 {
-	return add_sat(value, divisor / 2) / divisor;
+	return value / divisor + (2 * (value % divisor) >= divisor);
 }
 
 /* Three significant digits. */

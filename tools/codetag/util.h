@@ -36,6 +36,9 @@ __printf(1, 2) void set_failure(const char *format, ...);
 #define fail(...) (set_failure(__VA_ARGS__), -1)
 const char *failure(void);
 
+/* A message names the cause, and then the cure. */
+#define CURE(text) "; " text
+
 __printf(1, 2) void warn(const char *format, ...);
 
 /* These exit when memory runs out. */

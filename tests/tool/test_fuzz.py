@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A brief libFuzzer run for each parser. FUZZ_SECONDS makes it longer."""
+import os
+import subprocess
+from pathlib import Path
+
+from fixtures import busy_machine, frame, hostile_machine
+from harness import CODETAG, ROOT, contains
+
+SECONDS = os.environ.get("FUZZ_SECONDS", "4")
+
+
+def fuzz(name, *seeds):
+    folder = Path(CODETAG).parent
+    Path("corpus").mkdir()
+    for number, seed in enumerate(seeds):
+        Path("corpus", str(number)).write_text(seed)
+    done = subprocess.run(
+        [folder / f"fuzz-{name}", f"-max_total_time={SECONDS}", "-seed=1",
+         "-timeout=20", "-close_fd_mask=3", f"-artifact_prefix={folder}/",
+         "corpus"], capture_output=True, text=True, errors="replace")
+    assert not done.returncode, done.stderr[-5000:]
+    contains(done.stderr, " NEW ", "DONE")
+
+
+def test_files_of_the_kernel():
+    sites = "latency_sites - version: 1.0\nkind name=sleep state=on\n" \
+        "site id=1 kind=span file=a.c line=1 func=f\n"
+    fuzz("proc", "".join(busy_machine().values()) + sites,
+         "".join([*busy_machine(1).values(), *busy_machine(2).values()]),
+         "".join(hostile_machine().values()))
+
+
+def test_recordings():
+    fuzz("recording", "codetag_recording - version: 1.0\n" +
+         frame(busy_machine(1)) + frame(busy_machine(2)))
+
+
+def test_tables_of_causes():
+    table = (ROOT / "tools/codetag/data/reasons.trans").read_text()
+    fuzz("causes", table[:1000], "1 msleep .\n2\tsys_pause\tCaf\u00e9\n")
+
+
+def test_command_lines():
+    fuzz("options", "-d\n1.5s\n-p\n99.9,75\nline\n3-9\nfunc\nf*\\141\n--\nx",
+         "--sort=p999\n-C\nrate,max\nmodule\n[a-z]-x\nkind\n*wait\n-n5")
+
+
+def test_trace_events():
+    fuzz("flow", "exec 0 1 0 0\nfork 1 1 2 0 sh\nout 3 1 0 0 sh\n"
+         "in 5 1 0 0 sh\nlatency 7 1 2 5 wait a.c:1 [m] func:f name:n\n"
+         "latency 9 1 1 8 sleep a;b[m]\nexit 9 2 0 0 dd\n")

@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""top, in a real terminal."""
+import re
+import shlex
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from fixtures import MS, S, busy_machine, hostile_machine, proc, row, snapshot
+from harness import CODETAG, contains, equal, eventually, lacks
+
+
+def tmux(*args):
+    return subprocess.check_output(
+        ["tmux", "-S", "socket", "-f", "/dev/null", *args], encoding="utf-8")
+
+
+def screen():
+    return tmux("capture-pane", "-p")
+
+
+def shows(pattern):
+    """Waits for the pattern, and for the screen to be drawn to its end."""
+    def settled():
+        text = screen()
+        return re.search(pattern, text, re.S) and text == screen() and text
+    return eventually(settled, lambda: f"{pattern!r} is not in:\n{screen()}")
+
+
+def press(*keys):
+    tmux("send-keys", *keys)
+
+
+@contextmanager
+def top(files, *args, status=0):
+    """It starts with the totals, since a fixture has no latest interval."""
+    command = shlex.join([CODETAG, "top", proc(files), *(args or ["-I1h"])])
+    tmux("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c",
+         f"trap : INT; {command} 2>errors; echo status $?; sleep 600")
+    try:
+        shows("q quit")
+        yield
+        if not status:
+            press("C-c")
+        shows(f"status {status}")
+        equal(Path("errors").read_text().count("\n"), 1 if status else 0)
+    finally:
+        tmux("kill-server")
+
+
+def test_fits_80x24_with_stuck_waits_in_view():
+    with top(busy_machine()):
+        lines = screen().splitlines()
+        contains(lines[0], "4 rows by total", "1 idle hidden")
+        equal(lines[1].split(), "count total mean p99 max kind callsite"
+              .split())
+        equal(lines[3].split(), "2 16.0ms 8.00ms 8.00ms 8.00ms wait "
+              "filemap.c:20 f2".split())
+        contains(lines[21], "12.0s", "fio", "foo.c:120 foo_drain")
+        contains(lines[22], "sync", "__mutex_lock")
+        press("p")
+        shows("80.1s +88 sh +iwait")
+        press("q", "?")
+        shows("reverse the order")
+
+
+def test_sorts_and_filters():
+    with top(busy_machine()):
+        press("<", "<")
+        shows(r"by count.*class:fair.*foo\.c:10")
+        press("r")
+        shows(r"by count reversed.*foo\.c:10.*class:fair")
+        press("i")
+        shows(r"5 rows.*pipe\.c")
+        press("/", "MISx", "BSpace", "Enter")
+        shows(r"1 row .*foo\.c:10")
+        press("/", "module xfs", "Enter")
+        shows("1 row .*folio_wait")
+        press("/", "kind nap", "Enter")
+        shows("folio_wait.*no kind matches")
+        press("/", "Enter")
+        shows("4 rows")
+
+
+def test_histogram_worst_event_and_stacks_are_one_key_away():
+    with top(busy_machine()):
+        press("Down", "Down", "Enter")
+        shows(r"name:miss.*worst 3.00ms.*fio \(pid 731\).*\|#")
+        press("End")
+        shows("Outliers.*submit_bio")
+        press("Escape")
+        shows("q quit")
+        press("Home", "Enter")
+        shows(r"task:7 tgid:7 comm:dd.*Stack:.*\n    filemap_read\n")
+
+
+def test_follows_the_kernel_and_keeps_the_cursor_on_its_row():
+    with top(snapshot(row(1, [S]), row(2, [MS])), "-I50ms"):
+        shows("Last .*No events")
+        press("w", "w")
+        shows("Since boot.* f1.* f2")
+        press("Down", "Space")
+        shows("PAUSED")
+        proc(snapshot(row(1, [S]), row(2, [MS] + [S] * 7), now=12 * S,
+                      lost_rows=3))
+        press("Space")
+        shows("3 lost.* f2.* f1")
+        press("w", "w")
+        lacks(shows(r"Since start: 2.00s.*\n +7 +7.00s"), " f1")
+        press("Enter")
+        shows("func:f2\n  count 7")
+
+
+def test_resize_and_scrolling():
+    with top(snapshot(*(row(id_, [S - id_]) for id_ in range(1, 61)))):
+        lacks(screen(), "stddev", " f22\n")
+        tmux("resize-window", "-x", "140", "-y", "50")
+        shows("stddev.* f47\n.*q quit")
+        for width, height in (("20", "5"), ("2", "2"), ("80", "24")):
+            tmux("resize-window", "-x", width, "-y", height)
+            press("Enter", "q")
+        press("End")
+        lacks(shows(" f60\n.*q quit"), "stddev", " f39\n")
+
+
+def test_names_do_not_steer_the_terminal():
+    with top(hostile_machine()):
+        contains(screen(), "\\033]0;pwned\\007", 'a\\040b\\012"<c>')
+        lacks(tmux("display-message", "-p", "#{pane_title}"), "pwned")
+
+
+def test_failure_leaves_the_screen_and_says_why():
+    with top(busy_machine(), "-I50ms", status=2):
+        Path("proc/status").unlink()
+    contains(Path("errors").read_text(), "cannot open proc/status")

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0
+# Read after the tool's Makefile, in its folder: the test programs, and clang-tidy.
+
+TESTS := ../../tests/tool
+CORE := $(filter-out $(O)/main.o,$(OBJECTS)) $(O)/flow-events.o
+FUZZERS := $(patsubst $(TESTS)/fuzz/%.c,$(O)/fuzz-%,$(wildcard $(TESTS)/fuzz/*.c))
+BUILD_TEST = $(Q)$(CC) $(TOOL_CFLAGS) $(CFLAGS) -o $@
+
+.PHONY: test-programs tidy
+
+test-programs: $(O)/codetag $(O)/flow-replay $(FUZZERS)
+
+$(O)/flow-events.o: $(TESTS)/flow-events.c $(wildcard *.h) | $(O)
+	$(BUILD_TEST) -c $<
+
+$(O)/flow-replay: $(TESTS)/flow-replay.c $(CORE)
+	$(BUILD_TEST) $^ $(LIBRARY_LIBS)
+
+$(O)/fuzz-%: $(TESTS)/fuzz/%.c $(CORE)
+	$(BUILD_TEST) -fsanitize=fuzzer $^ $(LIBRARY_LIBS)
+
+tidy: $(OBJECTS:.o=.tidy)
+
+$(O)/%.tidy: $(O)/%.o .clang-tidy
+	$(Q)clang-tidy --quiet $*.c -- $(TOOL_CFLAGS)
+	$(Q)touch $@
