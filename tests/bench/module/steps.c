@@ -20,9 +20,10 @@
 #define STEPS_FILE	"latency_bench_steps"
 #define MAX_STEPS	32768
 #define WARM_UP_TRIPS	2000
+#define ATTEMPTS	16
 
-static unsigned long steps[MAX_STEPS];
-static unsigned int nr_steps;
+static unsigned long steps[MAX_STEPS], kept[MAX_STEPS];
+static unsigned int nr_steps, nr_kept;
 static bool incomplete;
 static int stepped_cpu;
 static struct task_struct *stepped_tasks[2];
@@ -52,6 +53,8 @@ static struct notifier_block trap_notifier = { .notifier_call = on_debug_trap };
 
 static __always_inline void start_stepping(void)
 {
+	nr_steps = 0;
+	incomplete = false;
 	asm volatile("pushfq; orq %0, (%%rsp); popfq" : : "i" (X86_EFLAGS_TF) : "memory", "cc");
 }
 
@@ -60,16 +63,29 @@ static __always_inline void stop_stepping(void)
 	asm volatile("pushfq; andq %0, (%%rsp); popfq" : : "i" (~X86_EFLAGS_TF) : "memory", "cc");
 }
 
+/*
+ * Stepping makes events long, so the first ones set a new maximum and need new
+ * buckets. The shortest attempt is the path that a settled row takes.
+ */
+static void keep_if_shortest(void)
+{
+	if (incomplete || (nr_kept && nr_kept <= nr_steps))
+		return;
+	memcpy(kept, steps, nr_steps * sizeof(*steps));
+	nr_kept = nr_steps;
+}
+
 static void step_call(const struct method *method)
 {
 	guard(preempt)();
 	stepped_cpu = smp_processor_id();
 	stepped_tasks[0] = current;
-	/* The first call on this CPU may have to find storage. */
-	method->loop(1);
-	start_stepping();
-	method->loop(1);
-	stop_stepping();
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		start_stepping();
+		method->loop(1);
+		stop_stepping();
+		keep_if_shortest();
+	}
 }
 
 static DECLARE_WAIT_QUEUE_HEAD(turn_changed);
@@ -85,15 +101,20 @@ static noinline void pass_turn(unsigned int self)
 
 static int lead_trips(void *unused)
 {
-	for (int trip = 0; trip < WARM_UP_TRIPS; trip++)
+	/* One call for all trips, because a sleep's row goes by its stack. */
+	for (int trip = -WARM_UP_TRIPS; trip < ATTEMPTS; trip++) {
+		/* The rows turn hot only once a worker has run. */
+		if (trip == -1)
+			schedule_timeout_uninterruptible(HZ / 5);
+		if (trip >= 0)
+			start_stepping();
+		/* Keeps the compiler from making a copy of the call for each case. */
+		OPTIMIZER_HIDE_VAR(trip);
 		pass_turn(0);
-	/* The rows turn hot only once a worker has run. */
-	schedule_timeout_uninterruptible(HZ / 5);
-	pass_turn(0);
-
-	start_stepping();
-	pass_turn(0);
-	stop_stepping();
+		stop_stepping();
+		if (trip >= 0)
+			keep_if_shortest();
+	}
 	complete(&trips_done);
 	return 0;
 }
@@ -148,8 +169,7 @@ static int step_set(const char *text, const struct kernel_param *param)
 	if (!method && !sysfs_streq(text, "round_trip"))
 		return -EINVAL;
 
-	nr_steps = 0;
-	incomplete = false;
+	nr_kept = 0;
 	stepped_cpu = -1;
 	err = register_die_notifier(&trap_notifier);
 	if (err)
@@ -160,7 +180,9 @@ static int step_set(const char *text, const struct kernel_param *param)
 		err = step_round_trip();
 	unregister_die_notifier(&trap_notifier);
 	memset(stepped_tasks, 0, sizeof(stepped_tasks));
-	return incomplete ? -EAGAIN : err;
+	if (err)
+		return err;
+	return nr_kept ? 0 : -EAGAIN;
 }
 
 static const struct kernel_param_ops step_ops = { .set = step_set };
@@ -171,8 +193,8 @@ MODULE_PARM_DESC(step, "Write a method, or round_trip, and read /proc/" STEPS_FI
 static int steps_show(struct seq_file *file, void *unused)
 {
 	kernel_param_lock(THIS_MODULE);
-	for (unsigned int i = 0; i < nr_steps; i++) {
-		void *address = (void *)steps[i];
+	for (unsigned int i = 0; i < nr_kept; i++) {
+		void *address = (void *)kept[i];
 		u8 code[8];
 
 		if (copy_from_kernel_nofault(code, address, sizeof(code)))
