@@ -258,6 +258,10 @@ def kinds():
     return {record.name: record for record in sites('kind name=')}
 
 
+def available_kinds():
+    return {name: kind for name, kind in kinds().items() if kind.available}
+
+
 def pending(text=None):
     waits = []
     for line in body('pending', text):

@@ -35,11 +35,11 @@ class Probes(guest.Case):
         self.need('TRACEPOINTS')
         control('threshold 1s; split cpu; on')
         self.assertEqual(self.attached(), set())
-        for kind in matching(procfs.kinds().values(), available=1):
-            with self.subTest(kind.name):
-                control(f'kind {kind.name} on')
+        for kind in procfs.available_kinds():
+            with self.subTest(kind):
+                control(f'kind {kind} on')
                 self.assertTrue(self.attached())
-                control(f'kind {kind.name} off')
+                control(f'kind {kind} off')
                 self.assertEqual(self.attached(), set())
 
     def test_disable_detaches_the_probes(self):
@@ -90,8 +90,8 @@ class Sleeps(waiters.Case):
             self.assertBetween(row.total_ns, 50 * MS, waits.elapsed_ns(pid))
 
     def test_sleep_ends_at_the_wakeup_not_when_the_task_runs(self):
-        control('kind sleep threshold 1ns')
         pid = self.start_realtime('doze')
+        control(f'kind sleep filter pid {pid}; kind sleep threshold 1ns')
         outer = timed(lambda: [waits.poke(pid, 1, hog_ns)
                                for hog_ns in (0, 99 * MS)])
         last = self.new_outliers(pid=pid)[-1]

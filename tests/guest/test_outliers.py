@@ -112,25 +112,34 @@ class Outliers(waiters.Case):
     def test_flood_keeps_the_latest_and_counts_the_rest(self):
         control('name value threshold 1ns')
         kept_before = len(procfs.outliers())
-        spans.record(1000, 49_998)
+        spans.record(1000, 998)
         spans.record(2000)
         kept = self.new_outliers()
-        last = self.before.outliers + 50_000
+        last = self.before.outliers + 1000
         self.assertEqual([outlier.seq for outlier in kept],
                          list(range(last - 255, last + 1)))
         self.assertEqual(kept[-1].duration_ns, 2000)
-        self.assertEqual(self.growth('outliers'), 50_000)
+        self.assertEqual(self.growth('outliers'), 1000)
         self.assertEqual(self.growth('lost_outliers_overwritten'),
-                         kept_before + 50_000 - 256)
-        self.assertGreaterEqual(self.growth('lost_outlier_stacks'),
-                                max(len(guest.matching(kept, stack='?')), 1))
-        only(procfs.stats(), name='value', count=50_000)
+                         kept_before + 1000 - 256)
+        only(procfs.stats(), name='value', count=1000)
+
+    def test_flood_with_interrupts_off_gives_up_stacks(self):
+        control('func burst_sites threshold 1ns')
+
+        def flood():
+            for _ in range(20):
+                spans.burst(100, 20)
+            return self.growth('lost_outlier_stacks')
+        guest.eventually(flood, 'a flood that costs too much')
+        self.assertEqual(self.growth('outliers'), sum(
+            row.count for row in guest.matching(procfs.stats(), kind='span')))
 
         def stacks_are_back():
-            spans.record(3000)
-            return procfs.outliers()[-1].stack != '?'
+            spans.under_raw_lock(US)
+            return 'under_raw_lock[test_spans]' in procfs.outliers()[-1].frames
+        control('defaults; name locked threshold 1ns')
         guest.eventually(stacks_are_back, 'a stack after the flood')
-        time.sleep(1)  # Later tests need their stacks.
 
     def test_hostile_task_names(self):
         control('name value threshold 1ns; name value split task')

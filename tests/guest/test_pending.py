@@ -69,9 +69,9 @@ class Pending(waiters.Case):
         self.assertEqual([wait for wait in pending()
                           if wait.pid in (*pids, os.getpid())], [])
 
-    def test_wait_that_is_off_still_shows_as_a_sleep(self):
+    def test_wait_that_is_not_timed_shows_as_a_sleep(self):
         control('disable')
-        wait = only(pending(), pid=self.start('plain_wait'))
+        wait, = self.pending_of(self.start('plain_wait'))
         self.assertEqual(wait.kind, 'sleep')
         self.assertIn('plain_wait[test_waits]', wait.frames)
 

@@ -78,7 +78,7 @@ class Selectors(guest.Case):
                 'line 0-99999 split cpu; kind * name * split cpu')
         self.assertEqual({kind.split for kind in kinds().values()}, {'off'})
         control('split task; kind timer split cpu')
-        for name, kind in kinds().items():
+        for name, kind in procfs.available_kinds().items():
             self.assertEqual(kind.split, 'cpu' if name == 'timer' else 'task')
 
     def test_on_needs_a_kind_selector_for_the_other_kinds(self):
@@ -98,7 +98,7 @@ class Selectors(guest.Case):
     def test_threshold_needs_a_kind_selector_for_idle_waits(self):
         def thresholds():
             return {(each.kind or each.name, each.threshold_ns)
-                    for each in sites('file=fs/pipe.c') + sites('kind name=')}
+                    for each in sites('file=fs/pipe.c') + sites('available=1')}
         control('threshold 9s')
         self.assertEqual({kind for kind, ns in thresholds() if ns == 'off'},
                          {'iwait', 'isleep'})

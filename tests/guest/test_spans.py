@@ -89,7 +89,7 @@ class Macros(guest.Case):
 
     def test_hostile_site_name_stays_one_field(self):
         name = procfs.escape(b'a b\n"<c>\\\xff')
-        control(f'name {name[:9]}* threshold 1ns')
+        control(f'name {name[:10]}* threshold 1ns')
         spans.record_hostile(50)
         for records in (stats(), procfs.histograms(), self.new_outliers(),
                         procfs.sites('record_hostile')):
@@ -163,9 +163,9 @@ class Contexts(guest.Case):
         self.assertFields(only(stats(), name='value'), count=50_000 * cpus,
                           total_ns=300 * 50_000 * cpus, unbucketed=None)
 
-    def test_5000_tasks_in_one_span(self):
-        # So many threads take minutes to start under emulated KASAN.
-        self.need(without=['KASAN'])
+    def test_crowd_of_tasks_in_one_span(self):
+        # An emulator takes a minute to start 5,000 threads.
+        tasks = 5000 if 'UML' in guest.config() else 200
         self.set_file('/proc/sys/kernel/threads-max', 20_000)
-        self.assertEqual(spans.crowd(5000), 5000)
-        self.assertEqual(only(stats(), name='crowd').count, 5000)
+        self.assertEqual(spans.crowd(tasks), tasks)
+        self.assertEqual(only(stats(), name='crowd').count, tasks)

@@ -107,18 +107,20 @@ class Splits(Case):
     def test_full_table_overflows_and_then_evicts_dead_tasks(self):
         control('name crowd split task')
         crowd = PARTS + 50
-        self.assertEqual(spans.crowd(crowd), crowd)
+        self.assertEqual(spans.crowd(crowd, True), crowd)
         first = parts('crowd')
         self.assertLessEqual(len(first), PARTS + 1)
         self.assertGreaterEqual(self.growth('lost_parts'), 50)
-        self.assertEqual(first['other'].count, self.growth('lost_parts') +
-                         self.growth('parts_evicted'))
 
         def newcomer_has_a_part():
             spans.crowd(20)
             return parts('crowd').keys() - first.keys()
         eventually(newcomer_has_a_part, 'a part for a new task')
         self.assertGreater(self.growth('parts_evicted'), 0)
+        # Each task had one event. The dead may be on their way out now.
+        eventually(lambda: parts('crowd')['other'].count ==
+                   self.growth('lost_parts') + self.growth('parts_evicted'),
+                   'the counters to explain the part "other"')
 
     def visit_new_cgroup(self, path):
         os.mkdir(CGROUP_ROOT + path)

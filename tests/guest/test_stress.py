@@ -4,15 +4,13 @@ import os
 
 import guest
 import procfs
-from guest import matching
 from procfs import control
 
 
 class Stress(guest.Case):
     def under_load(self, *command):
         """Reads every file while a command runs. Returns what it printed."""
-        kinds = [kind.name for kind in
-                 matching(procfs.kinds().values(), available=1)]
+        kinds = procfs.available_kinds()
         control(''.join(f'kind {kind} on; ' for kind in kinds) +
                 'threshold 20ms; kind wait split cgroup; kind iwait split cpu;'
                 'kind wakeup split task')

@@ -154,14 +154,15 @@ s64 interrupt_tally(const struct call *call)
 static DECLARE_COMPLETION(crowd_gate);
 static atomic_t crowd_inside;
 
-static int crowd_member(void *unused)
+static int crowd_member(void *paced)
 {
 	code_tag_time_stats_start(entered);
 
 	atomic_inc(&crowd_inside);
 	wait_for_completion_state(&crowd_gate, TASK_IDLE);
 	code_tag_time_stats_finish(entered, "crowd");
-	/* One by one, so that the workers of the code under test get to run. */
+	if (paced)
+		nap();
 	complete(&crowd_gate);
 	atomic_dec(&crowd_inside);
 
@@ -170,8 +171,9 @@ static int crowd_member(void *unused)
 }
 
 /*
- * Puts the given number of threads inside one span at once. None exits before
- * all have left it. Returns how many could be started.
+ * Puts threads inside one span at once. They leave it one by one, and none
+ * exits before all have. Arguments: how many, and whether they leave slowly
+ * enough for storage to be refilled. Returns how many could be started.
  */
 s64 crowd(const struct call *call)
 {
@@ -184,7 +186,7 @@ s64 crowd(const struct call *call)
 
 	reinit_completion(&crowd_gate);
 	for (count = 0; count < call->arg[0]; count++) {
-		members[count] = kthread_run(crowd_member, NULL, "crowd");
+		members[count] = kthread_run(crowd_member, (void *)(long)call->arg[1], "crowd");
 		if (IS_ERR(members[count]))
 			break;
 	}

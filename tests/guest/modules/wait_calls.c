@@ -45,15 +45,6 @@ static bool sleep_once(struct waiter *w)
 	w->timeout;				\
 })
 
-#define swait_loop_timeout(prepare) ({		\
-	DECLARE_SWAITQUEUE(entry);		\
-						\
-	while ((prepare), sleep_once(w))	\
-		continue;			\
-	finish_swait(&w->swq, &entry);		\
-	w->timeout;				\
-})
-
 #define queued(wait) ({						\
 	DEFINE_WAIT_FUNC(entry, woken_wake_function);		\
 	long left;						\
