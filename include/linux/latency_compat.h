@@ -11,14 +11,18 @@
 #include <linux/version.h>
 #include <linux/workqueue.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+/* Only 6.12 and 7.3 are tested. Where a change falls between them is a best guess. */
+#define LINUX_BEFORE(major, minor)	\
+	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < (major) * 256 + (minor))
+
+#if LINUX_BEFORE(6, 13)
 #define hrtimer_setup_sleeper_on_stack	hrtimer_init_sleeper_on_stack
 #define CODETAG_LOAD_ARGS		struct codetag_type *type, struct codetag_module *cmod
 #else
-#define CODETAG_LOAD_ARGS		struct module *mod, struct codetag *start, struct codetag *end
+#define CODETAG_LOAD_ARGS		struct module *mod, struct codetag *from, struct codetag *to
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+#if LINUX_BEFORE(6, 15)
 #define kernfs_node_name(kn)		((kn)->name)
 #define hrtimer_callback(timer)		((timer)->function)
 #else
@@ -26,25 +30,29 @@
 #define hrtimer_callback(timer)		ACCESS_PRIVATE(timer, function)
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
-typedef void codetag_load_result;
+#if LINUX_BEFORE(6, 16)
+#define CODETAG_LOAD_RESULT		void
 #else
-typedef int codetag_load_result;
+#define CODETAG_LOAD_RESULT		int
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#if LINUX_BEFORE(6, 17)
 #define system_dfl_wq			system_unbound_wq
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 1, 0)
-#define HRTIMER_EXPIRE_ARGS		struct hrtimer *timer, ktime_t *batch_time
+#if LINUX_BEFORE(7, 1)
+#define HRTIMER_BATCH_TIME		ktime_t *
 #else
-#define HRTIMER_EXPIRE_ARGS		struct hrtimer *timer, ktime_t batch_time
+#define HRTIMER_BATCH_TIME		ktime_t
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 2, 0)
-#define codetag_unlock_module_list(type)	(codetag_lock_module_list)(type, false)
-#define codetag_lock_module_list(type)		codetag_lock_module_list(type, true)
+#if LINUX_BEFORE(7, 2)
+static inline void codetag_unlock_module_list(struct codetag_type *type)
+{
+	codetag_lock_module_list(type, false);
+}
+
+#define codetag_lock_module_list(type)	codetag_lock_module_list(type, true)
 #endif
 
 #endif /* _LINUX_LATENCY_COMPAT_H */

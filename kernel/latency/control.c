@@ -8,6 +8,7 @@
 #include <linux/cgroup.h>
 #include <linux/init.h>
 #include <linux/latency_pool.h>
+#include <linux/moduleparam.h>
 #include <linux/pid.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
@@ -32,7 +33,8 @@ struct plan {
 };
 
 static char last_error[512] = "none";
-static char *boot_commands __initdata;
+static char *boot_commands;
+core_param(latency_stats, boot_commands, charp, 0);
 
 const char *tstat_last_error(void)
 {
@@ -165,9 +167,9 @@ static unsigned long kinds_to_probe(const struct plan *plan)
 	enum code_tag_kind kind;
 
 	for_each_keyed_kind(kind)
-		if (plan->enabled && !(tstat_settings_under(&plan->rules, kind, NULL) & CODE_TAG_OFF))
+		if (!(tstat_settings_under(&plan->rules, kind, NULL) & CODE_TAG_OFF))
 			kinds |= BIT(kind);
-	return kinds;
+	return plan->enabled ? kinds : 0;
 }
 
 static int start_pools(const struct plan *plan, unsigned long kinds)
@@ -248,13 +250,6 @@ int tstat_control_write(char *input, size_t len)
 	tstat_unlock();
 	return err;
 }
-
-static int __init save_boot_commands(char *commands)
-{
-	boot_commands = commands;
-	return 1;
-}
-__setup("latency_stats=", save_boot_commands);
 
 void __init tstat_control_init(void)
 {

@@ -14,8 +14,13 @@
 #define DEFAULT_LIMIT		SZ_128M
 #define DEFAULT_SHARE_OF_RAM	8
 
-DEFINE_STATIC_KEY_MAYBE(CONFIG_CODETAG_TIME_STATS_DEFAULT_ON, code_tag_time_stats_key);
+#ifdef CONFIG_CODETAG_TIME_STATS_DEFAULT_ON
+DEFINE_STATIC_KEY_TRUE(code_tag_time_stats_key);
 EXPORT_SYMBOL(code_tag_time_stats_key);
+#else
+DEFINE_STATIC_KEY_FALSE(code_tag_time_stats_key);
+EXPORT_SYMBOL(code_tag_time_stats_key);
+#endif
 
 /* Nests inside lib/codetag.c's list lock, which its load callback holds. */
 DEFINE_MUTEX(tstat_mutex);
@@ -69,11 +74,11 @@ static void clear_site(struct code_tag_row *row, void *unused)
 
 static void module_going(struct module *mod)
 {
-	tstat_for_each_module_site(mod, retire_site);
+	tstat_visit_module_sites(mod, retire_site);
 	tstat_waits_forget_module(mod);
 	synchronize_rcu();
 	tstat_outliers_freeze();
-	tstat_for_each_module_site(mod, clear_site);
+	tstat_visit_module_sites(mod, clear_site);
 	tstat_keyed_remove_module(mod);
 }
 

@@ -43,8 +43,8 @@ static DEFINE_PER_CPU(struct cpu_sections, sections);
 /* Interrupts enter before the preempt count shows them, but from noinstr code. */
 static bool is_entry_code(unsigned long ip)
 {
-	return ip >= (unsigned long)__noinstr_text_start && ip < (unsigned long)__noinstr_text_end &&
-	       !cpu_in_idle(ip);
+	return ip >= (unsigned long)__noinstr_text_start &&
+	       ip < (unsigned long)__noinstr_text_end && !cpu_in_idle(ip);
 }
 
 static noinline unsigned long walk_to_lock_caller(unsigned long ip)

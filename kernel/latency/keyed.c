@@ -221,7 +221,7 @@ void tstat_keyed_describe(struct tstat_text *out, const struct code_tag_row *row
 	for (chain = (table)->chains; chain < (table)->chains + BIT(CHAIN_BITS); chain++) \
 		for_each_chain_node(node, chain)
 
-void tstat_for_each_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg)
+void tstat_visit_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg)
 {
 	struct table *table = table_of(kind);
 	struct tstat_node **chain, *node;
@@ -253,7 +253,9 @@ static void remove_entries(enum code_tag_kind kind, struct module *mod,
 	struct tstat_node **chain, *node;
 
 	for_each_table_node(node, chain, table) {
-		if (mod && to_entry(node)->init_of != mod && !points_into(to_entry(node), mod, false))
+		struct entry *entry = to_entry(node);
+
+		if (mod && entry->init_of != mod && !points_into(entry, mod, false))
 			continue;
 		tstat_chain_remove(chain, node, removed);
 		atomic_dec(&table->entries);

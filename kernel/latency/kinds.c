@@ -41,7 +41,7 @@ static struct tstat_probe *const sources[] = {
 
 static unsigned long attached_kinds;
 
-#define UNLESS(option)	(IS_ENABLED(option) ? NULL : #option)
+#define UNLESS(option)	(IS_ENABLED(CONFIG_##option) ? NULL : "CONFIG_" #option)
 
 /* Returns the Kconfig option that a kind lacks, or NULL if it is available. */
 const char *tstat_kind_missing_option(enum code_tag_kind kind)
@@ -49,18 +49,18 @@ const char *tstat_kind_missing_option(enum code_tag_kind kind)
 	switch (kind) {
 	case CODE_TAG_WAIT:
 	case CODE_TAG_IWAIT:
-		return UNLESS(CONFIG_CODETAG_TIME_STATS_WAITS);
+		return UNLESS(CODETAG_TIME_STATS_WAITS);
 	case CODE_TAG_SLEEP:
 	case CODE_TAG_ISLEEP:
 	case CODE_TAG_WAKEUP:
-		return UNLESS(CONFIG_CODETAG_TIME_STATS_SCHED);
+		return UNLESS(CODETAG_TIME_STATS_SCHED);
 	case CODE_TAG_IRQSOFF:
 	case CODE_TAG_CRITICAL:
-		return UNLESS(CONFIG_CODETAG_TIME_STATS_CRITICAL);
+		return UNLESS(CODETAG_TIME_STATS_CRITICAL);
 	case CODE_TAG_PREEMPTOFF:
-		return UNLESS(CONFIG_CODETAG_TIME_STATS_CRITICAL) ?: UNLESS(CONFIG_PREEMPTION);
+		return UNLESS(CODETAG_TIME_STATS_CRITICAL) ?: UNLESS(PREEMPTION);
 	case CODE_TAG_TIMER:
-		return UNLESS(CONFIG_CODETAG_TIME_STATS_TIMERS);
+		return UNLESS(CODETAG_TIME_STATS_TIMERS);
 	default:
 		return NULL;
 	}

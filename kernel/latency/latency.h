@@ -105,14 +105,14 @@ u64 tstat_new_generation(void);
 u32 tstat_row_settings(const struct code_tag_row *row);
 void tstat_row_describe(struct tstat_text *out, const struct code_tag_row *row);
 void tstat_row_clear(struct code_tag_row *row);
-void tstat_for_each_row(tstat_row_fn *fn, void *arg);
+void tstat_visit_rows(tstat_row_fn *fn, void *arg);
 
 /* sites.c */
 int tstat_sites_init(void);
 void tstat_sites_lock(void);
 void tstat_sites_unlock(void);
-void tstat_for_each_site(tstat_row_fn *fn, void *arg);
-void tstat_for_each_module_site(struct module *mod, tstat_row_fn *fn);
+void tstat_visit_sites(tstat_row_fn *fn, void *arg);
+void tstat_visit_module_sites(struct module *mod, tstat_row_fn *fn);
 const char *tstat_site_name(const struct code_tag_site *site);
 void tstat_site_describe(struct tstat_text *out, const struct code_tag_site *site);
 size_t tstat_tidy_path(char *path);
@@ -142,7 +142,7 @@ int tstat_keyed_start(void);
 struct code_tag_row *tstat_keyed_row(enum code_tag_kind kind, const unsigned long *key,
 				     unsigned int len);
 void tstat_keyed_describe(struct tstat_text *out, const struct code_tag_row *row);
-void tstat_for_each_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg);
+void tstat_visit_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg);
 void tstat_keyed_reset(enum code_tag_kind kind, u64 generation);
 void tstat_keyed_forget_init(struct module *mod);
 void tstat_keyed_remove_module(struct module *mod);

@@ -134,7 +134,8 @@ static void put_outlier(struct tstat_text *out, const struct outlier *outlier)
 	const struct code_tag_row *row = outlier->row;
 
 	tstat_printf(out, "outlier seq=%llu id=%u start_ns=%llu duration_ns=%llu cpu=%d pid=%d",
-		     outlier->seq, row->id, outlier->start, outlier->ns, outlier->cpu, outlier->pid);
+		     outlier->seq, row->id, outlier->start, outlier->ns, outlier->cpu,
+		     outlier->pid);
 	tstat_put_field(out, "comm", outlier->comm);
 	tstat_printf(out, " prio=%d kind=%s", outlier->prio, tstat_kind_names[tstat_row_kind(row)]);
 

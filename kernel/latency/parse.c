@@ -63,7 +63,7 @@ static bool accept(struct parser *p, const char *keyword)
 	return true;
 }
 
-static int expected(struct parser *p, const char *what)
+static int syntax_error(struct parser *p, const char *what)
 {
 	char shown[WORD_SHOWN];
 
@@ -85,14 +85,14 @@ static int decode(struct parser *p, const char *what)
 	const char *s;
 
 	if (!p->word)
-		return expected(p, what);
+		return syntax_error(p, what);
 	if (!strcmp(p->word, "\\000")) {
 		p->word[0] = '\0';
 		return 0;
 	}
 	for (s = p->word; (s = strchr(s, '\\')); s++)
 		if (!is_escape(s) || strstarts(s, "\\000"))
-			return expected(p, "three octal digits from 001 to 377 after a backslash");
+			return syntax_error(p, "three octal digits from 001 to 377 after a backslash");
 
 	string_unescape_inplace(p->word, UNESCAPE_OCTAL);
 	return 0;
@@ -118,7 +118,7 @@ static int parse_number(struct parser *p, u64 least, u64 most, u64 *value, const
 	if (err)
 		return err;
 	if (!scan_digits(&s, value) || *s || *value < least || *value > most)
-		return expected(p, what);
+		return syntax_error(p, what);
 	advance(p);
 	return 0;
 }
@@ -152,7 +152,7 @@ static int parse_quantity(struct parser *p, const struct unit *units, u64 most, 
 	if (err)
 		return err;
 	if (!scan_quantity(p->word, units, value) || *value > most)
-		return expected(p, what);
+		return syntax_error(p, what);
 	advance(p);
 	return 0;
 }
@@ -167,15 +167,15 @@ static int parse_lines(struct parser *p, struct tstat_selector *selector)
 	if (err)
 		return err;
 	if (!scan_digits(&s, &first))
-		return expected(p, what);
+		return syntax_error(p, what);
 	last = first;
 	if (*s == '-') {
 		s++;
 		if (!scan_digits(&s, &last))
-			return expected(p, what);
+			return syntax_error(p, what);
 	}
 	if (*s || !last || first > last || last > U32_MAX)
-		return expected(p, what);
+		return syntax_error(p, what);
 
 	selector->first_line = max(first, 1ULL);
 	selector->last_line = last;
@@ -212,6 +212,8 @@ static unsigned long match_kinds(char *glob)
 
 static int parse_glob(struct parser *p, struct tstat_selector *selector, enum tstat_glob which)
 {
+	static const char kinds[] = "a kind: span, wait, iwait, sleep, isleep, wakeup, "
+				    "irqsoff, preemptoff, critical or timer";
 	int err = decode(p, "a glob");
 	char *glob;
 
@@ -227,7 +229,7 @@ static int parse_glob(struct parser *p, struct tstat_selector *selector, enum ts
 	if (which == TSTAT_GLOB_KIND)
 		selector->kinds = match_kinds(glob);
 	if (!selector->kinds)
-		return expected(p, "a kind: span, wait, iwait, sleep, isleep, wakeup, irqsoff, preemptoff, critical or timer");
+		return syntax_error(p, kinds);
 	advance(p);
 	return 0;
 }
@@ -247,7 +249,7 @@ static int parse_selectors(struct parser *p, struct tstat_selector *selector)
 		if (!is_line && which == TSTAT_NR_GLOBS)
 			break;
 		if (is_line ? selector->last_line : !!selector->globs[which])
-			return expected(p, "each selector at most once");
+			return syntax_error(p, "each selector at most once");
 
 		advance(p);
 		err = is_line ? parse_lines(p, selector) : parse_glob(p, selector, which);
@@ -269,7 +271,7 @@ static int parse_cpus(struct parser *p, struct tstat_rule *rule)
 		return -ENOMEM;
 	if (p->word[strspn(p->word, "0123456789,-")] || cpulist_parse(p->word, rule->cpus) ||
 	    cpumask_empty(rule->cpus) || !cpumask_subset(rule->cpus, cpu_possible_mask))
-		return expected(p, what);
+		return syntax_error(p, what);
 	advance(p);
 	return 0;
 }
@@ -308,7 +310,7 @@ static int parse_split(struct parser *p, struct tstat_rule *rule)
 			err = parse_number(p, 0, INT_MAX, &depth, "a depth, or nothing more");
 		rule->depth = depth;
 	} else {
-		err = expected(p, "cpu, task, cgroup or off");
+		err = syntax_error(p, "cpu, task, cgroup or off");
 	}
 	return err;
 }
@@ -327,7 +329,7 @@ static int parse_filter(struct parser *p, struct tstat_rule *rule)
 		return parse_cgroup_path(p, rule);
 	}
 	if (!accept(p, "pid"))
-		return expected(p, "pid, cgroup, cpu or off");
+		return syntax_error(p, "pid, cgroup, cpu or off");
 
 	rule->by = TSTAT_BY_TASK;
 	err = parse_number(p, 1, PID_MAX_LIMIT, &pid, "a pid");
@@ -348,6 +350,12 @@ static const char *const action_names[] = {
 	[TSTAT_LIMIT] = "limit",
 };
 
+#define SELECTOR_WORDS	"file, line, func, module, name, kind, "
+#define SETTING_WORDS	"on, off, threshold, split, filter, "
+#define ROW_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget or reset")
+#define SWITCH_WORDS	"enable, disable, defaults or limit"
+#define ALL_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget, reset, " SWITCH_WORDS)
+
 static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_selectors)
 {
 	unsigned int nr_actions = has_selectors ? TSTAT_ENABLE : ARRAY_SIZE(action_names);
@@ -359,9 +367,7 @@ static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_sele
 
 	while (!accept(p, action_names[rule->action]))
 		if (++rule->action == nr_actions)
-			return expected(p, has_selectors ?
-				"another selector, or on, off, threshold, split, filter, forget or reset" :
-				"file, line, func, module, name, kind, on, off, threshold, split, filter, forget, reset, enable, disable, defaults or limit");
+			return syntax_error(p, has_selectors ? ROW_WORDS : ALL_WORDS);
 
 	if (rule->action > TSTAT_ON && rule->action < TSTAT_NR_SETTINGS && accept(p, "off")) {
 		rule->off = true;
@@ -378,7 +384,7 @@ static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_sele
 		return parse_filter(p, rule);
 	case TSTAT_LIMIT:
 		if (!accept(p, "memory"))
-			return expected(p, "memory");
+			return syntax_error(p, "memory");
 		return parse_quantity(p, size_units, LONG_MAX, &rule->bytes,
 				      "a size in bytes or with K, M or G, such as 64M");
 	}
@@ -405,7 +411,7 @@ static int parse_command(char *text, struct list_head *commands, struct tstat_te
 		return selectors;
 	err = parse_action(&p, rule, selectors);
 	if (!err && p.word)
-		return expected(&p, "the end of the command; separate commands with ';'");
+		return syntax_error(&p, "the end of the command; separate commands with ';'");
 	return err;
 }
 

@@ -174,6 +174,7 @@ static void follow_rename(struct tstat_part *part, const struct task_struct *tas
 	unsigned long comm[ARRAY_SIZE(part->comm)];
 	unsigned int i;
 
+	/* A name that is read half changed is put right by the next event. */
 	data_race(memcpy(comm, task->comm, sizeof(comm)));
 	for (i = 0; i < ARRAY_SIZE(comm); i++)
 		if (READ_ONCE(part->comm[i]) != comm[i])
@@ -213,7 +214,7 @@ struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct ts
 }
 
 /* @fn may remove or free its part. A cgroup's part has its path, if it can. */
-void tstat_for_each_part(struct code_tag_row *row, tstat_part_fn *fn, void *arg)
+void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg)
 {
 	struct code_tag_parts *table = READ_ONCE(row->parts);
 	struct tstat_node *node, *next;
@@ -239,7 +240,7 @@ static void fold_part(struct tstat_part *part, void *unused)
 /* Moves all parts into the row. No event may have seen its split for a grace period. */
 void tstat_parts_fold(struct code_tag_row *row)
 {
-	tstat_for_each_part(row, fold_part, NULL);
+	tstat_visit_parts(row, fold_part, NULL);
 	latency_pool_free(&table_pool, row->parts);
 	row->parts = NULL;
 }
@@ -275,7 +276,7 @@ static void sweep_row(struct code_tag_row *row, void *arg)
 	if (!table)
 		return;
 	crowded = atomic_read(&table->count) >= CROWDED || memory_is_short();
-	tstat_for_each_part(row, crowded ? evict_if_dead : NULL, sweep);
+	tstat_visit_parts(row, crowded ? evict_if_dead : NULL, sweep);
 	sweep->crowded |= crowded;
 }
 
@@ -287,7 +288,7 @@ static void sweep_work(struct work_struct *work)
 	latency_job_start(&sweep_job);
 	/* Held to the end: a snapshot meanwhile would miss the evicted events. */
 	tstat_lock();
-	tstat_for_each_row(sweep_row, &sweep);
+	tstat_visit_rows(sweep_row, &sweep);
 	if (sweep.evicted)
 		synchronize_rcu();
 	while (sweep.evicted) {

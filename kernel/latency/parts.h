@@ -40,7 +40,7 @@ int tstat_parts_start(void);
 struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct tstat_rule *split,
 				       const struct tstat_event *event);
 void tstat_parts_make_room(void);
-void tstat_for_each_part(struct code_tag_row *row, tstat_part_fn *fn, void *arg);
+void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg);
 void tstat_parts_fold(struct code_tag_row *row);
 
 #endif /* _KERNEL_LATENCY_PARTS_H */

@@ -135,7 +135,7 @@ static const struct proc_ops latency_ops = {
 	.proc_release = latency_release,
 };
 
-static void __init create(const char *name, struct proc_dir_entry *dir,
+static void __init add_file(const char *name, struct proc_dir_entry *dir,
 			  const struct file_type *type)
 {
 	if (!proc_create_data(name, type->writable ? 0644 : 0444, dir, &latency_ops, (void *)type))
@@ -150,10 +150,10 @@ void __init tstat_proc_init(void)
 	if (!dir)
 		pr_err("cannot create /proc/latency\n");
 	for (i = 0; dir && i < ARRAY_SIZE(file_types); i++)
-		create(file_types[i].name, dir, &file_types[i]);
+		add_file(file_types[i].name, dir, &file_types[i]);
 
 	if (IS_ENABLED(CONFIG_LATENCYTOP))
 		pr_info("/proc/latency_stats is LatencyTOP's; read /proc/latency/stats\n");
 	else
-		create("latency_stats", NULL, &file_types[0]);
+		add_file("latency_stats", NULL, &file_types[0]);
 }

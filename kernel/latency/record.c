@@ -7,12 +7,15 @@
 #include "record.h"
 #include "rules.h"
 
-/* Empty if there is no task. Takes no lock, so a rename may show half done. */
+/* Empty if there is no task. */
 void tstat_copy_comm(char comm[TASK_COMM_LEN], const struct task_struct *task)
 {
-	if (task)
-		data_race(memcpy(comm, task->comm, TASK_COMM_LEN));
-	comm[task ? TASK_COMM_LEN - 1 : 0] = '\0';
+	comm[0] = '\0';
+	if (!task)
+		return;
+	/* Without the task's lock, a rename may show half done. */
+	data_race(memcpy(comm, task->comm, TASK_COMM_LEN));
+	comm[TASK_COMM_LEN - 1] = '\0';
 }
 
 /* By name, which cgroup2 never changes, so that it outlives any one cgroup. */

@@ -45,11 +45,11 @@ void tstat_row_clear(struct code_tag_row *row)
 	latency_tally_clear(&row->tally);
 }
 
-void tstat_for_each_row(tstat_row_fn *fn, void *arg)
+void tstat_visit_rows(tstat_row_fn *fn, void *arg)
 {
 	enum code_tag_kind kind;
 
-	tstat_for_each_site(fn, arg);
+	tstat_visit_sites(fn, arg);
 	for_each_keyed_kind(kind)
-		tstat_for_each_keyed(kind, fn, arg);
+		tstat_visit_keyed(kind, fn, arg);
 }

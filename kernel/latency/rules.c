@@ -112,9 +112,10 @@ static void set_settings(u32 *word, u32 ruled)
 {
 	u32 settings = (*word & TSTAT_IDENTITY) | ruled;
 
+	if (*word == settings)
+		return;
 	/* Pairs with the acquires in tstat_record_site() and record.c. */
-	if (*word != settings)
-		smp_store_release(word, settings);
+	smp_store_release(word, settings);
 }
 
 void tstat_rules_adopt(struct code_tag_site *site)
@@ -187,12 +188,12 @@ static void finish_change(struct commit *commit)
 	enum code_tag_kind kind;
 
 	commit->generation = tstat_new_generation();
-	tstat_for_each_site(finish_site_change, commit);
+	tstat_visit_sites(finish_site_change, commit);
 
 	for_each_keyed_kind(kind) {
 		if (tstat_kind_settings[kind] & TSTAT_RESETTING)
 			tstat_keyed_reset(kind, commit->generation);
-		tstat_for_each_keyed(kind, end_split, NULL);
+		tstat_visit_keyed(kind, end_split, NULL);
 		set_settings(&tstat_kind_settings[kind],
 			     tstat_settings_under(&tstat_rules, kind, NULL));
 	}
@@ -245,7 +246,7 @@ void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *comma
 	}
 	tstat_rules = *rules;
 
-	tstat_for_each_site(begin_site_change, &commit);
+	tstat_visit_sites(begin_site_change, &commit);
 	for_each_keyed_kind(kind)
 		begin_change(&commit, &tstat_kind_settings[kind], kind, NULL);
 	if (!commit.unfinished)

@@ -128,6 +128,7 @@ static void histograms_part(struct tstat_text *out, const struct tstat_entry *en
 		tstat_printf(out, "cpu:%llu", part->key);
 	} else if (by == TSTAT_BY_TASK) {
 		tstat_printf(out, "task:%llu tgid=%d", part->key, part->tgid);
+		/* The task may be changing its name. */
 		data_race(memcpy(comm, part->comm, TASK_COMM_LEN));
 		tstat_put_field(out, "comm", comm);
 	} else {
@@ -161,7 +162,7 @@ void tstat_show_histograms(struct tstat_text *out)
 
 static void index_sites(struct tstat_text *out, struct tstat_index *index)
 {
-	tstat_for_each_site(tstat_index_add, index);
+	tstat_visit_sites(tstat_index_add, index);
 	out->failed |= !tstat_index_sort(index);
 }
 
@@ -229,7 +230,7 @@ void tstat_show_status(struct tstat_text *out)
 	size_t sites = 0;
 
 	latency_memory_read(&used, &reserved);
-	tstat_for_each_site(count_site, &sites);
+	tstat_visit_sites(count_site, &sites);
 	tstat_printf(out, "state %s\n",
 		     static_key_enabled(&code_tag_time_stats_key) ? "enabled" : "disabled");
 	tstat_printf(out, "clock %s\n", tstat_on_sched_clock() ? "sched_clock" : "monotonic");

@@ -24,7 +24,7 @@ void tstat_sites_unlock(void)
 	codetag_unlock_module_list(site_type);
 }
 
-void tstat_for_each_site(tstat_row_fn *fn, void *arg)
+void tstat_visit_sites(tstat_row_fn *fn, void *arg)
 {
 	struct codetag_iterator iter = codetag_get_ct_iter(site_type);
 	struct code_tag_site *site;
@@ -39,7 +39,7 @@ void tstat_for_each_site(tstat_row_fn *fn, void *arg)
 
 #ifdef CONFIG_MODULES
 /* Unlike the above, this includes sites that are gone, and may visit one twice. */
-void tstat_for_each_module_site(struct module *mod, tstat_row_fn *fn)
+void tstat_visit_module_sites(struct module *mod, tstat_row_fn *fn)
 {
 	struct codetag_iterator iter = codetag_get_ct_iter(site_type);
 	struct code_tag_site *site, *end;
@@ -148,7 +148,7 @@ static void adopt_new_sites(void)
 	size_t i;
 
 	guard(mutex)(&tstat_mutex);
-	tstat_for_each_site(index_if_new, &index);
+	tstat_visit_sites(index_if_new, &index);
 	tstat_index_sort(&index);
 	while (tstat_index_next(&index, &group)) {
 		u32 id = tstat_new_id();
@@ -159,16 +159,16 @@ static void adopt_new_sites(void)
 	tstat_index_free(&index);
 
 	generation = tstat_new_generation();
-	tstat_for_each_site(adopt_if_new, &generation);
+	tstat_visit_sites(adopt_if_new, &generation);
 }
 
 /* Never fails: lib/codetag.c would not roll the other types back. */
-static codetag_load_result sites_loaded(CODETAG_LOAD_ARGS)
+static CODETAG_LOAD_RESULT sites_loaded(CODETAG_LOAD_ARGS)
 {
 	/* For vmlinux this is called before registration has returned the type. */
 	if (site_type)
 		adopt_new_sites();
-	return (codetag_load_result)0;
+	return (CODETAG_LOAD_RESULT)0;
 }
 
 int __init tstat_sites_init(void)

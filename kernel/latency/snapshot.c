@@ -142,7 +142,7 @@ static void sum_by_parts(struct snapshot *snap, const struct tstat_group *group,
 	snap->parts.len = 0;
 	for (i = 0; i < group->count; i++) {
 		latency_summary_add_tally(&snap->other, &group->entries[i].row->tally);
-		tstat_for_each_part(group->entries[i].row, collect_part, &snap->parts);
+		tstat_visit_parts(group->entries[i].row, collect_part, &snap->parts);
 	}
 	parts = (void *)snap->parts.buf;
 	count = snap->parts.len / sizeof(*parts);
@@ -180,7 +180,7 @@ static void show_group(struct snapshot *snap, struct tstat_text *out,
 	} else {
 		for (i = 0; i < group->count; i++) {
 			latency_summary_add_tally(&snap->row, &group->entries[i].row->tally);
-			tstat_for_each_part(group->entries[i].row, sum_part, &snap->row);
+			tstat_visit_parts(group->entries[i].row, sum_part, &snap->row);
 		}
 	}
 
@@ -213,7 +213,7 @@ void tstat_snapshot(struct tstat_text *out, const struct tstat_view *view)
 	snap->parts.gfp = out->gfp;
 	snap->part_lines.gfp = out->gfp;
 
-	tstat_for_each_row(index_if_used, &index);
+	tstat_visit_rows(index_if_used, &index);
 	out->failed |= !tstat_index_sort(&index);
 	while (tstat_index_next(&index, &group))
 		show_group(snap, out, &group);

@@ -8,7 +8,7 @@
 
 static void *sleeper_callback __ro_after_init;
 
-static void timer_expire(void *unused, HRTIMER_EXPIRE_ARGS)
+static void timer_expire(void *unused, struct hrtimer *timer, HRTIMER_BATCH_TIME batch_time)
 {
 	/* Not the batch's time, which leaves out the callbacks before this one. */
 	s64 late = ktime_sub(hrtimer_cb_get_time(timer), hrtimer_get_expires(timer));

@@ -295,10 +295,11 @@ unsigned long latency_memory_used(void)
 void latency_memory_read(unsigned long *used, unsigned long *reserved)
 {
 	struct latency_pool *pool;
+	unsigned long bytes = 0;
 
 	guard(mutex)(&pool_mutex);
 	*used = latency_memory_used();
-	*reserved = 0;
 	list_for_each_entry(pool, &pools, link)
-		*reserved += pool_level(pool) * pool->size;
+		bytes += pool_level(pool) * pool->size;
+	*reserved = bytes;
 }

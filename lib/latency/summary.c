@@ -42,6 +42,7 @@ bool latency_seq_copy(const atomic_t *seq, void *to, const void *from, size_t si
 		before = atomic_read_acquire(seq);
 		if (before & 1)
 			continue;
+		/* A copy that a writer tore is thrown away below. */
 		data_race(memcpy(to, from, size));
 		/* Pairs with the cmpxchg in latency_seq_try_write(). */
 		smp_rmb();

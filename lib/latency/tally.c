@@ -142,9 +142,9 @@ static __always_inline atomic64_t *find_counter(struct latency_hist *hist, unsig
 	return &octave[bucket % LATENCY_OCTAVE_SIZE];
 }
 
-/* A hint, unless the caller holds @worst_seq. */
 static bool beats_worst(const struct latency_hist *hist, u64 ns)
 {
+	/* Only a hint: the offer compares again, under the sequence count. */
 	return unlikely(ns > data_race(hist->worst.ns) || !atomic_read(&hist->worst_seq));
 }
 
@@ -209,7 +209,7 @@ bool latency_hist_offer_worst(struct latency_hist *hist, const struct latency_wo
 	if (!latency_seq_try_write(&hist->worst_seq))
 		return false;
 	if (event->ns >= hist->worst.ns)
-		data_race(hist->worst = *event);
+		hist->worst = *event;
 	latency_seq_end_write(&hist->worst_seq);
 	return true;
 }

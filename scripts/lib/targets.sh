@@ -5,6 +5,8 @@
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
 x86_64-latencytop x86_64-plain defconfig defconfig-plain"
 
+kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev ccache patch gzip)
+
 # Describes target $1 in these variables:
 #   source     the tree: a version, with -plain for one without the project
 #   base       the make target that the configuration starts from
@@ -23,7 +25,7 @@ select_target() {
 	uml | uml-7.3)
 		machine=uml goals=(linux) image=linux
 		kmake_args=(ARCH=um "CC=ccache gcc") fragments=(base latency uml)
-		[[ $target == uml ]] || source=7.3 fragments+=(uml-smp)
+		[[ $target == uml ]] || source=7.3 fragments+=(uml-smp tests)
 		;;
 	x86_64) fragments+=(peers btf) packages=(dwarves python3) ;;
 	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;

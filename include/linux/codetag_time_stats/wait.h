@@ -74,7 +74,7 @@ static __always_inline void code_tag_wait_finish(struct wait_queue_entry *entry)
 
 #else
 
-#define code_tag_wait_scope(state)	do { } while (0)
+#define code_tag_wait_scope(...)	do { } while (0)
 
 static inline void code_tag_wait_finish(struct wait_queue_entry *entry) { }
 

@@ -11,53 +11,39 @@ int codetag_trace_register(void);
 void codetag_trace_unregister(void);
 
 DECLARE_EVENT_CLASS(codetag_latency_class,
-
-	TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns, const char *kind,
-		 const char *callsite),
-
-	TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite),
-
-	TP_STRUCT__entry(
-		__field(u32, id)
-		__field(pid_t, task_pid)
-		__field(u64, start_ns)
-		__field(u64, duration_ns)
-		__string(kind, kind)
-		__string(callsite, callsite)
-	),
-
-	TP_fast_assign(
-		__entry->id = id;
-		__entry->task_pid = task_pid;
-		__entry->start_ns = start_ns;
-		__entry->duration_ns = duration_ns;
-		__assign_str(kind);
-		__assign_str(callsite);
-	),
-
-	TP_printk("id=%u task_pid=%d start_ns=%llu duration_ns=%llu kind=%s callsite=%s",
-		  __entry->id, __entry->task_pid, __entry->start_ns, __entry->duration_ns,
-		  __get_str(kind), __get_str(callsite))
+		    TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+			     const char *kind, const char *callsite),
+		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite),
+		    TP_STRUCT__entry(__field(u32, id)
+				     __field(pid_t, task_pid)
+				     __field(u64, start_ns)
+				     __field(u64, duration_ns)
+				     __string(kind, kind)
+				     __string(callsite, callsite)),
+		    TP_fast_assign(__entry->id = id;
+				   __entry->task_pid = task_pid;
+				   __entry->start_ns = start_ns;
+				   __entry->duration_ns = duration_ns;
+				   __assign_str(kind);
+				   __assign_str(callsite);),
+		    TP_printk("id=%u task_pid=%d start_ns=%llu duration_ns=%llu kind=%s callsite=%s",
+			      __entry->id, __entry->task_pid, __entry->start_ns,
+			      __entry->duration_ns, __get_str(kind), __get_str(callsite))
 );
 
 /* Each event that is recorded. */
 DEFINE_EVENT_FN(codetag_latency_class, latency,
-
-	TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns, const char *kind,
-		 const char *callsite),
-
-	TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite),
-
-	codetag_trace_register, codetag_trace_unregister
+		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+			 const char *kind, const char *callsite),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite),
+		codetag_trace_register, codetag_trace_unregister
 );
 
 /* Each event that took longer than its threshold. */
 DEFINE_EVENT(codetag_latency_class, latency_outlier,
-
-	TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns, const char *kind,
-		 const char *callsite),
-
-	TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite)
+	     TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+		      const char *kind, const char *callsite),
+	     TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite)
 );
 
 #endif /* _TRACE_CODETAG_H */

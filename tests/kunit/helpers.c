@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the suites share: writing to control, and reading rows and files. */
+#include <linux/latency_pool.h>
+#include <linux/slab.h>
+
+#include "../parts.h"
+#include "helpers.h"
+
+struct search {
+	struct latency_summary *summary;
+	const char *name;
+};
+
+static unsigned long saved_limit;
+
+int tstat_test_write(const char *commands)
+{
+	char *copy = kstrdup(commands, GFP_KERNEL);
+	int err = copy ? tstat_control_write(copy, strlen(copy)) : -ENOMEM;
+
+	kfree(copy);
+	return err;
+}
+
+int tstat_test_init(struct kunit *test)
+{
+	saved_limit = latency_memory_limit();
+	return tstat_test_write("enable; defaults; reset");
+}
+
+void tstat_test_exit(struct kunit *test)
+{
+	latency_memory_set_limit(saved_limit);
+	KUNIT_EXPECT_EQ(test, tstat_test_write("enable; defaults"), 0);
+}
+
+static void sum_part(struct tstat_part *part, void *summary)
+{
+	latency_summary_add_tally(summary, &part->tally);
+}
+
+static void sum_if_named(struct code_tag_row *row, void *arg)
+{
+	const char *name = tstat_site_name(tstat_row_site(row));
+	struct search *search = arg;
+
+	if (!name || strcmp(name, search->name))
+		return;
+	latency_summary_add_tally(search->summary, &row->tally);
+	tstat_visit_parts(row, sum_part, search->summary);
+}
+
+/* Replaces @summary by the events of the sites called @name. */
+void tstat_test_sum(struct latency_summary *summary, const char *name)
+{
+	struct search search = { summary, name };
+
+	latency_summary_clear(summary);
+	tstat_lock();
+	tstat_visit_sites(sum_if_named, &search);
+	tstat_unlock();
+}
+
+struct latency_summary *tstat_test_row(struct kunit *test, const char *name)
+{
+	struct latency_summary *summary = kunit_kzalloc(test, sizeof(*summary), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, summary);
+	tstat_test_sum(summary, name);
+	return summary;
+}
+
+KUNIT_DEFINE_ACTION_WRAPPER(free_text, kvfree, const void *);
+
+/* Returns a file's text, without its version line. */
+char *tstat_test_render(struct kunit *test, void (*show)(struct tstat_text *out))
+{
+	struct tstat_text text = { .gfp = GFP_KERNEL };
+
+	tstat_lock();
+	show(&text);
+	tstat_unlock();
+	tstat_put(&text, "", 1);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_text, text.buf), 0);
+	KUNIT_ASSERT_FALSE(test, text.failed);
+	return text.buf;
+}
+
+bool tstat_test_is_ordered(const struct latency_summary *summary)
+{
+	static const unsigned int permilles[] = { 500, 900, 990, 999 };
+	u64 last = summary->min;
+	unsigned int i;
+
+	for (i = 0; summary->count && i < ARRAY_SIZE(permilles); i++) {
+		u64 quantile = latency_summary_quantile(summary, permilles[i]);
+
+		if (quantile < last)
+			return false;
+		last = quantile;
+	}
+	return last <= summary->max;
+}
