@@ -111,8 +111,8 @@ def run_test(name, test):
         except Skip as why:
             print(f"ok {name} # SKIP {why}", flush=True)
         except Exception:
-            for line in traceback.format_exc().splitlines():
-                print(f"# {line[:400]!a}")
+            for line in traceback.format_exc().splitlines()[:100]:
+                print("#", ascii(line[:400])[1:-1])
             print(f"not ok {name}", flush=True)
             return False
         finally:

@@ -6,14 +6,14 @@ import re
 import subprocess
 from pathlib import Path
 
-from fixtures import MS, US
+from fixtures import MS
 from harness import CODETAG, contains, equal, lacks
 
 COMMAND = 100
 
 
 def span(name, start, end, pid=COMMAND, kind="span", late=0):
-    return f"latency {end * MS + late} {pid} {start * MS + late} " \
+    return f"latency {end * MS + late} {pid} {start * MS} " \
         f"{(end - start) * MS} {kind} a.c:1 func:{name}"
 
 
@@ -62,10 +62,11 @@ def test_one_start_with_very_many_finishes():
     equal((len(tree), summary), (20000, [("f", 20000, 20000, 20000, 0)]))
 
 
-def test_child_stays_inside_a_parent_whose_start_reads_late():
-    tree, _ = parse([span("outer", 1, 9, late=5 * US), span("inner", 1, 5),
-                     span("next", 9, 12)])
-    equal([line[0] for line in tree], ["outer", " inner", "next"])
+def test_equal_starts_and_ends_and_a_late_record():
+    tree, _ = parse([span("outer", 1, 9), span("first", 1, 5, late=9 * MS),
+                     span("last", 5, 9), span("next", 9, 12)])
+    equal([line[:3] for line in tree], [("outer", 8, 0), (" first", 4, 4),
+                                        (" last", 4, 4), ("next", 3, 3)])
 
 
 def test_spans_that_overlap_are_siblings():
@@ -89,7 +90,8 @@ def test_follows_children_but_no_stranger_with_a_reused_pid():
 
 def test_chrome_trace():
     trace = json.loads(replay([
-        span("outer", 1, 9, late=7), span("inner", 2, 5), *away(3, 4),
+        f"latency 0 {COMMAND} 1000007 {8 * MS} span a.c:1 func:outer",
+        span("inner", 2, 5), *away(3, 4),
         f'exit {10 * MS} {COMMAND} 0 0 a"\x1b<'], "json"))
     _, name, outer, inner = trace["traceEvents"]
     equal((name["name"], name["args"]), ("thread_name", dict(name='a"\x1b<')))

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from fixtures import busy_machine, frame, hostile_machine
-from harness import CODETAG, ROOT, contains
+from harness import CODETAG, ROOT
 
 SECONDS = os.environ.get("FUZZ_SECONDS", "4")
 
@@ -20,7 +20,7 @@ def fuzz(name, *seeds):
          "-timeout=20", "-close_fd_mask=3", f"-artifact_prefix={folder}/",
          "corpus"], capture_output=True, text=True, errors="replace")
     assert not done.returncode, done.stderr[-5000:]
-    contains(done.stderr, " NEW ", "DONE")
+    assert "\tNEW " in done.stderr, "the fuzzer reached nothing new"
 
 
 def test_files_of_the_kernel():

@@ -53,6 +53,7 @@ static int start_tracing(struct session *session, struct trace *trace)
 		if (!kind_has_file(*kind))
 			pid = 0;
 	}
+	session->flow.prefiltered = pid;
 	ret = trace_start(trace, strbuf_text(&filter), pid);
 	strbuf_release(&filter);
 	return ret;

@@ -152,19 +152,10 @@ static void print_async(FILE *out, const struct flow_task *task, const struct fl
 	print_event(out, end, nr_printed);
 }
 
-/* A viewer drops a slice that sticks out by a nanosecond, as one with a late start may. */
-static u64 nested_end(const struct flow_node *node, u64 parent_end_ns)
-{
-	u64 end_ns = min_u64(flow_node_end(node), parent_end_ns);
-
-	return node->next && !node->next->overlaps ? min_u64(end_ns, node->next->start_ns) : end_ns;
-}
-
 static void print_task_events(FILE *out, const struct flow_task *task, u64 *nr_printed)
 {
 	static const char *const names[] = { "process_name", "thread_name" };
-	size_t depth = 0, deepest = 0;
-	u64 *ends = NULL;
+	size_t depth = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		struct json_object *event = new_event(task, "M", names[i]);
@@ -175,18 +166,14 @@ static void print_task_events(FILE *out, const struct flow_task *task, u64 *nr_p
 	for (const struct flow_node *node = task->roots; node; node = flow_next(node, &depth)) {
 		struct json_object *event;
 
-		if (depth == deepest)
-			ends = grow(ends, deepest++, sizeof(*ends));
-		ends[depth] = nested_end(node, depth ? ends[depth - 1] : U64_MAX);
 		if (node->overlaps) {
 			print_async(out, task, node, nr_printed);
 			continue;
 		}
 		event = node_event(task, node, "X", node->start_ns);
-		put_microseconds(event, "dur", sub_sat(ends[depth], node->start_ns));
+		put_microseconds(event, "dur", node->total_ns);
 		print_event(out, event, nr_printed);
 	}
-	free(ends);
 }
 
 void print_flow_json(FILE *out, const struct flow *flow, u64 nr_lost)

@@ -2,12 +2,6 @@
 #include "flow.h"
 #include "text.h"
 
-/*
- * The kernel reads the clock for an event's start a moment after it has measured
- * the duration, so a start may be late by this much, and a child seem to be first.
- */
-#define START_SLACK_NS (20 * NSEC_PER_USEC)
-
 struct off_cpu {
 	u64 from_ns, to_ns;
 	u64 earlier_ns;		/* the sum of the gaps before this one */
@@ -55,6 +49,8 @@ const char *flow_comm(struct flow *flow, const char *comm, size_t len)
 
 void flow_add(struct flow *flow, const struct flow_event *event)
 {
+	struct flow_event *kept;
+
 	if (event->type == FLOW_LATENCY ? !event->site->selected : !event->pid)
 		return;
 	if (flow->nr_events == FLOW_EVENTS_LIMIT) {
@@ -62,9 +58,12 @@ void flow_add(struct flow *flow, const struct flow_event *event)
 		return;
 	}
 	flow->events = grow(flow->events, flow->nr_events, sizeof(*event));
-	flow->events[flow->nr_events] = *event;
-	flow->events[flow->nr_events].order = flow->nr_events;
-	flow->nr_events++;
+	kept = &flow->events[flow->nr_events];
+	*kept = *event;
+	kept->order = flow->nr_events++;
+	/* An interrupt can come between the end of an event and its trace record. */
+	if (event->type == FLOW_LATENCY)
+		kept->time_ns = add_sat(event->start_ns, event->duration_ns);
 }
 
 static struct flow_task *new_task(struct flow *flow, int pid)
@@ -81,6 +80,16 @@ static struct flow_task *new_task(struct flow *flow, int pid)
 	return task;
 }
 
+static bool begins_task(const struct flow *flow, const struct flow_event *event)
+{
+	if (flow->system_wide)
+		return true;
+	if (event->pid == flow->command_pid)
+		return event->type == FLOW_EXEC;
+	/* Its fork was lost. */
+	return flow->prefiltered && event->type == FLOW_LATENCY && event->pid;
+}
+
 /* Returns NULL for a task that is not followed. */
 static struct flow_task *task_of(struct flow *flow, const struct flow_event *event)
 {
@@ -88,7 +97,7 @@ static struct flow_task *task_of(struct flow *flow, const struct flow_event *eve
 
 	if (task || event->pid == flow->own_pid)
 		return task;
-	if (!flow->system_wide && (event->type != FLOW_EXEC || event->pid != flow->command_pid))
+	if (!begins_task(flow, event))
 		return NULL;
 	task = new_task(flow, event->pid);
 	/* A task that is first seen being woken has been away since before the trace. */
@@ -149,39 +158,32 @@ static void switch_in(struct flow *flow, struct flow_task *task, u64 time_ns)
 	task->running = true;
 }
 
-static bool began_inside(const struct flow_node *inner, const struct flow_node *outer)
+static bool lies_inside(const struct flow_node *inner, const struct flow_node *outer)
 {
-	return inner->total_ns <= outer->total_ns &&
-	       sub_sat(outer->start_ns, inner->start_ns) <= min_u64(START_SLACK_NS,
-								    inner->total_ns / 2);
+	return inner->start_ns >= outer->start_ns && flow_node_end(inner) <= flow_node_end(outer);
 }
 
 /*
  * Events arrive as they end, so there is no entry to match with an exit. A new
- * one adopts the latest roots that began inside it. While a task is being built,
+ * one adopts the latest roots that lie inside it. While a task is being built,
  * its roots are listed latest first.
  */
 static void adopt_children(struct flow_task *task, struct flow_node *node)
 {
-	u64 covered_ns = 0, covered_from_ns = U64_MAX;
+	u64 covered_ns = 0, next_ns = flow_node_end(node);
 
-	while (task->roots && began_inside(task->roots, node)) {
+	while (task->roots && lies_inside(task->roots, node)) {
 		struct flow_node *child = task->roots;
 
 		task->roots = child->next;
 		child->next = node->children;
 		child->parent = node;
 		node->children = child;
-		if (child->next && child->next->overlaps)
-			covered_ns += sub_sat(covered_from_ns, child->start_ns);
-		else
-			covered_ns += child->total_ns;
-		covered_from_ns = child->start_ns;
+		covered_ns += sub_sat(min_u64(flow_node_end(child), next_ns), child->start_ns);
+		next_ns = child->start_ns;
 	}
-	node->start_ns = min_u64(node->start_ns, covered_from_ns);
 	node->self_ns = sub_sat(node->total_ns, covered_ns);
-	node->overlaps = task->roots && sub_sat(flow_node_end(task->roots), node->start_ns) >
-					min_u64(START_SLACK_NS, node->total_ns / 2);
+	node->overlaps = task->roots && flow_node_end(task->roots) > node->start_ns;
 }
 
 static void add_node(struct flow *flow, struct flow_task *task, const struct flow_event *event)
@@ -276,7 +278,9 @@ static int compare_events(const void *left, const void *right)
 {
 	const struct flow_event *a = left, *b = right;
 
-	return compare_u64(a->time_ns, b->time_ns) ?: compare_u64(a->order, b->order);
+	/* Of two that end together, the shorter is inside the other. */
+	return compare_u64(a->time_ns, b->time_ns) ?: compare_u64(a->duration_ns, b->duration_ns) ?:
+	       compare_u64(a->order, b->order);
 }
 
 static int compare_sites(const void *left, const void *right)

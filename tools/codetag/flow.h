@@ -58,6 +58,7 @@ struct flow {
 	int command_pid;	/* followed from its exec, with its descendants */
 	int own_pid;
 	bool system_wide;
+	bool prefiltered;	/* the kernel sends the latency events of no other tasks */
 
 	/* The result of flow_build(). */
 	struct flow_task **tasks;

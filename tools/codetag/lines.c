@@ -13,7 +13,7 @@ void lines_init(struct lines *lines, int fd, const char *name)
 	*lines = (struct lines){
 		.fd = fd,
 		.name = must(strdup(name)),
-		.buffer = must(malloc(LINE_LIMIT + READ_SIZE + 1)),
+		.buffer = zalloc(1),
 	};
 }
 
@@ -36,8 +36,12 @@ static int refill(struct lines *lines)
 	lines->end -= lines->start;
 	memmove(lines->buffer, lines->buffer + lines->start, lines->end);
 	lines->start = 0;
+	if (lines->capacity < lines->end + READ_SIZE / 2) {
+		lines->capacity = lines->end + READ_SIZE;
+		lines->buffer = must(realloc(lines->buffer, lines->capacity + 1));
+	}
 	do {
-		got = read(lines->fd, lines->buffer + lines->end, READ_SIZE);
+		got = read(lines->fd, lines->buffer + lines->end, lines->capacity - lines->end);
 	} while (got < 0 && errno == EINTR);
 	if (got < 0)
 		return fail("cannot read %s: %s; check that it is a readable file", lines->name,

@@ -14,7 +14,7 @@ struct lines {
 	char *text;		/* the current line, without white space around it */
 	size_t len;
 	char *buffer;
-	size_t start, end;
+	size_t start, end, capacity;
 	bool at_end;
 };
 

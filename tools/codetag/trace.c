@@ -129,6 +129,9 @@ int trace_open(struct trace **result, u64 buffer_kib)
 		return fail("cannot have a trace buffer of %llu KiB for each CPU"
 			    CURE("give --buffer another size"),
 			    buffer_kib);
+	/* A full buffer drops the newest events, and not the exec that all others hang on. */
+	if (configure(trace, "options/overwrite", "0"))
+		return -1;
 	/* The clock of start_ns, and one that all CPUs agree on. */
 	return configure(trace, "trace_clock", "mono");
 }
