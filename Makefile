@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# KDIR=DIR selects another kernel source tree, which only apply and unapply change.
+
+PREFIX ?= /usr/local
+DURATION ?= 60
+TARGET ?= x86_64-debug
+
+ifdef KDIR
+# A shell leaves the tilde in KDIR=~/linux to us.
+override KDIR := $(shell realpath -m -- "$(patsubst ~/%,$(HOME)/%,$(KDIR))")
+export KDIR
+endif
+
+.PHONY: help demo test lint kunit bench torture matrix callers apply unapply \
+	tool install deb patches docs clean
+
+help:
+	@echo 'demo      boot a kernel, run a workload and print the table'
+	@echo 'test      run the checks and tests (ONLY="lint kunit" picks suites)'
+	@echo 'lint      run the static checks alone'
+	@echo 'kunit     run the KUnit suites alone, on UML'
+	@echo 'bench     run the benchmarks, beside the peers'
+	@echo 'torture   run the torture test for DURATION seconds on TARGET'
+	@echo 'matrix    test on PREEMPT_RT, i386, arm64 and with clang'
+	@echo 'callers   compile every caller of a wrapped wait under allmodconfig'
+	@echo 'apply     add the project to the kernel tree KDIR; unapply takes it out'
+	@echo 'tool      build the codetag tool; install takes PREFIX and DESTDIR'
+	@echo 'deb       build a Debian package'
+	@echo 'patches   write a series for git am'
+	@echo 'docs      build the manual as HTML'
+	@echo 'clean     remove build/, which holds all output'
+
+demo:
+	@scripts/demo
+
+test:
+	@tests/run $(ONLY)
+
+lint kunit matrix:
+	@tests/run $@
+
+bench:
+	@tests/bench/run
+
+torture:
+	@tests/torture/run $(TARGET) $(DURATION)
+
+callers:
+	@scripts/check-callers
+
+apply:
+	@scripts/apply "$$KDIR"
+
+unapply:
+	@scripts/apply --reverse "$$KDIR"
+
+tool:
+	@scripts/need-packages $$(sed 's/#.*//' tools/codetag/packages)
+	@$(MAKE) -s -C tools/codetag
+
+install: tool
+	@$(MAKE) -s -C tools/codetag install PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)'
+
+deb:
+	@scripts/make-deb
+
+patches:
+	@scripts/make-patches
+
+docs:
+	@scripts/build-docs
+
+clean:
+	rm -rf build
