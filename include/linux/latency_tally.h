@@ -111,10 +111,10 @@ struct latency_summary {
 };
 
 /* The bucket of a duration up to S64_MAX. Each one below 64 has its own. */
-static __always_inline unsigned int latency_bucket(u64 ns)
+static __always_inline unsigned long latency_bucket(u64 ns)
 {
 	u64 value = ns | LATENCY_OCTAVE_SIZE;
-	unsigned int shift = BITS_PER_LONG == 64 ? __fls(value) : fls64(value) - 1;
+	unsigned long shift = BITS_PER_LONG == 64 ? __fls(value) : fls64(value) - 1;
 
 	shift -= LATENCY_OCTAVE_BITS;
 	return (shift << LATENCY_OCTAVE_BITS) + (ns >> shift);
@@ -149,42 +149,57 @@ static __always_inline void latency_add_total(struct latency_sums *sums, u64 ns,
 		;
 }
 
+static __always_inline void latency_count(atomic64_t *counter, bool local)
+{
+	if (local)
+		local64_inc(latency_local(counter));
+	else
+		atomic64_inc(counter);
+}
+
+/* Adds an event that sets no record and whose octave is there, or does nothing. */
+static __always_inline bool latency_try_add(struct latency_sums *sums, struct latency_hist *hist,
+					    u64 ns, bool local)
+{
+	unsigned long bucket;
+	atomic64_t *octave;
+
+	if (unlikely(ns > atomic64_read(&sums->max) || ~ns > atomic64_read(&sums->not_min)))
+		return false;
+	bucket = latency_bucket(ns);
+	octave = READ_ONCE(hist->octaves[bucket / LATENCY_OCTAVE_SIZE]);
+	if (unlikely(!octave))
+		return false;
+
+	latency_add_total(sums, ns, local);
+	latency_count(&octave[bucket % LATENCY_OCTAVE_SIZE], local);
+	return true;
+}
+
+bool latency_try_add_cold(struct latency_sums *sums, struct latency_store *store, u64 ns);
+
 /**
- * latency_tally_try_add() - add an event if that takes nothing special
+ * latency_tally_try_add() - add an event, if that is routine
  * @tally: the tally; preemption must be off
- * @ns: the duration, at most S64_MAX
+ * @ns: the duration. One above S64_MAX, such as a negative one, is never routine.
  *
- * This is the path of nearly every event of a hot tally. It runs no locked
- * instruction and writes to no shared cache line.
+ * On a hot tally this runs no locked instruction and writes no shared cache line.
  *
- * Return: false if nothing was done, and latency_tally_add() must be called.
+ * Return: false if nothing was done, and latency_tally_add() has to be called.
  */
 static __always_inline bool latency_tally_try_add(struct latency_tally *tally, u64 ns)
 {
 	struct latency_store *store = READ_ONCE(tally->store);
 	struct latency_shard __percpu *shards;
 	struct latency_shard *shard;
-	unsigned int bucket;
-	atomic64_t *octave;
 
 	if (unlikely(!store))
 		return false;
 	shards = READ_ONCE(store->shards);
 	if (unlikely(!shards))
-		return false;
-
+		return latency_try_add_cold(&tally->sums, store, ns);
 	shard = raw_cpu_ptr(shards);
-	if (unlikely(ns > atomic64_read(&shard->sums.max) ||
-		     ~ns > atomic64_read(&shard->sums.not_min)))
-		return false;
-	bucket = latency_bucket(ns);
-	octave = READ_ONCE(shard->hist.octaves[bucket / LATENCY_OCTAVE_SIZE]);
-	if (unlikely(!octave))
-		return false;
-
-	latency_add_total(&shard->sums, ns, true);
-	local64_inc(latency_local(&octave[bucket % LATENCY_OCTAVE_SIZE]));
-	return true;
+	return latency_try_add(&shard->sums, &shard->hist, ns, true);
 }
 
 int latency_tally_init(void);

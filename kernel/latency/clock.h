@@ -3,6 +3,7 @@
 #define _KERNEL_LATENCY_CLOCK_H
 
 #include <linux/jump_label.h>
+#include <linux/preempt.h>
 #include <linux/sched/clock.h>
 #include <linux/timekeeping.h>
 
@@ -21,12 +22,23 @@ static __always_inline bool tstat_on_sched_clock(void)
 	return TSTAT_HAS_SCHED_CLOCK && static_branch_likely(&tstat_sched_clock_key);
 }
 
+/* tstat_now() for callers that have preemption off, which sched_clock() would redo. */
+static __always_inline u64 __tstat_now(void)
+{
+	if (tstat_on_sched_clock())
+		return sched_clock_noinstr() + tstat_sched_offset;
+	return ktime_get_mono_fast_ns() + tstat_mono_offset;
+}
+
 /* A stamp: nanoseconds from an arbitrary origin, the same on all CPUs, never 0. */
 static __always_inline u64 tstat_now(void)
 {
-	if (tstat_on_sched_clock())
-		return sched_clock() + tstat_sched_offset;
-	return ktime_get_mono_fast_ns() + tstat_mono_offset;
+	u64 now;
+
+	preempt_disable_notrace();
+	now = __tstat_now();
+	preempt_enable_notrace();
+	return now;
 }
 
 u64 tstat_stamp_to_monotonic(u64 stamp);

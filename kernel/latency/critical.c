@@ -79,7 +79,7 @@ static void open_sections(struct cpu_sections *cpu, unsigned long kinds, unsigne
 		if (!section.start) {
 			section.ip = lock_caller(ip, parent);
 			section.in_interrupt = !in_task() || is_entry_code(ip);
-			section.start = tstat_now();
+			section.start = __tstat_now();
 		}
 		cpu->of[kind - CODE_TAG_IRQSOFF] = section;
 	}
@@ -97,7 +97,7 @@ static void close_sections(struct cpu_sections *cpu, unsigned long kinds, unsign
 		if (!(kinds & BIT(kind)))
 			continue;
 		if (tstat_stamp_is_current(kind, section->start)) {
-			event.end = event.end ?: tstat_now();
+			event.end = event.end ?: __tstat_now();
 			event.ns = event.end - section->start;
 			event.task = section->in_interrupt ? NULL : tstat_context_task();
 			/* Only an outlier shows where it ended, and that may take a walk. */

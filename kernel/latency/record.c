@@ -51,7 +51,7 @@ static bool passes_filter(const struct tstat_rule *filter, const struct tstat_ev
 	}
 }
 
-static noinline void offer_worst(struct latency_hist *hist, const struct tstat_event *event)
+static void offer_worst(struct latency_hist *hist, const struct tstat_event *event)
 {
 	struct latency_worst worst = {
 		.ns = event->ns,
@@ -65,20 +65,17 @@ static noinline void offer_worst(struct latency_hist *hist, const struct tstat_e
 		tstat_count(TSTAT_LOST_WORST);
 }
 
-static noinline void count_unbucketed(void)
-{
-	tstat_count(TSTAT_LOST_UNBUCKETED);
-	tstat_parts_make_room();
-}
-
-/* Returns the histogram whose worst event this is, if any. */
-static __always_inline struct latency_hist *add_to_tally(struct latency_tally *tally, u64 ns)
+/* For an event that needs storage or is the shortest or longest yet. */
+static noinline void add_unusual(struct latency_tally *tally, const struct tstat_event *event)
 {
 	struct latency_hist *beaten = NULL;
 
-	if (unlikely(!latency_tally_add(tally, ns, &beaten)))
-		count_unbucketed();
-	return beaten;
+	if (!latency_tally_add(tally, event->ns, &beaten)) {
+		tstat_count(TSTAT_LOST_UNBUCKETED);
+		tstat_parts_make_room();
+	}
+	if (beaten)
+		offer_worst(beaten, event);
 }
 
 static __always_inline bool admit(u32 settings, const struct tstat_event *event)
@@ -106,27 +103,12 @@ static void record(struct code_tag_row *row, u32 settings, const struct tstat_ev
 	struct latency_tally *tally = split ? tstat_part_tally(row, split, event) : &row->tally;
 	bool outlier = threshold && event->ns > threshold->ns;
 
-	if (!latency_tally_try_add(tally, event->ns)) {
-		struct latency_hist *beaten = add_to_tally(tally, event->ns);
-
-		if (beaten)
-			offer_worst(beaten, event);
-	}
+	if (!latency_tally_try_add(tally, event->ns))
+		add_unusual(tally, event);
 	if (outlier)
 		tstat_outlier_add(row, event);
 	if (outlier || tstat_tracing())
 		tstat_trace(row, event, outlier);
-}
-
-static __always_inline struct tstat_event event_here(s64 ns, u64 start, unsigned long caller)
-{
-	return (struct tstat_event){
-		.ns = ns,
-		.end = start ? start + ns : tstat_now(),
-		.task = tstat_context_task(),
-		.cpu = raw_smp_processor_id(),
-		.caller = caller,
-	};
 }
 
 /* What tstat_record_site() does not do inline. */
@@ -134,22 +116,16 @@ void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigne
 {
 	/* Pairs with the release in set_settings(): the rules and the row are ready. */
 	u32 settings = smp_load_acquire(&row->settings);
-	struct latency_hist *beaten;
-	struct tstat_event event;
+	struct tstat_event event = {
+		.ns = ns,
+		.end = start ? start + ns : __tstat_now(),
+		.task = tstat_context_task(),
+		.cpu = raw_smp_processor_id(),
+		.caller = caller,
+	};
 
-	if (settings & ~TSTAT_IDENTITY || ns < 0 || tstat_tracing()) {
-		event = event_here(ns, start, caller);
-		if (admit(settings, &event))
-			record(row, settings, &event);
-		return;
-	}
-
-	/* A cold row without rules needs the circumstances of its worst event only. */
-	beaten = add_to_tally(&row->tally, ns);
-	if (unlikely(beaten)) {
-		event = event_here(ns, start, caller);
-		offer_worst(beaten, &event);
-	}
+	if (admit(settings, &event))
+		record(row, settings, &event);
 }
 
 /* Records an event in the row of @kind that the @len words of @key identify. */

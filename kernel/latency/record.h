@@ -72,7 +72,7 @@ static __always_inline void tstat_record_site(struct code_tag_site *site, s64 ns
 	/* Pairs with the release in set_settings(): a reset has let go of the tally. */
 	u32 settings = smp_load_acquire(&row->settings);
 
-	if (unlikely(settings & ~TSTAT_IDENTITY) || unlikely(ns < 0) || tstat_tracing() ||
+	if (unlikely(settings & ~TSTAT_IDENTITY) || tstat_tracing() ||
 	    unlikely(!latency_tally_try_add(&row->tally, ns)))
 		tstat_record_site_slow(row, ns, start, _RET_IP_);
 }

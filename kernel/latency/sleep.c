@@ -25,7 +25,7 @@ static void sleep_switch(void *unused, bool preempt, struct task_struct *prev,
 		return;
 
 	prev->time_stats.blocked_state = prev_state;
-	WRITE_ONCE(prev->time_stats.blocked, tstat_now());
+	WRITE_ONCE(prev->time_stats.blocked, __tstat_now());
 	if (!tstat_task_is_waiting(prev))
 		tstat_count(TSTAT_SLEEPS_UNTAGGED);
 }
@@ -33,7 +33,7 @@ static void sleep_switch(void *unused, bool preempt, struct task_struct *prev,
 static noinline void record_sleep(struct task_struct *task, enum code_tag_kind kind, u64 start)
 {
 	struct tstat_event event = {
-		.end = tstat_now(),
+		.end = __tstat_now(),
 		.task = task,
 		.cpu = task_cpu(task),
 		.off_cpu = true,

@@ -12,14 +12,11 @@ EXPORT_SYMBOL(__code_tag_time_stats_now);
 
 void __code_tag_time_stats_finish(struct code_tag_site *site, u64 start)
 {
-	s64 ns;
-
 	if (!__code_tag_enabled())
 		return;
 
-	ns = tstat_now() - start;
 	preempt_disable_notrace();
-	tstat_record_site(site, ns, start);
+	tstat_record_site(site, __tstat_now() - start, start);
 	preempt_enable_notrace();
 }
 EXPORT_SYMBOL(__code_tag_time_stats_finish);

@@ -97,7 +97,7 @@ static __always_inline void end(struct code_tag_wait *wait)
 	site = READ_ONCE(wait->site);
 	WRITE_ONCE(wait->site, NULL);
 	if (likely(site) && slept && __code_tag_enabled())
-		tstat_record_site(site, tstat_now() - wait->start, wait->start);
+		tstat_record_site(site, __tstat_now() - wait->start, wait->start);
 	preempt_enable_notrace();
 }
 

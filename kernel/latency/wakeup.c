@@ -20,7 +20,7 @@ static unsigned long class_of(struct task_struct *task)
 
 static void wakeup_waking(void *unused, struct task_struct *task)
 {
-	WRITE_ONCE(task->time_stats.woken, tstat_now());
+	WRITE_ONCE(task->time_stats.woken, __tstat_now());
 }
 
 static void wakeup_switch(void *unused, bool preempt, struct task_struct *prev,
@@ -42,7 +42,7 @@ static void wakeup_switch(void *unused, bool preempt, struct task_struct *prev,
 	WRITE_ONCE(next->time_stats.woken, 0);
 
 	event = (struct tstat_event){
-		.end = tstat_now(),
+		.end = __tstat_now(),
 		.task = next,
 		.cpu = raw_smp_processor_id(),
 		.caller = _RET_IP_,

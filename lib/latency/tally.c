@@ -107,6 +107,17 @@ static void add_heat(struct latency_store *store)
 	WRITE_ONCE(store->heat_since, now);
 }
 
+/* The shared half of latency_tally_try_add(). It leaves a check of the heat alone. */
+bool latency_try_add_cold(struct latency_sums *sums, struct latency_store *store, u64 ns)
+{
+	unsigned int heat = READ_ONCE(store->heat);
+
+	if (unlikely(!(heat % HOT_EVENTS)) || !latency_try_add(sums, &store->hist, ns, false))
+		return false;
+	WRITE_ONCE(store->heat, heat + 1);
+	return true;
+}
+
 static __always_inline void raise_to(atomic64_t *counter, u64 value, bool local)
 {
 	s64 old = atomic64_read(counter);
@@ -123,10 +134,7 @@ static __always_inline void add_event(struct latency_sums *sums, atomic64_t *cou
 	latency_add_total(sums, ns, local);
 	/* Whoever counts an event has it in the sums; pairs with read_sums(). */
 	smp_wmb();
-	if (local)
-		local64_inc(latency_local(counter));
-	else
-		atomic64_inc(counter);
+	latency_count(counter, local);
 }
 
 static __always_inline atomic64_t *find_counter(struct latency_hist *hist, unsigned int bucket)
