@@ -49,11 +49,13 @@ def storage(samples, count, octaves):
 def memory():
     """Memory at 1,000 and 10,000 sites, on 2 and on 64 CPUs."""
     modules = [workloads.sites_module(count) for count in COUNTS]
-    guests = [vm.measure('memory', *modules,
-                         options=('--cpus', cpus, *vm.MODULE))
+    # Per-CPU storage goes by the possible CPUs. Only two are started, because
+    # 64 threads that spin on each other take a small host for many minutes.
+    guests = [vm.measure('memory', *modules, options=(
+                  '--cpus', cpus, '--append', 'maxcpus=2', *vm.MODULE))
               for cpus in CPUS]
     if tuple(samples.total('cpus') for samples in guests) != CPUS:
-        raise vm.Invalid('not all CPUs came up')
+        raise vm.Invalid('the kernel did not count all CPUs')
     small, large = guests
 
     sizes = [text_and_data(module) for module in modules]
