@@ -62,6 +62,13 @@ def test_by_process_joins_threads():
            ("Other tasks", "1", "2.00ms")])
 
 
+def test_process_goes_by_its_name_after_exec():
+    files = snapshot(*(split_row(id_, [("task:7", [MS], dict(
+        tgid=7, comm=name, worst_time_ns=when))], kind="sleep", site=name)
+        for id_, (name, when) in enumerate([("sh", 1), ("dd", 9), ("sh", 2)])))
+    contains(codetag("reasons", "-P", proc(files)), "Process 7 dd")
+
+
 def test_says_how_to_get_sleeps():
     contains(codetag("reasons", proc(snapshot())), "off by default", "-d")
 

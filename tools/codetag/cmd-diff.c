@@ -114,7 +114,7 @@ static void put_column(struct strbuf *line, const struct diff *diff, const struc
 
 static void put_callsite(struct strbuf *line, const struct pair *pair)
 {
-	const struct row *row = pair->after ?: pair->before;
+	const struct row *row = pair->latest;
 	const struct callsite *old = pair->before ? &pair->before->at : NULL;
 
 	strbuf_printf(line, "%-5s ", row->at.kind);
@@ -144,7 +144,7 @@ static int compare_pairs(const void *left, const void *right)
 	const struct pair *a = left, *b = right;
 
 	return (weight(a) < weight(b)) - (weight(a) > weight(b)) ?:
-	       callsite_compare(&(a->after ?: a->before)->at, &(b->after ?: b->before)->at);
+	       callsite_compare(&a->latest->at, &b->latest->at);
 }
 
 static void print_pairs(struct diff *diff, const struct pair *pairs, size_t count)

@@ -64,16 +64,18 @@ static int follow(struct session *session, struct trace *trace)
 	struct run run;
 	int ret;
 
-	if (borrow_kinds(session->opts) || run_prepare(&run, session->opts))
+	if (borrow_kinds(session->opts))
 		return -1;
+	run_prepare(&run, session->opts);
+	ret = run_hold_command(&run);
 	session->flow.command_pid = run.pid;
-	ret = start_tracing(session, trace) ?: run_start(&run);
+	ret = ret ?: start_tracing(session, trace) ?: run_start(&run);
 	if (!ret) {
 		while (run_wait(&run, monotonic_ns() + POLL_NS))
 			trace_read(trace, &session->flow);
 		session->nr_overrun = trace_stop(trace, &session->flow);
 	}
-	run_finish(&run);
+	ret = run_finish(&run, ret);
 	session->counters.exit_status = run.status;
 	return ret;
 }

@@ -19,6 +19,7 @@ struct reason_list {
 struct sleeper {
 	u64 tgid;		/* 0 for the system, and for the tasks without a part */
 	const char *comm;
+	u64 named_ns;		/* when its first thread was last known to have that name */
 	struct reason_list uninterruptible, interruptible;
 };
 
@@ -47,11 +48,23 @@ static const char *explain(struct summary *summary, const struct callsite *at)
 	return summary->text.data;
 }
 
+/* A process goes by the latest name of its first thread, if that has slept. */
+static void name_sleeper(struct sleeper *sleeper, const struct row *part)
+{
+	const char *pid = or_empty(after_prefix(or_empty(part->key), "task:"));
+	u64 seen_ns = max_u64(part->since_ns, part->tally.worst.time_ns);
+
+	if (streq(pid, format_count(part->tgid).text) && seen_ns >= sleeper->named_ns) {
+		sleeper->named_ns = seen_ns;
+		sleeper->comm = part->comm;
+	}
+	sleeper->comm = sleeper->comm ?: part->comm;
+}
+
 static struct sleeper *find_sleeper(struct summary *summary, const struct row *row)
 {
 	void **slot = map_slot(&summary->by_tgid, &row->tgid, sizeof(row->tgid));
 	struct sleeper *sleeper = *slot;
-	const char *pid = after_prefix(or_empty(row->key), "task:");
 
 	if (!sleeper) {
 		sleeper = arena_alloc(&summary->arena, sizeof(*sleeper));
@@ -61,9 +74,7 @@ static struct sleeper *find_sleeper(struct summary *summary, const struct row *r
 		summary->sleepers[summary->nr_sleepers++] = sleeper;
 		*slot = sleeper;
 	}
-	/* A process goes by the name of its first thread, if that has slept. */
-	if (!sleeper->comm || (pid && streq(pid, format_count(row->tgid).text)))
-		sleeper->comm = row->comm;
+	name_sleeper(sleeper, row);
 	return sleeper;
 }
 

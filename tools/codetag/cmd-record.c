@@ -144,10 +144,11 @@ static int run_record(struct options *opts)
 	struct run run;
 	int ret;
 
-	if (rules_borrow_enabled(opts) || run_prepare(&run, opts))
+	if (rules_borrow_enabled(opts))
 		return -1;
+	run_prepare(&run, opts);
 	ret = record_run(&recorder, &run);
-	run_finish(&run);
+	ret = run_finish(&run, ret);
 	if (recorder.fd >= 0 && close(recorder.fd) && !ret)
 		ret = fail("cannot write %s: %s"
 			   CURE("check its free space"), recorder.path, strerror(errno));

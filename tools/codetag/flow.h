@@ -6,7 +6,7 @@
 #include "map.h"
 #include "selector.h"
 
-#define FLOW_EVENTS_LIMIT (4 * 1024 * 1024UL)
+#define FLOW_EVENTS_LIMIT (4UL * 1024 * 1024)
 
 enum flow_event_type {
 	FLOW_LATENCY,

@@ -90,6 +90,7 @@ static struct row *sum_of_part(struct step *step, struct row *row, const struct 
 		found->tgid = part->tgid;
 		*map_slot(&sum->index, step->key.data, step->key.len) = found;
 	}
+	found->since_ns = part->since_ns;
 	found->comm = keep(&sum->arena, found->comm, part->comm);
 	return found;
 }

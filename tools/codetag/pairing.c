@@ -64,10 +64,12 @@ static void add_pair(struct pairing *pairing, const struct row **before, const s
 
 	if (before) {
 		pair->before = *before;
+		pair->latest = *before;
 		*before = NULL;
 	}
 	if (after) {
 		pair->after = *after;
+		pair->latest = *after;
 		*after = NULL;
 	}
 }

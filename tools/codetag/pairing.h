@@ -8,6 +8,7 @@
 /* One of the two is NULL for a row that has no partner. */
 struct pair {
 	const struct row *before, *after;
+	const struct row *latest;	/* @after, or else @before */
 };
 
 /* Returns an array for the caller to free. */

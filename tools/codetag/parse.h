@@ -6,7 +6,7 @@
 #include "lines.h"
 #include "snapshot.h"
 
-#define SNAPSHOT_LIMIT (1024 * 1024 * 1024ULL)
+#define SNAPSHOT_LIMIT (1024ULL * 1024 * 1024)
 
 /* In the order of reading. The counters come last, to cover all that was read. */
 enum proc_file {

@@ -135,7 +135,7 @@ static size_t make_bars(const struct tally *tally, bool fine, struct bar *bars)
 static void print_histogram(FILE *out, const struct tally *tally, bool fine)
 {
 	u64 total = tally_bucketed(tally), tallest = 1, so_far = 0;
-	struct bar bars[NR_BUCKETS];
+	struct bar *bars = zalloc(NR_BUCKETS * sizeof(*bars));
 	size_t count = make_bars(tally, fine, bars);
 
 	for (size_t i = 0; i < count; i++)
@@ -153,6 +153,7 @@ static void print_histogram(FILE *out, const struct tally *tally, bool fine)
 			fputc('#', out);
 		fputc('\n', out);
 	}
+	free(bars);
 }
 
 static void print_figures(FILE *out, const struct snapshot *snap, const struct row *row,

@@ -6,42 +6,63 @@
 
 #include "run.h"
 
-/* The socket closes on exec, so the parent reads either an errno or the end. */
-static void exec_when_started(const struct run *run, int gate, char **argv)
+static void exec_when_started(const struct run *run, int gate)
 {
 	int error;
 	char go;
 
 	if (read(gate, &go, 1) == 1) {
 		sigprocmask(SIG_SETMASK, &run->saved_mask, NULL);
-		execvp(argv[0], argv);
+		execvp(run->argv[0], run->argv);
 		error = errno;
 		send(gate, &error, sizeof(error), MSG_NOSIGNAL);
 	}
 	_exit(EXIT_CANNOT_RUN);
 }
 
-static int fork_command(struct run *run, char **argv)
+static void open_gate(struct run *run)
 {
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return -1;
-	run->pid = fork();
-	if (!run->pid) {
-		close(ends[0]);
-		exec_when_started(run, ends[1], argv);
-	}
-	close(ends[1]);
-	run->gate = ends[0];
-	return run->pid < 0 ? -1 : 0;
+	send(run->gate, "", 1, MSG_NOSIGNAL);
 }
 
-int run_prepare(struct run *run, const struct options *opts)
+static int fail_to_fork(const struct run *run)
+{
+	return fail("cannot start %s: %s; check the limits on processes and files", run->argv[0],
+		    strerror(errno));
+}
+
+/* Unless it is @held, COMMAND finds the gate open, and adds no wait of ours to the figures. */
+static int fork_command(struct run *run, bool held)
+{
+	int ends[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return fail_to_fork(run);
+	run->gate = ends[0];
+	if (!held)
+		open_gate(run);
+	pid = fork();
+	if (!pid) {
+		close(ends[0]);
+		exec_when_started(run, ends[1]);
+	}
+	close(ends[1]);
+	if (pid < 0)
+		return fail_to_fork(run);
+	run->pid = pid;
+	return 0;
+}
+
+void run_prepare(struct run *run, const struct options *opts)
 {
 	struct sigaction hangup;
 
-	*run = (struct run){ .gate = -1, .duration_ns = opts->duration_ns ?: U64_MAX };
+	*run = (struct run){
+		.argv = opts->argv,
+		.gate = -1,
+		.duration_ns = opts->duration_ns ?: U64_MAX,
+	};
 	sigemptyset(&run->signals);
 	sigaddset(&run->signals, SIGINT);
 	sigaddset(&run->signals, SIGTERM);
@@ -51,36 +72,19 @@ int run_prepare(struct run *run, const struct options *opts)
 		sigaddset(&run->signals, SIGHUP);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &run->signals, &run->saved_mask);
-	if (!opts->argv)
-		return 0;
-	run->name = opts->argv[0];
-	if (fork_command(run, opts->argv))
-		return fail("cannot start %s: %s; check the limits on processes and files",
-			    run->name, strerror(errno));
-	return 0;
 }
 
-static void close_gate(struct run *run)
+int run_hold_command(struct run *run)
 {
-	if (run->gate >= 0)
-		close(run->gate);
-	run->gate = -1;
+	return run->argv ? fork_command(run, true) : 0;
 }
 
 int run_start(struct run *run)
 {
-	int error = 0;
-
 	run->deadline_ns = add_sat(monotonic_ns(), run->duration_ns);
-	if (!run->pid)
-		return 0;
-	if (send(run->gate, "", 1, MSG_NOSIGNAL) < 0 || read(run->gate, &error, sizeof(error)) < 0)
-		error = errno;
-	close_gate(run);
-	if (error)
-		return fail("cannot run %s: %s; check its name and its permissions", run->name,
-			    strerror(error));
-	return 0;
+	if (run->pid)
+		open_gate(run);
+	return run->argv && !run->pid ? fork_command(run, false) : 0;
 }
 
 /* Returns whether the run goes on. */
@@ -127,16 +131,24 @@ bool run_wait(struct run *run, u64 until_ns)
 	return monotonic_ns() < run->deadline_ns;
 }
 
-void run_finish(struct run *run)
+int run_finish(struct run *run, int ret)
 {
 	static const struct timespec at_once;
+	int error;
 
-	close_gate(run);
-	run->deadline_ns = U64_MAX;
+	if (run->gate >= 0)
+		shutdown(run->gate, SHUT_WR);
 	while (run->pid)
 		run_wait(run, U64_MAX);
 	/* A signal that came as the run ended must not cost the result. */
 	while (sigtimedwait(&run->signals, NULL, &at_once) > 0)
 		;
 	sigprocmask(SIG_SETMASK, &run->saved_mask, NULL);
+	if (run->gate < 0)
+		return ret;
+	if (recv(run->gate, &error, sizeof(error), MSG_DONTWAIT) == sizeof(error))
+		ret = fail("cannot run %s: %s; check its name and its permissions", run->argv[0],
+			   strerror(error));
+	close(run->gate);
+	return ret;
 }

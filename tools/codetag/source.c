@@ -59,14 +59,15 @@ static int load_interval(struct source *source, const struct options *opts)
 	struct run run;
 	int ret;
 
-	if (rules_borrow_enabled(opts) || run_prepare(&run, opts))
+	if (rules_borrow_enabled(opts))
 		return -1;
+	run_prepare(&run, opts);
 	ret = source_sample(source, opts) ?: run_start(&run);
 	while (!ret && running) {
 		running = run_wait(&run, add_sat(monotonic_ns(), step_ns));
 		ret = source_sample(source, opts);
 	}
-	run_finish(&run);
+	ret = run_finish(&run, ret);
 	guard_finish();
 	source->exit_status = run.status;
 	return ret;

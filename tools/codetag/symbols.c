@@ -14,6 +14,8 @@
 #define elf_symbol	typeof(*gelf_getsym(NULL, 0, NULL))
 #define elf_section	typeof(*gelf_getshdr(NULL, NULL))
 
+#define MAX_SCOPES 64
+
 struct function {
 	u64 address, size;
 	bool ambiguous;		/* static functions share the name */
@@ -94,19 +96,26 @@ static void step_to_caller(debug_entry *unit, debug_entry *inlined, struct place
 	place->line = (int)line;
 }
 
-/* Walks the scopes that hold @address, and steps out of them from the inside. */
-static void leave_headers(debug_entry *unit, debug_entry *scope, u64 address, struct place *place)
+static bool find_inner_scope(debug_entry *scope, u64 address, debug_entry *inner)
 {
-	debug_entry child;
+	for (int end = dwarf_child(scope, inner); !end; end = dwarf_siblingof(inner, inner))
+		if (dwarf_haspc(inner, address) > 0)
+			return true;
+	return false;
+}
 
-	for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
-		if (dwarf_haspc(&child, address) > 0) {
-			leave_headers(unit, &child, address, place);
-			break;
-		}
-	}
-	if (dwarf_tag(scope) == DW_TAG_inlined_subroutine && is_header(place->file))
-		step_to_caller(unit, scope, place);
+/* Finds the scopes that hold @address, and steps out of them from the inside. */
+static void leave_headers(debug_entry *unit, u64 address, struct place *place)
+{
+	debug_entry scopes[MAX_SCOPES] = { *unit };
+	int depth = 0;
+
+	while (depth + 1 < MAX_SCOPES &&
+	       find_inner_scope(&scopes[depth], address, &scopes[depth + 1]))
+		depth++;
+	for (; depth && is_header(place->file); depth--)
+		if (dwarf_tag(&scopes[depth]) == DW_TAG_inlined_subroutine)
+			step_to_caller(unit, &scopes[depth], place);
 }
 
 /* The line that called spin_lock() says more than a line of spinlock.h. */
@@ -128,7 +137,7 @@ static struct place locate(struct symbols *symbols, const char *site)
 		return place;
 	place.file = dwarf_linesrc(line, NULL, NULL);
 	if (place.file)
-		leave_headers(&unit, &unit, address, &place);
+		leave_headers(&unit, address, &place);
 	return place;
 }
 

@@ -88,21 +88,27 @@ u64 tally_stddev(const struct tally *tally)
 	return round_sat(sqrt(squares / count));
 }
 
-/* By nearest rank, as the kernel's table. */
+static u64 nearest_rank(u64 count, u64 percentile)
+{
+	return count / WHOLE * percentile + (count % WHOLE * percentile + WHOLE - 1) / WHOLE;
+}
+
+/* Gives what the kernel's table would. */
 u64 tally_percentile(const struct tally *tally, u64 percentile)
 {
-	u64 count = tally_bucketed(tally);
-	u64 rank = count / WHOLE * percentile + (count % WHOLE * percentile + WHOLE - 1) / WHOLE;
+	u64 rank = nearest_rank(tally->count, percentile);
 
-	if (!percentile)
-		return tally->min;
-	if (rank >= count)
+	if (rank == tally->count)
 		return tally->max;
-	for (const struct bucket *bucket = tally->buckets;; bucket++) {
-		if (rank <= bucket->count)
-			return bucket_value(tally, bucket);
-		rank -= bucket->count;
+	if (rank <= 1)
+		return tally->min;
+	rank = nearest_rank(tally_bucketed(tally), percentile);
+	for (unsigned int i = 0; i < tally->nr_buckets; i++) {
+		if (rank <= tally->buckets[i].count)
+			return bucket_value(tally, &tally->buckets[i]);
+		rank -= tally->buckets[i].count;
 	}
+	return tally_mean(tally);
 }
 
 static void add_buckets(struct arena *arena, struct tally *sum, const struct tally *more)
