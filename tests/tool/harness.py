@@ -6,6 +6,7 @@ Usage: harness.py MODULE...   ONLY=TEXT runs the tests with TEXT in their name.
 import importlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -97,8 +98,8 @@ class Background(subprocess.Popen):
         self.kill()
         return super().__exit__(*error)
 
-    def stop(self, signal):
-        self.send_signal(signal)
+    def stop(self, signal_number):
+        self.send_signal(signal_number)
         return self.communicate(timeout=PATIENCE)[0]
 
 
@@ -121,6 +122,8 @@ def run_test(name, test):
 
 
 def main(modules):
+    # Started with &, we would hand an ignored SIGINT down to the tool.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     passed = True
     for module in modules:
         for name, test in vars(importlib.import_module(module)).items():

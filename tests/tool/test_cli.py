@@ -30,7 +30,7 @@ def test_bad_arguments_get_one_line():
             ("export -f xml", "not a format"), ("top", "needs a terminal"),
             ("export -f prometheus -l pod", "not a label"),
             ("disable kind wait", "no selector"), ("threshold", "TIME|off"),
-            ("\x1b[2J", "'?[2J'")]:
+            ("record -o - -- true", "would mix"), ("\x1b[2J", "'?[2J'")]:
         args = line.split()
         if args[0] == "top":
             args.append(proc(snapshot()))

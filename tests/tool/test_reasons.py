@@ -105,3 +105,6 @@ def test_own_table_mangled_or_hostile():
     for line in ("high f text", "3 f", "3f text"):
         Path("t").write_text(f"1 a b\n\n{line}\n")
         refused(["reasons", "--proc=proc", "-t", "t"], "t:3: expected")
+    for data, words in ((b"# a\r1 f text\r", "CR alone"), (b"", "no func")):
+        Path("t").write_bytes(data)
+        refused(["reasons", "--proc=proc", "-t", "t"], words)

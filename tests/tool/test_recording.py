@@ -147,6 +147,7 @@ def test_what_is_no_recording_is_named():
             (b"x" * (2**20 + 1), ["limit of 1 MiB"]),
             (gzip.compress(data), ["compressed", "zcat"]),
             (data.decode().encode("utf-16"), ["UTF-16", "iconv"]),
+            (data.replace(b"\n", b"\r"), ["CR alone"]),
             (b"Latency Top version : v0.1\n", ["LATENCYTOP"]),
             (busy_machine()["histograms"].encode(), ["--proc"]),
             (data.replace(b"1.0", b"2.0", 1), ["2.0", "update codetag"])]:

@@ -66,6 +66,11 @@ def test_one_slow_event_is_p999_and_not_p99():
     equal([line["p999"], line["max"]], [str(4 * S)] * 2)
 
 
+def test_first_and_last_rank_are_exact():
+    [line] = report(snapshot(row(1, [10**6 + 1, 10**7 + 1])), "--ns")
+    equal([line["p50"], line["p99"]], ["1000001", "10000001"])
+
+
 def test_sorts_by_every_column():
     rng = random.Random(1)
     files = snapshot(*(row(id_, [rng.randrange(S) for _ in range(3 * id_)])

@@ -3,6 +3,10 @@
 # make install [PREFIX=DIR] [DESTDIR=DIR] installs it, its man page and its completion
 
 O ?= ../../build/tool
+# As elsewhere in the kernel's tools, a relative O starts where make was called.
+ifeq ($(origin O),command line)
+override O := $(if $(filter /%,$(O)),,$(or $(PWD),$(CURDIR))/)$(O)
+endif
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man

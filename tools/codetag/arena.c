@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sanitizer/asan_interface.h>
-
 #include "arena.h"
+
+/* So that ASan sees an overrun from one allocation into the next. */
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(...)
+#define ASAN_UNPOISON_MEMORY_REGION(...)
+#endif
 
 #define CHUNK_SIZE (64 * 1024UL)
 

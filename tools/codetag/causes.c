@@ -64,6 +64,9 @@ int causes_read(struct causes *causes, struct lines *lines)
 		if (add_line(causes, lines->text))
 			return fail("%s:%llu: %s; correct or remove that line", lines->name,
 				    lines->number, failure());
+	if (!ret && !causes->by_function.count)
+		return fail("%s names no function; give --trans a file like latencytop.trans",
+			    lines->name);
 	return ret;
 }
 

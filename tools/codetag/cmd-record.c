@@ -144,6 +144,8 @@ static int run_record(struct options *opts)
 	struct run run;
 	int ret;
 
+	if (opts->argv && streq(recorder.path, "-"))
+		return fail("COMMAND's output would mix with the recording; give -o a file");
 	if (rules_borrow_enabled(opts))
 		return -1;
 	run_prepare(&run, opts);

@@ -99,6 +99,12 @@ static bool is_utf16(const char *text)
 	return after_prefix(text, "\xff\xfe") || after_prefix(text, "\xfe\xff");
 }
 
+/* A binary file is for the caller to name. */
+static bool has_bare_cr(const struct lines *lines)
+{
+	return strlen(lines->text) == lines->len && strchr(lines->text, '\r');
+}
+
 int lines_next(struct lines *lines)
 {
 	int ret;
@@ -108,6 +114,9 @@ int lines_next(struct lines *lines)
 			return fail("%s is in UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
 				    lines->name);
 		trim(lines);
+		if (lines->number == 1 && has_bare_cr(lines))
+			return fail("%s ends its lines with CR alone"
+				    CURE("convert it with tr '\\r' '\\n'"), lines->name);
 		if (lines->len)
 			break;
 	}

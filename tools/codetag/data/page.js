@@ -142,7 +142,7 @@ function startPlot(svg, excuse) {
 // Marks round durations on an axis that runs from 2^low to 2^high ns.
 function durationTicks(low, high, tick) {
   const steps = high - low > 9 ? [1] : [1, 2, 5];
-  const stride = high - low > 30 ? 3 : 1;
+  const stride = high - low > 36 ? 3 : 1;
   for (let power = 0; power < 20; power += stride) {
     for (const ns of steps.map(step => step * 10 ** power)) {
       const part = (Math.log2(ns) - low) / (high - low);
@@ -261,7 +261,7 @@ function drawFlame(rows) {
       title: `${node.name}: ${duration(node.ns)}, ${percent(node.ns / root.ns)}`,
       style: `left:${100 * left}%;width:${100 * width}%;top:${lineHeight * path.length}px;` +
              `background:${frameColour(node)}`,
-    }, node.name);
+    }, width > 0.02 ? node.name : '');
     frame.onclick = () => {
       state.zoom = path;
       drawFlame(rows);
