@@ -39,10 +39,10 @@ def read_under_faults(name):
     """Returns None if an injected fault refused the snapshot."""
     with open(procfs.path(name), 'rb', buffering=0) as file:
         first = faults.in_call(8, file.read, 256)
-        done[f'failed reads of {name}'] += first.failed
-        if first.failed:
+        if first is None:
+            done[f'failed reads of {name}'] += 1
             return None
-        return (first.value + file.readall()).decode('latin-1')
+        return (first + file.readall()).decode('latin-1')
 
 
 def histogram_reader(phase):
@@ -122,10 +122,10 @@ def rule_changer(phase):
             commands = 'defaults;' + commands
         before = rules_in_force()
         with open(procfs.path('control'), 'wb', buffering=0) as file:
-            write = faults.in_call(12, file.write, commands.encode())
-        check(not write.failed or rules_in_force() == before,
+            failed = faults.in_call(12, file.write, commands.encode()) is None
+        check(not failed or rules_in_force() == before,
               'a write that failed changed the rules', commands)
-        done['failed writes' if write.failed else 'changes of rules'] += 1
+        done['failed writes' if failed else 'changes of rules'] += 1
         yield 0.05
 
 
@@ -158,17 +158,15 @@ def unload(module):
 
 
 def visit(phase, parameters):
+    # No faults here: the module loader itself warns of some.
     try:
-        loading = faults.in_call(60, load, VISITOR, parameters)
+        load(VISITOR, parameters)
     except OSError as error:
         if error.errno != errno.ENODEV or 'fail' not in parameters:
             raise
         return
-    if loading.failed:
-        return
     try:
-        # Linux 6.12 loads a module even if it cannot register its tags.
-        if phase.is_exact('visit') and not loading.injected:
+        if phase.is_exact('visit'):
             events = VISIT_EVENTS * (2 if parameters else 1)
             ledger.check_exact('visit', ledger.rows(VISITOR).get('visit'),
                                {VISIT_NS: events})

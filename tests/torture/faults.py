@@ -5,20 +5,25 @@ import errno
 import glob
 import os
 import random
-import types
 
 from guest import read_file, write_file
 
 FAILSLAB = '/sys/kernel/debug/failslab/'
+PROFILING = '/proc/sys/vm/mem_profiling'
 FAULTS_ALLOWED = 2**31 - 1
 available = os.path.isdir(FAILSLAB)
 
 
 def set_up():
-    if available:
-        write_file(FAILSLAB + 'verbose', 0)
-        write_file(FAILSLAB + 'ignore-gfp-wait', 0)
-        write_file(FAILSLAB + 'times', FAULTS_ALLOWED)
+    """Call it before loading a module, or profiling would miss its frees."""
+    if not available:
+        return
+    write_file(FAILSLAB + 'verbose', 0)
+    write_file(FAILSLAB + 'ignore-gfp-wait', 0)
+    write_file(FAILSLAB + 'times', FAULTS_ALLOWED)
+    # Allocation profiling warns when an allocation of its own fails.
+    if os.path.exists(PROFILING):
+        write_file(PROFILING, 0)
 
 
 def injected():
@@ -47,25 +52,20 @@ def in_reserves(percent):
 def in_call(allocations, function, *args):
     """Makes a system call, and at times fails one of its first allocations.
 
-    The outcome has the call's value, whether a fault was injected, and
-    whether the call failed for it. Any other failure is raised.
+    Returns None if the call failed for that. Any other failure is raised.
     """
-    outcome = types.SimpleNamespace(value=None, injected=False, failed=False)
     if not available or random.random() < 0.5:
-        outcome.value = function(*args)
-        return outcome
+        return function(*args)
 
-    error = None
     nth = b'%d' % random.randint(1, allocations)
     with open('/proc/thread-self/fail-nth', 'r+b', buffering=0) as file:
         file.write(nth)
         try:
-            outcome.value = function(*args)
-        except OSError as raised:
-            error = raised
-        outcome.injected = int(os.pread(file.fileno(), 16, 0)) == 0
-        file.write(b'0')
-    if error and not (outcome.injected and error.errno == errno.ENOMEM):
-        raise error
-    outcome.failed = bool(error)
-    return outcome
+            return function(*args)
+        except OSError as error:
+            still_armed = int(os.pread(file.fileno(), 16, 0))
+            if error.errno != errno.ENOMEM or still_armed:
+                raise
+            return None
+        finally:
+            file.write(b'0')

@@ -222,8 +222,8 @@ class Torture:
 
     def run(self):
         idle_bytes = bytes_at_rest()
-        actors.load(ledger.MODULE)
         faults.set_up()
+        actors.load(ledger.MODULE)
         if 'KCSAN' in guest.config():
             start_kcsan()
         self.run_phases()
