@@ -22,7 +22,7 @@ help:
 	@echo 'kunit     run the KUnit suites alone, on UML'
 	@echo 'bench     run the benchmarks, beside the peers'
 	@echo 'torture   run the torture test for DURATION seconds on TARGET'
-	@echo 'matrix    test on PREEMPT_RT, i386, arm64 and with clang'
+	@echo 'matrix    test on Linux 7.3, PREEMPT_RT, i386, arm64 and with clang'
 	@echo 'callers   compile every caller of a wrapped wait under allmodconfig'
 	@echo 'apply     add the project to the kernel tree KDIR; unapply takes it out'
 	@echo 'tool      build the codetag tool; install takes PREFIX and DESTDIR'

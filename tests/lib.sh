@@ -22,4 +22,5 @@ silent() {
 	fi
 }
 
-finish() { exit $failed; }
+# The last command of a suite.
+finish() { return $failed; }

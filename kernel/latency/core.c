@@ -14,13 +14,10 @@
 #define DEFAULT_LIMIT		SZ_128M
 #define DEFAULT_SHARE_OF_RAM	8
 
-#ifdef CONFIG_CODETAG_TIME_STATS_DEFAULT_ON
-DEFINE_STATIC_KEY_TRUE(code_tag_time_stats_key);
+#define DEFINE_MASTER_SWITCH(key) DEFINE_STATIC_KEY_MAYBE(CONFIG_CODETAG_TIME_STATS_DEFAULT_ON, key)
+
+DEFINE_MASTER_SWITCH(code_tag_time_stats_key);
 EXPORT_SYMBOL(code_tag_time_stats_key);
-#else
-DEFINE_STATIC_KEY_FALSE(code_tag_time_stats_key);
-EXPORT_SYMBOL(code_tag_time_stats_key);
-#endif
 
 /* Nests inside lib/codetag.c's list lock, which its load callback holds. */
 DEFINE_MUTEX(tstat_mutex);

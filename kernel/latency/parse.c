@@ -92,7 +92,7 @@ static int decode(struct parser *p, const char *what)
 	}
 	for (s = p->word; (s = strchr(s, '\\')); s++)
 		if (!is_escape(s) || strstarts(s, "\\000"))
-			return syntax_error(p, "three octal digits from 001 to 377 after a backslash");
+			return syntax_error(p, "octal digits from 001 to 377 after a backslash");
 
 	string_unescape_inplace(p->word, UNESCAPE_OCTAL);
 	return 0;
@@ -210,10 +210,17 @@ static unsigned long match_kinds(char *glob)
 	return kinds;
 }
 
+static int unknown_kind(struct parser *p)
+{
+	int kind, err = syntax_error(p, "a kind:");
+
+	for (kind = 0; kind < CODE_TAG_NR_KINDS; kind++)
+		tstat_printf(p->error, " %s", tstat_kind_names[kind]);
+	return err;
+}
+
 static int parse_glob(struct parser *p, struct tstat_selector *selector, enum tstat_glob which)
 {
-	static const char kinds[] = "a kind: span, wait, iwait, sleep, isleep, wakeup, "
-				    "irqsoff, preemptoff, critical or timer";
 	int err = decode(p, "a glob");
 	char *glob;
 
@@ -229,7 +236,7 @@ static int parse_glob(struct parser *p, struct tstat_selector *selector, enum ts
 	if (which == TSTAT_GLOB_KIND)
 		selector->kinds = match_kinds(glob);
 	if (!selector->kinds)
-		return syntax_error(p, kinds);
+		return unknown_kind(p);
 	advance(p);
 	return 0;
 }

@@ -136,7 +136,7 @@ static const struct proc_ops latency_ops = {
 };
 
 static void __init add_file(const char *name, struct proc_dir_entry *dir,
-			  const struct file_type *type)
+			    const struct file_type *type)
 {
 	if (!proc_create_data(name, type->writable ? 0644 : 0444, dir, &latency_ops, (void *)type))
 		pr_err("cannot create %s in /proc\n", name);

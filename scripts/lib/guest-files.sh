@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2154 # common.sh and targets.sh set the variables
+# shellcheck shell=bash disable=SC2154 # the caller sets $obj and the rest
 # Builds what a guest gets besides its kernel.
 
-# build_modules OBJ FOLDER DESTINATION: works on a copy, so FOLDER stays clean.
+# build_modules FOLDER DESTINATION: works on a copy, so FOLDER stays clean.
 build_modules() (
-	obj=$1 folder=$(realpath "$2")
+	folder=$(realpath "$1")
 	copy=$obj/modules-$(sha256sum <<<"$folder" | cut -c-8)
 	sources=(find -L . -type f ! -name '*.o' ! -name '*.ko' ! -name '*.mod*' ! -path '*/.*')
 	exec 9>"$copy.lock"
@@ -22,9 +22,9 @@ build_modules() (
 	# Callsites name the original, and includes that leave the folder start there.
 	flags=$(printf '%q ' "-fmacro-prefix-map=$copy/=${folder#"$top"/}/" -idirafter "$folder")
 	kmake "$obj" -s -j"$(nproc)" M="$copy" KCFLAGS="$flags" modules >&2 ||
-		die "the module in $2 did not build"
-	[[ -s $copy/modules.order ]] || die "$2 builds no module; its Kbuild needs an obj-m line"
-	find "$copy" -name '*.ko' -exec cp -t "$3" {} +
+		die "the module in $1 did not build"
+	[[ -s $copy/modules.order ]] || die "$1 builds no module; its Kbuild needs an obj-m line"
+	find "$copy" -name '*.ko' -exec cp -t "$2" {} +
 )
 
 # Puts the codetag tool in folder $1.

@@ -26,7 +26,7 @@ static const char *const spellings[][2] = {
 static const char *const mistakes[][2] = {
 	{ "enabel", "'enabel'" },
 	{ "kind wait", "'wait'" },
-	{ "kind wiat on", "'wiat'" },
+	{ "kind spam on", "'spam'" },
 	{ "kind wait kind span on", "'kind'" },
 	{ "kind wait enable", "'enable'" },
 	{ "file", "'file'" },
@@ -85,7 +85,7 @@ static void a_mistake_is_named_and_changes_nothing(struct kunit *test)
 	CONTROL(test, "func kept off");
 	code_tag_time_stats_record(1, "kept");
 	for (i = 0; i < ARRAY_SIZE(mistakes); i++) {
-		snprintf(commands, sizeof(commands), "defaults; reset; disable; %s", mistakes[i][0]);
+		snprintf(commands, sizeof(commands), "defaults;reset;disable;%s", mistakes[i][0]);
 		KUNIT_EXPECT_EQ_MSG(test, tstat_test_write(commands), -EINVAL, "%s", commands);
 		KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(tstat_last_error(), mistakes[i][1]),
 					  "%s", tstat_last_error());
@@ -155,7 +155,8 @@ static void a_missing_kind_names_its_option(struct kunit *test)
 		kunit_skip(test, "this kernel has every kind");
 
 	KUNIT_EXPECT_EQ(test, tstat_test_write("kind irqsoff on"), -EINVAL);
-	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_last_error(), "CONFIG_CODETAG_TIME_STATS_CRITICAL"));
+	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_last_error(),
+					   "CONFIG_CODETAG_TIME_STATS_CRITICAL"));
 }
 
 #define PICK(rnd, array)	((array)[prandom_u32_state(rnd) % ARRAY_SIZE(array)])
@@ -166,7 +167,8 @@ static void make_fuzz(struct rnd_state *rnd, struct tstat_text *input)
 	static const char *const words[] = {
 		"file", "line", "func", "module", "name", "kind", "on", "off", "threshold", "split",
 		"filter", "cpu", "task", "cgroup", "pid", "forget", "reset", "limit", "memory", "*",
-		"wait", "1", "0-1", "5ms", "1.", "/a/../b/", "[", "\\", "\\377", ";", "#", "\n", "-",
+		"wait", "1", "0-1", "5ms", "1.", "/a/../b/", "[", "\\", "\\377", ";", "#", "\n",
+		"-",
 	};
 	unsigned int n = 1 + prandom_u32_state(rnd) % 6;
 

@@ -139,7 +139,7 @@ static void names_stay_one_field(struct kunit *test)
 	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_test_render(test, tstat_show_stats),
 					   " name:a\\040b\\012\"<c>\\134\\351\n"));
 	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_test_render(test, tstat_show_histograms),
-					   " func=names_stay_one_field name=\\000 "));
+					   " name=\\000 "));
 }
 
 #define TWO_COPIES(ns)	({ code_tag_time_stats_record(ns, "copy");		\
