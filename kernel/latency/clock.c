@@ -42,7 +42,8 @@ static u64 least_step(u64 (*clock)(void))
 	u64 last = clock(), least = TICK_NSEC;
 	unsigned int steps = 0;
 
-	while (steps < 16 && time_before(jiffies, deadline)) {
+	/* More than one step, since being preempted looks like a long one. */
+	while (steps < 3 || (steps < 16 && time_before(jiffies, deadline))) {
 		u64 now = clock();
 
 		if (now > last) {

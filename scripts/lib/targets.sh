@@ -59,7 +59,7 @@ select_target() {
 kmake() {
 	local obj=$1
 	shift
-	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u KDIR CCACHE_NOHASHDIR=1 \
+	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u KDIR CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 \
 		KBUILD_BUILD_USER=codetag KBUILD_BUILD_HOST=vm \
 		make --no-print-directory -C "${obj%/*}" O="$obj" "${kmake_args[@]}" "$@"
 }
