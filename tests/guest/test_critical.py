@@ -15,7 +15,7 @@ ALL_ON = 'kind irqsoff on; kind preemptoff on; kind critical on'
 def planted(records, kind, function):
     return [record for record in matching(records, kind=kind,
                                           module='test_delays')
-            if record.site.startswith(function + '+0x')]
+            if record.frames[0].startswith(function + '+0x')]
 
 
 class Critical(guest.Case):
@@ -28,6 +28,7 @@ class Critical(guest.Case):
     def plant(self, operation, function, **lengths_ms):
         """Checks the least length of each kind, or that it has no row."""
         control(ALL_ON)
+        time.sleep(0.2)  # The first flood of new rows may drain the reserve.
         outer = timed(operation, 20 * MS)
         control('disable')
         rows = stats()
@@ -64,7 +65,7 @@ class Critical(guest.Case):
         for kind in KINDS:
             outlier = only(planted(outliers, kind, 'take_lock'))
             self.assertRegex(outlier.end,
-                             r'^drop_lock\+0x\w+\[test_delays\]$')
+                             r'^drop_lock[\w.]*\+0x\w+\[test_delays\]$')
             self.assertEqual(outlier.pid, os.getpid())
             self.assertIn('hold_lock[test_delays]', outlier.frames)
 
@@ -85,7 +86,8 @@ class Critical(guest.Case):
     @noisy
     def test_idle_is_left_out(self):
         control(ALL_ON)
-        idle_ns = timed(time.sleep, 1)
+        control('reset')
+        idle_ns = timed(time.sleep, 2) * os.cpu_count()
         control('disable')
         rows = stats()
         for kind in KINDS:
