@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The cost of timing one call."""
-from statistics import median
+from statistics import quantiles
 
 from . import vm
 from .report import figure, table
@@ -32,6 +32,11 @@ STATES = {
 
 def ns_per_call(samples, key):
     return [ns / calls for calls, ns in samples[key]]
+
+
+def undisturbed(samples, key):
+    """The first decile: a busy host only ever makes a round longer."""
+    return quantiles(ns_per_call(samples, key), n=10)[0]
 
 
 def measure_with_tracers(script, argument, options):
@@ -76,22 +81,19 @@ def instructions():
 
 def wall_time():
     """One timed call, in wall time on two CPUs at once."""
-    samples = measure_with_tracers('call-wall', 25, ())
-    untimed = median(ns_per_call(samples, 'untimed'))
-    cost = {name: median(ns_per_call(samples, name)) - untimed
-            for name in CONTENDERS}
+    samples = measure_with_tracers('call-wall', 100, ())
+    untimed = undisturbed(samples, 'untimed')
+    cost = {name: undisturbed(samples, name) - untimed for name in CONTENDERS}
     compare('Added to one call, two CPUs on one function', 'Emulated ns', cost)
 
 
 def scaling():
     """Two CPUs on one hot site, against two CPUs on two."""
-    samples = vm.measure('scaling', 31, options=vm.MODULE)
+    samples = vm.measure('scaling', 200, options=vm.MODULE)
 
     def throughput_ratio(method, first, second):
-        """Compare neighbouring rounds, which met the same host."""
-        return median(b / a for a, b in zip(
-            ns_per_call(samples, f'{method}/{first}'),
-            ns_per_call(samples, f'{method}/{second}')))
+        return (undisturbed(samples, f'{method}/{second}')
+                / undisturbed(samples, f'{method}/{first}'))
 
     methods = {'span': 'start and finish', 'record': 'record() alone',
                'bcachefs': CONTENDERS['bcachefs']}
