@@ -164,7 +164,8 @@ static __always_inline bool latency_try_add(struct latency_sums *sums, struct la
 	unsigned long bucket;
 	atomic64_t *octave;
 
-	if (unlikely(ns > atomic64_read(&sums->max) || ~ns > atomic64_read(&sums->not_min)))
+	if (unlikely(ns > atomic64_read(&sums->max)) ||
+	    unlikely(ns < ~(u64)atomic64_read(&sums->not_min)))
 		return false;
 	bucket = latency_bucket(ns);
 	octave = READ_ONCE(hist->octaves[bucket / LATENCY_OCTAVE_SIZE]);
