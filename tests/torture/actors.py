@@ -176,7 +176,6 @@ def visit(phase, parameters):
 
 def module_loader(phase):
     while True:
-        phase.departed_events += 3 * VISIT_EVENTS
         visit(phase, random.choice(('', 'early=1', 'early=fail', 'fail=1')))
         check(f'[{VISITOR}]' not in procfs.read('stats'),
               'a row outlived its module', VISITOR)

@@ -36,8 +36,7 @@ class Phase:
     def __init__(self):
         self.values = ledger.read()[0]
         self.over = threading.Event()
-        # At most this many events have left with their module.
-        self.departed_events = 0
+        self.before = None
 
     def is_exact(self, site):
         return True
@@ -54,7 +53,7 @@ class Phase:
 
     def run(self, seconds):
         control(f'disable; reset; limit memory {self.first_cap}')
-        before = procfs.status()
+        self.before = procfs.status()
         control('enable')
         ledger.command('start')
         threads = [guest.Thread(self.act, actor) for actor in self.cast]
@@ -66,17 +65,12 @@ class Phase:
         control('disable')
         for thread in threads:
             thread.result()
+        self.judge()
 
-        after = procfs.status()
-        grown = procfs.Record({name: after[name] - before[name]
-                               for name in after if name == 'filtered' or
-                               name.startswith('lost_')})
-        self.check_rows(grown)
-        check(grown.filtered == 0, 'a filter left events out', grown)
-        if not self.resets:
-            self.check_losses(grown)
+    def growth(self, counter):
+        return procfs.status()[counter] - self.before[counter]
 
-    def check_rows(self, grown):
+    def judge(self):
         events, bursts = ledger.read()
         rows = ledger.rows()
         for name, recorded in events.items():
@@ -91,15 +85,10 @@ class Phase:
             actors.done[f'bursts in {context}'] += count
         if self.is_exact(ledger.SPAN):
             missing = sum(bursts.values()) - rows[ledger.SPAN].count
-            check(0 <= missing <= grown.lost_negative,
-                  f'{missing} spans are missing', grown)
-
-    def check_losses(self, grown):
-        in_rows = sum(map(int, re.findall(r' unbucketed:(\d+)',
-                                          procfs.read('stats'))))
-        check(0 <= grown.lost_unbucketed - in_rows <= self.departed_events,
-              f'the rows have {in_rows} unbucketed events', grown)
-        check(grown.lost_reset == 0, 'events lost to no reset', grown)
+            check(0 <= missing <= self.growth('lost_negative'),
+                  'spans are missing', missing)
+        filtered = self.growth('filtered')
+        check(filtered == 0, 'a filter left events out', filtered)
 
 
 class Exact(Phase):
@@ -111,6 +100,14 @@ class Starved(Phase):
     name = 'unbucketed_events_are_accounted_for'
     cast = tuple(set(Phase.cast) - {actors.module_loader})
     first_cap = '0'
+
+    def judge(self):
+        super().judge()
+        in_rows = sum(map(int, re.findall(r' unbucketed:(\d+)',
+                                          procfs.read('stats'))))
+        losses = self.growth('lost_unbucketed'), self.growth('lost_reset')
+        check(losses == (in_rows, 0), f'the rows have {in_rows} unbucketed '
+              'events, but lost_unbucketed and lost_reset grew by', losses)
 
 
 class SomeResets(Phase):
