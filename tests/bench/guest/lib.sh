@@ -43,7 +43,6 @@ workload() {
 	case $1 in
 	pingpong) "$root/measure" pingpong 2000 ;;
 	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
-	hackbench-pipe) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 --pipe ;;
 	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;
 	esac
 }

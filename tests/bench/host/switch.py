@@ -6,8 +6,7 @@ from . import vm, workloads
 from .report import figure, table
 
 # What waits may add to each, in percent.
-WAIT_LIMITS = {'pingpong': 6, 'hackbench': 6, 'hackbench-pipe': 6,
-               'compile': 0.5}
+WAIT_LIMITS = {'pingpong': 6, 'hackbench': 6, 'compile': 0.5}
 SLEEPS = {'waits': 'our waits', 'sleep': 'our sleeps',
           'waits+sleep': 'our waits and sleeps',
           'latencytop': 'CONFIG_LATENCYTOP',

@@ -44,8 +44,8 @@ def need(*packages):
 
 
 def boot(*command, target='x86_64', options=()):
-    return output(TOP / 'scripts' / 'vm', '--target', target, '--memory', 2048,
-                  '--timeout', 1800, *options, '--', *command)
+    return output(TOP / 'scripts' / 'vm', '--target', target, *options,
+                  '--', *command)
 
 
 def lines(script, *arguments, **guest):
