@@ -2,7 +2,7 @@
 #include "arena.h"
 
 /* So that ASan sees an overrun from one allocation into the next. */
-#if __has_include(<sanitizer/asan_interface.h>)
+#if __has_include("sanitizer/asan_interface.h")
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(...)
