@@ -8,6 +8,7 @@ obj-y += core.o clock.o kinds.o row.o sites.o keyed.o parts.o
 obj-y += record.o outliers.o stack.o
 obj-y += parse.o rules.o control.o
 obj-y += text.o snapshot.o show.o pending.o proc.o
+obj-$(CONFIG_MODULES) += module.o
 obj-$(CONFIG_EVENT_TRACING) += trace.o
 
 # The sources of events.

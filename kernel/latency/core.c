@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Start-up, the lock, the counters, and what happens as modules come and go. */
+/* Start-up, the master switch, the lock and the counters. */
 #define pr_fmt(fmt) "latency_stats: " fmt
 
 #include <linux/export.h>
 #include <linux/latency_pool.h>
 #include <linux/mm.h>
-#include <linux/module.h>
 #include <linux/sizes.h>
 
 #include "latency.h"
@@ -59,46 +58,6 @@ void code_tag_time_stats_fork(struct task_struct *child)
 	memset(&child->time_stats, 0, sizeof(child->time_stats));
 }
 
-static void retire_site(struct code_tag_row *row, void *unused)
-{
-	WRITE_ONCE(row->settings, (row->settings & TSTAT_IDENTITY) | CODE_TAG_OFF | TSTAT_GONE);
-}
-
-static void clear_site(struct code_tag_row *row, void *unused)
-{
-	tstat_row_clear(row);
-}
-
-static void module_going(struct module *mod)
-{
-	tstat_visit_module_sites(mod, retire_site);
-	tstat_waits_forget_module(mod);
-	synchronize_rcu();
-	tstat_outliers_freeze();
-	tstat_visit_module_sites(mod, clear_site);
-	tstat_keyed_remove_module(mod);
-}
-
-/* lib/codetag.c's unload callback misses a load that fails early; this does not. */
-static int module_notify(struct notifier_block *nb, unsigned long state, void *mod)
-{
-	if (!IS_ENABLED(CONFIG_MODULES) || state == MODULE_STATE_COMING)
-		return NOTIFY_DONE;
-
-	tstat_lock();
-	if (state == MODULE_STATE_GOING) {
-		module_going(mod);
-	} else {
-		/* The module is live, and its init text is about to be freed. */
-		tstat_outliers_freeze();
-		tstat_keyed_forget_init(mod);
-	}
-	tstat_unlock();
-	return NOTIFY_OK;
-}
-
-static struct notifier_block module_notifier = { .notifier_call = module_notify };
-
 /* Called from start_kernel(), before there is a second task. */
 void __init code_tag_time_stats_init(void)
 {
@@ -113,7 +72,8 @@ void __init code_tag_time_stats_init(void)
 		return;
 	}
 
-	register_module_notifier(&module_notifier);
+	if (IS_ENABLED(CONFIG_MODULES))
+		tstat_watch_modules();
 	tstat_control_init();
 	started = true;
 }

@@ -99,6 +99,9 @@ void tstat_unlock(void);
 void tstat_count(enum tstat_counter counter);
 u64 tstat_counter_read(enum tstat_counter counter);
 
+/* module.c */
+void tstat_watch_modules(void);
+
 /* row.c */
 u32 tstat_new_id(void);
 u64 tstat_new_generation(void);
