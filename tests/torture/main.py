@@ -173,6 +173,9 @@ class Torture:
         shown = time.monotonic()
         while not errors:
             for phase in PHASES:
+                if not actors.done['rounds']:
+                    print(f'# {time.monotonic():.0f} s after boot:',
+                          phase.name)
                 faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True)
                 try:
                     phase().run(length)
