@@ -20,7 +20,8 @@
 
 #define WRITERS		2
 #define EVENT_NS	1000
-#define CROWD		5000
+/* An emulated kernel with KASAN takes minutes to make as many threads as UML does. */
+#define CROWD		(IS_ENABLED(CONFIG_KASAN) ? 200 : 5000)
 
 static struct task_struct *writers[WRITERS];
 static struct timer_list softirq_timer;
@@ -243,7 +244,7 @@ static int join_crowd(void *arg)
 	kthread_complete_and_exit(&crowd->left, 0);
 }
 
-static void thousands_of_tasks_share_a_span(struct kunit *test)
+static void a_crowd_of_tasks_shares_a_span(struct kunit *test)
 {
 	static struct crowd crowd;
 	int tasks;
@@ -272,7 +273,7 @@ static struct kunit_case concurrency_cases[] = {
 	KUNIT_CASE_SLOW(changing_rules_loses_nothing),
 	KUNIT_CASE_SLOW(a_reset_keeps_or_drops_whole_events),
 	KUNIT_CASE_SLOW(nmis_lose_nothing),
-	KUNIT_CASE_SLOW(thousands_of_tasks_share_a_span),
+	KUNIT_CASE_SLOW(a_crowd_of_tasks_shares_a_span),
 	{ }
 };
 
