@@ -6,7 +6,7 @@ import time
 import ftrace
 import guest
 from guest import MS, delays, matching, noisy, only, timed
-from procfs import control, stats
+from procfs import control, frames, stats
 
 KINDS = 'irqsoff', 'preemptoff', 'critical'
 ALL_ON = 'kind irqsoff on; kind preemptoff on; kind critical on'
@@ -15,7 +15,7 @@ ALL_ON = 'kind irqsoff on; kind preemptoff on; kind critical on'
 def planted(records, kind, function):
     return [record for record in matching(records, kind=kind,
                                           module='test_delays')
-            if record.frames[0].startswith(function + '+0x')]
+            if frames(record.site)[0].startswith(function + '+0x')]
 
 
 class Critical(guest.Case):
@@ -59,6 +59,7 @@ class Critical(guest.Case):
     def test_outlier_says_where_it_ended(self):
         control(f'{ALL_ON}; kind irqsoff threshold 40ms; '
                 'kind preemptoff threshold 40ms; kind critical threshold 40ms')
+        time.sleep(0.2)  # As in plant().
         delays.hold_lock(50 * MS)
         control('disable')
         outliers = self.new_outliers()
@@ -72,7 +73,8 @@ class Critical(guest.Case):
     @noisy
     def test_against_the_irqsoff_tracer(self):
         self.need('IRQSOFF_TRACER')
-        self.set_file(ftrace.ROOT + 'options/function-trace', 0)
+        if 'FUNCTION_TRACER' in guest.config():
+            self.set_file(ftrace.ROOT + 'options/function-trace', 0)
         self.set_file(ftrace.ROOT + 'current_tracer', 'irqsoff')
         control('kind irqsoff on')
         ftrace.write('tracing_max_latency', 0)
