@@ -186,7 +186,9 @@ static void a_reset_keeps_or_drops_whole_events(struct kunit *test)
 		read_for_a_while(test, 3);
 		stop_and_expect(test, NULL);
 	}
-	KUNIT_EXPECT_GT(test, tstat_counter_read(TSTAT_LOST_RESET), dropped);
+	/* With one CPU a grace period may take no time. */
+	if (num_online_cpus() > 1)
+		KUNIT_EXPECT_GT(test, tstat_counter_read(TSTAT_LOST_RESET), dropped);
 }
 
 #ifdef HAVE_TEST_NMI
