@@ -144,7 +144,7 @@ static const char *boot_id(void)
 	size_t len = UUID_STRING_LEN;
 	u8 uuid[UUID_SIZE];
 
-	if (id[0] || (IS_ENABLED(CONFIG_PROC_SYSCTL) && !random_read_boot_id(id, &len)))
+	if (id[0] || (IS_ENABLED(CONFIG_SYSCTL) && !random_read_boot_id(id, &len)))
 		return id;
 	generate_random_uuid(uuid);
 	snprintf(id, sizeof(id), "%pU", uuid);

@@ -25,7 +25,7 @@ select_target() {
 	uml | uml-7.3)
 		machine=uml goals=(linux) image=linux
 		kmake_args=(ARCH=um "CC=ccache gcc") fragments=(base latency uml)
-		[[ $target == uml ]] || source=7.3 fragments+=(uml-smp tests)
+		[[ $target == uml ]] || source=7.3 fragments+=(uml-7.3 tests)
 		;;
 	x86_64) fragments+=(peers btf) packages=(dwarves python3) ;;
 	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;
