@@ -77,7 +77,8 @@ class Critical(guest.Case):
             self.set_file(ftrace.ROOT + 'options/function-trace', 0)
         self.set_file(ftrace.ROOT + 'current_tracer', 'irqsoff')
         control('kind irqsoff on')
-        ftrace.write('tracing_max_latency', 0)
+        # The tracer drops a section during which another CPU set a record.
+        ftrace.write('tracing_max_latency', 200 * MS // guest.US)
         delays.irqs_off(300 * MS)
         theirs_ns = int(ftrace.read('tracing_max_latency')) * guest.US
         control('disable')
