@@ -15,16 +15,47 @@
 #include "stack.h"
 
 #ifdef CONFIG_UNWINDER_FRAME_POINTER
+#include <asm/sections.h>
 #include <asm/switch_to.h>
 #endif
 
 /* Stands for every frame that has no symbol. */
 #define UNKNOWN_FRAME	1UL
 
+#if defined(CONFIG_X86) && defined(CONFIG_UNWINDER_FRAME_POINTER)
+static bool add_nmi_frame(void *arg, unsigned long address)
+{
+	struct tstat_stack *stack = arg;
+	unsigned long inner = stack->len ? stack->frames[stack->len - 1] : 0;
+
+	stack->frames[stack->len++] = address;
+	return stack->len < TSTAT_STACK_DEPTH && !(inner >= (unsigned long)__entry_text_start &&
+						   inner < (unsigned long)__entry_text_end);
+}
+
+/*
+ * An NMI may land in a context switch, on a stack that is not yet the current
+ * task's, and this unwinder then logs a warning. So stop where the NMI came in.
+ */
+static unsigned int save_frames(struct tstat_stack *stack)
+{
+	if (!in_nmi())
+		return stack_trace_save(stack->frames, TSTAT_STACK_DEPTH, 0);
+	stack->len = 0;
+	arch_stack_walk(add_nmi_frame, stack, current, NULL);
+	return stack->len;
+}
+#else
+static unsigned int save_frames(struct tstat_stack *stack)
+{
+	return stack_trace_save(stack->frames, TSTAT_STACK_DEPTH, 0);
+}
+#endif
+
 /* Leaves out the frames of the record path, which lie before @first. */
 void tstat_stack_of_current(struct tstat_stack *stack, unsigned long first)
 {
-	unsigned int len = stack_trace_save(stack->frames, TSTAT_STACK_DEPTH, 0), skip = 0;
+	unsigned int len = save_frames(stack), skip = 0;
 
 	while (skip < len && stack->frames[skip] != first)
 		skip++;
