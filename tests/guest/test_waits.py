@@ -162,7 +162,8 @@ class EveryWait(waiters.Case):
 
 class Shapes(waiters.Case):
     def test_retry_is_another_wait(self):
-        waits.join(self.start('retried_wait', timeout_ms=2, depth=3))
+        # Long enough for even a stalled guest to be asleep before it ends.
+        waits.join(self.start('retried_wait', timeout_ms=200, depth=3))
         self.assertEqual(only(stats(), func='retried_wait').count, 3)
 
     def test_loop_counts_at_its_first_prepare(self):
