@@ -5,7 +5,7 @@
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
 x86_64-latencytop x86_64-plain defconfig defconfig-plain"
 
-kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev ccache patch gzip)
+kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev openssl ccache patch gzip)
 
 # Describes target $1 in these variables:
 #   source     the tree: a version, with -plain for one without the project
