@@ -35,8 +35,10 @@ class Stress(guest.Case):
                  if os.path.exists(disk)]
         if not disks:
             self.skipTest('needs a RAM disk or null_blk')
+        # A direct write under another job's dirty page makes fsync() fail.
         jobs = [word for disk in disks for direct in (0, 1) for word in
-                ('--name=job', f'--filename={disk}', f'--direct={direct}')]
+                ('--name=job', f'--filename={disk}', f'--direct={direct}',
+                 f'--offset={8 * direct}m')]
         output = self.under_load(
             *'fio --thread --rw=randrw --size=1m --fsync=8 --runtime=2 '
             '--time_based --group_reporting'.split(), *jobs)
