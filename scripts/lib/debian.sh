@@ -9,6 +9,9 @@ debian_mirror() {
 	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
 }
 
+# shellcheck disable=SC1091
+debian_codename() (. /etc/os-release && echo "$VERSION_CODENAME")
+
 # private_apt SUITE ARCH APT_GET_ARGS...: runs apt-get in, and sets, $apt_dir.
 private_apt() {
 	local suite=$1 arch=$2 mirror options

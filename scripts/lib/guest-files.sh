@@ -42,9 +42,7 @@ build_sysroot() (
 	root=$build/sysroot/$1
 	if [[ ! -d $root ]]; then
 		say "fetching programs for $1"
-		# shellcheck disable=SC1091
-		private_apt "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$1" install -y \
-			--download-only --no-install-recommends \
+		private_apt "$(debian_codename)" "$1" install -y --download-only --no-install-recommends \
 			bash dash coreutils grep sed util-linux kmod busybox-static python3
 		rm -rf "$root.new"
 		mkdir -p "$root.new"/usr/{bin,sbin,lib}
