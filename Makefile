@@ -12,8 +12,8 @@ override KDIR := $(shell realpath -m -- "$(patsubst ~/%,$(HOME)/%,$(KDIR))")
 export KDIR
 endif
 
-.PHONY: help demo test lint kunit bench torture matrix callers apply unapply \
-	tool install deb patches docs clean
+.PHONY: help demo test lint kunit bench torture matrix mutations callers apply \
+	unapply tool install deb patches docs clean
 
 help:
 	@echo 'demo      boot a kernel, run a workload and print the table'
@@ -23,6 +23,7 @@ help:
 	@echo 'bench     run the benchmarks, beside the peers'
 	@echo 'torture   run the torture test for DURATION seconds on TARGET'
 	@echo 'matrix    test on Linux 7.3, PREEMPT_RT, i386, arm64 and with clang'
+	@echo 'mutations break the code in ten ways, and check that the tests notice'
 	@echo 'callers   compile every caller of a wrapped wait under allmodconfig'
 	@echo 'apply     add the project to the kernel tree KDIR; unapply takes it out'
 	@echo 'tool      build the codetag tool; install takes PREFIX and DESTDIR'
@@ -37,7 +38,7 @@ demo:
 test:
 	@tests/run $(ONLY)
 
-lint kunit matrix:
+lint kunit matrix mutations:
 	@tests/run $@
 
 bench:

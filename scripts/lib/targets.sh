@@ -3,7 +3,7 @@
 # The kernels that scripts/build-kernel builds and scripts/vm boots.
 
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
-x86_64-latencytop x86_64-plain defconfig defconfig-plain"
+uml-bare x86_64-latencytop x86_64-plain defconfig defconfig-plain"
 
 kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev openssl ccache patch gzip)
 
@@ -22,10 +22,11 @@ select_target() {
 	fragments=(base latency qemu x86 x86_64)
 
 	case $target in
-	uml | uml-7.3)
+	uml | uml-7.3 | uml-bare)
 		machine=uml goals=(linux) image=linux
 		kmake_args=(ARCH=um "CC=ccache gcc") fragments=(base latency uml)
-		[[ $target == uml ]] || source=7.3 fragments+=(uml-7.3 tests)
+		[[ $target != uml-7.3 ]] || source=7.3 fragments+=(uml-7.3 tests)
+		[[ $target != uml-bare ]] || fragments+=(bare)
 		;;
 	x86_64) fragments+=(peers btf) packages=(dwarves python3) ;;
 	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;

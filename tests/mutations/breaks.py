@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Ways to break the kernel code, each with the suite that has to notice."""
+from typing import NamedTuple
+
+
+class Break(NamedTuple):
+    name: str
+    suite: str
+    file: str
+    right: str
+    wrong: str
+
+
+# Its two CPUs run at the host's speed, and it links in seconds.
+KUNIT = 'tests/kunit/run uml-7.3'
+GUEST = 'tests/guest/run uml-7.3 waits. access. splits. loading.'
+
+BREAKS = [
+    Break('plain_increment', KUNIT, 'include/linux/latency_tally.h',
+          '\tatomic64_inc(counter);',
+          '\tatomic64_set(counter, atomic64_read(counter) + 1);'),
+    Break('bucket_off_by_one', KUNIT, 'include/linux/latency_tally.h',
+          '+ (ns >> shift);', '+ (ns >> shift) + 1;'),
+    Break('rank_rounded_down', KUNIT, 'lib/latency/summary.c',
+          'DIV_ROUND_UP(rest * permille, 1000)', 'rest * permille / 1000'),
+    Break('reset_without_grace_period', KUNIT, 'kernel/latency/rules.c',
+          '\tsynchronize_rcu();\n', ''),
+    Break('eviction_without_grace_period', KUNIT, 'kernel/latency/parts.c',
+          '\tif (sweep.evicted)\n\t\tsynchronize_rcu();\n', ''),
+    Break('two_writers_of_the_worst_event', KUNIT,
+          'include/linux/latency_tally.h',
+          'return !(old & 1) && atomic_try_cmpxchg(seq, &old, old + 1U);',
+          'return atomic_try_cmpxchg(seq, &old, old | 1);'),
+    Break('reserve_gives_an_object_twice', KUNIT, 'lib/latency/pool.c',
+          '} while (!atomic_long_try_cmpxchg(&pool->taken, &taken, '
+          'taken + 1UL));',
+          '} while (0);\n\tatomic_long_set(&pool->taken, taken + 1UL);'),
+    Break('wait_counts_without_sleeping', GUEST, 'kernel/latency/wait.c',
+          'wait->nvcsw != current->nvcsw;', 'true;'),
+    Break('wait_outlives_its_module', GUEST, 'kernel/latency/module.c',
+          '\ttstat_waits_forget_module(mod);\n', ''),
+    Break('anyone_may_read', GUEST, 'kernel/latency/proc.c',
+          '\tif (!perfmon_capable())\n\t\treturn -EPERM;\n', ''),
+]
