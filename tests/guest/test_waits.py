@@ -249,7 +249,10 @@ class Abandoned(guest.Case):
     def test_unload_after_an_abandoned_wait(self):
         pid = self.block_on_pipe(first=loadable.abandon).pid
         loadable.abandon()
+        abandoned = self.growth('lost_waits_abandoned')
         loadable.unload()
+        # Both tasks have let go of their pointer into the module.
+        self.assertEqual(self.growth('lost_waits_abandoned') - abandoned, 2)
         self.assertEqual(only(procfs.pending(), pid=pid).file, 'fs/pipe.c')
         self.assertNotIn('test_load', procfs.read('pending'))
         # The tags of this load are likely to lie where the old ones did.
