@@ -110,13 +110,19 @@ struct latency_summary {
 	u64 buckets[LATENCY_NR_BUCKETS];
 };
 
+/* How many low bits of a duration its bucket does not tell. */
+static __always_inline unsigned long latency_shift(u64 ns)
+{
+	u64 value = ns | LATENCY_OCTAVE_SIZE;
+
+	return (BITS_PER_LONG == 64 ? __fls(value) : fls64(value) - 1) - LATENCY_OCTAVE_BITS;
+}
+
 /* The bucket of a duration up to S64_MAX. Each one below 64 has its own. */
 static __always_inline unsigned long latency_bucket(u64 ns)
 {
-	u64 value = ns | LATENCY_OCTAVE_SIZE;
-	unsigned long shift = BITS_PER_LONG == 64 ? __fls(value) : fls64(value) - 1;
+	unsigned long shift = latency_shift(ns);
 
-	shift -= LATENCY_OCTAVE_BITS;
 	return (shift << LATENCY_OCTAVE_BITS) + (ns >> shift);
 }
 
@@ -161,19 +167,21 @@ static __always_inline void latency_count(atomic64_t *counter, bool local)
 static __always_inline bool latency_try_add(struct latency_sums *sums, struct latency_hist *hist,
 					    u64 ns, bool local)
 {
-	unsigned long bucket;
+	unsigned long shift, top;
 	atomic64_t *octave;
 
 	if (unlikely(ns > atomic64_read(&sums->max)) ||
 	    unlikely(ns < ~(u64)atomic64_read(&sums->not_min)))
 		return false;
-	bucket = latency_bucket(ns);
-	octave = READ_ONCE(hist->octaves[bucket / LATENCY_OCTAVE_SIZE]);
+	/* latency_bucket(), without joining the two halves only to part them again. */
+	shift = latency_shift(ns);
+	top = ns >> shift;
+	octave = READ_ONCE(hist->octaves[shift + top / LATENCY_OCTAVE_SIZE]);
 	if (unlikely(!octave))
 		return false;
 
 	latency_add_total(sums, ns, local);
-	latency_count(&octave[bucket % LATENCY_OCTAVE_SIZE], local);
+	latency_count(&octave[top % LATENCY_OCTAVE_SIZE], local);
 	return true;
 }
 

@@ -21,7 +21,7 @@ EXPORT_SYMBOL(code_tag_time_stats_key);
 /* Nests inside lib/codetag.c's list lock, which its load callback holds. */
 DEFINE_MUTEX(tstat_mutex);
 
-static DEFINE_PER_CPU(local64_t[TSTAT_NR_COUNTERS], counters);
+DEFINE_PER_CPU(local64_t[TSTAT_NR_COUNTERS], tstat_counters);
 static bool started __initdata;
 
 void tstat_lock(void)
@@ -39,7 +39,7 @@ void tstat_unlock(void)
 void tstat_count(enum tstat_counter counter)
 {
 	preempt_disable_notrace();
-	local64_inc(raw_cpu_ptr(&counters[counter]));
+	__tstat_count(counter);
 	preempt_enable_notrace();
 }
 
@@ -49,7 +49,7 @@ u64 tstat_counter_read(enum tstat_counter counter)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += local64_read(per_cpu_ptr(&counters[counter], cpu));
+		sum += local64_read(per_cpu_ptr(&tstat_counters[counter], cpu));
 	return sum;
 }
 

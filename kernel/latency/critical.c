@@ -103,7 +103,7 @@ static void close_sections(struct cpu_sections *cpu, unsigned long kinds, unsign
 			/* Only an outlier shows where it ended, and that may take a walk. */
 			if (READ_ONCE(tstat_kind_settings[kind]) & TSTAT_SLOT_MASK(TSTAT_THRESHOLD))
 				event.end_ip = event.end_ip ?: lock_caller(ip, parent);
-			tstat_record_keyed(kind, &section->ip, 1, &event);
+			tstat_record_keyed(kind, section->ip, &event);
 		}
 		section->start = 0;
 	}

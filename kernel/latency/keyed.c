@@ -43,7 +43,6 @@ struct table {
 	atomic_t entries;
 	/* Takes the events that find no room. */
 	struct code_tag_row other;
-	struct tstat_node *chains[1 << CHAIN_BITS];
 };
 
 struct lookup {
@@ -54,6 +53,8 @@ struct lookup {
 };
 
 static struct table tables[CODE_TAG_NR_KINDS - TSTAT_FIRST_KEYED];
+/* Apart from the tables, so that finding one takes a shift and no multiplication. */
+static struct tstat_node *chains[ARRAY_SIZE(tables)][1 << CHAIN_BITS];
 
 static struct latency_pool entry_pool = {
 	.name = "latency_row",
@@ -64,6 +65,11 @@ static struct latency_pool entry_pool = {
 static struct table *table_of(enum code_tag_kind kind)
 {
 	return &tables[kind - TSTAT_FIRST_KEYED];
+}
+
+static struct tstat_node **chains_of(enum code_tag_kind kind)
+{
+	return chains[(size_t)kind - TSTAT_FIRST_KEYED];
 }
 
 static struct entry *to_entry(const struct tstat_node *node)
@@ -110,9 +116,9 @@ static __always_inline struct lookup make_lookup(const unsigned long *key, unsig
 	return (struct lookup){ key, len, hash, alias };
 }
 
-static struct tstat_node **chain_of(struct table *table, const struct lookup *lookup)
+static struct tstat_node **chain_of(enum code_tag_kind kind, const struct lookup *lookup)
 {
-	return &table->chains[hash_long(lookup->hash, CHAIN_BITS)];
+	return &chains_of(kind)[hash_long(lookup->hash, CHAIN_BITS)];
 }
 
 static __always_inline bool matches(const struct tstat_node *node, const void *key)
@@ -152,7 +158,7 @@ static struct code_tag_row *add_entry(enum code_tag_kind kind, const struct look
 	if (!target)
 		init_row(&entry->row, kind, ktime_get_mono_fast_ns());
 
-	winner = to_entry(tstat_chain_add(chain_of(table, lookup), &entry->node, matches, lookup));
+	winner = to_entry(tstat_chain_add(chain_of(kind, lookup), &entry->node, matches, lookup));
 	if (winner != entry) {
 		latency_pool_untake(&entry_pool, entry);
 		atomic_dec(&table->entries);
@@ -169,7 +175,7 @@ static struct code_tag_row *add_stack(enum code_tag_kind kind, const struct look
 
 	tstat_stack_to_functions(&functions, exact->key, exact->len);
 	lookup = make_lookup(functions.frames, functions.len, false);
-	node = tstat_chain_find(chain_of(table_of(kind), &lookup), matches, &lookup);
+	node = tstat_chain_find(chain_of(kind, &lookup), matches, &lookup);
 	row = node ? to_entry(node)->target : add_entry(kind, &lookup, NULL);
 	return row ? add_entry(kind, exact, row) : NULL;
 }
@@ -188,16 +194,50 @@ static noinline struct code_tag_row *add_key(enum code_tag_kind kind, const stru
 	return &table->other;
 }
 
-/* Finds or makes a row, on the record path. Never fails. */
-struct code_tag_row *tstat_keyed_row(enum code_tag_kind kind, const unsigned long *key,
-				     unsigned int len)
+static __always_inline struct code_tag_row *find_row(enum code_tag_kind kind,
+						     const struct lookup *lookup)
 {
-	struct lookup lookup = make_lookup(key, len, has_stacks(kind));
 	struct tstat_node *node;
 
-	node = tstat_chain_find(chain_of(table_of(kind), &lookup), matches, &lookup);
-	return likely(node) ? to_entry(node)->target : add_key(kind, &lookup);
+	node = tstat_chain_find(chain_of(kind, lookup), matches, lookup);
+	return likely(node) ? to_entry(node)->target : add_key(kind, lookup);
 }
+
+/* Finds or makes a row, on the record path. Never fails. */
+struct code_tag_row *tstat_keyed_row(enum code_tag_kind kind, unsigned long key)
+{
+	struct lookup lookup = make_lookup(&key, 1, false);
+
+	return find_row(kind, &lookup);
+}
+
+#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
+static noinline struct code_tag_row *walk_sleeper(struct task_struct *task)
+{
+	struct tstat_stack stack;
+	struct lookup lookup;
+
+	tstat_stack_of_sleeper(&stack, task);
+	lookup = make_lookup(stack.frames, stack.len, true);
+	task->time_stats.last_chain = hash_long(lookup.hash, CHAIN_BITS);
+	return find_row(task->time_stats.blocked_kind, &lookup);
+}
+
+/*
+ * The same for a sleeper's stack. A task tends to sleep where it slept last, and
+ * checking a known stack in place is far cheaper than copying and hashing it.
+ */
+struct code_tag_row *tstat_keyed_row_of_sleeper(struct task_struct *task)
+{
+	const struct code_tag_task *open = &task->time_stats;
+	struct tstat_node *node;
+
+	for_each_chain_node(node, &chains_of(open->blocked_kind)[open->last_chain])
+		if (tstat_sleeper_has_stack(task, &to_entry(node)->key))
+			return to_entry(node)->target;
+	return walk_sleeper(task);
+}
+#endif
 
 void tstat_keyed_describe(struct tstat_text *out, const struct code_tag_row *row)
 {
@@ -217,8 +257,8 @@ void tstat_keyed_describe(struct tstat_text *out, const struct code_tag_row *row
 				 (kind == CODE_TAG_TIMER ? 0 : TSTAT_SYMBOL_OFFSET));
 }
 
-#define for_each_table_node(node, chain, table)					\
-	for (chain = (table)->chains; chain < (table)->chains + BIT(CHAIN_BITS); chain++) \
+#define for_each_table_node(node, chain, kind)					\
+	for (chain = chains_of(kind); chain < chains_of(kind) + BIT(CHAIN_BITS); chain++) \
 		for_each_chain_node(node, chain)
 
 void tstat_visit_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg)
@@ -229,7 +269,7 @@ void tstat_visit_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg)
 	if (!table->other.id)
 		return;
 	fn(&table->other, arg);
-	for_each_table_node(node, chain, table)
+	for_each_table_node(node, chain, kind)
 		if (!is_alias(to_entry(node)))
 			fn(&to_entry(node)->row, arg);
 }
@@ -252,7 +292,7 @@ static void remove_entries(enum code_tag_kind kind, struct module *mod,
 	struct table *table = table_of(kind);
 	struct tstat_node **chain, *node;
 
-	for_each_table_node(node, chain, table) {
+	for_each_table_node(node, chain, kind) {
 		struct entry *entry = to_entry(node);
 
 		if (mod && entry->init_of != mod && !points_into(entry, mod, false))
@@ -324,12 +364,12 @@ void tstat_keyed_forget_init(struct module *mod)
 	enum code_tag_kind kind;
 
 	for_each_keyed_kind(kind)
-		for_each_table_node(node, chain, table_of(kind))
+		for_each_table_node(node, chain, kind)
 			if (points_into(to_entry(node), mod, true))
 				forget_init(to_entry(node), mod);
 }
 
 size_t tstat_keyed_static_size(void)
 {
-	return sizeof(tables);
+	return sizeof(tables) + sizeof(chains);
 }

@@ -93,11 +93,18 @@ enum tstat_counter {
 };
 
 extern struct mutex tstat_mutex;
+DECLARE_PER_CPU(local64_t [TSTAT_NR_COUNTERS], tstat_counters);
 
 void tstat_lock(void);
 void tstat_unlock(void);
 void tstat_count(enum tstat_counter counter);
 u64 tstat_counter_read(enum tstat_counter counter);
+
+/* tstat_count() for a hot path that has preemption off. */
+static __always_inline void __tstat_count(enum tstat_counter counter)
+{
+	local64_inc(raw_cpu_ptr(&tstat_counters[counter]));
+}
 
 /* module.c */
 void tstat_watch_modules(void);
@@ -142,8 +149,8 @@ static inline bool tstat_stamp_is_current(enum code_tag_kind kind, u64 stamp)
 
 /* keyed.c */
 int tstat_keyed_start(void);
-struct code_tag_row *tstat_keyed_row(enum code_tag_kind kind, const unsigned long *key,
-				     unsigned int len);
+struct code_tag_row *tstat_keyed_row(enum code_tag_kind kind, unsigned long key);
+struct code_tag_row *tstat_keyed_row_of_sleeper(struct task_struct *task);
 void tstat_keyed_describe(struct tstat_text *out, const struct code_tag_row *row);
 void tstat_visit_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg);
 void tstat_keyed_reset(enum code_tag_kind kind, u64 generation);
@@ -154,8 +161,20 @@ size_t tstat_keyed_static_size(void);
 /* wait.c */
 #ifdef CONFIG_CODETAG_TIME_STATS_WAITS
 struct code_tag_site *tstat_wait_peek(struct task_struct *task, unsigned int slot, u64 *start);
-bool tstat_task_is_waiting(struct task_struct *task);
+bool __tstat_task_is_waiting(struct task_struct *task);
 void tstat_waits_forget_module(struct module *mod);
+
+/* Of the current task. Only an open-coded wait may be stale and needs a closer look. */
+static inline bool tstat_task_is_waiting(struct task_struct *task)
+{
+	const struct code_tag_wait *waits = task->time_stats.waits;
+
+	BUILD_BUG_ON(CODE_TAG_WAIT_SLOTS != 4);
+	if (READ_ONCE(waits[0].site))
+		return !waits[0].entry || __tstat_task_is_waiting(task);
+	return data_race(waits[1].site || waits[2].site || waits[3].site) &&
+	       __tstat_task_is_waiting(task);
+}
 #else
 static inline struct code_tag_site *tstat_wait_peek(struct task_struct *task,
 						    unsigned int slot, u64 *start)

@@ -128,8 +128,26 @@ void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigne
 		record(row, settings, &event);
 }
 
-/* Records an event in the row of @kind that the @len words of @key identify. */
-void tstat_record_keyed(enum code_tag_kind kind, const unsigned long *key, unsigned int len,
+#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
+/* What tstat_record_sleep() does not do inline. @row is NULL unless it has found it. */
+void tstat_record_sleep_slow(struct task_struct *task, s64 ns, u32 settings,
+			     struct code_tag_row *row)
+{
+	struct tstat_event event = {
+		.ns = ns,
+		.end = task->time_stats.blocked + ns,
+		.task = task,
+		.cpu = task_cpu(task),
+		.off_cpu = true,
+	};
+
+	if (admit(settings, &event))
+		record(row ?: tstat_keyed_row_of_sleeper(task), settings, &event);
+}
+#endif
+
+/* Records an event in the row of @kind that @key identifies. */
+void tstat_record_keyed(enum code_tag_kind kind, unsigned long key,
 			const struct tstat_event *event)
 {
 	u32 settings;
@@ -138,6 +156,6 @@ void tstat_record_keyed(enum code_tag_kind kind, const unsigned long *key, unsig
 	/* Pairs with the release in set_settings(), as above. */
 	settings = smp_load_acquire(&tstat_kind_settings[kind]);
 	if (admit(settings, event))
-		record(tstat_keyed_row(kind, key, len), settings, event);
+		record(tstat_keyed_row(kind, key), settings, event);
 	preempt_enable_notrace();
 }

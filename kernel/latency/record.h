@@ -47,8 +47,10 @@ static inline struct task_struct *tstat_context_task(void)
 
 void tstat_copy_comm(char comm[TASK_COMM_LEN], const struct task_struct *task);
 void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigned long caller);
-void tstat_record_keyed(enum code_tag_kind kind, const unsigned long *key, unsigned int len,
+void tstat_record_keyed(enum code_tag_kind kind, unsigned long key,
 			const struct tstat_event *event);
+void tstat_record_sleep_slow(struct task_struct *task, s64 ns, u32 settings,
+			     struct code_tag_row *row);
 void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event);
 
 #ifdef CONFIG_EVENT_TRACING
@@ -76,6 +78,27 @@ static __always_inline void tstat_record_site(struct code_tag_site *site, s64 ns
 	    unlikely(!latency_tally_try_add(&row->tally, ns)))
 		tstat_record_site_slow(row, ns, start, _RET_IP_);
 }
+
+#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
+/*
+ * Records the sleep of @task, whose runqueue must be locked. Its kind and start
+ * stay in the task until this returns, which spares the fast path their registers.
+ */
+static __always_inline void tstat_record_sleep(struct task_struct *task, s64 ns)
+{
+	/* Pairs with the release in set_settings(), as above. */
+	u32 settings = smp_load_acquire(&tstat_kind_settings[task->time_stats.blocked_kind]);
+	struct code_tag_row *row;
+
+	if (unlikely(settings) || tstat_tracing()) {
+		tstat_record_sleep_slow(task, ns, settings, NULL);
+		return;
+	}
+	row = tstat_keyed_row_of_sleeper(task);
+	if (unlikely(!latency_tally_try_add(&row->tally, ns)))
+		tstat_record_sleep_slow(task, ns, 0, row);
+}
+#endif
 
 /**
  * struct tstat_probe - a source's function on a tracepoint

@@ -8,53 +8,40 @@
 #include <trace/events/sched.h>
 
 #include "record.h"
-#include "stack.h"
 
 #define SLEEP_KINDS	(BIT(CODE_TAG_SLEEP) | BIT(CODE_TAG_ISLEEP))
 
 static void sleep_switch(void *unused, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
-	enum code_tag_kind kind = tstat_sleep_kind(prev_state);
+	enum code_tag_kind kind;
 
 	/* Left over if a signal called the sleep off, or the probes were away. */
 	WRITE_ONCE(next->time_stats.blocked, 0);
-
-	if (preempt || prev_state == TASK_RUNNING || prev_state & TASK_DEAD ||
-	    is_idle_task(prev) || !tstat_kind_is_on(kind))
+	if (prev_state == TASK_RUNNING || preempt)
 		return;
 
-	prev->time_stats.blocked_state = prev_state;
+	kind = tstat_sleep_kind(prev_state);
+	if (prev_state & TASK_DEAD || is_idle_task(prev) || !tstat_kind_is_on(kind))
+		return;
+
+	prev->time_stats.blocked_kind = kind;
 	WRITE_ONCE(prev->time_stats.blocked, __tstat_now());
 	if (!tstat_task_is_waiting(prev))
-		tstat_count(TSTAT_SLEEPS_UNTAGGED);
-}
-
-static noinline void record_sleep(struct task_struct *task, enum code_tag_kind kind, u64 start)
-{
-	struct tstat_event event = {
-		.end = __tstat_now(),
-		.task = task,
-		.cpu = task_cpu(task),
-		.off_cpu = true,
-	};
-	struct tstat_stack stack;
-
-	event.ns = event.end - start;
-	tstat_stack_of_sleeper(&stack, task);
-	tstat_record_keyed(kind, stack.frames, stack.len, &event);
+		__tstat_count(TSTAT_SLEEPS_UNTAGGED);
 }
 
 static void sleep_wakeup(void *unused, struct task_struct *task)
 {
-	enum code_tag_kind kind = tstat_sleep_kind(task->time_stats.blocked_state);
-	u64 start = task->time_stats.blocked;
+	struct code_tag_task *open = &task->time_stats;
+	u64 now;
 
 	/* A task that was woken before it left its CPU has no stamp. */
-	if (!tstat_stamp_is_current(kind, start))
+	if (!tstat_stamp_is_current(open->blocked_kind, open->blocked))
 		return;
-	WRITE_ONCE(task->time_stats.blocked, 0);
-	record_sleep(task, kind, start);
+	now = __tstat_now();
+	tstat_record_sleep(task, now - open->blocked);
+	WRITE_ONCE(open->blocked, 0);
 }
 
 /* When a task in uninterruptible sleep blocked, or 0 if that is not known. */

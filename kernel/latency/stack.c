@@ -8,16 +8,11 @@
 #include <linux/minmax.h>
 #include <linux/module.h>
 #include <linux/sched/debug.h>
-#include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 #include <linux/string.h>
+#include <asm/sections.h>
 
 #include "stack.h"
-
-#ifdef CONFIG_UNWINDER_FRAME_POINTER
-#include <asm/sections.h>
-#include <asm/switch_to.h>
-#endif
 
 /* Stands for every frame that has no symbol. */
 #define UNKNOWN_FRAME	1UL
@@ -80,7 +75,7 @@ void tstat_stack_of_task(struct tstat_stack *stack, struct task_struct *task)
 			stack->frames[stack->len++] = stack->frames[i];
 }
 
-#if defined(CONFIG_X86_64) && defined(CONFIG_UNWINDER_FRAME_POINTER)
+#ifdef TSTAT_FOLLOWS_FRAMES
 static bool has_hooked_returns(struct task_struct *task)
 {
 #ifdef CONFIG_FUNCTION_GRAPH_TRACER
@@ -101,9 +96,8 @@ static bool has_hooked_returns(struct task_struct *task)
  */
 static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct *task)
 {
-	struct inactive_task_frame *top = (void *)task->thread.sp;
 	unsigned long end = (unsigned long)task_pt_regs(task), floor = task->thread.sp;
-	unsigned long frame = READ_ONCE_NOCHECK(top->bp);
+	unsigned long frame = (unsigned long)tstat_first_frame(task);
 	unsigned int len = 0;
 
 	if (has_hooked_returns(task))
@@ -116,8 +110,7 @@ static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct 
 		frame = READ_ONCE_NOCHECK(((unsigned long *)frame)[0]);
 	}
 	stack->len = len;
-	/* Entry code leaves 0, or the address of its registers with bit 0 set. */
-	return len && (!frame || frame == end + 1);
+	return len && tstat_is_kernel_entry(task, frame);
 }
 #else
 static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct *task)

@@ -25,7 +25,7 @@ static void timer_expire(void *unused, struct hrtimer *timer, HRTIMER_BATCH_TIME
 	/* The sleeper cannot leave before its timer's callback has returned. */
 	if (callback == sleeper_callback)
 		event.task = container_of(timer, struct hrtimer_sleeper, timer)->task;
-	tstat_record_keyed(CODE_TAG_TIMER, &key, 1, &event);
+	tstat_record_keyed(CODE_TAG_TIMER, key, &event);
 }
 
 struct tstat_probe tstat_timer_probes[] = {

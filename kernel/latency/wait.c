@@ -66,13 +66,16 @@ static __always_inline struct code_tag_wait *find_slot_of(struct wait_queue_entr
 	return NULL;
 }
 
+static __always_inline bool is_on(struct code_tag_site *site)
+{
+	return !(READ_ONCE(site->row.settings) & CODE_TAG_OFF);
+}
+
 static __always_inline struct code_tag_wait *begin(struct code_tag_site *site,
 						   struct wait_queue_entry *entry)
 {
 	struct code_tag_wait *wait = current->time_stats.waits;
 
-	if (READ_ONCE(site->row.settings) & CODE_TAG_OFF)
-		return NULL;
 	if (unlikely(READ_ONCE(wait->site))) {
 		wait = find_free_slot();
 		if (!wait)
@@ -106,10 +109,10 @@ static noinline struct code_tag_wait *begin_scope(struct code_tag_site *site)
 	return begin(site, NULL);
 }
 
-/* Split, so that the disabled case saves no registers. */
+/* Split, so that a wait that is not timed saves no registers. */
 struct code_tag_wait *__code_tag_wait_begin(struct code_tag_site *site)
 {
-	return __code_tag_enabled() ? begin_scope(site) : NULL;
+	return __code_tag_enabled() && is_on(site) ? begin_scope(site) : NULL;
 }
 EXPORT_SYMBOL(__code_tag_wait_begin);
 
@@ -134,7 +137,7 @@ static noinline struct wait_queue_entry *begin_entry(struct wait_queue_entry *en
 		/* A fresh entry where one was abandoned: this is another wait. */
 		abandon(wait);
 	}
-	if (begin(site, entry))
+	if (is_on(site) && begin(site, entry))
 		entry->flags |= WQ_FLAG_TIMED;
 	return entry;
 }
@@ -179,7 +182,7 @@ struct code_tag_site *tstat_wait_peek(struct task_struct *task, unsigned int slo
 	return READ_ONCE(wait->site) == site && READ_ONCE(wait->start) == *start ? site : NULL;
 }
 
-bool tstat_task_is_waiting(struct task_struct *task)
+bool __tstat_task_is_waiting(struct task_struct *task)
 {
 	unsigned int slot;
 	u64 start;

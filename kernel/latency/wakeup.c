@@ -28,7 +28,6 @@ static void wakeup_switch(void *unused, bool preempt, struct task_struct *prev,
 {
 	u64 start = READ_ONCE(next->time_stats.woken);
 	struct tstat_event event;
-	unsigned long class;
 
 	/*
 	 * A task that is woken while it still runs sees no switch for that. If it
@@ -50,8 +49,7 @@ static void wakeup_switch(void *unused, bool preempt, struct task_struct *prev,
 		.displaces = true,
 	};
 	event.ns = event.end - start;
-	class = class_of(next);
-	tstat_record_keyed(CODE_TAG_WAKEUP, &class, 1, &event);
+	tstat_record_keyed(CODE_TAG_WAKEUP, class_of(next), &event);
 }
 
 struct tstat_probe tstat_wakeup_probes[] = {

@@ -2,6 +2,7 @@
 """Sleeps, wake-ups and timers, each against a truth from elsewhere."""
 import os
 import re
+import select
 import subprocess
 import time
 
@@ -106,6 +107,18 @@ class Sleeps(waiters.Case):
         control('kind *sleep on')
         waits.poke(pid, 3)
         self.assertEqual(self.row_of('doze', stats()).count, 2)
+
+    def test_one_task_that_sleeps_in_turns_at_two_places(self):
+        """The two stacks begin alike, and the last one is tried first."""
+        for place in 'sspsppsss':
+            if place == 's':
+                select.select([], [], [], 0.02)
+            else:
+                select.poll().poll(20)
+        rows = matching(histograms(), kind='isleep', worst_pid=os.getpid())
+        self.assertEqual(
+            [sum(row.count for row in rows if name in row.site)
+             for name in ('do_select', 'do_sys_poll')], [6, 3])
 
     def test_status_counts_untagged_sleeps(self):
         def counted(scene):

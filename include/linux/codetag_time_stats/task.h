@@ -29,7 +29,8 @@ struct code_tag_wait {
  * @waits: in the task and not on its stack, where an abandoned one would rot
  * @blocked: stamp of the switch that took it off the CPU asleep, or 0
  * @woken: stamp of the wake-up that it has not yet run for, or 0
- * @blocked_state: its state at @blocked
+ * @blocked_kind: the kind of the sleep that began at @blocked
+ * @last_chain: where its last sleep's row was found; only a hint
  */
 struct code_tag_task {
 #ifdef CONFIG_CODETAG_TIME_STATS_WAITS
@@ -38,7 +39,8 @@ struct code_tag_task {
 #ifdef CONFIG_CODETAG_TIME_STATS_SCHED
 	u64 blocked;
 	u64 woken;
-	unsigned int blocked_state;
+	unsigned int blocked_kind;
+	unsigned int last_chain;
 #endif
 };
 

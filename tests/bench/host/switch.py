@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """What accounting for waits, sleeps and wake-ups adds to real workloads."""
-from statistics import median
+from statistics import mean, median
 
 from . import vm, workloads
 from .report import figure, table
@@ -58,7 +58,7 @@ def waits():
                added[workload, 'disabled'], 0.5, '%')
 
 
-def compare(unit, turns, rounds, options):
+def compare(unit, turns, rounds, average, options):
     """Print both tables, and return what each adds to a ping-pong switch."""
     vm.need('bpftrace')
     contenders = SLEEPS | WAKEUPS
@@ -68,15 +68,16 @@ def compare(unit, turns, rounds, options):
     samples.require_events(*contenders)
 
     def per_switch(name):
-        return median(ns / switches
-                      for ns, switches in samples[f'pingpong/{name}'])
+        return average(ns / switches
+                       for ns, switches in samples[f'pingpong/{name}'])
 
     def row(name, text):
         events = (samples.total(f'events/{name}')
                   / samples.total(f'switches/{name}'))
+        hackbench = percent_added(samples, 'hackbench', name, 'nothing')
         return [text, f'{added[name]:.0f}',
-                *(f'{percent_added(samples, workload, name, "nothing"):+.1f}%'
-                  for workload in ('pingpong', 'hackbench')), f'{events:.2f}']
+                f'{added[name] / per_switch("nothing"):+.1%}',
+                f'{hackbench:+.1f}%', f'{events:.2f}']
 
     added = {name: per_switch(name) - per_switch('nothing')
              for name in contenders}
@@ -93,7 +94,7 @@ def compare(unit, turns, rounds, options):
 
 def instructions():
     """Sleeps and wake-ups, in instructions, by us and by each peer."""
-    added = compare('instructions', 1, 5, vm.ICOUNT)
+    added = compare('instructions', 1, 5, mean, vm.ICOUNT)
     figure('waits and sleep / LATENCYTOP',
            added['waits+sleep'] / added['latencytop'], 1, bound='below')
     figure('sleep / cheapest peer', added['sleep']
@@ -104,4 +105,4 @@ def instructions():
 
 def wall_time():
     """Sleeps and wake-ups, in wall time on two CPUs."""
-    compare('emulated ns', 3, 3, ())
+    compare('emulated ns', 3, 3, median, ())
