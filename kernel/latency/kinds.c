@@ -22,8 +22,13 @@ u32 tstat_kind_settings[CODE_TAG_NR_KINDS] __read_mostly = {
 	[TSTAT_FIRST_KEYED ... CODE_TAG_NR_KINDS - 1] = CODE_TAG_OFF,
 };
 
-/* When all of a kind's probes were in place. An older stamp has missed its end. */
-u64 tstat_kind_attached[CODE_TAG_NR_KINDS] __read_mostly;
+/*
+ * When all of a kind's probes were in place. An older stamp has missed its end.
+ * Never 0, so that the same comparison rejects a stamp that is not set.
+ */
+u64 tstat_kind_attached[CODE_TAG_NR_KINDS] __read_mostly = {
+	[0 ... CODE_TAG_NR_KINDS - 1] = 1,
+};
 
 static struct tstat_probe *const sources[] = {
 #ifdef CONFIG_CODETAG_TIME_STATS_SCHED

@@ -144,7 +144,7 @@ static inline bool tstat_kind_is_on(enum code_tag_kind kind)
 /* Whether a source's saved stamp is set, and from the probes that are on now. */
 static inline bool tstat_stamp_is_current(enum code_tag_kind kind, u64 stamp)
 {
-	return stamp && stamp >= READ_ONCE(tstat_kind_attached[kind]);
+	return stamp >= READ_ONCE(tstat_kind_attached[kind]);
 }
 
 /* keyed.c */
@@ -172,7 +172,7 @@ static inline bool tstat_task_is_waiting(struct task_struct *task)
 	BUILD_BUG_ON(CODE_TAG_WAIT_SLOTS != 4);
 	if (READ_ONCE(waits[0].site))
 		return !waits[0].entry || __tstat_task_is_waiting(task);
-	return data_race(waits[1].site || waits[2].site || waits[3].site) &&
+	return data_race((long)waits[1].site | (long)waits[2].site | (long)waits[3].site) &&
 	       __tstat_task_is_waiting(task);
 }
 #else

@@ -18,11 +18,12 @@ static void sleep_switch(void *unused, bool preempt, struct task_struct *prev,
 
 	/* Left over if a signal called the sleep off, or the probes were away. */
 	WRITE_ONCE(next->time_stats.blocked, 0);
+	/* The idle tasks are always running. */
 	if (prev_state == TASK_RUNNING || preempt)
 		return;
 
 	kind = tstat_sleep_kind(prev_state);
-	if (prev_state & TASK_DEAD || is_idle_task(prev) || !tstat_kind_is_on(kind))
+	if (prev_state & TASK_DEAD || !tstat_kind_is_on(kind))
 		return;
 
 	prev->time_stats.blocked_kind = kind;

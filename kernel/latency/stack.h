@@ -44,6 +44,16 @@ static __always_inline bool tstat_is_kernel_entry(struct task_struct *task, unsi
 	return !link || link == (unsigned long)task_pt_regs(task) + 1;
 }
 
+/* Moves on to the caller's frame, if @frame returns to @address. */
+static __always_inline bool tstat_step_frame(unsigned long **frame, const unsigned long *address)
+{
+	/* An address that is being zeroed matches or not, and either is right. */
+	if (unlikely(READ_ONCE_NOCHECK((*frame)[1]) != data_race(*address)))
+		return false;
+	*frame = (unsigned long *)READ_ONCE_NOCHECK((*frame)[0]);
+	return true;
+}
+
 /*
  * Whether tstat_stack_of_sleeper() would give @known again. Only a stack that it
  * took link by link starts inside the scheduler, and so can match at all. Each
@@ -56,12 +66,12 @@ static __always_inline bool tstat_sleeper_has_stack(struct task_struct *task,
 	unsigned long *frame = tstat_first_frame(task);
 	long i = -(long)known->len;
 
-	do {
-		/* An address that is being zeroed matches or not, and either is right. */
-		if (READ_ONCE_NOCHECK(frame[1]) != data_race(end[i]))
+	/* In pairs, to halve what the loop itself costs. */
+	if (i % 2 && !tstat_step_frame(&frame, &end[i++]))
+		return false;
+	for (; i; i += 2)
+		if (!tstat_step_frame(&frame, &end[i]) || !tstat_step_frame(&frame, &end[i + 1]))
 			return false;
-		frame = (unsigned long *)READ_ONCE_NOCHECK(frame[0]);
-	} while (++i < 0);
 	return tstat_is_kernel_entry(task, (unsigned long)frame);
 }
 #else
