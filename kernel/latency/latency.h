@@ -172,6 +172,7 @@ static inline bool tstat_task_is_waiting(struct task_struct *task)
 	BUILD_BUG_ON(CODE_TAG_WAIT_SLOTS != 4);
 	if (READ_ONCE(waits[0].site))
 		return !waits[0].entry || __tstat_task_is_waiting(task);
+	/* Only a module that leaves can change these, and it only clears them. */
 	return data_race((long)waits[1].site | (long)waits[2].site | (long)waits[3].site) &&
 	       __tstat_task_is_waiting(task);
 }

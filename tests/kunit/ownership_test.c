@@ -87,7 +87,7 @@ static u64 has_storage(void)
 	return !!READ_ONCE(watched_site()->row.tally.store);
 }
 
-static void reset(void)
+static void zero_the_row(void)
 {
 	tstat_test_write("name watched reset");
 }
@@ -95,7 +95,7 @@ static void reset(void)
 static void a_reset_waits_for_events_in_flight(struct kunit *test)
 {
 	hit();
-	expect_to_wait_for_events(test, reset, has_storage);
+	expect_to_wait_for_events(test, zero_the_row, has_storage);
 }
 
 static int hit_once(void *done)
