@@ -18,17 +18,19 @@ def text_and_data(path):
 
 def kernel():
     """Text and data of x86_64 defconfig, with and without the project."""
-    plain, ours = (
-        text_and_data(Path(vm.output(vm.TOP / 'scripts' / 'build-kernel',
-                                     '--target', target).strip(), 'vmlinux'))
-        for target in ('defconfig-plain', 'defconfig'))
-    table('Bytes of vmlinux, x86_64 defconfig',
-          ['Part', 'Without', 'With', 'Added'],
-          [[part, f'{before:,}', f'{after:,}', f'{after - before:+,}']
-           for part, before, after in zip(('text', 'data', 'bss'),
-                                          plain, ours)])
-    figure('defconfig text plus data, growth',
-           100 * (sum(ours[:2]) / sum(plain[:2]) - 1), 1, '%')
+    folders = [vm.output(vm.TOP / 'scripts' / 'build-kernel', '--target',
+                         target).strip()
+               for target in ('defconfig-plain', 'defconfig')]
+    # The last link pads to 2 MiB, which can hide growth or feign it.
+    for file in 'vmlinux.o', 'vmlinux':
+        plain, ours = (text_and_data(Path(folder, file)) for folder in folders)
+        table(f'Bytes of {file}, x86_64 defconfig',
+              ['Part', 'Without', 'With', 'Added'],
+              [[part, f'{before:,}', f'{after:,}', f'{after - before:+,}']
+               for part, before, after in zip(('text', 'data', 'bss'),
+                                              plain, ours)])
+        figure(f'defconfig text plus data, growth of {file}',
+               100 * (sum(ours[:2]) / sum(plain[:2]) - 1), 1, '%')
 
 
 def section_bytes(module, word):
