@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest as the tests see it, and the base class of all tests."""
+import errno
 import fcntl
 import functools
 import gzip
@@ -256,6 +257,19 @@ def enter_cgroup(path):
     write_file(f'{CGROUP_ROOT}{path}/cgroup.procs', 0)
 
 
+def remove_cgroup(path):
+    """A thread that has been joined is still a member for a moment."""
+    def removed():
+        try:
+            os.rmdir(CGROUP_ROOT + path)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            return False
+        return True
+    eventually(removed, f'cgroup {path} to be empty')
+
+
 @functools.cache
 def status_at_start():
     return procfs.status()
@@ -314,7 +328,7 @@ class Case(unittest.TestCase):
     def make_cgroup(self, path):
         self.need('CGROUPS')
         os.mkdir(CGROUP_ROOT + path)
-        self.addCleanup(os.rmdir, CGROUP_ROOT + path)
+        self.addCleanup(remove_cgroup, path)
         self.addCleanup(enter_cgroup, '/')
 
     def block_on_pipe(self, first=lambda: None, **options):

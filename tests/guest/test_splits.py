@@ -127,7 +127,7 @@ class Splits(Case):
         enter_cgroup(path)
         spans.record(1)
         enter_cgroup('/')
-        os.rmdir(CGROUP_ROOT + path)
+        guest.remove_cgroup(path)
 
     def test_removed_cgroup_keeps_its_part_while_there_is_room(self):
         self.need('CGROUPS')
@@ -180,7 +180,7 @@ class Filters(Case):
     def test_cgroup_that_is_made_again(self):
         self.make_cgroup('/again')
         control('name value filter cgroup /again')
-        os.rmdir(CGROUP_ROOT + '/again')
+        guest.remove_cgroup('/again')
         spans.record(1)
         os.mkdir(CGROUP_ROOT + '/again')
         enter_cgroup('/again')

@@ -192,7 +192,7 @@ def passer_by(phase):
         for _ in range(3):
             guest.in_thread(ledger.command, 'burst')
         guest.enter_cgroup('/')
-        os.rmdir(guest.CGROUP_ROOT + cgroup)
+        guest.remove_cgroup(cgroup)
         done['cgroups removed'] += 1
         yield 0.1
 
