@@ -164,7 +164,9 @@ class Wakeups(waiters.Case):
         self.assertFields(outlier, pid=pid, comm='waiter', prio=49, cpu=0,
                           duration_ns=row.total_ns, holder_pid=os.getpid(),
                           holder_comm=guest.read_file('/proc/self/comm')[:-1])
-        self.assertIn('wake_and_hog[test_waits]',
+        # 32-bit x86's preemption thunk has no frame, which hides its caller.
+        holder = 'poke' if 'X86_32' in guest.config() else 'wake_and_hog'
+        self.assertIn(f'{holder}[test_waits]',
                       procfs.frames(outlier.holder_stack))
 
     def test_each_class_by_task(self):
