@@ -7,6 +7,8 @@ KCSAN_REPORT = re.compile(r'^BUG: KCSAN: .*?^={20,}$', re.M | re.S)
 KCSAN_ACCESS = re.compile(r'^.* to 0x[0-9a-f]+ of \d+ bytes by .*$', re.M)
 TROUBLE = re.compile(r'^.*(?:WARNING|BUG|Oops|UBSAN|INFO: rcu[^:\n]*):.*$',
                      re.M)
+# It reads a copy that may be changing, and retries. 6.12 does not tell KCSAN.
+LATCHED_CLOCK = 'data-race in ktime_get_mono_fast_ns / timekeeping_update\n'
 
 
 def is_our_race(report, functions):
@@ -14,6 +16,8 @@ def is_our_race(report, functions):
 
     Deeper frames say nothing: most interrupts arrive on top of the load.
     """
+    if LATCHED_CLOCK in report:
+        return False
     return any(functions.intersection(FRAME.findall(stack)[:2])
                for stack in KCSAN_ACCESS.split(report)[1:])
 
