@@ -82,7 +82,7 @@ class Critical(guest.Case):
         delays.irqs_off(300 * MS)
         theirs_ns = int(ftrace.read('tracing_max_latency')) * guest.US
         control('disable')
-        self.assertRegex(ftrace.read('trace'), r'us.: irqs_off <-')
+        self.assertRegex(ftrace.read('trace'), r'us.: irqs_off\s')
         self.assertNear(only(planted(stats(), 'irqsoff', 'irqs_off')).max_ns,
                         theirs_ns, 0.05)
 
