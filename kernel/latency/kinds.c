@@ -24,10 +24,11 @@ u32 tstat_kind_settings[CODE_TAG_NR_KINDS] __read_mostly = {
 
 /*
  * When all of a kind's probes were in place. An older stamp has missed its end.
- * Never 0, so that the same comparison rejects a stamp that is not set.
+ * Never 0, so that the same comparison rejects a stamp that is not set, and
+ * U64_MAX while any probe may be missing, so that it rejects them all.
  */
 u64 tstat_kind_attached[CODE_TAG_NR_KINDS] __read_mostly = {
-	[0 ... CODE_TAG_NR_KINDS - 1] = 1,
+	[0 ... CODE_TAG_NR_KINDS - 1] = U64_MAX,
 };
 
 static struct tstat_probe *const sources[] = {
@@ -114,6 +115,11 @@ int tstat_kinds_attach(unsigned long kinds)
 
 void tstat_kinds_detach(unsigned long keep)
 {
+	unsigned long removed = attached_kinds & ~keep;
+	unsigned int kind;
+
+	for_each_set_bit(kind, &removed, CODE_TAG_NR_KINDS)
+		WRITE_ONCE(tstat_kind_attached[kind], U64_MAX);
 	attached_kinds &= keep;
 	switch_probes(attached_kinds, false);
 }

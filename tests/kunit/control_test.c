@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The control grammar: as people type it, as they mistype it, and fuzzed. */
+#include <linux/delay.h>
 #include <linux/prandom.h>
 
 #include "../rules.h"
@@ -159,6 +160,24 @@ static void a_missing_kind_names_its_option(struct kunit *test)
 					   "CONFIG_CODETAG_TIME_STATS_CRITICAL"));
 }
 
+/* Probes come back one by one, and the first must not take an old stamp for its own. */
+static void no_stamp_counts_while_probes_are_away(struct kunit *test)
+{
+	u64 stamp;
+
+	if (!IS_ENABLED(CONFIG_CODETAG_TIME_STATS_SCHED))
+		kunit_skip(test, "needs CONFIG_CODETAG_TIME_STATS_SCHED");
+
+	CONTROL(test, "kind sleep on");
+	stamp = code_tag_time_stats_now();
+	KUNIT_EXPECT_TRUE(test, tstat_stamp_is_current(CODE_TAG_SLEEP, stamp));
+	CONTROL(test, "disable");
+	KUNIT_EXPECT_FALSE(test, tstat_stamp_is_current(CODE_TAG_SLEEP, stamp));
+	fsleep(100);
+	CONTROL(test, "enable");
+	KUNIT_EXPECT_FALSE(test, tstat_stamp_is_current(CODE_TAG_SLEEP, stamp));
+}
+
 #define PICK(rnd, array)	((array)[prandom_u32_state(rnd) % ARRAY_SIZE(array)])
 
 /* Random words, or a good command with a few bytes changed. */
@@ -258,6 +277,7 @@ static struct kunit_case control_cases[] = {
 	KUNIT_CASE(only_a_longer_event_is_an_outlier),
 	KUNIT_CASE(every_rule_can_be_replaced_at_the_limit),
 	KUNIT_CASE(a_missing_kind_names_its_option),
+	KUNIT_CASE(no_stamp_counts_while_probes_are_away),
 	KUNIT_CASE_SLOW(fuzzed_input_is_refused_or_reads_back),
 	KUNIT_CASE_SLOW(fuzzed_writes_apply_whole_or_not_at_all),
 	{ }
