@@ -14,7 +14,7 @@ obj-$(CONFIG_EVENT_TRACING) += trace.o
 # The sources of events.
 obj-y += span.o
 obj-$(CONFIG_CODETAG_TIME_STATS_WAITS) += wait.o
-obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sleep.o wakeup.o
+obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sleep.o sleeper.o wakeup.o
 obj-$(CONFIG_CODETAG_TIME_STATS_CRITICAL) += critical.o
 obj-$(CONFIG_CODETAG_TIME_STATS_TIMERS) += timer.o
 

@@ -30,6 +30,16 @@ static __always_inline u64 __tstat_now(void)
 	return ktime_get_mono_fast_ns() + tstat_mono_offset;
 }
 
+/* __tstat_now() for a caller that has just updated a runqueue's clock to @rq_clock. */
+static __always_inline u64 tstat_now_by_runqueue(u64 rq_clock)
+{
+#ifdef CONFIG_HAVE_UNSTABLE_SCHED_CLOCK
+	if (tstat_on_sched_clock())
+		return rq_clock - __sched_clock_offset + tstat_sched_offset;
+#endif
+	return ktime_get_mono_fast_ns() + tstat_mono_offset;
+}
+
 /* A stamp: nanoseconds from an arbitrary origin, the same on all CPUs, never 0. */
 static __always_inline u64 tstat_now(void)
 {

@@ -13,7 +13,7 @@
 
 #include "chain.h"
 #include "latency.h"
-#include "stack.h"
+#include "sleeper.h"
 
 #define CHAIN_BITS	10
 /* Rows and aliases together, for each kind. */
@@ -28,6 +28,7 @@
  * @text: the callsite, saved before that text was freed
  * @row: unused in an alias
  * @key: addresses, or for a wake-up the address of its class's name
+ * @layout: of an alias's stack
  */
 struct entry {
 	struct tstat_node node;
@@ -37,6 +38,7 @@ struct entry {
 	char *text;
 	struct code_tag_row row;
 	struct tstat_stack key;
+	struct tstat_layout layout;
 };
 
 struct table {
@@ -49,7 +51,8 @@ struct lookup {
 	const unsigned long *key;
 	unsigned int len;
 	unsigned long hash;
-	bool alias;
+	/* The task whose exact stack @key is, if an alias is wanted. */
+	struct task_struct *sleeper;
 };
 
 static struct table tables[CODE_TAG_NR_KINDS - TSTAT_FIRST_KEYED];
@@ -106,19 +109,24 @@ int tstat_keyed_start(void)
 }
 
 static __always_inline struct lookup make_lookup(const unsigned long *key, unsigned int len,
-						 bool alias)
+						 struct task_struct *sleeper)
 {
 	unsigned long hash = 0;
 	unsigned int i;
 
 	for (i = 0; i < len; i++)
 		hash = hash * 31 + key[i];
-	return (struct lookup){ key, len, hash, alias };
+	return (struct lookup){ key, len, hash, sleeper };
+}
+
+static unsigned int chain_index(const struct lookup *lookup)
+{
+	return hash_long(lookup->hash, CHAIN_BITS);
 }
 
 static struct tstat_node **chain_of(enum code_tag_kind kind, const struct lookup *lookup)
 {
-	return &chains_of(kind)[hash_long(lookup->hash, CHAIN_BITS)];
+	return &chains_of(kind)[chain_index(lookup)];
 }
 
 static __always_inline bool matches(const struct tstat_node *node, const void *key)
@@ -128,7 +136,7 @@ static __always_inline bool matches(const struct tstat_node *node, const void *k
 	unsigned int i;
 
 	if (entry->hash != lookup->hash || entry->key.len != lookup->len ||
-	    is_alias(entry) != lookup->alias)
+	    is_alias(entry) != !!lookup->sleeper)
 		return false;
 	for (i = 0; i < lookup->len; i++)
 		if (READ_ONCE(entry->key.frames[i]) != lookup->key[i])
@@ -157,6 +165,8 @@ static struct code_tag_row *add_entry(enum code_tag_kind kind, const struct look
 	entry->target = target ?: &entry->row;
 	if (!target)
 		init_row(&entry->row, kind, ktime_get_mono_fast_ns());
+	else if (IS_ENABLED(CONFIG_CODETAG_TIME_STATS_SCHED))
+		tstat_layout_of_sleeper(&entry->layout, lookup->sleeper, lookup->len);
 
 	winner = to_entry(tstat_chain_add(chain_of(kind, lookup), &entry->node, matches, lookup));
 	if (winner != entry) {
@@ -174,7 +184,7 @@ static struct code_tag_row *add_stack(enum code_tag_kind kind, const struct look
 	struct lookup lookup;
 
 	tstat_stack_to_functions(&functions, exact->key, exact->len);
-	lookup = make_lookup(functions.frames, functions.len, false);
+	lookup = make_lookup(functions.frames, functions.len, NULL);
 	node = tstat_chain_find(chain_of(kind, &lookup), matches, &lookup);
 	row = node ? to_entry(node)->target : add_entry(kind, &lookup, NULL);
 	return row ? add_entry(kind, exact, row) : NULL;
@@ -187,7 +197,7 @@ static noinline struct code_tag_row *add_key(enum code_tag_kind kind, const stru
 
 	/* A full table must not cost every event its symbol lookups. */
 	if (atomic_read(&table->entries) < MAX_ENTRIES && !latency_pool_is_dry(&entry_pool))
-		row = lookup->alias ? add_stack(kind, lookup) : add_entry(kind, lookup, NULL);
+		row = lookup->sleeper ? add_stack(kind, lookup) : add_entry(kind, lookup, NULL);
 	if (row)
 		return row;
 	tstat_count(TSTAT_LOST_ROWS);
@@ -206,36 +216,53 @@ static __always_inline struct code_tag_row *find_row(enum code_tag_kind kind,
 /* Finds or makes a row, on the record path. Never fails. */
 struct code_tag_row *tstat_keyed_row(enum code_tag_kind kind, unsigned long key)
 {
-	struct lookup lookup = make_lookup(&key, 1, false);
+	struct lookup lookup = make_lookup(&key, 1, NULL);
 
 	return find_row(kind, &lookup);
 }
 
 #ifdef CONFIG_CODETAG_TIME_STATS_SCHED
-static noinline struct code_tag_row *walk_sleeper(struct task_struct *task)
+static __always_inline struct entry *recognise(struct task_struct *task, unsigned int chain)
 {
+	struct tstat_node *node;
+
+	for_each_chain_node(node, &chains_of(task->time_stats.blocked_kind)[chain])
+		if (tstat_sleeper_has_stack(task, &to_entry(node)->key, &to_entry(node)->layout))
+			return to_entry(node);
+	return NULL;
+}
+
+static noinline struct code_tag_row *search_sleeper(struct task_struct *task)
+{
+	struct code_tag_task *open = &task->time_stats;
 	struct tstat_stack stack;
 	struct lookup lookup;
+	struct entry *entry;
+	unsigned int i;
+
+	for (i = 1; i < ARRAY_SIZE(open->recent_chains); i++) {
+		entry = recognise(task, open->recent_chains[i]);
+		if (entry)
+			return entry->target;
+	}
 
 	tstat_stack_of_sleeper(&stack, task);
-	lookup = make_lookup(stack.frames, stack.len, true);
-	task->time_stats.last_chain = hash_long(lookup.hash, CHAIN_BITS);
-	return find_row(task->time_stats.blocked_kind, &lookup);
+	lookup = make_lookup(stack.frames, stack.len, task);
+	for (i = ARRAY_SIZE(open->recent_chains) - 1; i; i--)
+		open->recent_chains[i] = open->recent_chains[i - 1];
+	open->recent_chains[0] = chain_index(&lookup);
+	return find_row(open->blocked_kind, &lookup);
 }
 
 /*
- * The same for a sleeper's stack. A task tends to sleep where it slept last, and
+ * The same for a sleeper's stack. A task tends to sleep in the same few places, and
  * checking a known stack in place is far cheaper than copying and hashing it.
  */
 struct code_tag_row *tstat_keyed_row_of_sleeper(struct task_struct *task)
 {
-	const struct code_tag_task *open = &task->time_stats;
-	struct tstat_node *node;
+	struct entry *entry = recognise(task, task->time_stats.recent_chains[0]);
 
-	for_each_chain_node(node, &chains_of(open->blocked_kind)[open->last_chain])
-		if (tstat_sleeper_has_stack(task, &to_entry(node)->key))
-			return to_entry(node)->target;
-	return walk_sleeper(task);
+	return likely(entry) ? entry->target : search_sleeper(task);
 }
 #endif
 

@@ -72,6 +72,20 @@ const char *tstat_kind_missing_option(enum code_tag_kind kind)
 	}
 }
 
+static int switch_probe(struct tstat_probe *probe, bool attach)
+{
+	if (!probe->key && attach)
+		return tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
+	if (!probe->key)
+		return tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
+
+	if (attach)
+		static_branch_enable(probe->key);
+	else
+		static_branch_disable(probe->key);
+	return 0;
+}
+
 /* Attaches the probes that @kinds need, or detaches those that they do not. */
 static int switch_probes(unsigned long kinds, bool attach)
 {
@@ -82,12 +96,10 @@ static int switch_probes(unsigned long kinds, bool attach)
 		return 0;
 
 	for (source = sources; *source; source++) {
-		for (probe = *source; probe->tracepoint; probe++) {
+		for (probe = *source; probe->kinds; probe++) {
 			if (probe->attached == attach || !!(probe->kinds & kinds) != attach)
 				continue;
-			err = attach ?
-			      tracepoint_probe_register(probe->tracepoint, probe->function, NULL) :
-			      tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
+			err = switch_probe(probe, attach);
 			if (err)
 				return err;
 			probe->attached = attach;

@@ -101,15 +101,17 @@ static __always_inline void tstat_record_sleep(struct task_struct *task, s64 ns)
 #endif
 
 /**
- * struct tstat_probe - a source's function on a tracepoint
- * @tracepoint: where; NULL ends a source's list
+ * struct tstat_probe - a source's function on a tracepoint, or its own hooks
+ * @tracepoint: where
  * @function: what
- * @kinds: it is attached while one of these is on
+ * @key: in place of those two, the key that guards the hooks
+ * @kinds: it is attached while one of these is on; 0 ends a source's list
  * @attached: whether it is
  */
 struct tstat_probe {
 	struct tracepoint *tracepoint;
 	void *function;
+	struct static_key_false *key;
 	unsigned long kinds;
 	bool attached;
 };

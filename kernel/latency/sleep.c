@@ -1,47 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The source of sleep and isleep: from the switch that takes a blocked task off
- * its CPU to its wake-up. Both probes run under the task's runqueue lock. The
+ * its CPU to its wake-up. Both hooks run under the task's runqueue lock. The
  * stack is taken at the end, so that a sleeper holds no pointer to a row.
  */
-#include <linux/mm_types.h>
-#include <trace/events/sched.h>
+#include <linux/codetag_time_stats/sched.h>
 
 #include "record.h"
 
-#define SLEEP_KINDS	(BIT(CODE_TAG_SLEEP) | BIT(CODE_TAG_ISLEEP))
+DEFINE_STATIC_KEY_FALSE(code_tag_sleep_key);
 
-static void sleep_switch(void *unused, bool preempt, struct task_struct *prev,
-			 struct task_struct *next, unsigned int prev_state)
+void code_tag_sleep_begin(struct task_struct *task, unsigned int state, u64 rq_clock)
 {
-	enum code_tag_kind kind;
+	enum code_tag_kind kind = tstat_sleep_kind(state);
 
-	/* Left over if a signal called the sleep off, or the probes were away. */
-	WRITE_ONCE(next->time_stats.blocked, 0);
-	/* The idle tasks are always running. */
-	if (prev_state == TASK_RUNNING || preempt)
+	if (state & TASK_DEAD || !tstat_kind_is_on(kind))
 		return;
 
-	kind = tstat_sleep_kind(prev_state);
-	if (prev_state & TASK_DEAD || !tstat_kind_is_on(kind))
-		return;
-
-	prev->time_stats.blocked_kind = kind;
-	WRITE_ONCE(prev->time_stats.blocked, __tstat_now());
-	if (!tstat_task_is_waiting(prev))
+	task->time_stats.blocked_kind = kind;
+	WRITE_ONCE(task->time_stats.blocked,
+		   likely(rq_clock) ? tstat_now_by_runqueue(rq_clock) : __tstat_now());
+	if (!tstat_task_is_waiting(task))
 		__tstat_count(TSTAT_SLEEPS_UNTAGGED);
 }
 
-static void sleep_wakeup(void *unused, struct task_struct *task)
+void code_tag_sleep_end(struct task_struct *task, u64 rq_clock)
 {
 	struct code_tag_task *open = &task->time_stats;
-	u64 now;
 
 	/* A task that was woken before it left its CPU has no stamp. */
 	if (!tstat_stamp_is_current(open->blocked_kind, open->blocked))
 		return;
-	now = __tstat_now();
-	tstat_record_sleep(task, now - open->blocked);
+	tstat_record_sleep(task, tstat_now_by_runqueue(rq_clock) - open->blocked);
 	WRITE_ONCE(open->blocked, 0);
 }
 
@@ -58,7 +48,6 @@ u64 tstat_sleep_start(struct task_struct *task)
 }
 
 struct tstat_probe tstat_sleep_probes[] = {
-	TSTAT_PROBE(sched_switch, sleep_switch, SLEEP_KINDS),
-	TSTAT_PROBE(sched_wakeup, sleep_wakeup, SLEEP_KINDS),
+	{ .key = &code_tag_sleep_key, .kinds = BIT(CODE_TAG_SLEEP) | BIT(CODE_TAG_ISLEEP) },
 	{ }
 };

@@ -4,7 +4,6 @@
  * address, or one past a function's start: it belongs to the byte before it.
  */
 #include <linux/kallsyms.h>
-#include <linux/llist.h>
 #include <linux/minmax.h>
 #include <linux/module.h>
 #include <linux/sched/debug.h>
@@ -73,60 +72,6 @@ void tstat_stack_of_task(struct tstat_stack *stack, struct task_struct *task)
 	for (i = IS_ENABLED(CONFIG_UML), stack->len = 0; i < len; i++)
 		if (!in_sched_functions(stack->frames[i]))
 			stack->frames[stack->len++] = stack->frames[i];
-}
-
-#ifdef TSTAT_FOLLOWS_FRAMES
-static bool has_hooked_returns(struct task_struct *task)
-{
-#ifdef CONFIG_FUNCTION_GRAPH_TRACER
-	if (task->ret_stack && task->curr_ret_depth >= 0)
-		return true;
-#endif
-#ifdef CONFIG_RETHOOK
-	if (!llist_empty(&task->rethooks))
-		return true;
-#endif
-	return false;
-}
-
-/*
- * The unwinder must cope with any stack in any state, which costs ten times what
- * following the links does. Returns false for all but a plain chain of frames
- * that ends at the task's entry into the kernel.
- */
-static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct *task)
-{
-	unsigned long end = (unsigned long)task_pt_regs(task), floor = task->thread.sp;
-	unsigned long frame = (unsigned long)tstat_first_frame(task);
-	unsigned int len = 0;
-
-	if (has_hooked_returns(task))
-		return false;
-
-	while (frame > floor && frame <= end - 2 * sizeof(long) && !(frame % sizeof(long)) &&
-	       len < TSTAT_STACK_DEPTH) {
-		stack->frames[len++] = READ_ONCE_NOCHECK(((unsigned long *)frame)[1]);
-		floor = frame;
-		frame = READ_ONCE_NOCHECK(((unsigned long *)frame)[0]);
-	}
-	stack->len = len;
-	return len && tstat_is_kernel_entry(task, frame);
-}
-#else
-static bool follow_frame_pointers(struct tstat_stack *stack, struct task_struct *task)
-{
-	return false;
-}
-#endif
-
-/*
- * Of a task that is off its CPU and that the caller keeps from running. It may
- * include the scheduler's frames.
- */
-void tstat_stack_of_sleeper(struct tstat_stack *stack, struct task_struct *task)
-{
-	if (!follow_frame_pointers(stack, task))
-		tstat_stack_of_task(stack, task);
 }
 
 /* Reduces a sleeper's stack to what its text shows, so that equal text is equal. */

@@ -3,7 +3,7 @@
 # The kernels that scripts/build-kernel builds and scripts/vm boots.
 
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
-uml-bare x86_64-latencytop x86_64-plain defconfig defconfig-plain"
+uml-bare x86_64-latencytop x86_64-orc x86_64-plain defconfig defconfig-plain"
 
 kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev openssl ccache patch gzip)
 
@@ -30,9 +30,10 @@ select_target() {
 		;;
 	x86_64) fragments+=(peers btf) packages=(dwarves python3) ;;
 	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;
+	x86_64-orc) fragments+=(peers btf latencytop orc) packages=(dwarves python3) ;;
 	x86_64-plain) source=6.12-plain fragments=(base qemu x86 x86_64 peers) ;;
 	x86_64-debug) fragments+=(tests critical debug latencytop) ;;
-	x86_64-rt) fragments+=(tests critical rt) ;;
+	x86_64-rt) fragments+=(tests critical rt orc) ;;
 	x86_64-kcsan) fragments+=(tests kcsan) ;;
 	x86_64-clang)
 		fragments+=(tests critical) packages=(clang)

@@ -30,7 +30,9 @@ class Probes(guest.Case):
                    'hrtimer_expire_entry')
 
     def attached(self):
-        return {name for name in self.TRACEPOINTS if delays.probes(text=name)}
+        hooks = {'sleep hooks'} if delays.sleep_hooks() else set()
+        return hooks | {name for name in self.TRACEPOINTS
+                        if delays.probes(text=name)}
 
     def test_kind_that_is_off_has_no_probe(self):
         self.need('TRACEPOINTS')
@@ -45,10 +47,10 @@ class Probes(guest.Case):
 
     def test_disable_detaches_the_probes(self):
         self.need(SCHED)
-        control('kind wakeup on; disable')
+        control('kind wakeup on; kind sleep on; disable')
         self.assertEqual(self.attached(), set())
         control('enable')
-        self.assertIn('sched_switch', self.attached())
+        self.assertLessEqual({'sched_switch', 'sleep hooks'}, self.attached())
 
 
 class Sleeps(waiters.Case):
@@ -100,6 +102,16 @@ class Sleeps(waiters.Case):
         self.assertFields(last, comm='waiter', prio=49)
         self.assertIn('doze[test_waits]', last.frames)
 
+    def test_sleep_begins_on_time_though_the_runqueue_clock_is_old(self):
+        pid = self.start_realtime('doze')
+        # The load balancing after a fair task blocks would update the clock.
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+        self.addCleanup(os.sched_setscheduler, 0, os.SCHED_OTHER,
+                        os.sched_param(0))
+        outer = timed(waits.block_late, pid, 50 * MS)
+        row = self.row_of('block_late', stats())
+        self.assertBetween(row.total_ns, 1, outer - 50 * MS)
+
     def test_sleep_that_began_before_it_was_on_is_no_event(self):
         pid = self.start('doze')
         control('kind *sleep off')
@@ -119,6 +131,21 @@ class Sleeps(waiters.Case):
         self.assertEqual(
             [sum(row.count for row in rows if name in row.site)
              for name in ('do_select', 'do_sys_poll')], [6, 3])
+
+    def test_round_of_stacks_that_differ_in_one_frame(self):
+        """A task remembers three, so the rounds lie on both sides of that."""
+        for places in 2, 3, 4, 8:
+            pid = self.start('round_of_stacks', depth=places)
+            control('reset')
+            waits.poke(pid, 10 * places)
+            rows = calling(stats(), 'round_of_stacks[test_waits]')
+            self.assertEqual([row.count for row in rows], [10] * places)
+
+    def test_stale_return_address_does_not_pass_for_a_frame(self):
+        waits.poke(self.start('stale_frames'), 20)
+        rows = calling(stats(), 'stale_frames[test_waits]')
+        self.assertCountEqual([('detour' in row.site, row.count)
+                               for row in rows], [(True, 10), (False, 10)])
 
     def test_status_counts_untagged_sleeps(self):
         def counted(scene):

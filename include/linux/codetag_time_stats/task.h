@@ -30,7 +30,7 @@ struct code_tag_wait {
  * @blocked: stamp of the switch that took it off the CPU asleep, or 0
  * @woken: stamp of the wake-up that it has not yet run for, or 0
  * @blocked_kind: the kind of the sleep that began at @blocked
- * @last_chain: where its last sleep's row was found; only a hint
+ * @recent_chains: where the rows of its latest stacks were found; only hints
  */
 struct code_tag_task {
 #ifdef CONFIG_CODETAG_TIME_STATS_WAITS
@@ -39,8 +39,8 @@ struct code_tag_task {
 #ifdef CONFIG_CODETAG_TIME_STATS_SCHED
 	u64 blocked;
 	u64 woken;
-	unsigned int blocked_kind;
-	unsigned int last_chain;
+	u16 blocked_kind;
+	u16 recent_chains[3];
 #endif
 };
 

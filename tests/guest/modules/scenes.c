@@ -135,6 +135,50 @@ static void many_stacks(struct waiter *w)
 		branch(w, path);
 }
 
+/* Goes round as many stacks as the depth says, up to 8, whose frames lie alike. */
+static void round_of_stacks(struct waiter *w)
+{
+	for (unsigned int turn = 0; !ready(w); turn++)
+		branch(w, 8 + turn % w->depth);
+}
+
+/*
+ * Stretches its frame down to @floor, and fills it with the return address of its
+ * first call. To any later caller's stack, that is what stale data can do.
+ */
+static noinline void doze_at_floor(struct waiter *w, unsigned long floor)
+{
+	size_t words = ((unsigned long)__builtin_frame_address(0) - floor) / sizeof(long);
+	unsigned long *gap = __builtin_alloca(words * sizeof(long));
+
+	w->result = w->result ?: _RET_IP_;
+	memset_l(gap, w->result, words);
+	barrier_data(gap);
+	doze_once(w, TASK_UNINTERRUPTIBLE);
+}
+
+static noinline void detour(struct waiter *w, unsigned long floor)
+{
+	char room[128];
+
+	barrier_data(room);
+	doze_at_floor(w, floor);
+	barrier();
+}
+
+/* Two stacks in turns. All that the first has, the second has in the same place. */
+static void stale_frames(struct waiter *w)
+{
+	unsigned long floor = (unsigned long)__builtin_frame_address(0) - 1024;
+
+	for (unsigned int turn = 0; !ready(w); turn++) {
+		void (*way)(struct waiter *, unsigned long) = turn % 2 ? doze_at_floor : detour;
+
+		OPTIMIZER_HIDE_VAR(way);
+		way(w, floor);
+	}
+}
+
 static DEFINE_MUTEX(mutex);
 static DECLARE_RWSEM(rwsem);
 static DEFINE_SEMAPHORE(semaphore, 1);
@@ -198,7 +242,7 @@ wait_fn find_scene(const char *name)
 		SCENE(doze), SCENE(doze_interruptibly), SCENE(doze_idly),
 		SCENE(doze_killably), SCENE(many_stacks), SCENE(hold_locks),
 		SCENE(take_mutex), SCENE(take_rwsem), SCENE(take_semaphore),
-		SCENE(take_page),
+		SCENE(take_page), SCENE(round_of_stacks), SCENE(stale_frames),
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(scenes); i++) {

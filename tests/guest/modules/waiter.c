@@ -195,9 +195,24 @@ static s64 stop_all(const struct call *call)
 	return 0;
 }
 
+/*
+ * Wakes a waiter that outranks the caller, so that the next schedule() skips its
+ * clock update, and gets there late and without a tick. Arguments: the pid, how late.
+ */
+static s64 block_late(const struct call *call)
+{
+	local_irq_disable();
+	wake_up_process(find_waiter(call->arg[0])->task);
+	spin_ns(call->arg[1]);
+	schedule_timeout_uninterruptible(HZ / 10);
+	/* No tail call: the test looks for this frame. */
+	barrier();
+	return 0;
+}
+
 static const struct op ops[] = {
 	OP(start), OP(poke), OP(release), OP(kill), OP(join), OP(elapsed_ns),
-	OP(switches), OP(make_deadline), OP(stop_all), {}
+	OP(switches), OP(make_deadline), OP(stop_all), OP(block_late), {}
 };
 
 static int __init waits_init(void)
