@@ -7,15 +7,20 @@
 #include <err.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/personality.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+#define MAX_PLACES 4
+
 static long long start_ns, start_switches;
+static int places;
 
 static long long now_ns(void)
 {
@@ -72,11 +77,28 @@ static void reap(pid_t child)
 		errx(1, "the workload failed");
 }
 
+/* Each way to read sleeps with another stack. */
+static bool receive(int in)
+{
+	static unsigned int turn;
+	char byte;
+	struct iovec vector = { &byte, 1 };
+
+	switch (turn++ % places) {
+	case 0:
+		return read(in, &byte, 1) == 1;
+	case 1:
+		return readv(in, &vector, 1) == 1;
+	case 2:
+		return preadv2(in, &vector, 1, -1, 0) == 1;
+	default:
+		return vmsplice(in, &vector, 1, 0) == 1;
+	}
+}
+
 static void round_trip(int out, int in)
 {
-	char byte = 0;
-
-	if (write(out, &byte, 1) != 1 || read(in, &byte, 1) != 1)
+	if (write(out, "", 1) != 1 || !receive(in))
 		errx(1, "the other end of the pipe has gone");
 }
 
@@ -86,7 +108,6 @@ static void ping_pong(long trips)
 	int ping[2], pong[2];
 	cpu_set_t cpus;
 	pid_t child;
-	char byte;
 
 	CPU_ZERO(&cpus);
 	CPU_SET(0, &cpus);
@@ -96,8 +117,8 @@ static void ping_pong(long trips)
 	child = fork_or_die();
 	if (!child) {
 		close(ping[1]);
-		while (read(ping[0], &byte, 1) == 1) {
-			if (write(pong[1], &byte, 1) != 1)
+		while (receive(ping[0])) {
+			if (write(pong[1], "", 1) != 1)
 				_exit(1);
 		}
 		_exit(0);
@@ -151,13 +172,14 @@ static void run_in(const char *root, char **command)
 
 int main(int argc, char **argv)
 {
-	if (argc == 3 && !strcmp(argv[1], "pingpong"))
+	places = argc == 4 ? atoi(argv[3]) : 0;
+	if (places >= 1 && places <= MAX_PLACES && !strcmp(argv[1], "pingpong"))
 		ping_pong(atol(argv[2]));
 	else if (argc == 3 && !strcmp(argv[1], "read"))
 		read_file(argv[2]);
 	else if (argc > 3 && !strcmp(argv[1], "run"))
 		run_in(argv[2], argv + 3);
 	else
-		errx(2, "usage: measure pingpong TRIPS | read FILE | run ROOT COMMAND...");
+		errx(2, "usage: measure pingpong TRIPS 1-4 | read FILE | run ROOT COMMAND...");
 	return 0;
 }

@@ -41,7 +41,8 @@ unpack_workloads() {
 # Prints the nanoseconds and context switches of one run of workload $1.
 workload() {
 	case $1 in
-	pingpong) "$root/measure" pingpong 2000 ;;
+	pingpong) "$root/measure" pingpong 2000 1 ;;
+	places-?) "$root/measure" pingpong 2000 "${1#*-}" ;;
 	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
 	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;
 	esac

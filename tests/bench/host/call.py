@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The cost of timing one call."""
-from statistics import quantiles
-
 from . import vm
-from .report import figure, table
+from .report import figure, first_decile, table
 
 CONTENDERS = {
     'span': 'start and finish, hot site',
@@ -35,8 +33,7 @@ def ns_per_call(samples, key):
 
 
 def undisturbed(samples, key):
-    """The first decile: a busy host only ever makes a round longer."""
-    return quantiles(ns_per_call(samples, key), n=10)[0]
+    return first_decile(ns_per_call(samples, key))
 
 
 def measure_with_tracers(script, argument, options):

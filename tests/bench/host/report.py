@@ -1,7 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tables, and the one line for each figure that the project has to meet."""
+from statistics import quantiles
 
 figures = []
+
+
+def first_decile(times):
+    """A busy host only ever makes a round longer."""
+    return quantiles(times, n=10)[0]
 
 
 def table(title, header, rows):

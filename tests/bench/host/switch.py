@@ -3,7 +3,7 @@
 from statistics import mean, median
 
 from . import vm, workloads
-from .report import figure, table
+from .report import figure, first_decile, table
 
 # What waits may add to each, in percent.
 WAIT_LIMITS = {'pingpong': 6, 'hackbench': 6, 'compile': 0.5}
@@ -13,6 +13,8 @@ SLEEPS = {'waits': 'our waits', 'sleep': 'our sleeps',
           'bpftrace-sleep': 'bpftrace, by stack'}
 WAKEUPS = {'wakeup': 'our wake-ups', 'hist': 'synthetic event, hist trigger',
            'bpftrace-wakeup': 'bpftrace'}
+GROUPS = {'Off-CPU time': SLEEPS, 'Wake-ups': WAKEUPS}
+UNWINDERS = {'Frame pointers': 'x86_64-latencytop', 'ORC': 'x86_64-orc'}
 
 
 def typical(samples, workload, contender):
@@ -58,51 +60,88 @@ def waits():
                added[workload, 'disabled'], 0.5, '%')
 
 
-def compare(unit, turns, rounds, average, options):
-    """Print both tables, and return what each adds to a ping-pong switch."""
-    vm.need('bpftrace')
-    contenders = SLEEPS | WAKEUPS
-    samples = vm.measure('sched', workloads.archive(), turns, rounds,
-                         'nothing', *contenders, target='x86_64-latencytop',
-                         options=options)
-    samples.require_events(*contenders)
+def per_switch(samples, key, average=mean):
+    return average([ns / switches for ns, switches in samples[key]])
 
-    def per_switch(name):
-        return average(ns / switches
-                       for ns, switches in samples[f'pingpong/{name}'])
+
+def compare(groups, turns, unit, average, **guest):
+    """Print a table for each group; return what each adds to a switch."""
+    vm.need('bpftrace')
+    samples = vm.measure('sched', workloads.archive(), *turns, **guest)
+    base = per_switch(samples, 'pingpong/nothing', average)
+    added = {name: per_switch(samples, f'pingpong/{name}', average) - base
+             for group in groups.values() for name in group}
+    samples.require_events(*added)
 
     def row(name, text):
         events = (samples.total(f'events/{name}')
                   / samples.total(f'switches/{name}'))
-        hackbench = percent_added(samples, 'hackbench', name, 'nothing')
-        return [text, f'{added[name]:.0f}',
-                f'{added[name] / per_switch("nothing"):+.1%}',
-                f'{hackbench:+.1f}%', f'{events:.2f}']
+        hackbench = (average(samples.column(f'hackbench/{name}'))
+                     / average(samples.column('hackbench/nothing')) - 1)
+        return [text, f'{added[name]:.0f}', f'{added[name] / base:+.1%}',
+                f'{hackbench:+.1%}', f'{events:.2f}']
 
-    added = {name: per_switch(name) - per_switch('nothing')
-             for name in contenders}
-    for title, group in ('Off-CPU time', SLEEPS), ('Wake-ups', WAKEUPS):
-        table(f'{title}: added to a switch of {per_switch("nothing"):.0f} '
-              f'{unit}', ['Method', 'Per switch', 'pingpong', 'hackbench',
-                          'Events per switch'],
+    for title, group in groups.items():
+        table(f'{title}: added to a switch of {base:.0f} {unit}',
+              ['Method', 'Per switch', 'pingpong', 'hackbench',
+               'Events per switch'],
               [row(name, text) for name, text in group.items()])
     print('Spread of the rounds:', ', '.join(
-        f'{workload} {spread(samples, workload, contenders):.2f}%'
+        f'{workload} {spread(samples, workload, added):.2f}%'
         for workload in ('pingpong', 'hackbench')))
     return added
 
 
+def count(groups, target):
+    names = [name for group in groups.values() for name in group]
+    # LATENCYTOP sees a share of the sleeps that varies widely between rounds.
+    turns = [f'{name}:{600 if name == "latencytop" else 15}:5'
+             for name in ('nothing', *names)]
+    return compare(groups, turns, 'instructions', mean, target=target,
+                   options=vm.ICOUNT)
+
+
+def sleep_figures(added, suffix=''):
+    figure('waits and sleep / LATENCYTOP' + suffix,
+           added['waits+sleep'] / added['latencytop'], 1, bound='below')
+    figure('sleep / cheapest peer' + suffix, added['sleep']
+           / min(added['latencytop'], added['bpftrace-sleep']), 0.5)
+
+
 def instructions():
     """Sleeps and wake-ups, in instructions, by us and by each peer."""
-    added = compare('instructions', 1, 5, mean, vm.ICOUNT)
-    figure('waits and sleep / LATENCYTOP',
-           added['waits+sleep'] / added['latencytop'], 1, bound='below')
-    figure('sleep / cheapest peer', added['sleep']
-           / min(added['latencytop'], added['bpftrace-sleep']), 0.5)
+    added = count(GROUPS, UNWINDERS['Frame pointers'])
+    sleep_figures(added)
     figure('wakeup / cheapest peer', added['wakeup']
            / min(added['hist'], added['bpftrace-wakeup']), 0.5)
 
 
+def with_orc():
+    """Sleeps again, with the unwinder that distributions use."""
+    sleep_figures(count({'Off-CPU time': SLEEPS}, UNWINDERS['ORC']), ', ORC')
+
+
+def stacks():
+    """What our sleeps cost a task that has several stacks."""
+    rows = [[places] for places in (1, 3, 4)]
+    for target in UNWINDERS.values():
+        samples = vm.measure('stacks', workloads.archive(),
+                             *(row[0] for row in rows), target=target,
+                             options=vm.ICOUNT)
+        for row in rows:
+            if samples.total(f'busy-rows/{row[0]}') != row[0]:
+                raise vm.Invalid(f'the tasks did not have {row[0]} stacks')
+            on, off = (per_switch(samples, f'places-{row[0]}/{name}')
+                       for name in ('sleep', 'nothing'))
+            row.append(f'{on - off:.0f}')
+    table('Instructions that sleeps add to a ping-pong switch',
+          ['Stacks in turns', *UNWINDERS], rows)
+
+
 def wall_time():
     """Sleeps and wake-ups, in wall time on two CPUs."""
-    compare('emulated ns', 3, 3, median, ())
+    every = [f'{name}:6:2' for name in ('nothing', *SLEEPS, *WAKEUPS)]
+    # Many turns even out a busy host, but bpftrace is slow to start.
+    quick = [turn for turn in every if not turn.startswith('bpftrace')]
+    compare(GROUPS, (every + quick * 3) * 4, 'emulated ns', first_decile,
+            target=UNWINDERS['Frame pointers'])
