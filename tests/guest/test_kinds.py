@@ -109,7 +109,9 @@ class Sleeps(waiters.Case):
         self.addCleanup(os.sched_setscheduler, 0, os.SCHED_OTHER,
                         os.sched_param(0))
         outer = timed(waits.block_late, pid, 50 * MS)
-        row = self.row_of('block_late', stats())
+        # On PREEMPT_RT, deleting the timer may be another sleep.
+        row = only([row for row in stats()
+                    if row.frames[:1] == ['block_late[test_waits]']])
         self.assertBetween(row.total_ns, 1, outer - 50 * MS)
 
     def test_sleep_that_began_before_it_was_on_is_no_event(self):
