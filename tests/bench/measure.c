@@ -6,6 +6,7 @@
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -83,6 +84,7 @@ static bool receive(int in)
 	static unsigned int turn;
 	char byte;
 	struct iovec vector = { &byte, 1 };
+	struct pollfd ready = { .fd = in, .events = POLLIN };
 
 	switch (turn++ % places) {
 	case 0:
@@ -90,9 +92,9 @@ static bool receive(int in)
 	case 1:
 		return readv(in, &vector, 1) == 1;
 	case 2:
-		return preadv2(in, &vector, 1, -1, 0) == 1;
-	default:
 		return vmsplice(in, &vector, 1, 0) == 1;
+	default:
+		return poll(&ready, 1, -1) == 1 && read(in, &byte, 1) == 1;
 	}
 }
 
