@@ -43,6 +43,13 @@ void tstat_stack_of_sleeper(struct tstat_stack *stack, struct task_struct *task)
 void tstat_layout_of_sleeper(struct tstat_layout *layout, struct task_struct *task,
 			     unsigned int len);
 
+static __always_inline bool tstat_returns_to(const unsigned long *slot,
+					     const unsigned long *address)
+{
+	/* An address that is being zeroed matches or not, and either is right. */
+	return READ_ONCE_NOCHECK(*slot) == data_race(*address);
+}
+
 #ifdef TSTAT_FOLLOWS_FRAMES
 #include <asm/switch_to.h>
 
@@ -62,8 +69,7 @@ static __always_inline bool tstat_is_kernel_entry(struct task_struct *task, unsi
 /* Moves on to the caller's frame, if @frame returns to @address. */
 static __always_inline bool tstat_step_frame(unsigned long **frame, const unsigned long *address)
 {
-	/* An address that is being zeroed matches or not, and either is right. */
-	if (unlikely(READ_ONCE_NOCHECK((*frame)[1]) != data_race(*address)))
+	if (unlikely(!tstat_returns_to(*frame + 1, address)))
 		return false;
 	*frame = (unsigned long *)READ_ONCE_NOCHECK((*frame)[0]);
 	return true;
@@ -111,11 +117,10 @@ static __always_inline bool tstat_sleeper_has_stack(struct task_struct *task,
 	/* This keeps every slot inside the stack. */
 	if (!i || (unsigned long)(outermost - sp - layout->depth) > layout->slack)
 		return false;
-	/* An address that is being zeroed matches or not, and either is right. */
-	if (READ_ONCE_NOCHECK(*outermost) != data_race(known->frames[i]))
+	if (!tstat_returns_to(outermost, &known->frames[i]))
 		return false;
 	for (; i; i--)
-		if (READ_ONCE_NOCHECK(sp[layout->slots[i - 1]]) != data_race(known->frames[i - 1]))
+		if (!tstat_returns_to(&sp[layout->slots[i - 1]], &known->frames[i - 1]))
 			return false;
 	for (i = layout->nr_links; i; i--)
 		if (READ_ONCE_NOCHECK(sp[layout->links[i - 1].slot]) !=
