@@ -242,8 +242,10 @@ static noinline struct code_tag_row *search_sleeper(struct task_struct *task)
 
 	for (i = 1; i < ARRAY_SIZE(open->recent_chains); i++) {
 		entry = recognise(task, open->recent_chains[i]);
-		if (entry)
+		if (entry) {
+			swap(open->recent_chains[0], open->recent_chains[i]);
 			return entry->target;
+		}
 	}
 
 	tstat_stack_of_sleeper(&stack, task);
