@@ -42,6 +42,7 @@ unpack_workloads() {
 workload() {
 	case $1 in
 	pingpong) "$root/measure" pingpong 2000 1 ;;
+	fifo) chrt --fifo 1 "$root/measure" pingpong 2000 1 ;;
 	places-?) "$root/measure" pingpong 2000 "${1#*-}" ;;
 	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
 	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;

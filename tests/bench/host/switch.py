@@ -64,6 +64,16 @@ def per_switch(samples, key, average=mean):
     return average([ns / switches for ns, switches in samples[key]])
 
 
+def events_per_switch(samples, name):
+    return samples.total(f'events/{name}') / samples.total(f'switches/{name}')
+
+
+def repeated(turns):
+    """Many turns even out a busy host, but bpftrace is slow to start."""
+    quick = [turn for turn in turns if not turn.startswith('bpftrace')]
+    return (turns + quick * 3) * 4
+
+
 def compare(groups, turns, unit, average, **guest):
     """Print a table for each group; return what each adds to a switch."""
     vm.need('bpftrace')
@@ -74,12 +84,10 @@ def compare(groups, turns, unit, average, **guest):
     samples.require_events(*added)
 
     def row(name, text):
-        events = (samples.total(f'events/{name}')
-                  / samples.total(f'switches/{name}'))
         hackbench = (average(samples.column(f'hackbench/{name}'))
                      / average(samples.column('hackbench/nothing')) - 1)
         return [text, f'{added[name]:.0f}', f'{added[name] / base:+.1%}',
-                f'{hackbench:+.1%}', f'{events:.2f}']
+                f'{hackbench:+.1%}', f'{events_per_switch(samples, name):.2f}']
 
     for title, group in groups.items():
         table(f'{title}: added to a switch of {base:.0f} {unit}',
@@ -95,8 +103,8 @@ def compare(groups, turns, unit, average, **guest):
 def count(groups, target):
     names = [name for group in groups.values() for name in group]
     # LATENCYTOP sees a share of the sleeps that varies widely between rounds.
-    turns = [f'{name}:{600 if name == "latencytop" else 15}:5'
-             for name in ('nothing', *names)]
+    turns = [f'{name},pingpong={600 if name == "latencytop" else 15},'
+             'hackbench=5' for name in ('nothing', *names)]
     return compare(groups, turns, 'instructions', mean, target=target,
                    options=vm.ICOUNT)
 
@@ -140,8 +148,33 @@ def stacks():
 
 def wall_time():
     """Sleeps and wake-ups, in wall time on two CPUs."""
-    every = [f'{name}:6:2' for name in ('nothing', *SLEEPS, *WAKEUPS)]
-    # Many turns even out a busy host, but bpftrace is slow to start.
-    quick = [turn for turn in every if not turn.startswith('bpftrace')]
-    compare(GROUPS, (every + quick * 3) * 4, 'emulated ns', first_decile,
+    turns = [f'{name},pingpong=6,hackbench=2'
+             for name in ('nothing', *SLEEPS, *WAKEUPS)]
+    compare(GROUPS, repeated(turns), 'emulated ns', first_decile,
             target=UNWINDERS['Frame pointers'])
+
+
+def equal_work():
+    """Sleeps of real-time tasks, all of which each peer records."""
+    vm.need('bpftrace')
+    names = 'sleep', 'latencytop', 'bpftrace-sleep'
+    turns = [f'{name},fifo=6' for name in ('nothing', *names)]
+    costs = {}
+    for unit, order, average, options in (
+            ('Instructions', turns, mean, vm.ICOUNT),
+            ('Emulated ns', repeated(turns), first_decile, ())):
+        samples = vm.measure('sched', workloads.archive(), *order,
+                             target=UNWINDERS['Frame pointers'],
+                             options=options)
+        samples.require_events(*names)
+        costs[unit] = [per_switch(samples, f'fifo/{name}', average)
+                       - per_switch(samples, 'fifo/nothing', average)
+                       for name in names]
+    table('Added to a switch of a SCHED_FIFO ping-pong',
+          ['Method', *costs, 'Events per switch'],
+          [[SLEEPS[name], *(f'{cost[index]:.0f}' for cost in costs.values()),
+            f'{events_per_switch(samples, name):.2f}']
+           for index, name in enumerate(names)])
+    for unit, (ours, *peers) in costs.items():
+        figure(f'sleep / cheapest peer, equal work, {unit.lower()}',
+               ours / min(peers), 0.5)
