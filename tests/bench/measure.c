@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,8 +21,13 @@
 
 #define MAX_PLACES 4
 
+struct pipes {
+	int ping[2];
+	int pong[2];
+};
+
 static long long start_ns, start_switches;
-static int places;
+static int places = 1;
 
 static long long now_ns(void)
 {
@@ -104,35 +110,50 @@ static void round_trip(int out, int in)
 		errx(1, "the other end of the pipe has gone");
 }
 
-/* Both tasks share a CPU, so that a trip is two switches and nothing idles. */
-static void ping_pong(long trips)
+static void move_to_cpu(pid_t task, int cpu)
 {
-	int ping[2], pong[2];
 	cpu_set_t cpus;
-	pid_t child;
 
 	CPU_ZERO(&cpus);
-	CPU_SET(0, &cpus);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus) || pipe(ping) || pipe(pong))
-		err(1, "setting up");
+	CPU_SET(cpu, &cpus);
+	if (sched_setaffinity(task, sizeof(cpus), &cpus))
+		err(1, "moving to CPU %d", cpu);
+}
 
-	child = fork_or_die();
-	if (!child) {
-		close(ping[1]);
-		while (receive(ping[0])) {
-			if (write(pong[1], "", 1) != 1)
-				_exit(1);
-		}
-		_exit(0);
+static int answer(void *arg)
+{
+	const struct pipes *pipes = arg;
+
+	close(pipes->ping[1]);
+	while (receive(pipes->ping[0])) {
+		if (write(pipes->pong[1], "", 1) != 1)
+			return 1;
 	}
-	close(pong[1]);
+	return 0;
+}
 
-	round_trip(ping[1], pong[0]);
+/* With the partner on CPU 0 too, a trip is two switches and nothing idles. */
+static void ping_pong(long trips, int partner_cpu, int clone_flags)
+{
+	static _Alignas(16) char stack[64 * 1024];
+	struct pipes pipes;
+	pid_t child;
+
+	move_to_cpu(0, 0);
+	if (pipe(pipes.ping) || pipe(pipes.pong))
+		err(1, "pipe");
+	child = clone(answer, stack + sizeof(stack), clone_flags | SIGCHLD, &pipes);
+	if (child < 0)
+		err(1, "clone");
+	move_to_cpu(child, partner_cpu);
+	close(pipes.pong[1]);
+
+	round_trip(pipes.ping[1], pipes.pong[0]);
 	begin();
 	while (trips-- > 0)
-		round_trip(ping[1], pong[0]);
+		round_trip(pipes.ping[1], pipes.pong[0]);
 	end();
-	close(ping[1]);
+	close(pipes.ping[1]);
 	reap(child);
 }
 
@@ -174,14 +195,22 @@ static void run_in(const char *root, char **command)
 
 int main(int argc, char **argv)
 {
-	places = argc == 4 ? atoi(argv[3]) : 0;
-	if (places >= 1 && places <= MAX_PLACES && !strcmp(argv[1], "pingpong"))
-		ping_pong(atol(argv[2]));
-	else if (argc == 3 && !strcmp(argv[1], "read"))
+	if (argc == 4 && !strcmp(argv[1], "pingpong")) {
+		places = atoi(argv[3]);
+		if (places < 1 || places > MAX_PLACES)
+			errx(2, "PLACES must be 1 to %d", MAX_PLACES);
+		ping_pong(atol(argv[2]), 0, 0);
+	} else if (argc == 3 && !strcmp(argv[1], "threads")) {
+		ping_pong(atol(argv[2]), 0, CLONE_VM);
+	} else if (argc == 3 && !strcmp(argv[1], "apart")) {
+		ping_pong(atol(argv[2]), 1, 0);
+	} else if (argc == 3 && !strcmp(argv[1], "read")) {
 		read_file(argv[2]);
-	else if (argc > 3 && !strcmp(argv[1], "run"))
+	} else if (argc > 3 && !strcmp(argv[1], "run")) {
 		run_in(argv[2], argv + 3);
-	else
-		errx(2, "usage: measure pingpong TRIPS 1-4 | read FILE | run ROOT COMMAND...");
+	} else {
+		errx(2, "usage: measure pingpong TRIPS PLACES | threads TRIPS | apart TRIPS\n"
+		     "       | read FILE | run ROOT COMMAND...");
+	}
 	return 0;
 }

@@ -43,6 +43,7 @@ workload() {
 	case $1 in
 	pingpong) "$root/measure" pingpong 2000 1 ;;
 	fifo) chrt --fifo 1 "$root/measure" pingpong 2000 1 ;;
+	threads | apart) "$root/measure" "$1" 2000 ;;
 	places-?) "$root/measure" pingpong 2000 "${1#*-}" ;;
 	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
 	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;

@@ -82,6 +82,10 @@ def wall_time():
     untimed = undisturbed(samples, 'untimed')
     cost = {name: undisturbed(samples, name) - untimed for name in CONTENDERS}
     compare('Added to one call, two CPUs on one function', 'Emulated ns', cost)
+    pair = cost['span']
+    figure('pair / two clock reads, wall time', pair / cost['clocks'], 1.5)
+    figure('pair / cheapest peer, wall time',
+           pair / min(map(cost.get, PEERS)), 0.55)
 
 
 def scaling():

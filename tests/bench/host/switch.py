@@ -14,6 +14,9 @@ SLEEPS = {'waits': 'our waits', 'sleep': 'our sleeps',
 WAKEUPS = {'wakeup': 'our wake-ups', 'hist': 'synthetic event, hist trigger',
            'bpftrace-wakeup': 'bpftrace'}
 GROUPS = {'Off-CPU time': SLEEPS, 'Wake-ups': WAKEUPS}
+PLACEMENTS = {'pingpong': 'two processes, one CPU',
+              'threads': 'one address space, one CPU',
+              'apart': 'two processes, a CPU each'}
 UNWINDERS = {'Frame pointers': 'x86_64-latencytop', 'ORC': 'x86_64-orc'}
 
 
@@ -109,19 +112,27 @@ def count(groups, target):
                    options=vm.ICOUNT)
 
 
+def sleep_figure(added, suffix):
+    figure('sleep / cheapest peer' + suffix, added['sleep']
+           / min(added['latencytop'], added['bpftrace-sleep']), 0.5)
+
+
 def sleep_figures(added, suffix=''):
     figure('waits and sleep / LATENCYTOP' + suffix,
            added['waits+sleep'] / added['latencytop'], 1, bound='below')
-    figure('sleep / cheapest peer' + suffix, added['sleep']
-           / min(added['latencytop'], added['bpftrace-sleep']), 0.5)
+    sleep_figure(added, suffix)
+
+
+def wakeup_figure(added, suffix=''):
+    figure('wakeup / cheapest peer' + suffix, added['wakeup']
+           / min(added['hist'], added['bpftrace-wakeup']), 0.5)
 
 
 def instructions():
     """Sleeps and wake-ups, in instructions, by us and by each peer."""
     added = count(GROUPS, UNWINDERS['Frame pointers'])
     sleep_figures(added)
-    figure('wakeup / cheapest peer', added['wakeup']
-           / min(added['hist'], added['bpftrace-wakeup']), 0.5)
+    wakeup_figure(added)
 
 
 def with_orc():
@@ -150,8 +161,31 @@ def wall_time():
     """Sleeps and wake-ups, in wall time on two CPUs."""
     turns = [f'{name},pingpong=6,hackbench=2'
              for name in ('nothing', *SLEEPS, *WAKEUPS)]
-    compare(GROUPS, repeated(turns), 'emulated ns', first_decile,
-            target=UNWINDERS['Frame pointers'])
+    added = compare(GROUPS, repeated(turns), 'emulated ns', first_decile,
+                    target=UNWINDERS['Frame pointers'])
+    sleep_figure(added, ', wall time')
+    wakeup_figure(added, ', wall time')
+
+
+def placements():
+    """Sleeps in wall time, by where the two tasks of the ping-pong run."""
+    names = 'sleep', 'latencytop'
+    rows = []
+    for workload, text in PLACEMENTS.items():
+        turns = [f'{name},{workload}=6' for name in ('nothing', *names)]
+        samples = vm.measure('sched', workloads.archive(), *repeated(turns),
+                             target=UNWINDERS['Frame pointers'])
+        samples.require_events(*names)
+        base = per_switch(samples, f'{workload}/nothing', first_decile)
+        ours, peer = (per_switch(samples, f'{workload}/{name}', first_decile)
+                      - base for name in names)
+        share = (events_per_switch(samples, 'latencytop')
+                 / events_per_switch(samples, 'sleep'))
+        rows.append([text, *(f'{ns:.0f}' for ns in (base, ours, peer)),
+                     f'{ours / peer:.2f}', f'{share:.0%}'])
+    table('Emulated ns of a switch, and what each method adds',
+          ['Tasks', 'Switch', 'Our sleeps', 'LATENCYTOP', 'Ratio',
+           'It records'], rows)
 
 
 def equal_work():
