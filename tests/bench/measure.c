@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -135,7 +136,7 @@ static int answer(void *arg)
 /* With the partner on CPU 0 too, a trip is two switches and nothing idles. */
 static void ping_pong(long trips, int partner_cpu, int clone_flags)
 {
-	static _Alignas(16) char stack[64 * 1024];
+	static alignas(16) char stack[64 * 1024];
 	struct pipes pipes;
 	pid_t child;
 
