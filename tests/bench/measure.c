@@ -134,7 +134,7 @@ static int answer(void *arg)
 }
 
 /* With the partner on CPU 0 too, a trip is two switches and nothing idles. */
-static void ping_pong(long trips, int partner_cpu, int clone_flags)
+static void ping_pong(long rounds, long trips, int partner_cpu, int clone_flags)
 {
 	static alignas(16) char stack[64 * 1024];
 	struct pipes pipes;
@@ -150,10 +150,12 @@ static void ping_pong(long trips, int partner_cpu, int clone_flags)
 	close(pipes.pong[1]);
 
 	round_trip(pipes.ping[1], pipes.pong[0]);
-	begin();
-	while (trips-- > 0)
-		round_trip(pipes.ping[1], pipes.pong[0]);
-	end();
+	while (rounds-- > 0) {
+		begin();
+		for (long trip = 0; trip < trips; trip++)
+			round_trip(pipes.ping[1], pipes.pong[0]);
+		end();
+	}
 	close(pipes.ping[1]);
 	reap(child);
 }
@@ -196,22 +198,22 @@ static void run_in(const char *root, char **command)
 
 int main(int argc, char **argv)
 {
-	if (argc == 4 && !strcmp(argv[1], "pingpong")) {
-		places = atoi(argv[3]);
+	if (argc == 5 && !strcmp(argv[1], "pingpong")) {
+		places = atoi(argv[4]);
 		if (places < 1 || places > MAX_PLACES)
 			errx(2, "PLACES must be 1 to %d", MAX_PLACES);
-		ping_pong(atol(argv[2]), 0, 0);
-	} else if (argc == 3 && !strcmp(argv[1], "threads")) {
-		ping_pong(atol(argv[2]), 0, CLONE_VM);
-	} else if (argc == 3 && !strcmp(argv[1], "apart")) {
-		ping_pong(atol(argv[2]), 1, 0);
+		ping_pong(atol(argv[2]), atol(argv[3]), 0, 0);
+	} else if (argc == 4 && !strcmp(argv[1], "threads")) {
+		ping_pong(atol(argv[2]), atol(argv[3]), 0, CLONE_VM);
+	} else if (argc == 4 && !strcmp(argv[1], "apart")) {
+		ping_pong(atol(argv[2]), atol(argv[3]), 1, 0);
 	} else if (argc == 3 && !strcmp(argv[1], "read")) {
 		read_file(argv[2]);
 	} else if (argc > 3 && !strcmp(argv[1], "run")) {
 		run_in(argv[2], argv + 3);
 	} else {
-		errx(2, "usage: measure pingpong TRIPS PLACES | threads TRIPS | apart TRIPS\n"
-		     "       | read FILE | run ROOT COMMAND...");
+		errx(2, "usage: measure pingpong ROUNDS TRIPS PLACES | threads ROUNDS TRIPS\n"
+		     "       | apart ROUNDS TRIPS | read FILE | run ROOT COMMAND...");
 	}
 	return 0;
 }

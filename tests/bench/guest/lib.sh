@@ -7,6 +7,7 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 tracing=/sys/kernel/tracing
 parameters=/sys/module/latency_bench/parameters
+rounds_and_trips=(1 2000)
 
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 control() { echo "$*" >/proc/latency/control; }
@@ -38,27 +39,28 @@ unpack_workloads() {
 	tar -C "$root" -xf "$1"
 }
 
-# Prints the nanoseconds and context switches of one run of workload $1.
+# Runs workload $1 once. Prints the nanoseconds and context switches of each round.
 workload() {
 	case $1 in
-	pingpong) "$root/measure" pingpong 2000 1 ;;
-	fifo) chrt --fifo 1 "$root/measure" pingpong 2000 1 ;;
-	threads | apart) "$root/measure" "$1" 2000 ;;
-	places-?) "$root/measure" pingpong 2000 "${1#*-}" ;;
+	pingpong) "$root/measure" pingpong "${rounds_and_trips[@]}" 1 ;;
+	fifo) chrt --fifo 1 "$root/measure" pingpong "${rounds_and_trips[@]}" 1 ;;
+	threads | apart) "$root/measure" "$1" "${rounds_and_trips[@]}" ;;
+	places-?) "$root/measure" pingpong "${rounds_and_trips[@]}" "${1#*-}" ;;
 	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
 	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;
 	esac
 }
 
-# Usage: sample_workload CONTENDER WORKLOAD ROUNDS
+# Usage: sample_workload CONTENDER WORKLOAD RUNS
 sample_workload() {
-	local round
+	local run rounds
 
 	# Rows find their storage and turn hot before the rounds that count.
 	workload "$2" >/dev/null
 	sleep 0.2
-	for ((round = 0; round < $3; round++)); do
-		printf '%s ' "$2/$1"
-		workload "$2"
+	for ((run = 0; run < $3; run++)); do
+		workload "$2" >"$TMPDIR/rounds"
+		mapfile -t rounds <"$TMPDIR/rounds"
+		printf '%s\n' "${rounds[@]/#/$2/$1 }"
 	done
 }

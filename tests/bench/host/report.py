@@ -10,6 +10,11 @@ def first_decile(times):
     return quantiles(times, n=10)[0]
 
 
+def first_percentile(times):
+    """The same, for rounds so short that few fall in a quiet moment."""
+    return quantiles(times, n=100, method='inclusive')[0]
+
+
 def table(title, header, rows):
     """Print a table that is valid reStructuredText, with numbers right."""
     cells = [[str(cell) for cell in row] for row in [header, *rows]]

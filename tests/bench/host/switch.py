@@ -3,7 +3,7 @@
 from statistics import mean, median
 
 from . import vm, workloads
-from .report import figure, first_decile, table
+from .report import figure, first_percentile, table
 
 # What waits may add to each, in percent.
 WAIT_LIMITS = {'pingpong': 6, 'hackbench': 6, 'compile': 0.5}
@@ -71,20 +71,34 @@ def events_per_switch(samples, name):
     return samples.total(f'events/{name}') / samples.total(f'switches/{name}')
 
 
-def repeated(turns):
+def cost(samples, workload, name, average):
+    """What a contender adds to a switch."""
+    added = (per_switch(samples, f'{workload}/{name}', average)
+             - per_switch(samples, f'{workload}/nothing', average))
+    if added <= 0:
+        raise vm.Invalid(f'noise on the host hid the cost of {name}')
+    return added
+
+
+def counted(turns, target):
+    return vm.measure('sched', workloads.archive(), *turns, target=target,
+                      options=vm.ICOUNT)
+
+
+def timed(turns):
     """Many turns even out a busy host, but bpftrace is slow to start."""
     quick = [turn for turn in turns if not turn.startswith('bpftrace')]
-    return (turns + quick * 3) * 4
+    return vm.measure('sched', '--short', workloads.archive(),
+                      *(turns + quick * 4) * 8,
+                      target=UNWINDERS['Frame pointers'])
 
 
-def compare(groups, turns, unit, average, **guest):
+def compare(groups, samples, unit, average):
     """Print a table for each group; return what each adds to a switch."""
-    vm.need('bpftrace')
-    samples = vm.measure('sched', workloads.archive(), *turns, **guest)
+    names = [name for group in groups.values() for name in group]
+    samples.require_events(*names)
     base = per_switch(samples, 'pingpong/nothing', average)
-    added = {name: per_switch(samples, f'pingpong/{name}', average) - base
-             for group in groups.values() for name in group}
-    samples.require_events(*added)
+    added = {name: cost(samples, 'pingpong', name, average) for name in names}
 
     def row(name, text):
         hackbench = (average(samples.column(f'hackbench/{name}'))
@@ -104,12 +118,12 @@ def compare(groups, turns, unit, average, **guest):
 
 
 def count(groups, target):
+    vm.need('bpftrace')
     names = [name for group in groups.values() for name in group]
     # LATENCYTOP sees a share of the sleeps that varies widely between rounds.
     turns = [f'{name},pingpong={600 if name == "latencytop" else 15},'
              'hackbench=5' for name in ('nothing', *names)]
-    return compare(groups, turns, 'instructions', mean, target=target,
-                   options=vm.ICOUNT)
+    return compare(groups, counted(turns, target), 'instructions', mean)
 
 
 def sleep_figure(added, suffix):
@@ -159,10 +173,10 @@ def stacks():
 
 def wall_time():
     """Sleeps and wake-ups, in wall time on two CPUs."""
-    turns = [f'{name},pingpong=6,hackbench=2'
+    vm.need('bpftrace')
+    turns = [f'{name},pingpong=3,hackbench=1'
              for name in ('nothing', *SLEEPS, *WAKEUPS)]
-    added = compare(GROUPS, repeated(turns), 'emulated ns', first_decile,
-                    target=UNWINDERS['Frame pointers'])
+    added = compare(GROUPS, timed(turns), 'emulated ns', first_percentile)
     sleep_figure(added, ', wall time')
     wakeup_figure(added, ', wall time')
 
@@ -172,13 +186,12 @@ def placements():
     names = 'sleep', 'latencytop'
     rows = []
     for workload, text in PLACEMENTS.items():
-        turns = [f'{name},{workload}=6' for name in ('nothing', *names)]
-        samples = vm.measure('sched', workloads.archive(), *repeated(turns),
-                             target=UNWINDERS['Frame pointers'])
+        samples = timed([f'{name},{workload}=3'
+                         for name in ('nothing', *names)])
         samples.require_events(*names)
-        base = per_switch(samples, f'{workload}/nothing', first_decile)
-        ours, peer = (per_switch(samples, f'{workload}/{name}', first_decile)
-                      - base for name in names)
+        base = per_switch(samples, f'{workload}/nothing', first_percentile)
+        ours, peer = (cost(samples, workload, name, first_percentile)
+                      for name in names)
         share = (events_per_switch(samples, 'latencytop')
                  / events_per_switch(samples, 'sleep'))
         rows.append([text, *(f'{ns:.0f}' for ns in (base, ours, peer)),
@@ -192,21 +205,17 @@ def equal_work():
     """Sleeps of real-time tasks, all of which each peer records."""
     vm.need('bpftrace')
     names = 'sleep', 'latencytop', 'bpftrace-sleep'
-    turns = [f'{name},fifo=6' for name in ('nothing', *names)]
+    turns = [f'{name},fifo=3' for name in ('nothing', *names)]
     costs = {}
-    for unit, order, average, options in (
-            ('Instructions', turns, mean, vm.ICOUNT),
-            ('Emulated ns', repeated(turns), first_decile, ())):
-        samples = vm.measure('sched', workloads.archive(), *order,
-                             target=UNWINDERS['Frame pointers'],
-                             options=options)
+    for unit, samples, average in (
+            ('Instructions', counted(turns, UNWINDERS['Frame pointers']),
+             mean),
+            ('Emulated ns', timed(turns), first_percentile)):
         samples.require_events(*names)
-        costs[unit] = [per_switch(samples, f'fifo/{name}', average)
-                       - per_switch(samples, 'fifo/nothing', average)
-                       for name in names]
+        costs[unit] = [cost(samples, 'fifo', name, average) for name in names]
     table('Added to a switch of a SCHED_FIFO ping-pong',
           ['Method', *costs, 'Events per switch'],
-          [[SLEEPS[name], *(f'{cost[index]:.0f}' for cost in costs.values()),
+          [[SLEEPS[name], *(f'{each[index]:.0f}' for each in costs.values()),
             f'{events_per_switch(samples, name):.2f}']
            for index, name in enumerate(names)])
     for unit, (ours, *peers) in costs.items():
