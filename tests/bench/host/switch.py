@@ -101,8 +101,9 @@ def compare(groups, samples, unit, average):
     added = {name: cost(samples, 'pingpong', name, average) for name in names}
 
     def row(name, text):
-        hackbench = (average(samples.column(f'hackbench/{name}'))
-                     / average(samples.column('hackbench/nothing')) - 1)
+        # Too few rounds for a percentile, which would wrong whoever had fewer.
+        hackbench = (mean(samples.column(f'hackbench/{name}'))
+                     / mean(samples.column('hackbench/nothing')) - 1)
         return [text, f'{added[name]:.0f}', f'{added[name] / base:+.1%}',
                 f'{hackbench:+.1%}', f'{events_per_switch(samples, name):.2f}']
 
