@@ -165,9 +165,8 @@ def stacks():
         for row in rows:
             if samples.total(f'busy-rows/{row[0]}') != row[0]:
                 raise vm.Invalid(f'the tasks did not have {row[0]} stacks')
-            on, off = (per_switch(samples, f'places-{row[0]}/{name}')
-                       for name in ('sleep', 'nothing'))
-            row.append(f'{on - off:.0f}')
+            added = cost(samples, f'places-{row[0]}', 'sleep', mean)
+            row.append(f'{added:.0f}')
     table('Instructions that sleeps add to a ping-pong switch',
           ['Stacks in turns', *UNWINDERS], rows)
 
