@@ -311,18 +311,23 @@ class Timers(guest.Case):
             return max((row.count for row in
                         matching(stats(), site='class:rt')), default=0)
         eventually(lambda: cycles() > 20, 'cyclictest to run')
-        control('reset')
-        for plant, length_ns in ((delays.irqs_off, 200 * MS),
-                                 (delays.preempt_off, 100 * MS)):
-            time.sleep(0.1)
-            plant(length_ns)
+        threads = map(int, os.listdir(f'/proc/{cyclictest.pid}/task'))
+        pid, = set(threads) - {cyclictest.pid}
+        # It runs on between two commands, so timers count first and last.
+        control('kind timer reset')
+        control('kind wakeup reset')
         time.sleep(0.1)
+        self.assertEqual(delays.irqs_off_over_sleeper(200 * MS, pid), 0)
+        time.sleep(0.1)
+        delays.preempt_off(100 * MS)
+        time.sleep(0.1)
+        control('kind wakeup off')
         control('disable')
         cyclictest.terminate()
         report = cyclictest.stdout.read()
 
-        pid, loops, worst_ns = map(int, re.search(
-            r'T: *0 \( *(\d+)\).* C: *(\d+) .* Max: *(\d+)', report).groups())
+        loops, worst_ns = map(int, re.search(
+            rf'T: *0 \( *{pid}\).* C: *(\d+) .* Max: *(\d+)', report).groups())
         timer = part_of(pid, site='hrtimer_wakeup')
         wakeup = part_of(pid, site='class:rt')
         self.assertBetween(timer.max_ns, 195 * MS, worst_ns, report)

@@ -4,6 +4,8 @@
  * argument of each is its length.
  */
 #include <linux/irqflags.h>
+#include <linux/pid.h>
+#include <linux/sched/task.h>
 #include <linux/spinlock.h>
 #include <linux/tracepoint.h>
 
@@ -15,6 +17,34 @@ static s64 irqs_off(const struct call *call)
 	local_irq_disable();
 	spin_ns(call->arg[0]);
 	local_irq_enable();
+	return 0;
+}
+
+/*
+ * Keeps interrupts off while the task that the second argument names is asleep.
+ * It must be bound to the caller's CPU. Had its timer fired just before, the
+ * delay would be the wake-up's and not the timer's.
+ */
+static s64 irqs_off_over_sleeper(const struct call *call)
+{
+	struct pid *pid = find_get_pid(call->arg[1]);
+	struct task_struct *task = get_pid_task(pid, PIDTYPE_PID);
+	bool asleep;
+
+	put_pid(pid);
+	if (!task)
+		return -ESRCH;
+
+	do {
+		nap();
+		local_irq_disable();
+		asleep = !READ_ONCE(task->on_rq);
+		if (asleep)
+			spin_ns(call->arg[0]);
+		local_irq_enable();
+	} while (!asleep);
+
+	put_task_struct(task);
 	return 0;
 }
 
@@ -146,8 +176,8 @@ static s64 sleep_hooks(const struct call *call)
 }
 
 static const struct op ops[] = {
-	OP(irqs_off), OP(preempt_off), OP(overlap), OP(hold_lock), OP(late_timer),
-	OP(slow_interrupt), OP(probes), OP(sleep_hooks), {}
+	OP(irqs_off), OP(irqs_off_over_sleeper), OP(preempt_off), OP(overlap), OP(hold_lock),
+	OP(late_timer), OP(slow_interrupt), OP(probes), OP(sleep_hooks), {}
 };
 
 static int __init delays_init(void)
