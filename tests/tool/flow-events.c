@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "flow-events.h"
-#include "units.h"
+#include "util/units.h"
 
 static const char *const type_names[] = {
 	[FLOW_LATENCY] = "latency",

@@ -3,8 +3,8 @@
 #ifndef CODETAG_FLOW_EVENTS_H
 #define CODETAG_FLOW_EVENTS_H
 
-#include "flow.h"
-#include "lines.h"
+#include "timeline/flow.h"
+#include "util/lines.h"
 
 /*
  * Each line is "TYPE TIME PID A B TEXT". For "latency", A and B are the start and

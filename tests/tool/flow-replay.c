@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Usage: flow-replay PID text|json <EVENTS */
 #include "flow-events.h"
-#include "flow-print.h"
-#include "units.h"
+#include "output/flow-print.h"
+#include "util/units.h"
 
 int main(int argc, char **argv)
 {

@@ -10,7 +10,7 @@ BUILD_TEST = $(Q)$(CC) $(TOOL_CFLAGS) $(CFLAGS) -o $@
 
 test-programs: $(O)/codetag $(O)/flow-replay $(FUZZERS)
 
-$(O)/flow-events.o: $(TESTS)/flow-events.c $(wildcard *.h) | $(O)
+$(O)/flow-events.o: $(TESTS)/flow-events.c $(wildcard */*.h) | $(O)
 	$(BUILD_TEST) -c $<
 
 $(O)/flow-replay: $(TESTS)/flow-replay.c $(CORE)

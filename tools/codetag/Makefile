@@ -29,7 +29,7 @@ WARNINGS := -Wall -Wextra -Wformat=2 -Wmissing-prototypes -Wshadow -Wstrict-prot
 TOOL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote $(CURDIR) \
 	-iquote $(O) $(LIBRARY_CFLAGS) $(WARNINGS)
 
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c */*.c))
 EMBEDDED := $(patsubst data/%,$(O)/%.inc,$(wildcard data/*))
 
 ifneq ($(V),1)
@@ -45,8 +45,9 @@ $(O)/codetag: $(OBJECTS)
 	@echo '  LINK    $(@F)'
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
 
-$(O)/%.o: %.c Makefile | $(O) $(EMBEDDED)
-	@echo '  CC      $(@F)'
+$(O)/%.o: %.c Makefile | $(EMBEDDED)
+	@echo '  CC      $*.o'
+	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # A file's bytes, as the initializer of a string.
@@ -66,6 +67,6 @@ uninstall:
 		"$(DESTDIR)$(COMPLETIONDIR)/codetag"
 
 clean:
-	$(RM) $(O)/codetag $(O)/*.o $(O)/*.d $(O)/*.inc
+	$(RM) $(O)/codetag $(OBJECTS) $(OBJECTS:.o=.d) $(EMBEDDED)
 
 -include $(OBJECTS:.o=.d)

@@ -1,21 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* codetag: from "something is slow" to a source line, a reason and a picture. */
-#include "guard.h"
-#include "options.h"
-#include "output.h"
+#include "cmd/commands.h"
+#include "output/output.h"
+#include "util/guard.h"
 
 #define VERSION "1.0"
 
-static const struct command *const commands[] = {
-	&cmd_report, &cmd_top, &cmd_hist, &cmd_pending, &cmd_outliers,
-	&cmd_reasons, &cmd_flow, &cmd_record, &cmd_diff, &cmd_export, &cmd_html,
-	&cmd_on, &cmd_off, &cmd_reset, &cmd_threshold, &cmd_split, &cmd_filter,
-	&cmd_forget, &cmd_enable, &cmd_disable,
-};
+static const struct command **commands;
+static size_t nr_commands;
+
+static void add_command(const struct command *command)
+{
+	commands = grow(commands, nr_commands, sizeof(const struct command *));
+	commands[nr_commands++] = command;
+}
+
+static void add_commands(void)
+{
+#define COMMAND(name) add_command(&cmd_##name)
+#include "cmd/list.h"
+}
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; i < nr_commands; i++)
 		if (streq(commands[i]->name, name))
 			return commands[i];
 	return NULL;
@@ -25,7 +33,7 @@ static int print_overview(void)
 {
 	puts("Usage: codetag [SUBCOMMAND] [OPTION...] [SELECTOR...] [-- COMMAND...]\n\n"
 	     "Reads and steers the kernel's latency statistics.\n\nSubcommands:");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; i < nr_commands; i++)
 		printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
 	puts("\nSee codetag SUBCOMMAND --help, or man codetag.");
 	return 0;
@@ -33,22 +41,22 @@ static int print_overview(void)
 
 static int run_command(const struct command *command, int argc, char **argv)
 {
-	static struct options opts;
+	struct options *opts = options_parse(command, argc, argv);
 	int status;
 
-	if (options_parse(&opts, command, argc, argv))
+	if (!opts)
 		return -1;
-	if (has_option(&opts, OPT_HELP)) {
+	if (has_option(opts, OPT_HELP)) {
 		options_help(command);
 		return 0;
 	}
-	if (!command->opens_output && output_open(&opts))
+	if (!command->opens_output && output_open(opts))
 		return -1;
-	status = command->run(&opts);
+	status = command->run(opts);
 	guard_finish();
 	if (status >= 0)
-		return output_commit(&opts) ?: status;
-	output_discard(&opts);
+		return output_commit(opts) ?: status;
+	output_discard(opts);
 	return -1;
 }
 
@@ -78,8 +86,10 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc, argv);
+	int status;
 
+	add_commands();
+	status = dispatch(argc, argv);
 	if (status >= 0)
 		return status;
 	warn("%s", failure());

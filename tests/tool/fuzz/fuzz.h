@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lines.h"
+#include "util/lines.h"
 
 int fuzz_one(const char *data, size_t size) __asm__("LLVMFuzzerTestOneInput");
 

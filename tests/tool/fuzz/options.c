@@ -2,17 +2,11 @@
 /* A command line, one argument a line: options, durations, columns and selectors. */
 #include <getopt.h>
 
+#include "cmd/commands.h"
 #include "fuzz.h"
-#include "view.h"
+#include "output/view.h"
 
 #define MAX_ARGUMENTS 32
-
-static void free_words(struct word_list *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		free(list->words[i]);
-	free(list->words);
-}
 
 static void use_selector(const struct selector *selector)
 {
@@ -33,18 +27,16 @@ int fuzz_one(const char *data, size_t size)
 {
 	char *text = must(strndup(data, size)), *rest = text;
 	char *argv[MAX_ARGUMENTS + 1] = { "codetag" };
-	struct options opts;
+	struct options *opts;
 	struct view view;
 	int argc = 1;
 
 	while (rest && argc < MAX_ARGUMENTS)
 		argv[argc++] = strsep(&rest, "\n");
 	optind = 0;
-	if (!options_parse(&opts, &cmd_report, argc, argv) && !view_init(&view, &opts, NULL))
-		use_selector(&opts.selector);
-	free_words(&opts.enable);
-	free_words(&opts.columns);
-	free_words(&opts.percentiles);
+	opts = options_parse(&cmd_report, argc, argv);
+	if (opts && !view_init(&view, opts, NULL))
+		use_selector(&opts->selector);
 	free(text);
 	return 0;
 }

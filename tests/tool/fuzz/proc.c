@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's files, and then everything that is done with what they held. */
 #include "fuzz.h"
-#include "pairing.h"
-#include "print.h"
-#include "prometheus.h"
-#include "to-json.h"
+#include "output/pairing.h"
+#include "output/print.h"
+#include "output/prometheus.h"
+#include "output/to-json.h"
 
 static void print_everything(const struct source *source)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The frame around snapshots. The checksums keep mutations out of the rest: see proc.c. */
 #include "fuzz.h"
-#include "recording.h"
-#include "source.h"
+#include "input/recording.h"
+#include "input/source.h"
 
 int fuzz_one(const char *data, size_t size)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The subcommands that are one action of /proc/latency/control, under the same name. */
-#include "live.h"
-#include "rules.h"
-#include "units.h"
+#include "input/live.h"
+#include "input/rules.h"
+#include "util/units.h"
 
 static void warn_no_site(const struct options *opts, const char *consequence)
 {

@@ -1,12 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pairing.h"
-#include "print.h"
-#include "source.h"
+#include "input/source.h"
+#include "output/pairing.h"
+#include "output/print.h"
 
 /* Below this, even a mean is mostly chance. */
 #define LEAST_EVENTS 30
 
 static const char *const default_columns[] = { "count", "mean", "p99", NULL };
+
+static struct word_list fail_over;
+static u64 min_count;
+static bool has_min_count;
+
+static const struct option_spec own_options[] = {
+	{ "fail-over", 0, "exit 1 if a column grew by more, as in p99=20%",
+	  "LIMITS", VALUE_LIST, &fail_over },
+	{ "min-count", 0, "judge only rows with N events on both sides",
+	  "N", VALUE_NUMBER, &min_count, &has_min_count },
+	{}
+};
 
 struct limit {
 	struct column column;
@@ -54,8 +66,8 @@ static bool has_enough_events(const struct diff *diff, const struct column *colu
 	u64 count = is_percentile ? tally_bucketed(&row->tally) : row->tally.count;
 	u64 tail = is_percentile ? WHOLE - column->percentile : 0;
 
-	if (has_option(diff->opts, OPT_MIN_COUNT))
-		return count >= diff->opts->min_count;
+	if (has_min_count)
+		return count >= min_count;
 	return count >= max_u64(LEAST_EVENTS, tail ? (WHOLE + tail - 1) / tail : 0);
 }
 
@@ -219,8 +231,8 @@ static int run_diff(struct options *opts)
 	int ret = view_init(&diff.before, opts, NULL) ?:
 		  view_init(&diff.after, opts, default_columns);
 
-	for (size_t i = 0; !ret && i < opts->fail_over.count; i++)
-		ret = add_limit(&diff, opts->fail_over.words[i]);
+	for (size_t i = 0; !ret && i < fail_over.count; i++)
+		ret = add_limit(&diff, fail_over.words[i]);
 	ret = ret ?: load_side(&before, &diff.before, opts, opts->operands[0]) ?:
 	      load_side(&after, &diff.after, opts, opts->operands[1]);
 	if (!ret)
@@ -239,7 +251,7 @@ const struct command cmd_diff = {
 	.min_operands = 2,
 	.max_operands = 2,
 	.options = BIT(OPT_LAST) | BIT(OPT_ALL) | BIT(OPT_TOP) | BIT(OPT_COLUMNS) |
-		   BIT(OPT_PERCENTILE) | BIT(OPT_NS) | BIT(OPT_FAIL_OVER) | BIT(OPT_MIN_COUNT) |
-		   BIT(OPT_OUTPUT),
+		   BIT(OPT_PERCENTILE) | BIT(OPT_NS) | BIT(OPT_OUTPUT),
+	.own_options = own_options,
 	.run = run_diff,
 };

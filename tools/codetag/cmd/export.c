@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "prometheus.h"
-#include "text.h"
-#include "to-json.h"
+#include "output/prometheus.h"
+#include "output/to-json.h"
+#include "util/text.h"
 
 struct export {
 	FILE *out;

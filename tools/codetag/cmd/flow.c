@@ -1,15 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "flow-print.h"
-#include "guard.h"
-#include "print.h"
-#include "rules.h"
-#include "run.h"
-#include "source.h"
-#include "trace.h"
+#include "input/rules.h"
+#include "input/run.h"
+#include "input/source.h"
+#include "output/flow-print.h"
+#include "output/print.h"
+#include "timeline/trace.h"
+#include "util/guard.h"
 
 #define POLL_NS (20 * NSEC_PER_MSEC)
+
+static bool system_wide, summary_only;
+static u64 buffer_kib = 4096;
+
+static const struct option_spec own_options[] = {
+	{ "system-wide", 'S', "follow all tasks, not only those of COMMAND",
+	  .given = &system_wide },
+	{ "summary", 0, "print only the summary by callsite", .given = &summary_only },
+	{ "buffer", 'b', "trace buffer for each CPU (default 4096)",
+	  "KIB", VALUE_NUMBER, &buffer_kib },
+	{}
+};
 
 struct session {
 	const struct options *opts;
@@ -89,7 +101,7 @@ static int capture(struct session *session)
 
 	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
 		return -1;
-	ret = trace_open(&trace, opts->buffer_kib) ?: follow(session, trace) ?:
+	ret = trace_open(&trace, buffer_kib) ?: follow(session, trace) ?:
 	      source_sample(counters, opts);
 	trace_close(trace);
 	guard_finish();
@@ -111,7 +123,7 @@ static void print_flow(struct session *session, bool as_json)
 	if (as_json) {
 		print_flow_json(opts->out, flow, lost);
 	} else {
-		if (!has_option(opts, OPT_SUMMARY))
+		if (!summary_only)
 			print_flow_trees(opts->out, flow, has_option(opts, OPT_NS));
 		print_flow_summary(opts->out, flow, has_option(opts, OPT_NS));
 	}
@@ -133,7 +145,7 @@ static int run_flow(struct options *opts)
 		.flow = {
 			.selector = &opts->selector,
 			.own_pid = getpid(),
-			.system_wide = !opts->argv || has_option(opts, OPT_SYSTEM_WIDE),
+			.system_wide = !opts->argv || system_wide,
 		},
 		.counters = { .files = TABLE_FILES },
 	};
@@ -156,6 +168,7 @@ const struct command cmd_flow = {
 	.name = "flow",
 	.summary = "Trace a command's spans and waits, as a text tree or as json",
 	.options = (SOURCE_OPTIONS & ~(BIT(OPT_INPUT) | BIT(OPT_LAST))) | BIT(OPT_NS) |
-		   BIT(OPT_SYSTEM_WIDE) | BIT(OPT_SUMMARY) | BIT(OPT_BUFFER) | BIT(OPT_FORMAT),
+		   BIT(OPT_FORMAT),
+	.own_options = own_options,
 	.run = run_flow,
 };

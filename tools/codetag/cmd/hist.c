@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "print.h"
+#include "output/print.h"
 
 #define DEFAULT_TOP 10
 
+static bool fine;
+
+static const struct option_spec own_options[] = {
+	{ "fine", 0, "a line for each bucket, not each power of two", .given = &fine },
+	{}
+};
+
 static void print_row(const struct options *opts, const struct view *view, const struct row *row)
 {
-	print_row_detail(opts->out, view->snap, row, has_option(opts, OPT_FINE));
+	print_row_detail(opts->out, view->snap, row, fine);
 	fputc('\n', opts->out);
 }
 
@@ -37,6 +44,7 @@ const struct command cmd_hist = {
 	.name = "hist",
 	.summary = "Draw the histograms of the first 10 rows",
 	.options = SOURCE_OPTIONS | BIT(OPT_ALL) | BIT(OPT_SORT) | BIT(OPT_REVERSE) | BIT(OPT_TOP) |
-		   BIT(OPT_PARTS) | BIT(OPT_FINE),
+		   BIT(OPT_PARTS),
+	.own_options = own_options,
 	.run = run_hist,
 };

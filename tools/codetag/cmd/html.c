@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "print.h"
-#include "to-json.h"
+#include "output/print.h"
+#include "output/to-json.h"
 
 /* When the columns of the heat map run out, neighbours merge. So memory is bounded. */
 #define MAX_SLICES 128

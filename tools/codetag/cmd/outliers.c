@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "print.h"
-#include "source.h"
+#include "input/source.h"
+#include "output/print.h"
 
 struct listing {
 	const struct options *opts;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "print.h"
-#include "source.h"
+#include "input/source.h"
+#include "output/print.h"
 
 static void print_waits(const struct options *opts, const struct snapshot *snap)
 {

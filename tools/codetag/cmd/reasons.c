@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "causes.h"
-#include "print.h"
-#include "rules.h"
-#include "source.h"
+#include "input/rules.h"
+#include "input/source.h"
+#include "model/causes.h"
+#include "output/print.h"
+
+static bool by_process;
+static const char *trans_path;
+
+static const struct option_spec own_options[] = {
+	{ "by-process", 'P', "a table for each process", .given = &by_process },
+	{ "trans", 't', "try this latencytop.trans file first", "FILE", VALUE_INPUT, &trans_path },
+	{}
+};
 
 struct reason {
 	const char *text;
@@ -104,7 +113,7 @@ static void add_sleeps(struct summary *summary, const struct row *row, const cha
 	list->total_ns = add_sat(list->total_ns, row->tally.total);
 }
 
-static void add_row(struct summary *summary, const struct row *row, bool by_process)
+static void add_row(struct summary *summary, const struct row *row)
 {
 	const char *text = explain(summary, &row->at);
 
@@ -160,14 +169,12 @@ static void print_list(const struct options *opts, struct reason_list *list, con
 static void print_summary(const struct options *opts, struct summary *summary,
 			  const struct snapshot *snap)
 {
-	bool by_process = has_option(opts, OPT_BY_PROCESS);
-
 	for (size_t i = 0; i < snap->nr_rows; i++) {
 		const struct row *row = snap->rows[i];
 
 		if (row->tally.count && kind_is_sleep(row->at.kind) &&
 		    selector_matches(&opts->selector, &row->at))
-			add_row(summary, row, by_process);
+			add_row(summary, row);
 	}
 	sort(summary->sleepers, summary->nr_sleepers, sizeof(struct sleeper *), compare_sleepers);
 	for (size_t i = 0; i < summary->nr_sleepers; i++) {
@@ -211,7 +218,7 @@ static int turn_sleeps_on(const struct options *opts)
 
 	for (const char *const *kind = kind_names; wants_interval(opts) && *kind; kind++)
 		if (kind_is_sleep(*kind) && kind_matches(glob, *kind) &&
-		    rules_borrow(opts->proc, *kind, has_option(opts, OPT_BY_PROCESS)))
+		    rules_borrow(opts->proc, *kind, by_process))
 			return -1;
 	return 0;
 }
@@ -220,7 +227,7 @@ static int run_reasons(struct options *opts)
 {
 	struct source source = { .files = TABLE_FILES };
 	struct summary summary = {};
-	int ret = read_tables(&summary, opts->trans) ?: turn_sleeps_on(opts) ?:
+	int ret = read_tables(&summary, trans_path) ?: turn_sleeps_on(opts) ?:
 		  source_load(&source, opts);
 
 	if (!ret)
@@ -238,7 +245,7 @@ static int run_reasons(struct options *opts)
 const struct command cmd_reasons = {
 	.name = "reasons",
 	.summary = "Say in plain words why tasks slept",
-	.options = (SOURCE_OPTIONS & ~(BIT(OPT_ENABLE) | BIT(OPT_VMLINUX))) | BIT(OPT_TOP) |
-		   BIT(OPT_BY_PROCESS) | BIT(OPT_TRANS),
+	.options = (SOURCE_OPTIONS & ~(BIT(OPT_ENABLE) | BIT(OPT_VMLINUX))) | BIT(OPT_TOP),
+	.own_options = own_options,
 	.run = run_reasons,
 };

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "live.h"
-#include "recording.h"
-#include "rules.h"
-#include "run.h"
+#include "input/live.h"
+#include "input/recording.h"
+#include "input/rules.h"
+#include "input/run.h"
 
 #define DEFAULT_OUTPUT	"codetag.rec"
 #define RECORDED_FILES	(TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS))

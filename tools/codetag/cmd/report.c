@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "print.h"
+#include "output/print.h"
 
 static const char *const default_columns[] = {
 	"count", "rate", "interval", "total", "share", "mean", "stddev", "p50", "p99", "max", NULL

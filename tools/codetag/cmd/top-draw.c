@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <curses.h>
 
-#include "print.h"
-#include "top.h"
+#include "cmd/top.h"
+#include "output/print.h"
 
 #define MAX_STUCK_LINES	4
 #define CALLSITE_ROOM	38

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "rules.h"
-#include "top.h"
+#include "cmd/top.h"
+#include "input/rules.h"
 
 #define KEY_ESCAPE	0x1b
 #define KEY_DELETE	0x7f

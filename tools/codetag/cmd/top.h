@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The state of "codetag top", shared by its keys (cmd-top.c) and its screens (top-draw.c). */
+/* The state of "codetag top", shared by its keys (top.c) and its screens (top-draw.c). */
 #ifndef CODETAG_TOP_H
 #define CODETAG_TOP_H
 
-#include "source.h"
-#include "view.h"
+#include "input/source.h"
+#include "output/view.h"
 
 enum top_screen { SCREEN_TABLE, SCREEN_DETAIL, SCREEN_PENDING, SCREEN_HELP };
 enum top_window { WINDOW_LATEST, WINDOW_SINCE_START, WINDOW_ALL, NR_WINDOWS };

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
 
-#include "fields.h"
-#include "lines.h"
-#include "tally.h"
-#include "units.h"
+#include "input/fields.h"
+#include "model/tally.h"
+#include "util/lines.h"
+#include "util/units.h"
 
 static const char *scan_signed(const char *text, s64 *value)
 {

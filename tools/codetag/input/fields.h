@@ -3,7 +3,7 @@
 #ifndef CODETAG_FIELDS_H
 #define CODETAG_FIELDS_H
 
-#include "arena.h"
+#include "util/arena.h"
 
 enum field_type {
 	FIELD_NUMBER,

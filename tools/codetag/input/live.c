@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "live.h"
+#include "input/live.h"
 
 static bool latencytop_is_beside(const char *dir)
 {

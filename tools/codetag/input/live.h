@@ -3,7 +3,7 @@
 #ifndef CODETAG_LIVE_H
 #define CODETAG_LIVE_H
 
-#include "parse.h"
+#include "input/parse.h"
 
 #define PROC_DIR "/proc/latency"
 #define TABLE_FILES (BIT(PROC_HISTOGRAMS) | BIT(PROC_STATUS))

@@ -1,71 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <assert.h>
 #include <getopt.h>
 
-#include "live.h"
-#include "options.h"
-#include "units.h"
+#include "input/live.h"
+#include "input/options.h"
+#include "util/units.h"
 
 /* What getopt_long() returns for an operand, and for the first long option. */
 #define OPERAND		1
 #define FIRST_LONG	256
+#define OPTIONS_LIMIT	64
 
-enum value_type { FLAG, TEXT, LIST, NUMBER, DURATION };
-
-struct option_spec {
-	const char *name;
-	char letter;
-	const char *help;
-	const char *value;
-	enum value_type type;
-	size_t offset;
-};
-
-#define AT(member) offsetof(struct options, member)
+static struct options parsed;
 
 static const struct option_spec specs[NR_OPTIONS] = {
 	[OPT_INPUT] = { "input", 'i', "read a recording, not the kernel; - is stdin",
-			"FILE", TEXT, AT(input) },
+			"FILE", VALUE_INPUT, &parsed.input },
 	[OPT_LAST] = { "last", 0, "use the totals in a recording's last snapshot" },
 	[OPT_DURATION] = { "duration", 'd', "cover only the next TIME, such as 10s",
-			   "TIME", DURATION, AT(duration_ns) },
+			   "TIME", VALUE_DURATION, &parsed.duration_ns },
 	[OPT_INTERVAL] = { "interval", 'I', "time between snapshots (default 1s)",
-			   "TIME", DURATION, AT(interval_ns) },
-	[OPT_COUNT] = { "count", 'c', "stop after N snapshots", "N", NUMBER, AT(count) },
+			   "TIME", VALUE_DURATION, &parsed.interval_ns },
+	[OPT_COUNT] = { "count", 'c', "stop after N snapshots", "N", VALUE_NUMBER, &parsed.count },
 	[OPT_ENABLE] = { "enable", 'e', "turn these kinds on for this run only",
-			 "KINDS", LIST, AT(enable) },
+			 "KINDS", VALUE_LIST, &parsed.enable },
 	[OPT_ALL] = { "all", 'a', "show idle waits (iwait, isleep) too" },
 	[OPT_SORT] = { "sort", 's', "sort by this column (default total)",
-		       "COLUMN", TEXT, AT(sort) },
+		       "COLUMN", VALUE_TEXT, &parsed.sort },
 	[OPT_REVERSE] = { "reverse", 'r', "reverse the order" },
-	[OPT_TOP] = { "top", 'n', "show only the first N; 0 shows all", "N", NUMBER, AT(top) },
+	[OPT_TOP] = { "top", 'n', "show only the first N; 0 shows all",
+		      "N", VALUE_NUMBER, &parsed.top },
 	[OPT_COLUMNS] = { "columns", 'C', "count,rate,interval,total,share,min,mean,stddev,pN,max",
-			  "LIST", LIST, AT(columns) },
+			  "LIST", VALUE_LIST, &parsed.columns },
 	[OPT_PERCENTILE] = { "percentile", 'p', "add columns for percentiles, such as 75,99.99",
-			     "LIST", LIST, AT(percentiles) },
+			     "LIST", VALUE_LIST, &parsed.percentiles },
 	[OPT_PARTS] = { "parts", 0, "show N parts of each split (default 10)",
-			"N", NUMBER, AT(parts) },
+			"N", VALUE_NUMBER, &parsed.parts },
 	[OPT_NS] = { "ns", 0, "print times as whole nanoseconds" },
-	[OPT_FINE] = { "fine", 0, "a line for each bucket, not each power of two" },
-	[OPT_BY_PROCESS] = { "by-process", 'P', "a table for each process" },
-	[OPT_TRANS] = { "trans", 't', "try this latencytop.trans file first",
-			"FILE", TEXT, AT(trans) },
-	[OPT_SYSTEM_WIDE] = { "system-wide", 'S', "follow all tasks, not only those of COMMAND" },
-	[OPT_SUMMARY] = { "summary", 0, "print only the summary by callsite" },
-	[OPT_BUFFER] = { "buffer", 'b', "trace buffer for each CPU (default 4096)",
-			 "KIB", NUMBER, AT(buffer_kib) },
-	[OPT_FAIL_OVER] = { "fail-over", 0, "exit 1 if a column grew by more, as in p99=20%",
-			    "LIMITS", LIST, AT(fail_over) },
-	[OPT_MIN_COUNT] = { "min-count", 0, "judge only rows with N events on both sides",
-			    "N", NUMBER, AT(min_count) },
-	[OPT_FORMAT] = { "format", 'f', "the output format", "FORMAT", TEXT, AT(format) },
+	[OPT_FORMAT] = { "format", 'f', "the output format", "FORMAT", VALUE_TEXT, &parsed.format },
 	[OPT_LABELS] = { "labels", 'l', "more Prometheus labels: line,stack,task,cpu",
-			 "LIST", LIST, AT(labels) },
+			 "LIST", VALUE_LIST, &parsed.labels },
 	[OPT_VMLINUX] = { "vmlinux", 'k', "turn symbol+offset into file:line",
-			  "FILE", TEXT, AT(vmlinux) },
-	[OPT_OUTPUT] = { "output", 'o', "write to FILE", "FILE", TEXT, AT(output) },
+			  "FILE", VALUE_INPUT, &parsed.vmlinux },
+	[OPT_OUTPUT] = { "output", 'o', "write to FILE", "FILE", VALUE_TEXT, &parsed.output },
 	[OPT_APPEND] = { "append", 0, "add to a recording that exists" },
 	[OPT_FORCE] = { "force", 0, "replace a file that exists" },
-	[OPT_PROC] = { "proc", 0, "use DIR in place of " PROC_DIR, "DIR", TEXT, AT(proc) },
+	[OPT_PROC] = { "proc", 0, "use DIR in place of " PROC_DIR,
+		       "DIR", VALUE_TEXT, &parsed.proc },
 	[OPT_HELP] = { "help", 'h', "show this help" },
 };
 
@@ -82,30 +63,65 @@ static bool takes(const struct command *command, enum option_id id)
 	return (command->options | BIT(OPT_HELP)) & BIT(id);
 }
 
+/* The options that a subcommand takes, in the order of --help. */
+struct option_list {
+	const struct option_spec *specs[OPTIONS_LIMIT];
+	enum option_id ids[OPTIONS_LIMIT];
+	int count;
+};
+
+static void list_option(struct option_list *list, const struct option_spec *spec, enum option_id id)
+{
+	assert(list->count < OPTIONS_LIMIT);
+	list->specs[list->count] = spec;
+	list->ids[list->count++] = id;
+}
+
+static struct option_list list_options(const struct command *command)
+{
+	const struct option_spec *own = command->own_options;
+	struct option_list list = {};
+
+	for (int id = 0; id < NR_OPTIONS; id++) {
+		while (id == OPT_OWN && own && own->name)
+			list_option(&list, own++, id);
+		if (takes(command, id))
+			list_option(&list, &specs[id], id);
+	}
+	return list;
+}
+
+static void add_word(struct word_list *list, const char *word, size_t len)
+{
+	list->words = arena_grow(&parsed.arena, list->words, list->count, sizeof(*list->words));
+	list->words[list->count++] = arena_strndup(&parsed.arena, word, len);
+}
+
 static void add_words(struct word_list *list, const char *text)
 {
 	while (text) {
 		const char *end = strchrnul(text, ',');
 
-		list->words = grow(list->words, list->count, sizeof(*list->words));
-		list->words[list->count++] = must(strndup(text, end - text));
+		add_word(list, text, end - text);
 		text = *end ? end + 1 : NULL;
 	}
 }
 
-static int set_option(struct options *opts, enum option_id id, const char *text)
+static int set_option(const struct option_spec *spec, const char *text)
 {
-	const struct option_spec *spec = &specs[id];
-	void *value = (char *)opts + spec->offset;
+	void *value = spec->value;
 
-	opts->given |= BIT(id);
-	if (spec->type == TEXT)
+	if (spec->given)
+		*spec->given = true;
+	if (spec->type == VALUE_TEXT || spec->type == VALUE_INPUT)
 		*(const char **)value = text;
-	if (spec->type == LIST)
+	if (spec->type == VALUE_INPUT)
+		add_word(&parsed.inputs, text, strlen(text));
+	if (spec->type == VALUE_LIST)
 		add_words(value, text);
-	if (spec->type == NUMBER && !parse_u64(text, value))
+	if (spec->type == VALUE_NUMBER && !parse_u64(text, value))
 		return fail("bad --%s '%s'; expected a whole number", spec->name, text);
-	if (spec->type == DURATION && (!parse_duration(text, value) || !*(u64 *)value))
+	if (spec->type == VALUE_DURATION && (!parse_duration(text, value) || !*(u64 *)value))
 		return fail("bad --%s '%s'"
 			    CURE("expected a time above 0 with a unit, such as 500ms, 10s or 2min"),
 			    spec->name, text);
@@ -128,46 +144,48 @@ static int add_operand(struct options *opts, const char *word, char **argv)
 	return selector_add(&opts->selector, word, argv[optind++]);
 }
 
-static enum option_id find_option(int code)
+static int take_option(struct options *opts, const struct option_list *list, int code,
+		       const char *word)
 {
-	for (int id = 0; id < NR_OPTIONS; id++)
-		if (code == FIRST_LONG + id || code == specs[id].letter)
-			return id;
-	return NR_OPTIONS;
+	const char *name = opts->command->name;
+
+	if (code == ':')
+		return fail("%s needs a value; see codetag %s --help", word, name);
+	for (int i = 0; i < list->count; i++) {
+		if (code != FIRST_LONG + i && code != list->specs[i]->letter)
+			continue;
+		opts->given |= BIT(list->ids[i]);
+		return set_option(list->specs[i], optarg);
+	}
+	return fail("%s does not take %s; see codetag %s --help", name, word, name);
 }
 
 static int read_arguments(struct options *opts, int argc, char **argv)
 {
-	struct option longs[NR_OPTIONS + 1] = {}, *next = longs;
-	char letters[2 * NR_OPTIONS + 3] = "-:", *letter = letters + 2;
-	const char *name = opts->command->name;
+	const struct option_list list = list_options(opts->command);
+	char letters[2 * OPTIONS_LIMIT + 3] = "-:", *letter = letters + 2;
+	struct option longs[OPTIONS_LIMIT + 1] = {};
 
-	for (int id = 0; id < NR_OPTIONS; id++) {
-		const struct option_spec *spec = &specs[id];
+	for (int i = 0; i < list.count; i++) {
+		const struct option_spec *spec = list.specs[i];
+		bool has_value = spec->type != VALUE_NONE;
 
-		if (!takes(opts->command, id))
-			continue;
-		*next++ = (struct option){ spec->name, spec->type != FLAG, NULL, FIRST_LONG + id };
+		longs[i] = (struct option){ spec->name, has_value, NULL, FIRST_LONG + i };
 		if (spec->letter)
 			*letter++ = spec->letter;
-		if (spec->letter && spec->type != FLAG)
+		if (spec->letter && has_value)
 			*letter++ = ':';
 	}
 	for (;;) {
 		const char *word = argv[optind];
 		int code = getopt_long(argc, argv, letters, longs, NULL);
-		enum option_id id = find_option(code);
 
 		if (code == -1) {
 			opts->argv = word ? argv + optind : NULL;
 			return 0;
 		}
-		if (code == ':')
-			return fail("%s needs a value; see codetag %s --help", word, name);
-		if (code != OPERAND && id == NR_OPTIONS)
-			return fail("%s does not take %s; see codetag %s --help", name, word, name);
 		if (code == OPERAND ? add_operand(opts, optarg, argv) :
-				      set_option(opts, id, optarg))
+				      take_option(opts, &list, code, word))
 			return -1;
 	}
 }
@@ -194,40 +212,42 @@ static int check_combination(const struct options *opts)
 	return 0;
 }
 
-int options_parse(struct options *opts, const struct command *command, int argc, char **argv)
+struct options *options_parse(const struct command *command, int argc, char **argv)
 {
+	struct options *opts = &parsed;
+
+	arena_release(&opts->arena);
 	*opts = (struct options){
 		.command = command,
 		.proc = PROC_DIR,
 		.sort = "total",
 		.interval_ns = NSEC_PER_SEC,
 		.parts = 10,
-		.buffer_kib = 4096,
 		.out = stdout,
 	};
 	if (read_arguments(opts, argc, argv))
-		return -1;
+		return NULL;
 	if (has_option(opts, OPT_HELP))
-		return 0;
-	if (check_combination(opts))
-		return -1;
-	return command->writes_rule ? 0 : selector_compile(&opts->selector);
+		return opts;
+	if (check_combination(opts) || (!command->writes_rule && selector_compile(&opts->selector)))
+		return NULL;
+	return opts;
 }
 
 void options_help(const struct command *command)
 {
+	const struct option_list list = list_options(command);
+
 	printf("Usage: codetag %s%s%s [OPTION...]%s%s\n\n%s.\n\nOptions:\n", command->name,
 	       command->operands ? " " : "", or_empty(command->operands),
 	       command->no_selectors ? "" : " [SELECTOR...]",
 	       takes(command, OPT_DURATION) ? " [-- COMMAND...]" : "", command->summary);
-	for (int id = 0; id < NR_OPTIONS; id++) {
-		const struct option_spec *spec = &specs[id];
+	for (int i = 0; i < list.count; i++) {
+		const struct option_spec *spec = list.specs[i];
 		int width;
 
-		if (!takes(command, id))
-			continue;
 		width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-		width += printf("--%s %s", spec->name, or_empty(spec->value));
+		width += printf("--%s %s", spec->name, or_empty(spec->value_name));
 		printf("%*s%s\n", 25 - width, "", spec->help);
 	}
 	if (!command->no_selectors)

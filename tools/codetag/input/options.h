@@ -3,8 +3,9 @@
 #ifndef CODETAG_OPTIONS_H
 #define CODETAG_OPTIONS_H
 
-#include "selector.h"
+#include "model/selector.h"
 
+/* The options that are shared, in the order of --help. */
 enum option_id {
 	OPT_INPUT,
 	OPT_LAST,
@@ -20,14 +21,7 @@ enum option_id {
 	OPT_PERCENTILE,
 	OPT_PARTS,
 	OPT_NS,
-	OPT_FINE,
-	OPT_BY_PROCESS,
-	OPT_TRANS,
-	OPT_SYSTEM_WIDE,
-	OPT_SUMMARY,
-	OPT_BUFFER,
-	OPT_FAIL_OVER,
-	OPT_MIN_COUNT,
+	OPT_OWN,		/* stands for the subcommand's own_options */
 	OPT_FORMAT,
 	OPT_LABELS,
 	OPT_VMLINUX,
@@ -51,17 +45,39 @@ struct word_list {
 	size_t count;
 };
 
+/* What an option's value is stored as. */
+enum value_type {
+	VALUE_NONE,
+	VALUE_TEXT,		/* const char * */
+	VALUE_INPUT,		/* the same, for a file that --output must not replace */
+	VALUE_LIST,		/* struct word_list */
+	VALUE_NUMBER,		/* u64 */
+	VALUE_DURATION,		/* u64, in ns */
+};
+
+struct option_spec {
+	const char *name;
+	char letter;
+	const char *help;
+	const char *value_name;
+	enum value_type type;
+	void *value;
+	bool *given;		/* may be NULL */
+};
+
 struct options {
 	const struct command *command;
+	struct arena arena;
 	unsigned int given;			/* a bit for each option_id */
 	struct selector selector;
 	const char *operands[MAX_OPERANDS];
 	size_t nr_operands;
+	struct word_list inputs;		/* the values of type VALUE_INPUT */
 	char **argv;				/* what follows "--", or NULL */
 
-	const char *input, *output, *proc, *sort, *format, *trans, *vmlinux;
-	struct word_list enable, columns, percentiles, fail_over, labels;
-	u64 duration_ns, interval_ns, count, top, parts, min_count, buffer_kib;
+	const char *input, *output, *proc, *sort, *format, *vmlinux;
+	struct word_list enable, columns, percentiles, labels;
+	u64 duration_ns, interval_ns, count, top, parts;
 
 	FILE *out;				/* standard output, or --output */
 };
@@ -71,7 +87,8 @@ struct command {
 	const char *name;
 	const char *operands;		/* for the usage line */
 	const char *summary;
-	unsigned int options;
+	unsigned int options;		/* a bit for each option_id */
+	const struct option_spec *own_options;	/* with an empty one at the end, or NULL */
 	size_t min_operands, max_operands;
 	bool writes_rule;		/* the kernel judges the selectors */
 	bool no_selectors;
@@ -80,13 +97,8 @@ struct command {
 	int (*run)(struct options *opts);
 };
 
-extern const struct command cmd_report, cmd_top, cmd_hist, cmd_pending, cmd_outliers;
-extern const struct command cmd_reasons, cmd_flow, cmd_record, cmd_diff, cmd_export, cmd_html;
-extern const struct command cmd_on, cmd_off, cmd_reset, cmd_threshold, cmd_split, cmd_filter;
-extern const struct command cmd_forget, cmd_enable, cmd_disable;
-
-/* @argv[0] is not looked at. */
-int options_parse(struct options *opts, const struct command *command, int argc, char **argv);
+/* There is one command line, so the next call reuses the result. @argv[0] is not looked at. */
+struct options *options_parse(const struct command *command, int argc, char **argv);
 void options_help(const struct command *command);
 
 static inline bool has_option(const struct options *opts, enum option_id id)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "fields.h"
-#include "parse.h"
-#include "units.h"
+#include "input/fields.h"
+#include "input/parse.h"
+#include "util/units.h"
 
 #define KNOWN_MAJOR 1
 

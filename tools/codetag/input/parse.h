@@ -3,8 +3,8 @@
 #ifndef CODETAG_PARSE_H
 #define CODETAG_PARSE_H
 
-#include "lines.h"
-#include "snapshot.h"
+#include "model/snapshot.h"
+#include "util/lines.h"
 
 #define SNAPSHOT_LIMIT (1024ULL * 1024 * 1024)
 

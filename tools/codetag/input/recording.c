@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <zlib.h>
 
-#include "live.h"
-#include "recording.h"
-#include "units.h"
+#include "input/live.h"
+#include "input/recording.h"
+#include "util/units.h"
 
 #define BEGIN_LINE "snapshot"
 #define END_PREFIX "end crc32="

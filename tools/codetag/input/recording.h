@@ -3,7 +3,7 @@
 #ifndef CODETAG_RECORDING_H
 #define CODETAG_RECORDING_H
 
-#include "parse.h"
+#include "input/parse.h"
 
 #define RECORDING_FORMAT "codetag_recording"
 #define RECORDING_HEADER RECORDING_FORMAT " - version: 1.0\n"

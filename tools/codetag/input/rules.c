@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "guard.h"
-#include "live.h"
-#include "rules.h"
+#include "input/live.h"
+#include "input/rules.h"
+#include "util/guard.h"
 
 static int explain_refusal(const char *dir, int error)
 {

@@ -3,7 +3,7 @@
 #ifndef CODETAG_RULES_H
 #define CODETAG_RULES_H
 
-#include "options.h"
+#include "input/options.h"
 
 /* A failure carries the kernel's reason. */
 int rules_write(const char *dir, const char *commands);

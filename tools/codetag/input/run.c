@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "run.h"
+#include "input/run.h"
 
 static void exec_when_started(const struct run *run, int gate)
 {

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-#include "options.h"
+#include "input/options.h"
 
 struct run {
 	char **argv;		/* COMMAND, or NULL */

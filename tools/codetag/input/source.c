@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "guard.h"
-#include "recording.h"
-#include "rules.h"
-#include "run.h"
-#include "source.h"
+#include "input/recording.h"
+#include "input/rules.h"
+#include "input/run.h"
+#include "input/source.h"
+#include "util/guard.h"
 
 void source_advance(struct source *source, struct snapshot *next)
 {

@@ -3,10 +3,10 @@
 #ifndef CODETAG_SOURCE_H
 #define CODETAG_SOURCE_H
 
-#include "interval.h"
-#include "live.h"
-#include "options.h"
-#include "symbols.h"
+#include "input/live.h"
+#include "input/options.h"
+#include "input/symbols.h"
+#include "model/interval.h"
 
 struct source {
 	/* Set by the caller, who zeroes the rest. */

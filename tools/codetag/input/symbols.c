@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "symbols.h"
-#include "text.h"
+#include "input/symbols.h"
+#include "util/text.h"
 
 /* The types of elfutils, whose own names are in a case that checkpatch refuses. */
 #define debug_entry	typeof(*dwarf_offdie(NULL, 0, (void *)""))

@@ -3,7 +3,7 @@
 #ifndef CODETAG_SYMBOLS_H
 #define CODETAG_SYMBOLS_H
 
-#include "snapshot.h"
+#include "model/snapshot.h"
 
 struct symbols;
 

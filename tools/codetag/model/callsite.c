@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "callsite.h"
-#include "lines.h"
-#include "units.h"
+#include "model/callsite.h"
+#include "util/lines.h"
+#include "util/units.h"
 
 const char *const kind_names[] = {
 	"span", "wait", "iwait", "sleep", "isleep", "wakeup",

@@ -3,8 +3,8 @@
 #ifndef CODETAG_CALLSITE_H
 #define CODETAG_CALLSITE_H
 
-#include "arena.h"
-#include "strbuf.h"
+#include "util/arena.h"
+#include "util/strbuf.h"
 
 struct callsite {
 	const char *kind;

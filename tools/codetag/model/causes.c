@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "callsite.h"
-#include "causes.h"
-#include "text.h"
-#include "units.h"
+#include "model/callsite.h"
+#include "model/causes.h"
+#include "util/text.h"
+#include "util/units.h"
 
 struct cause {
 	u64 priority;

@@ -3,8 +3,8 @@
 #ifndef CODETAG_CAUSES_H
 #define CODETAG_CAUSES_H
 
-#include "lines.h"
-#include "map.h"
+#include "util/lines.h"
+#include "util/map.h"
 
 #define CAUSES_LIMIT 100000
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <strings.h>
 
-#include "columns.h"
+#include "model/columns.h"
 
 static const char *const type_names[] = {
 	[COLUMN_COUNT] = "count",

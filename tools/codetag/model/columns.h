@@ -3,8 +3,8 @@
 #ifndef CODETAG_COLUMNS_H
 #define CODETAG_COLUMNS_H
 
-#include "snapshot.h"
-#include "units.h"
+#include "model/snapshot.h"
+#include "util/units.h"
 
 enum column_type {
 	COLUMN_COUNT,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "interval.h"
+#include "model/interval.h"
 
 /* Sums are kept by callsite, not by id, so that they go on over a reload or a reboot. */
 struct step {

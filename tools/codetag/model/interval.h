@@ -3,7 +3,7 @@
 #ifndef CODETAG_INTERVAL_H
 #define CODETAG_INTERVAL_H
 
-#include "snapshot.h"
+#include "model/snapshot.h"
 
 /* Tasks come and go, so the parts of a row are capped. The rest goes to "other". */
 #define PARTS_LIMIT 4096

@@ -2,9 +2,9 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "selector.h"
-#include "text.h"
-#include "units.h"
+#include "model/selector.h"
+#include "util/text.h"
+#include "util/units.h"
 
 static const char *const keywords[NR_SELECTORS] = {
 	[SELECT_FILE] = "file",

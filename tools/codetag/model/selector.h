@@ -3,7 +3,7 @@
 #ifndef CODETAG_SELECTOR_H
 #define CODETAG_SELECTOR_H
 
-#include "snapshot.h"
+#include "model/snapshot.h"
 
 enum selector_key {
 	SELECT_FILE,

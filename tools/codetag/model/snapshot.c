@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "snapshot.h"
+#include "model/snapshot.h"
 
 void snapshot_release(struct snapshot *snap)
 {

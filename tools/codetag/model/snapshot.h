@@ -3,9 +3,9 @@
 #ifndef CODETAG_SNAPSHOT_H
 #define CODETAG_SNAPSHOT_H
 
-#include "callsite.h"
-#include "map.h"
-#include "tally.h"
+#include "model/callsite.h"
+#include "model/tally.h"
+#include "util/map.h"
 
 /* A row of the table, a part of its split, or an entry of "sites". */
 struct row {

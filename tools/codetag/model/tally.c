@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
-#include "tally.h"
-#include "units.h"
+#include "model/tally.h"
+#include "util/units.h"
 
 #define PER_OCTAVE BIT(OCTAVE_BITS)
 

@@ -3,7 +3,7 @@
 #ifndef CODETAG_TALLY_H
 #define CODETAG_TALLY_H
 
-#include "arena.h"
+#include "util/arena.h"
 
 /* The kernel's layout: one bucket for each value below 64, then 32 to the octave. */
 #define OCTAVE_BITS	5

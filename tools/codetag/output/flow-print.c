@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "flow-print.h"
-#include "print.h"
-#include "to-json.h"
+#include "output/flow-print.h"
+#include "output/print.h"
+#include "output/to-json.h"
 
 /* One stamp that is finished in a loop nests without end. */
 #define MAX_INDENT 100

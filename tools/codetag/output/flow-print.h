@@ -3,7 +3,7 @@
 #ifndef CODETAG_FLOW_PRINT_H
 #define CODETAG_FLOW_PRINT_H
 
-#include "flow.h"
+#include "timeline/flow.h"
 
 void print_flow_trees(FILE *out, const struct flow *flow, bool raw_ns);
 void print_flow_summary(FILE *out, const struct flow *flow, bool raw_ns);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "output.h"
+#include "output/output.h"
 
 static char *temporary, *destination;
 
@@ -34,14 +34,10 @@ static bool is_same_file(const char *path, const struct stat *other)
 
 static bool is_an_input(const struct options *opts, const struct stat *st)
 {
-	const char *const inputs[] = {
-		opts->input, opts->operands[0], opts->operands[1], opts->trans, opts->vmlinux
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
-		if (is_same_file(inputs[i], st))
+	for (size_t i = 0; i < opts->inputs.count; i++)
+		if (is_same_file(opts->inputs.words[i], st))
 			return true;
-	return false;
+	return is_same_file(opts->operands[0], st) || is_same_file(opts->operands[1], st);
 }
 
 static FILE *open_temporary(const char *path, mode_t mode)

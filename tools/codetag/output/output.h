@@ -3,7 +3,7 @@
 #ifndef CODETAG_OUTPUT_H
 #define CODETAG_OUTPUT_H
 
-#include "options.h"
+#include "input/options.h"
 
 /* Sets opts->out. */
 int output_open(struct options *opts);

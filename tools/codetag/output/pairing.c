@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "pairing.h"
+#include "output/pairing.h"
 
 /* Trying every shift takes cubic time, and no real function has this many sites. */
 #define SHIFT_SEARCH_LIMIT 128

@@ -3,7 +3,7 @@
 #ifndef CODETAG_PAIRING_H
 #define CODETAG_PAIRING_H
 
-#include "view.h"
+#include "output/view.h"
 
 /* One of the two is NULL for a row that has no partner. */
 struct pair {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "print.h"
+#include "output/print.h"
 
 #define BAR_WIDTH 36
 

@@ -3,8 +3,8 @@
 #ifndef CODETAG_PRINT_H
 #define CODETAG_PRINT_H
 
-#include "symbols.h"
-#include "view.h"
+#include "input/symbols.h"
+#include "output/view.h"
 
 /* What time the figures cover. */
 void print_window(FILE *out, const struct snapshot *snap);

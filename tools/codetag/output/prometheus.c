@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "prometheus.h"
-#include "text.h"
+#include "output/prometheus.h"
+#include "util/text.h"
 
 /* The bounds are 2^k - 1 ns, from 1.02 us to 137 s. Each ends a bucket, so counts are exact. */
 #define FIRST_POWER	10

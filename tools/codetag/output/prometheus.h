@@ -3,7 +3,7 @@
 #ifndef CODETAG_PROMETHEUS_H
 #define CODETAG_PROMETHEUS_H
 
-#include "view.h"
+#include "output/view.h"
 
 /* Turns the words of --labels into the mask that print_prometheus() takes. */
 int prometheus_parse_labels(const struct word_list *words, unsigned int *mask);

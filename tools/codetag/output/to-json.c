@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "text.h"
-#include "to-json.h"
+#include "output/to-json.h"
+#include "util/text.h"
 
 #define JSON_VERSION 1
 

@@ -5,8 +5,8 @@
 
 #include <json.h>
 
-#include "source.h"
-#include "view.h"
+#include "input/source.h"
+#include "output/view.h"
 
 /* Numbers and text; a NULL @text adds nothing. */
 void put_number(struct json_object *object, const char *key, u64 value);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source.h"
-#include "view.h"
+#include "input/source.h"
+#include "output/view.h"
 
 #define HUMAN_WIDTH	7
 #define RATE_WIDTH	7

@@ -3,8 +3,8 @@
 #ifndef CODETAG_VIEW_H
 #define CODETAG_VIEW_H
 
-#include "columns.h"
-#include "options.h"
+#include "input/options.h"
+#include "model/columns.h"
 
 struct view_entry {
 	const struct row *row;

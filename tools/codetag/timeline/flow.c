@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "flow.h"
-#include "text.h"
+#include "timeline/flow.h"
+#include "util/text.h"
 
 struct off_cpu {
 	u64 from_ns, to_ns;

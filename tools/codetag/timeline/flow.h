@@ -3,8 +3,8 @@
 #ifndef CODETAG_FLOW_H
 #define CODETAG_FLOW_H
 
-#include "map.h"
-#include "selector.h"
+#include "model/selector.h"
+#include "util/map.h"
 
 #define FLOW_EVENTS_LIMIT (4UL * 1024 * 1024)
 

@@ -5,9 +5,9 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "guard.h"
-#include "trace.h"
-#include "units.h"
+#include "timeline/trace.h"
+#include "util/guard.h"
+#include "util/units.h"
 
 /* The kernel's PROC_PID_INIT_INO. */
 #define INITIAL_PID_NAMESPACE	0xeffffffcU

@@ -3,7 +3,7 @@
 #ifndef CODETAG_TRACE_H
 #define CODETAG_TRACE_H
 
-#include "flow.h"
+#include "timeline/flow.h"
 
 struct trace;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "arena.h"
+#include "util/arena.h"
 
 /* So that ASan sees an overrun from one allocation into the next. */
 #if __has_include("sanitizer/asan_interface.h")

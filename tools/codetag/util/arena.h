@@ -3,7 +3,7 @@
 #ifndef CODETAG_ARENA_H
 #define CODETAG_ARENA_H
 
-#include "util.h"
+#include "util/util.h"
 
 struct arena {
 	struct arena_chunk *chunks;

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "guard.h"
+#include "util/guard.h"
 
 /* The guard is a fork of ours, so a function's address means the same there. */
 struct order {

@@ -6,7 +6,7 @@
 #ifndef CODETAG_GUARD_H
 #define CODETAG_GUARD_H
 
-#include "util.h"
+#include "util/util.h"
 
 /*
  * The guard will call @undo, which may fail(). The first call forks, so it must

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "lines.h"
+#include "util/lines.h"
 
 #define READ_SIZE (128 * 1024UL)
 #define UTF8_BOM "\xef\xbb\xbf"

@@ -3,7 +3,7 @@
 #ifndef CODETAG_LINES_H
 #define CODETAG_LINES_H
 
-#include "util.h"
+#include "util/util.h"
 
 #define LINE_LIMIT (1024 * 1024UL)
 

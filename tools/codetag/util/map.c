@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <zlib.h>
 
-#include "map.h"
+#include "util/map.h"
 
 struct map_entry {
 	const void *key;

@@ -3,7 +3,7 @@
 #ifndef CODETAG_MAP_H
 #define CODETAG_MAP_H
 
-#include "arena.h"
+#include "util/arena.h"
 
 struct map {
 	struct map_entry *entries;

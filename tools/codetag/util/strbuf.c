@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
 
-#include "strbuf.h"
+#include "util/strbuf.h"
 
 static char *extend(struct strbuf *buf, size_t len)
 {

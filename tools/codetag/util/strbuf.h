@@ -3,7 +3,7 @@
 #ifndef CODETAG_STRBUF_H
 #define CODETAG_STRBUF_H
 
-#include "util.h"
+#include "util/util.h"
 
 struct strbuf {
 	char *data;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <json.h>
 
-#include "text.h"
+#include "util/text.h"
 
 static bool is_octal(char c, char highest)
 {

@@ -7,7 +7,7 @@
 #ifndef CODETAG_TEXT_H
 #define CODETAG_TEXT_H
 
-#include "strbuf.h"
+#include "util/strbuf.h"
 
 enum decoding {
 	DECODE_PRINTABLE,	/* valid UTF-8; controls and stray bytes stay \ooo */

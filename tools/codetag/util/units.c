@@ -2,7 +2,7 @@
 #include <strings.h>
 #include <time.h>
 
-#include "units.h"
+#include "util/units.h"
 
 struct unit {
 	const char *suffix;

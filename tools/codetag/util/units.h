@@ -3,7 +3,7 @@
 #ifndef CODETAG_UNITS_H
 #define CODETAG_UNITS_H
 
-#include "util.h"
+#include "util/util.h"
 
 /* Percentiles and shares are parts per billion; rates are events per 10^6 s. */
 #define WHOLE		1000000000ULL

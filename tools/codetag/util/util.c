@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <time.h>
 
-#include "util.h"
+#include "util/util.h"
 
 #define MESSAGE_MAX 1024
 
