@@ -3,32 +3,42 @@
 # Fetches Debian packages of another suite or architecture, with signatures
 # checked and without touching the system's apt set-up.
 
-# Prints the mirror from which apt gets Debian's main archive.
+# Prints the mirror from which apt gets the archive Debian, or Debian-Security.
 debian_mirror() {
 	# shellcheck disable=SC2016 # the format is apt's, not the shell's
-	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $1" | sed -n 1p
 }
 
 # shellcheck disable=SC1091
 debian_codename() (. /etc/os-release && echo "$VERSION_CODENAME")
 
-# private_apt SUITE ARCH APT_GET_ARGS...: runs apt-get in, and sets, $apt_dir.
-private_apt() {
-	local suite=$1 arch=$2 mirror options
-	shift 2
-	need debian-archive-keyring
-	mirror=$(debian_mirror)
+# Prints the lines of a sources.list for suite $1, with its security updates.
+debian_sources() {
+	local key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' mirror
+	mirror=$(debian_mirror Debian)
 	[[ $mirror ]] || die "apt knows no Debian mirror; run apt-get update"
+	echo "deb $key $mirror $1 main"
+	mirror=$(debian_mirror Debian-Security)
+	[[ ! $mirror || $1 == *-backports ]] || echo "deb $key $mirror $1-security main"
+}
 
-	apt_dir=$build/apt/$suite-$arch
+# Runs apt-get on the lists that private_apt last fetched.
+apt_in_dir() {
+	apt-get -qq -o "Dir::Etc::sourcelist=$apt_dir/sources.list" -o Dir::Etc::sourceparts=- \
+		-o "Dir::State=$apt_dir" -o "Dir::State::status=$apt_dir/status" \
+		-o "Dir::Cache=$apt_dir/cache" -o "APT::Architecture=${apt_dir##*-}" \
+		-o "APT::Architectures=${apt_dir##*-}" -o "APT::Sandbox::User=$(id -un)" \
+		-o Dir::Cache::pkgcache=pkgcache.bin -o Debug::NoLocking=1 "$@"
+}
+
+# private_apt SUITE ARCH [APT_GET_ARGS...]: updates, runs apt-get in, and sets, $apt_dir.
+private_apt() {
+	need debian-archive-keyring
+	apt_dir=$build/apt/$1-$2
 	mkdir -p "$apt_dir"/{lists,cache/archives}/partial
-	: >"$apt_dir/status"
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" \
-		>"$apt_dir/sources.list"
-	options=(-qq -o "Dir::Etc::sourcelist=$apt_dir/sources.list" -o Dir::Etc::sourceparts=-
-		-o "Dir::State=$apt_dir" -o "Dir::State::status=$apt_dir/status"
-		-o "Dir::Cache=$apt_dir/cache" -o "APT::Architecture=$arch"
-		-o "APT::Architectures=$arch" -o "APT::Sandbox::User=$(id -un)"
-		-o Debug::NoLocking=1)
-	(cd "$apt_dir" && apt-get "${options[@]}" update && apt-get "${options[@]}" "$@") >&2
+	(
+		cd "$apt_dir" && flock 7 && : >status && debian_sources "$1" >sources.new &&
+			mv sources.new sources.list &&
+			apt_in_dir update && { (($# == 2)) || apt_in_dir "${@:3}"; }
+	) >&2 7>"$apt_dir/.lock"
 }

@@ -2,6 +2,12 @@
 # shellcheck shell=bash disable=SC2154 # the caller sets $obj and the rest
 # Builds what a guest gets besides its kernel.
 
+# Has each makefile under $1 include our driver.mk, in place of an installed one.
+use_driver_mk() {
+	find "$1" \( -name Kbuild -o -name Makefile \) -exec sed -i -e "\$a include $obj/latency_stats/driver.mk" \
+		-e '/^-\?include .*codetag.*\/driver\.mk/d' {} +
+}
+
 # build_modules FOLDER DESTINATION: works on a copy, so FOLDER stays clean.
 build_modules() (
 	folder=$(realpath "$1")
@@ -12,10 +18,12 @@ build_modules() (
 
 	# A module's BTF fits only the kernel image that it was made against.
 	state=$(cd "$folder" && "${sources[@]}" -exec cksum {} + && stat -c %y "$obj/boot-image")
+	[[ $form != module ]] || state+=$(cksum <"$obj/latency_stats/Module.symvers")
 	if [[ $state != "$(cat "$copy/.state" 2>/dev/null)" ]]; then
 		rm -rf "$copy"
 		mkdir "$copy"
 		(cd "$folder" && "${sources[@]}" -exec cp --no-preserve=mode --parents -t "$copy" {} +)
+		[[ $form != module ]] || use_driver_mk "$copy"
 		echo "$state" >"$copy/.state"
 	fi
 
@@ -56,16 +64,22 @@ build_sysroot() (
 	echo "$root"
 )
 
-# build_initramfs BUSYBOX JOB: prints the archive. It needs no root, not even for
-# the console's device node.
-build_initramfs() {
-	"$obj/usr/gen_init_cpio" - <<-LIST
-		dir /bin 755 0 0
-		dir /dev 755 0 0
-		dir /host 755 0 0
-		nod /dev/console 600 0 0 c 5 1
-		file /bin/busybox $1 755 0 0
-		file /init $top/scripts/lib/guest-init 755 0 0
-		file /job $2 644 0 0
-	LIST
+# Fills $1/lib, which the guest lays over its /lib, so that modprobe finds
+# latency_stats.
+build_module_layer() {
+	local module=$obj/latency_stats/latency_stats.ko release
+	release=$(/sbin/modinfo -F vermagic "$module")
+	release=${release%% *}
+	install -D -m 644 -t "$1/lib/modules/$release/updates" "$module"
+	[[ $stock ]] || /sbin/depmod -b "$1" "$release" 2>/dev/null
 }
+
+# build_initramfs BUSYBOX FOLDER: adds to FOLDER, and prints it as an archive.
+# The kernel's own archive has /dev/console.
+build_initramfs() (
+	mkdir "$2"/{bin,host,modules}
+	cp "$1" "$2/bin/busybox"
+	install -m 755 "$top/scripts/lib/guest-init" "$2/init"
+	[[ ! $stock ]] || cp "$obj"/root/boot/modules/* "$2/modules"
+	cd "$2" && find . -mindepth 1 | /bin/busybox cpio -o -H newc -R 0:0 2>/dev/null
+)

@@ -3,7 +3,8 @@
 # The kernels that scripts/build-kernel builds and scripts/vm boots.
 
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
-uml-bare x86_64-latencytop x86_64-orc x86_64-plain defconfig defconfig-plain"
+uml-bare x86_64-latencytop x86_64-orc x86_64-plain defconfig defconfig-plain
+debian-6.1 debian-6.12"
 
 kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev openssl ccache patch gzip)
 
@@ -16,10 +17,13 @@ kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev ope
 #   machine    uml or QEMU's name of the architecture; empty if it is not booted
 #   sysroot    the Debian architecture of the guest's programs, if not the host's
 #   packages   what building it takes beyond the usual
+#   stock      the series of Debian's binary kernel, if that is booted instead
+#   form       builtin, or module for a kernel that loads latency_stats.ko; one
+#              that is built here then needs CONFIG_OVERLAY_FS
 select_target() {
 	target=$1 source=6.12 base=tinyconfig machine=x86_64 sysroot='' packages=()
 	kmake_args=(ARCH=x86_64 "CC=ccache gcc") goals=(bzImage) image=arch/x86/boot/bzImage
-	fragments=(base latency qemu x86 x86_64)
+	fragments=(base latency qemu x86 x86_64) stock='' form=builtin
 
 	case $target in
 	uml | uml-7.3 | uml-bare)
@@ -52,6 +56,10 @@ select_target() {
 		base=x86_64_defconfig machine='' goals=(vmlinux) image=vmlinux fragments=(latency)
 		[[ $target == defconfig ]] || source=6.12-plain fragments=()
 		;;
+	debian-6.1 | debian-6.12)
+		stock=${target#debian-} form=module packages=(gcc-12 kmod xz-utils)
+		kmake_args=("CC=ccache gcc-12" CONFIG_DEBUG_INFO_BTF_MODULES=)
+		;;
 	*) die "no target '$target'; there are: ${targets//$'\n'/ }" ;;
 	esac
 }
@@ -59,9 +67,10 @@ select_target() {
 # Runs make in object folder $1, which lies directly inside its source tree.
 # That keeps all paths relative, so that checkouts share ccache's results.
 kmake() {
-	local obj=$1
+	local where=(-C "${1%/*}" O="$1")
+	[[ ! $stock ]] || where=(-C "$1")
 	shift
 	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u KDIR CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 \
 		KBUILD_BUILD_USER=codetag KBUILD_BUILD_HOST=vm \
-		make --no-print-directory -C "${obj%/*}" O="$obj" "${kmake_args[@]}" "$@"
+		make --no-print-directory "${where[@]}" "${kmake_args[@]}" "$@"
 }
