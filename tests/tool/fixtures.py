@@ -62,11 +62,18 @@ def split_row(id_, parts, **fields):
     return row(id_, [ns for part in parts for ns in part[1]], parts, **fields)
 
 
-def outlier(seq, **fields):
-    return record("outlier", dict(
+def outlier(seq, type_="outlier", **fields):
+    return record(type_, dict(
         seq=seq, id=1, start_ns=3 * S, duration_ns=12 * MS, cpu=1, pid=731,
         comm="fio", prio=120, kind="span", file="fs/foo.c", line=10,
         func="f1", stack="f1;submit_bio;xfs_write[xfs]") | fields)
+
+
+def cause(seq, hop, **fields):
+    return record("cause", dict(
+        seq=seq, hop=hop, pid=731, comm="fio", kind="sleep",
+        duration_ns=11 * MS, site="jbd2_log_wait_commit[jbd2];do_fsync",
+        via="schedule", blame="task:jbd2/vda-8") | fields)
 
 
 def snapshot(*rows, now=10 * S, boot="b-1", pending=(), outliers=(),

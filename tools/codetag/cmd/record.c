@@ -17,26 +17,32 @@ struct recorder {
 	const char *path;
 	int fd;
 	struct recording_writer writer;
-	u64 nr_snapshots, last_seq;
+	u64 nr_snapshots;
+	u64 written_seq, newest_seq;	/* of outliers: before this snapshot, and with it */
 };
+
+/* Of the latest outliers, only the new ones. Each row's longest is in every snapshot. */
+static bool keeps_outlier(struct recorder *recorder, const struct parser *parser)
+{
+	const struct outlier *outlier = parser->outlier;
+
+	if (!outlier_matches(&recorder->opts->selector, outlier))
+		return false;
+	if (parser->snap->nr_longest)
+		return true;
+	recorder->newest_seq = max_u64(recorder->newest_seq, outlier->seq);
+	return outlier->seq > recorder->written_seq;
+}
 
 /* The kernel's lines are kept as they are, so a later codetag finds all their fields. */
 static void keep_line(void *context, const struct parser *parser, const struct lines *lines)
 {
-	const struct snapshot *snap = parser->snap;
 	struct recorder *recorder = context;
-	const struct selector *selector = &recorder->opts->selector;
 
-	if (parser->subject && (parser->files_seen & BIT(PROC_OUTLIERS))) {
-		const struct outlier *outlier = &snap->outliers[snap->nr_outliers - 1];
-
-		if (outlier->seq <= recorder->last_seq || !outlier_matches(selector, outlier))
-			return;
-		recorder->last_seq = outlier->seq;
-	} else if (parser->subject && !selector_matches(selector, parser->subject)) {
-		return;
-	}
-	recording_add(&recorder->writer, lines);
+	if (!parser->subject ||
+	    (parser->outlier ? keeps_outlier(recorder, parser) :
+			       selector_matches(&recorder->opts->selector, parser->subject)))
+		recording_add(&recorder->writer, lines);
 }
 
 static int write_all(struct recorder *recorder, const char *text)
@@ -98,6 +104,7 @@ static int read_snapshot(struct recorder *recorder)
 	struct snapshot snap = {};
 	int ret;
 
+	recorder->written_seq = recorder->newest_seq;
 	recording_begin(&recorder->writer);
 	ret = live_read(recorder->opts->proc, RECORDED_FILES, &snap, &observer);
 	recording_end(&recorder->writer);

@@ -16,6 +16,7 @@ const char *const proc_file_names[NR_PROC_FILES] = {
 #define SNAP(member)	offsetof(struct snapshot, member)
 #define ROW(member)	offsetof(struct row, member)
 #define OUTLIER(member)	offsetof(struct outlier, member)
+#define HOP(member)	offsetof(struct hop, member)
 
 static const struct field boot_fields[] = {
 	{ "id",			FIELD_TEXT,	SNAP(boot_id), true },
@@ -28,11 +29,13 @@ static const struct field row_fields[] = {
 	{ "id",			FIELD_NUMBER,	ROW(id), true },
 	{ "kind",		FIELD_TEXT,	ROW(at.kind) },
 	{ "site",		FIELD_TEXT,	ROW(at.site) },
+	{ "via",		FIELD_TEXT,	ROW(at.via) },
 	{ "file",		FIELD_TEXT,	ROW(at.file) },
 	{ "line",		FIELD_NUMBER,	ROW(at.line) },
 	{ "module",		FIELD_TEXT,	ROW(at.module) },
 	{ "func",		FIELD_TEXT,	ROW(at.func) },
 	{ "name",		FIELD_TEXT,	ROW(at.name) },
+	{ "type",		FIELD_TEXT,	ROW(at.type) },
 	{ "threshold_ns",	FIELD_SETTING,	ROW(threshold) },
 	{ "split",		FIELD_SETTING,	ROW(split) },
 	{ "filter",		FIELD_SETTING,	ROW(filter) },
@@ -81,16 +84,32 @@ static const struct field outlier_fields[] = {
 	{ "prio",		FIELD_SIGNED,	OUTLIER(prio) },
 	{ "kind",		FIELD_TEXT,	OUTLIER(at.kind), true },
 	{ "site",		FIELD_TEXT,	OUTLIER(at.site) },
+	{ "via",		FIELD_TEXT,	OUTLIER(at.via) },
 	{ "file",		FIELD_TEXT,	OUTLIER(at.file) },
 	{ "line",		FIELD_NUMBER,	OUTLIER(at.line) },
 	{ "module",		FIELD_TEXT,	OUTLIER(at.module) },
 	{ "func",		FIELD_TEXT,	OUTLIER(at.func) },
 	{ "name",		FIELD_TEXT,	OUTLIER(at.name) },
+	{ "type",		FIELD_TEXT,	OUTLIER(at.type) },
 	{ "stack",		FIELD_TEXT,	OUTLIER(stack) },
+	{ "frames",		FIELD_TEXT,	OUTLIER(frames) },
+	{ "blame",		FIELD_TEXT,	OUTLIER(blame) },
 	{ "end",		FIELD_TEXT,	OUTLIER(end) },
 	{ "holder_pid",		FIELD_NUMBER,	OUTLIER(holder_pid) },
 	{ "holder_comm",	FIELD_TEXT,	OUTLIER(holder_comm) },
 	{ "holder_stack",	FIELD_TEXT,	OUTLIER(holder_stack) },
+};
+
+static const struct field hop_fields[] = {
+	{ "seq",		FIELD_NUMBER,	HOP(seq), true },
+	{ "hop",		FIELD_NUMBER,	HOP(hop), true },
+	{ "pid",		FIELD_NUMBER,	HOP(pid) },
+	{ "comm",		FIELD_TEXT,	HOP(comm), true },
+	{ "kind",		FIELD_TEXT,	HOP(at.kind), true },
+	{ "duration_ns",	FIELD_NUMBER,	HOP(duration_ns), true },
+	{ "site",		FIELD_TEXT,	HOP(at.site), true },
+	{ "via",		FIELD_TEXT,	HOP(at.via) },
+	{ "blame",		FIELD_TEXT,	HOP(blame) },
 };
 
 /* The rest of the line if its first word is @word, else NULL. */
@@ -173,20 +192,47 @@ static int parse_sites(struct parser *parser, const char *text)
 	return fields_parse(&snap->arena, row, kind, kind_fields, ARRAY_SIZE(kind_fields));
 }
 
+static int parse_outlier(struct parser *parser, const char *text, struct outlier **list,
+			 size_t *count)
+{
+	struct arena *arena = &parser->snap->arena;
+
+	*list = arena_grow(arena, *list, *count, sizeof(**list));
+	parser->outlier = &(*list)[(*count)++];
+	parser->subject = &parser->outlier->at;
+	return fields_parse(arena, parser->outlier, text, outlier_fields,
+			    ARRAY_SIZE(outlier_fields));
+}
+
+static int parse_hop(struct parser *parser, const char *text)
+{
+	struct arena *arena = &parser->snap->arena;
+	struct outlier *outlier = parser->outlier;
+	struct hop hop = {};
+
+	if (fields_parse(arena, &hop, text, hop_fields, ARRAY_SIZE(hop_fields)))
+		return -1;
+	/* Version 1.0 of "record" repeats the causes of outliers that it has left out. */
+	if (!outlier || outlier->seq != hop.seq)
+		return 0;
+	outlier->hops = arena_grow(arena, outlier->hops, outlier->nr_hops, sizeof(hop));
+	outlier->hops[outlier->nr_hops++] = hop;
+	parser->subject = &outlier->at;
+	return 0;
+}
+
 static int parse_outliers(struct parser *parser, const char *text)
 {
+	const char *fields = after_word(text, "outlier");
 	struct snapshot *snap = parser->snap;
-	struct outlier *outlier;
 
-	text = after_word(text, "outlier");
-	if (!text)
-		return 0;
-	snap->outliers = arena_grow(&snap->arena, snap->outliers, snap->nr_outliers,
-				    sizeof(*outlier));
-	outlier = &snap->outliers[snap->nr_outliers++];
-	parser->subject = &outlier->at;
-	return fields_parse(&snap->arena, outlier, text, outlier_fields,
-			    ARRAY_SIZE(outlier_fields));
+	if (fields)
+		return parse_outlier(parser, fields, &snap->outliers, &snap->nr_outliers);
+	fields = after_word(text, "longest");
+	if (fields)
+		return parse_outlier(parser, fields, &snap->longest, &snap->nr_longest);
+	fields = after_word(text, "cause");
+	return fields ? parse_hop(parser, fields) : 0;
 }
 
 static const char *take_word(struct arena *arena, const char **text)
@@ -195,6 +241,31 @@ static const char *take_word(struct arena *arena, const char **text)
 
 	*text = skip_blanks(end);
 	return arena_strndup(arena, word, end - word);
+}
+
+/* The words after a callsite that tell more of the wait. */
+static int parse_pending_marks(struct arena *arena, struct pending *wait, const char *text)
+{
+	const struct {
+		const char *prefix;
+		u64 *value;
+	} numbers[] = {
+		{ "approx:", &wait->approx }, { "frozen:", &wait->frozen },
+		{ "owner:", &wait->owner },
+	};
+
+	for (text = skip_blanks(text); *text; text = skip_blanks(skip_word(text))) {
+		const char *value = after_prefix(text, "lock:");
+
+		if (value)
+			wait->lock = arena_strndup(arena, value, skip_word(value) - value);
+		for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+			value = after_prefix(text, numbers[i].prefix);
+			if (value && scan_u64(value, numbers[i].value) != skip_word(value))
+				return fail("bad value after %s", numbers[i].prefix);
+		}
+	}
+	return 0;
 }
 
 static int parse_pending(struct parser *parser, const char *text)
@@ -213,7 +284,7 @@ static int parse_pending(struct parser *parser, const char *text)
 		return fail("expected an age, a pid, a task, a kind and a callsite");
 	callsite_parse(&snap->arena, &wait->at, text);
 	parser->subject = &wait->at;
-	return 0;
+	return parse_pending_marks(&snap->arena, wait, skip_word(text));
 }
 
 static int parse_status(struct parser *parser, const char *text)

@@ -24,6 +24,7 @@ extern const char *const proc_file_names[NR_PROC_FILES];
 struct parser {
 	struct snapshot *snap;
 	const struct callsite *subject;	/* what the last line was about, if anything */
+	struct outlier *outlier;	/* the latest "outlier" or "longest" record */
 	bool too_new;			/* the failure was a newer format */
 	unsigned int files_seen;	/* a bit for each proc_file */
 	int (*parse_record)(struct parser *parser, const char *text);

@@ -5,7 +5,8 @@
 
 const char *const kind_names[] = {
 	"span", "wait", "iwait", "sleep", "isleep", "wakeup",
-	"irqsoff", "preemptoff", "critical", "timer", NULL
+	"irqsoff", "preemptoff", "critical", "timer",
+	"preempted", "throttled", "lock", "reclaim", "hardirq", "softirq", "call", NULL
 };
 
 bool kind_is_idle(const char *kind)
@@ -18,9 +19,20 @@ bool kind_is_sleep(const char *kind)
 	return streq(kind, "sleep") || streq(kind, "isleep");
 }
 
+bool kind_is_runnable(const char *kind)
+{
+	return streq(kind, "wakeup") || streq(kind, "preempted") || streq(kind, "throttled");
+}
+
 bool kind_has_file(const char *kind)
 {
 	return streq(kind, "span") || streq(kind, "wait") || streq(kind, "iwait");
+}
+
+bool kind_has_blame(const char *kind)
+{
+	return streq(kind, "wait") || streq(kind, "iwait") || streq(kind, "lock") ||
+	       kind_is_sleep(kind) || kind_is_runnable(kind);
 }
 
 bool next_frame(const char **stack, struct frame *frame)
@@ -46,21 +58,36 @@ size_t frame_source_name_len(const struct frame *frame)
 	return strcspn(frame->symbol, ".+[;");
 }
 
+static bool is_label(const char *site)
+{
+	return after_prefix(site, "class:") || after_prefix(site, "name:");
+}
+
 bool callsite_has_symbols(const struct callsite *at)
 {
-	return at->site && !streq(at->site, "other") && !after_prefix(at->site, "class:");
+	return at->site && !streq(at->site, "other") && !is_label(at->site);
 }
 
 static void parse_place(struct arena *arena, struct callsite *at, const char *word, size_t len)
 {
 	const char *colon = memrchr(word, ':', len);
 
-	if (colon && scan_u64(colon + 1, &at->line) == word + len) {
+	/* The name of an interrupt may end like a line number. */
+	if (colon && !is_label(word) && scan_u64(colon + 1, &at->line) == word + len) {
 		at->file = arena_strndup(arena, word, colon - word);
 	} else {
 		at->site = arena_strndup(arena, word, len);
 		at->line = 0;
 	}
+}
+
+static void parse_field(struct arena *arena, const char **field, const char *prefix,
+			const char *word)
+{
+	const char *value = after_prefix(word, prefix);
+
+	if (value)
+		*field = arena_strndup(arena, value, skip_word(value) - value);
 }
 
 void callsite_parse(struct arena *arena, struct callsite *at, const char *text)
@@ -69,16 +96,13 @@ void callsite_parse(struct arena *arena, struct callsite *at, const char *text)
 
 	parse_place(arena, at, text, end - text);
 	for (text = skip_blanks(end); *text; text = skip_blanks(end)) {
-		const char *func = after_prefix(text, "func:");
-		const char *name = after_prefix(text, "name:");
-
 		end = skip_word(text);
 		if (*text == '[' && end[-1] == ']')
 			at->module = arena_strndup(arena, text + 1, end - text - 2);
-		else if (func)
-			at->func = arena_strndup(arena, func, end - func);
-		else if (name)
-			at->name = arena_strndup(arena, name, end - name);
+		parse_field(arena, &at->func, "func:", text);
+		parse_field(arena, &at->name, "name:", text);
+		parse_field(arena, &at->via, "via:", text);
+		parse_field(arena, &at->type, "type:", text);
 	}
 }
 
@@ -109,6 +133,8 @@ void callsite_format(struct strbuf *out, const struct callsite *at)
 	put_module(out, at);
 	put_field(out, " func:", at->func);
 	put_field(out, " name:", at->name);
+	put_field(out, " via:", at->via);
+	put_field(out, " type:", at->type);
 }
 
 /* For narrow screens: what tells most comes first. */
@@ -116,11 +142,15 @@ void callsite_format_short(struct strbuf *out, const struct callsite *at)
 {
 	const char *slash = strrchr(or_empty(at->file), '/');
 
-	if (at->file)
+	if (at->file) {
 		strbuf_printf(out, "%s:%llu", slash ? slash + 1 : at->file, at->line);
-	put_field(out, " ", at->name);
-	put_field(out, " ", at->func);
+		put_field(out, " ", at->name);
+		put_field(out, " ", at->func);
+	} else if (at->via) {
+		strbuf_printf(out, "via:%s ", at->via);
+	}
 	put_field(out, at->file ? " " : "", at->site);
+	put_field(out, " ", at->type);
 	put_module(out, at);
 }
 
@@ -141,6 +171,8 @@ struct callsite callsite_copy(struct arena *arena, const struct callsite *at)
 		.func = arena_strdup(arena, at->func),
 		.name = arena_strdup(arena, at->name),
 		.site = arena_strdup(arena, at->site),
+		.via = arena_strdup(arena, at->via),
+		.type = arena_strdup(arena, at->type),
 		.line = at->line,
 	};
 }
@@ -156,5 +188,6 @@ int callsite_compare(const struct callsite *a, const struct callsite *b)
 	return compare_text(a->file, b->file) ?: compare_u64(a->line, b->line) ?:
 	       compare_text(a->kind, b->kind) ?: compare_text(a->site, b->site) ?:
 	       compare_text(a->module, b->module) ?: compare_text(a->func, b->func) ?:
-	       compare_text(a->name, b->name);
+	       compare_text(a->name, b->name) ?: compare_text(a->via, b->via) ?:
+	       compare_text(a->type, b->type);
 }

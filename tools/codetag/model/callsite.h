@@ -9,7 +9,9 @@
 struct callsite {
 	const char *kind;
 	const char *file, *module, *func, *name;
-	const char *site;	/* a stack, a symbol, a class or "other" */
+	const char *site;	/* a stack, a symbol, class:CLASS, name:NAME or "other" */
+	const char *via;	/* of a sleep: the outermost scheduler frame */
+	const char *type;	/* of a lock */
 	u64 line;
 };
 
@@ -25,7 +27,11 @@ extern const char *const kind_names[];
 
 bool kind_is_idle(const char *kind);
 bool kind_is_sleep(const char *kind);
+/* The task wants a CPU. */
+bool kind_is_runnable(const char *kind);
+/* These kinds start on. In the module build, a wait has a symbol in place of its file. */
 bool kind_has_file(const char *kind);
+bool kind_has_blame(const char *kind);
 
 /* Steps through a stack, innermost frame first. */
 bool next_frame(const char **stack, struct frame *frame);

@@ -58,6 +58,17 @@ bool kind_matches(const char *glob, const char *kind)
 	return fnmatch(glob, kind, FNM_CASEFOLD) == 0;
 }
 
+static int refuse_kind(const char *glob)
+{
+	struct strbuf known = {};
+
+	for (const char *const *kind = kind_names; *kind; kind++)
+		strbuf_printf(&known, "%s%s", !known.len ? "" : kind[1] ? ", " : " or ", *kind);
+	set_failure("no kind matches '%s'; expected %s", glob, known.data);
+	strbuf_release(&known);
+	return -1;
+}
+
 int selector_compile(struct selector *selector)
 {
 	const char *lines = selector->values[SELECT_LINE], *glob = selector->values[SELECT_KIND];
@@ -69,8 +80,7 @@ int selector_compile(struct selector *selector)
 	for (const char *const *kind = kind_names; *kind; kind++)
 		if (kind_matches(glob, *kind))
 			return 0;
-	return fail("no kind matches '%s'; expected %s", glob,
-		    "span, wait, iwait, sleep, isleep, wakeup, irqsoff, preemptoff, critical or timer");
+	return refuse_kind(glob);
 }
 
 int selector_parse(struct selector *selector, char *text)
@@ -157,13 +167,14 @@ static bool key_matches(const struct selector *selector, enum selector_key key,
 		return at->file && at->line >= selector->first_line &&
 		       at->line <= selector->last_line;
 	case SELECT_NAME:
-		return matches(selector, key, at->name);
+		return matches(selector, key,
+			       at->name ?: after_prefix(or_empty(at->site), "name:"));
 	case SELECT_KIND:
 		return kind_matches(selector->values[key], at->kind);
 	default:
 		return matches(selector, key, key == SELECT_FUNC ? at->func : at->module) ||
 		       (callsite_has_symbols(at) && stack_matches(selector, key, at->site)) ||
-		       stack_matches(selector, key, stack);
+		       stack_matches(selector, key, at->via) || stack_matches(selector, key, stack);
 	}
 }
 

@@ -27,6 +27,16 @@ struct pending {
 	bool age_known;
 	u64 age_ns, pid;
 	const char *comm;
+	u64 approx, frozen;	/* 1 or 0 */
+	const char *lock;	/* the type of the lock that it waits for, or NULL */
+	u64 owner;		/* the pid of that lock's owner, or 0 */
+};
+
+/* A "cause" record: the longest stay off the CPU inside the outlier, or inside the hop before. */
+struct hop {
+	struct callsite at;
+	u64 seq, hop, pid, duration_ns;
+	const char *comm, *blame;
 };
 
 struct outlier {
@@ -34,6 +44,10 @@ struct outlier {
 	u64 seq, id, start_ns, duration_ns, cpu, pid, holder_pid;
 	s64 prio;
 	const char *comm, *stack, *end, *holder_comm, *holder_stack;
+	const char *frames;	/* @stack with offsets, or NULL */
+	const char *blame;	/* see blame.h, or NULL */
+	struct hop *hops;
+	size_t nr_hops;
 };
 
 /* One of the lost_* counters, or "filtered". */
@@ -55,8 +69,9 @@ struct snapshot {
 	struct row **rows, **sites;
 	struct pending *pending;
 	struct outlier *outliers;
+	struct outlier *longest;	/* of each row; it may be among @outliers too */
 	struct counter *counters;
-	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_counters;
+	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters;
 
 	/* The rest is for sums of intervals: see interval.h. */
 	bool is_interval;

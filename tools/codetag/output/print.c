@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "model/blame.h"
 #include "output/print.h"
 
 #define BAR_WIDTH 36
@@ -223,6 +224,27 @@ static void print_end(FILE *out, const struct outlier *outlier, struct symbols *
 		fprintf(out, "  ended at %s\n", end.site);
 }
 
+static void print_blame(FILE *out, const char *before, const struct callsite *at, const char *blame)
+{
+	struct strbuf words = {};
+
+	if (!blame)
+		return;
+	blame_describe(&words, at, blame);
+	fprintf(out, "%s%s\n", before, strbuf_text(&words));
+	strbuf_release(&words);
+}
+
+static void print_hop(FILE *out, const struct hop *hop)
+{
+	fprintf(out, "  cause %llu: ", hop->hop);
+	print_task(out, hop->pid, hop->comm);
+	fprintf(out, " spent %s in ", format_duration(hop->duration_ns).text);
+	print_callsite(out, &hop->at);
+	fputc('\n', out);
+	print_blame(out, "    ", &hop->at, hop->blame);
+}
+
 void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
 		   struct symbols *symbols)
 {
@@ -234,6 +256,7 @@ void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier 
 	if (outlier->pid)
 		fprintf(out, ", prio %lld", outlier->prio);
 	fputc('\n', out);
+	print_blame(out, "  blame: ", &outlier->at, outlier->blame);
 	print_stack(out, outlier->stack);
 	if (outlier->end)
 		print_end(out, outlier, symbols);
@@ -243,15 +266,30 @@ void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier 
 		fputc('\n', out);
 		print_stack(out, outlier->holder_stack);
 	}
+	for (size_t i = 0; i < outlier->nr_hops; i++)
+		print_hop(out, &outlier->hops[i]);
+}
+
+static void format_pending_marks(struct strbuf *out, const struct pending *wait)
+{
+	if (wait->lock && wait->owner)
+		strbuf_printf(out, " (%s held by pid %llu)", wait->lock, wait->owner);
+	else if (wait->lock)
+		strbuf_printf(out, " (%s, holder unknown)", wait->lock);
+	if (wait->frozen)
+		strbuf_puts(out, " (frozen)");
 }
 
 void format_pending(struct strbuf *out, const struct pending *wait, bool brief)
 {
-	strbuf_printf(out, "%7s %7llu %-15s %-5s ",
-		      wait->age_known ? format_duration(wait->age_ns).text : "-", wait->pid,
-		      wait->comm, wait->at.kind);
+	struct label age;
+
+	snprintf(age.text, sizeof(age.text), "%s%.30s", wait->approx ? "~" : "",
+		 wait->age_known ? format_duration(wait->age_ns).text : "-");
+	strbuf_printf(out, "%7s %7llu %-15s %-5s ", age.text, wait->pid, wait->comm, wait->at.kind);
 	if (brief)
 		callsite_format_short(out, &wait->at);
 	else
 		callsite_format(out, &wait->at);
+	format_pending_marks(out, wait);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "model/blame.h"
 #include "output/to-json.h"
 #include "util/text.h"
 
@@ -71,6 +72,21 @@ static void put_callsite(struct json_object *object, const struct callsite *at)
 	put_text(object, "func", at->func);
 	put_text(object, "name", at->name);
 	put_text(object, "site", at->site);
+	put_text(object, "via", at->via);
+	put_text(object, "type", at->type);
+}
+
+static void put_blame(struct json_object *object, const struct row *part)
+{
+	const char *blame = part_blame(part);
+	struct strbuf words = {};
+
+	if (!blame)
+		return;
+	blame_describe(&words, &part->at, blame);
+	put_text(object, "blame", blame);
+	put_text(object, "culprit", strbuf_text(&words));
+	strbuf_release(&words);
 }
 
 static void put_worst(struct json_object *object, const struct worst_event *worst)
@@ -127,6 +143,7 @@ static struct json_object *row_to_json(const struct view *view, const struct row
 		put_text(part, "comm", parts[i].row->comm);
 		if (parts[i].row->comm)
 			put_number(part, "tgid", parts[i].row->tgid);
+		put_blame(part, parts[i].row);
 		put_tally(part, view, parts[i].row);
 	}
 	free(parts);
@@ -148,6 +165,13 @@ static void put_pending(struct json_object *list, const struct snapshot *snap,
 		put_number(object, "pid", wait->pid);
 		put_text(object, "comm", wait->comm);
 		put_callsite(object, &wait->at);
+		put_text(object, "lock", wait->lock);
+		if (wait->owner)
+			put_number(object, "owner", wait->owner);
+		if (wait->approx)
+			put(object, "approx", json_object_new_boolean(true));
+		if (wait->frozen)
+			put(object, "frozen", json_object_new_boolean(true));
 	}
 }
 

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/blame.h"
+
+static const struct culprit_type {
+	const char *prefix, *words;
+	bool can_hold;		/* a lock or a CPU */
+} culprit_types[] = {
+	{ "task:",	"",			true },
+	{ "work:",	"work item ",		true },
+	{ "cgroup:",	"cgroup ",		true },
+	{ "irq:",	"woken by interrupt " },
+	{ "softirq:",	"woken by softirq " },
+	{ "quota:",	"CPU quota of " },
+};
+
+bool row_has_blame(const struct row *row)
+{
+	for (size_t i = 0; i < row->nr_parts; i++)
+		if (part_blame(row->parts[i]))
+			return true;
+	return false;
+}
+
+static const char *relation(const struct callsite *at)
+{
+	if (streq(at->kind, "lock"))
+		return "held by ";
+	return kind_is_runnable(at->kind) ? "CPU taken by " : "waiting for ";
+}
+
+void blame_describe(struct strbuf *out, const struct callsite *at, const char *blame)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(culprit_types); i++) {
+		const struct culprit_type *type = &culprit_types[i];
+		const char *name = after_prefix(blame, type->prefix);
+
+		if (name) {
+			strbuf_printf(out, "%s%s%s", type->can_hold ? relation(at) : "",
+				      type->words, name);
+			return;
+		}
+	}
+	if (streq(blame, "timer"))
+		strbuf_puts(out, "woken by a timer");
+	else if (streq(blame, "idle"))
+		strbuf_puts(out, "waiting for an idle CPU to wake up");
+	else
+		strbuf_puts(out, blame);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who made a task late. A blame is the kernel's text, such as task:backup or quota:/pod. */
+#ifndef CODETAG_BLAME_H
+#define CODETAG_BLAME_H
+
+#include "model/snapshot.h"
+
+/* The blame that a part is keyed by, or NULL for "other" and for other splits. */
+static inline const char *part_blame(const struct row *part)
+{
+	return after_prefix(or_empty(part->key), "blame:");
+}
+
+/* Whether any part of @row is keyed by a blame. */
+bool row_has_blame(const struct row *row);
+/* Appends words such as "held by backup". They depend on what an event at @at waits for. */
+void blame_describe(struct strbuf *out, const struct callsite *at, const char *blame);
+
+#endif
