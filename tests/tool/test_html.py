@@ -1,103 +1,63 @@
 # SPDX-License-Identifier: GPL-2.0
 """html, in headless Chromium."""
-import json
-import os
 import re
-import select
-import subprocess
-from contextlib import contextmanager
-from pathlib import Path
 
-from fixtures import (HOSTILE_NAMES, MS, S, US, busy_machine, hostile_machine,
-                      recording, row, snapshot)
-from harness import PATIENCE, Background, codetag, contains, equal, eventually
-
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run
-    --disable-background-networking --disable-component-update --disable-sync
-    --remote-debugging-pipe --user-data-dir=profile --window-size=1280,1000
-    """.split() + ["--host-resolver-rules=MAP * ~NOTFOUND"] + \
-    ([] if os.geteuid() else ["--no-sandbox"])
-
-
-class Page:
-    """Speaks the DevTools protocol over the browser's two pipes."""
-
-    def __init__(self, browser):
-        self.browser, self.calls, self.session = browser, 0, {}
-        self.events, self.unread = [], b""
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True,
-                                 **target)
-        for domain in ("Runtime", "Network", "Log"):
-            self.call(domain + ".enable")
-
-    def receive(self):
-        pipe = self.browser.stdout
-        while b"\0" not in self.unread:
-            assert select.select([pipe], [], [], PATIENCE)[0], "no answer"
-            more = os.read(pipe.fileno(), 1 << 16)
-            assert more, Path("log").read_text()
-            self.unread += more
-        message, self.unread = self.unread.split(b"\0", 1)
-        return json.loads(message)
-
-    def call(self, method, **params):
-        self.calls += 1
-        self.browser.stdin.write(json.dumps(dict(
-            id=self.calls, method=method, params=params,
-            **self.session)) + "\0")
-        self.browser.stdin.flush()
-        while (message := self.receive()).get("id") != self.calls:
-            self.events.append(message)
-        return message["result"]
-
-    def value(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression,
-                           returnByValue=True)
-        assert "exceptionDetails" not in answer, answer
-        return answer["result"].get("value")
-
-    def each(self, selector, expression="node.textContent"):
-        return self.value(f"[...document.querySelectorAll({selector!r})]"
-                          f".map(node => {expression})")
-
-    def click(self, selector):
-        self.value(f"document.querySelector({selector!r}).click()")
-
-    def events_in(self, plot):
-        return sum(self.each(f"#{plot} rect", "+node.dataset.count"))
-
-    def seen(self, method):
-        return [event["params"] for event in self.events
-                if event["method"] == method]
-
-
-@contextmanager
-def opened(snapshots):
-    """The page must load nothing else, and raise no error."""
-    codetag("html", recording(snapshots), "-o", "page.html")
-    url = Path("page.html").resolve().as_uri()
-    with Background("sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >log 2>&1',
-                    "-", "chromium", *FLAGS, stdin=subprocess.PIPE) as browser:
-        page = Page(browser)
-        page.call("Page.navigate", url=url)
-        eventually(lambda: page.value("document.URL") == url and
-                   page.value("document.readyState") == "complete", str)
-        yield page
-        equal(page.seen("Runtime.exceptionThrown"), [])
-        equal(page.seen("Log.entryAdded"), [])
-        equal([sent["request"]["url"] for sent
-               in page.seen("Network.requestWillBeSent")], [url])
-        page.session = {}
-        page.call("Browser.close")
-        browser.wait(PATIENCE)
-
+from browser import browsing
+from fixtures import (HOSTILE_NAMES, MS, S, US, WALL_OFFSET, busy_machine,
+                      hostile_machine, recording, row, snapshot)
+from harness import codetag, contains, equal, eventually, lacks, near
 
 KINDS = "#rows td:nth-last-child(2)"
+CALLSITES = "#rows td .callsite"
+DRIVER = dict(file="drivers/net/ethernet/mellanox/mlx5/core/en_main.c",
+              module="mlx5_core", func="mlx5e_open_channels", name="miss")
+DEEP_STACK = "folio_wait_bit_common;filemap_update_page;filemap_get_pages;" \
+    "filemap_read;xfs_file_buffered_read[xfs];xfs_file_read_iter[xfs];" \
+    "vfs_read;ksys_read;do_syscall_64;entry_SYSCALL_64_after_hwframe"
+
+# Whether nothing covers or clips the node, from its top left to bottom right.
+IN_SIGHT = """(box => [[box.left + 1, box.top + 2],
+                       [box.right - 2, box.bottom - 2]].every(
+    ([x, y]) => node.contains(document.elementFromPoint(x, y))))
+    (node.getBoundingClientRect())"""
+
+
+def opened(snapshots, *options, **how):
+    codetag("html", recording(snapshots), *options, "-o", "page.html")
+    return browsing("page.html", **how)
+
+
+def busy():
+    return (busy_machine(n) for n in range(1, 12))
+
+
+def many_rows(count):
+    """Row N is at line 10 x N, and took N us."""
+    return [snapshot(*(row(n, [n * US]) for n in range(1, count + 1)))]
+
+
+def events_in(page, plot):
+    return sum(page.each(f"#{plot} rect", "+node.dataset.count"))
+
+
+def focus(page):
+    """What has the focus, which must be in sight."""
+    assert page.one(":focus", IN_SIGHT), "the focus is hidden"
+    return page.one(":focus", "node.querySelector('.callsite')?.textContent "
+                    "?? (node.id || node.textContent)")
+
+
+def after(page, *keys):
+    page.press(*keys)
+    return focus(page)
+
+
+def line(n):
+    return f"fs/foo.c:{10 * n} func:f{n}"
 
 
 def test_table_histogram_heat_map_and_flame_graph():
-    with opened(busy_machine(n) for n in range(1, 12)) as page:
+    with opened(busy()) as page:
         equal(page.each(KINDS), ["sleep", "wait", "span", "wakeup"])
         equal(page.each("#rows tr:nth-child(2) td")[:3],
               ["20", "2/s", "160 ms"])
@@ -105,10 +65,10 @@ def test_table_histogram_heat_map_and_flame_graph():
         equal(page.each(KINDS), ["wait", "sleep", "wakeup", "span"])
         page.click("#sort-p50")
         equal(page.each(KINDS), ["span", "wakeup", "sleep", "wait"])
-        equal([page.events_in("histogram"), page.events_in("heatmap")],
+        equal([events_in(page, "histogram"), events_in(page, "heatmap")],
               [120, 120])
         page.click("#rows tbody tr:nth-child(3)")
-        equal([page.events_in("histogram"), page.events_in("heatmap")],
+        equal([events_in(page, "histogram"), events_in(page, "heatmap")],
               [20, 20])
         equal(page.each("#parts td:last-child"), ["task:7 dd", "other "])
         equal(page.each(".frame"), ["all", "uninterruptible", "xfs_read[xfs]",
@@ -116,7 +76,8 @@ def test_table_histogram_heat_map_and_flame_graph():
         equal(len(page.each("#pending tbody tr")), 2)
         page.click("#idle")
         contains(page.each(KINDS), "iwait")
-        page.value("search.value = 'FILEMAP.C'; search.oninput()")
+        page.click("#search")
+        page.press(*"FILEMAP.C")
         equal(page.each(KINDS), ["wait"])
 
 
@@ -128,12 +89,12 @@ def test_long_recording_keeps_every_event_at_its_time():
                         row(3, [MS] * second + [1], kind="sleep",
                             site="b;top"), now=second * S, lost_rows=second)
     with opened(map(at, range(1001))) as page:
-        equal(page.events_in("heatmap"), 3001)
+        equal(events_in(page, "heatmap"), 3001)
         assert len(set(page.each("#heatmap rect",
                                  "node.getAttribute('x')"))) <= 128
-        equal([re.findall(r"[\d.]+ min", tip) for tip
+        equal([re.findall(r"\d+:\d+:\d+", tip) for tip
                in page.each("#heatmap title") if "1.07 s" in tip],
-              [["14.9 min", "15.1 min"]])
+              [["08:14:56", "08:15:04"]])
         contains(page.each("#remarks")[0], "Lost: rows 1000")
         equal(page.each(".frame", "node.style.width")[-2:], ["75%", "25%"])
         page.click(".frame:last-child")
@@ -150,3 +111,186 @@ def test_names_stay_text():
         contains(page.each("#worst")[0], "</script><img>")
         equal(page.each("img, c"), [])
         contains(page.each("#heatmap")[0], "two snapshots")
+
+
+def test_keys_reach_every_row_and_leave_the_table():
+    for width in (1280, 640):
+        with opened(many_rows(60), width=width) as page:
+            equal([after(page, "Tab") for _ in range(4)],
+                  ["search", "idle", "sort-total", line(60)])
+            equal(after(page, "ArrowUp"), line(60))
+            equal(after(page, "ArrowDown", "PageDown"), line(49))
+            equal(after(page, "End", "ArrowDown"), line(1))
+            # Upwards, the rows come out from under the headings.
+            for n in (11, 21):
+                equal(after(page, "PageUp"), line(n))
+            equal(after(page, "ArrowUp"), line(22))
+            page.press("Control+Home")
+            equal(page.one(":focus .callsite"), line(22))
+            equal(after(page, "Shift+Tab"), "sort-total")
+            equal(after(page, "Tab", " "), line(22))
+            equal(page.one("#subject"), "span " + line(22))
+            equal(page.one("[aria-selected] .callsite"), line(22))
+            equal(after(page, "Escape"), line(22))
+            equal(page.each("[aria-selected]"), [])
+            equal(after(page, "Enter", "Tab"), "unselect")
+            equal(after(page, "Enter"), line(22))
+            equal(page.one("#subject"), "All rows in the table")
+            equal(after(page, "Home"), line(60))
+
+
+def test_5000_rows_sort_from_the_top_and_filter():
+    with opened(many_rows(5000)) as page:
+        contains(page.one("#shown"), "first 1,000 of 5,000 rows")
+        drawn = len(page.each(KINDS))
+        page.value("scroller.scrollTop = scroller.scrollHeight")
+        eventually(lambda: len(page.each(KINDS)) > drawn, lambda: drawn)
+        equal(after(page, *["Tab"] * 4), line(5000))
+        equal(after(page, "End"), line(4001))
+        equal(after(page, "Shift+Tab", "Enter"), "sort-total")
+        equal(page.one("#scroller", "node.scrollTop"), 0)
+        equal(after(page, "Tab"), line(1))
+        equal(after(page, "PageDown", "PageDown", "Shift+Tab", "End",
+                    "ArrowLeft", "ArrowLeft", " "), "sort-max")
+        equal(page.one("[aria-sort=descending]"), "max")
+        equal(after(page, "ArrowDown"), line(5000))
+        page.press(*["Shift+Tab"] * 3, *"f250 :2500")
+        equal(page.each(CALLSITES), [line(2500), line(250)])
+        equal(events_in(page, "histogram"), 2)
+
+
+def test_keys_walk_and_zoom_the_flame_graph():
+    stacks = {"msleep;foo;main": 6 * S, "msleep;bar;main": 2 * S,
+              "msleep;rare;bar;main": MS}
+    rows = [row(id_, [ns], kind="sleep", site=stack)
+            for id_, (stack, ns) in enumerate(stacks.items(), 1)]
+    with opened([snapshot(*rows)], width=640) as page:
+        equal(after(page, *["Tab"] * 5), "all")
+        equal(after(page, *["ArrowDown"] * 3), "foo")
+        equal(after(page, "ArrowRight", "ArrowLeft", "ArrowLeft"), "bar")
+        equal(page.one("#frame-detail"), "bar: 2 s, 25.0%")
+        contains(page.one("#flame-shown"), "Too narrow to draw: 1 frame")
+        equal(after(page, "Enter"), "bar")
+        equal(page.each(".frame"),
+              ["all", "uninterruptible", "main", "bar", "msleep"])
+        equal(after(page, "Shift+Tab", "Tab"), "bar")
+        equal(after(page, "ArrowUp"), "main")
+        equal(after(page, "Escape"), "all")
+        contains(page.each(".frame"), "foo")
+
+
+def test_back_and_reload_keep_the_choices():
+    def shown(page):
+        return [page.value("[search.value, idle.checked]"), page.each(KINDS),
+                page.one("[aria-sort]"), page.one("#subject"),
+                page.each("[aria-selected] .callsite"),
+                page.one(".frame[tabindex='0']")]
+    with opened(busy()) as page:
+        at_first = shown(page)
+        page.press("Tab", *"read", "Tab", " ", "Tab", "Home", "Enter", "Enter",
+                   "Tab", "Enter", "Tab", "Tab", "ArrowDown", "Enter")
+        chosen = shown(page)
+        equal(chosen[:3], [["read", True], ["sleep"], "count"])
+        equal(chosen[5], "uninterruptible")
+        contains(chosen[3], "folio_wait_bit_common")
+        page.leave_and_come_back()
+        equal(shown(page), chosen)
+        page.load("Page.reload")
+        equal(shown(page), chosen)
+        page.value("location.hash = 'sort=x&picked=length&zoom=x&%'")
+        eventually(lambda: shown(page) == at_first, lambda: shown(page))
+
+
+def test_filter_takes_words_and_tells_of_idle_matches():
+    rows = [row(1, [S], kind="iwait", file="fs/pipe.c", func="pipe_read"),
+            row(2, [S], kind="iwait", file="fs/pipe.c", func="pipe_write"),
+            row(3, [S], kind="iwait", func="do_wait"), row(4, [MS])]
+    with opened([snapshot(*rows)]) as page:
+        page.press("Tab", *"pipe")
+        equal(page.each(KINDS), [])
+        contains(page.one("#shown"), "0 of 4 rows", "2 matching idle rows")
+        page.press(*" READ ")
+        contains(page.one("#shown"), "1 matching idle row.")
+        page.press("Tab", " ")
+        equal(page.each(CALLSITES), ["fs/pipe.c:10 func:pipe_read"])
+        lacks(page.one("#shown"), "idle")
+
+
+def test_callsites_fit_at_any_width():
+    rows = [row(1, [123 * MS] * 1234, **DRIVER),
+            row(2, [S], kind="sleep", site=DEEP_STACK, filter="pid:731")]
+    pending = [f"{12 * S} 731 kworker/u8:3 sleep {DEEP_STACK}"]
+    with opened([snapshot(*rows, pending=pending)]) as page:
+        for width in (1280, 1050, 640, 400):
+            page.resize(width)
+            assert page.value("document.documentElement.scrollWidth") <= width
+            equal(page.each("#scroller, th, td, .callsite > :not(.stack)",
+                            "node.scrollWidth > node.clientWidth + 1 ? "
+                            "node.textContent : ''"),
+                  page.each("#scroller, th, td, .callsite > :not(.stack)",
+                            "''"))
+            equal(page.each(CALLSITES + " span", IN_SIGHT), [True] * 6)
+
+
+def heat(page, words):
+    """How far the colour of the cell with these words is from white."""
+    colour, = [colour for tip, colour in page.each(
+        "#heatmap rect", "[node.textContent, getComputedStyle(node).fill]")
+        if all(word in tip for word in words)]
+    return 3 - sum(map(float, re.findall(r"[\d.]+", colour)))
+
+
+def marked_time(page):
+    """Reads the mark's place off the axis, in seconds after 08:00."""
+    (x0, t0), (x1, t1), *_ = [
+        (x, 60 * int(label[3:5]) + int(label[6:])) for x, label in page.each(
+            "#heatmap text.x", "[+node.getAttribute('x'), node.textContent]")]
+    x = page.one("#heatmap circle", "+node.getAttribute('cx')")
+    return t0 + (x - x0) * (t1 - t0) / (x1 - x0)
+
+
+def test_heat_map_shows_the_worst_event_at_its_time_of_day():
+    def at(now):
+        return snapshot(
+            row(1, [10 * US] * 20 * now + [2 * S] * (now > 47),
+                worst_time_ns=47 * S if now > 47 else S),
+            row(2, [9 * S] + [100 * MS] * (now > 25)), now=now * S)
+    with opened(map(at, range(10, 71, 10))) as page:
+        contains(page.one("#worst"), "2 s at 2027-01-15 08:00:47 UTC", line(1))
+        equal(page.one("#heatmap text.mark"), "worst: 2 s at 08:00:47")
+        assert heat(page, ["1.07 s"]) > heat(page, ["67.1 ms"]) > \
+            heat(page, ["08:00:40 to", "8.19"])
+        for width in (1280, 640):
+            page.resize(width)
+            near(marked_time(page), 47, 0.001)
+        # This one set no record, so only its interval is known.
+        page.click("#rows tbody tr:last-child")
+        contains(page.one("#worst"), "about 100 ms, between 2027-01-15 "
+                 "08:00:20 and 08:00:30 UTC")
+        near(marked_time(page), 25, 0.001)
+
+
+def test_times_of_day_survive_a_reboot():
+    def rebooted(now):
+        files = snapshot(row(1, [MS] * now), now=now * S, boot="b-2")
+        files["histograms"] = files["histograms"].replace(
+            str(WALL_OFFSET), str(WALL_OFFSET + 3600 * S))
+        return files
+    with opened([snapshot(now=S), snapshot(row(1, [2 * S]), now=31 * S),
+                 rebooted(30)]) as page:
+        contains(page.one("#worst"), "08:00:05 UTC")
+        contains(page.each("#heatmap text.x"), "08:00:15", "09:00:14")
+
+
+def test_one_snapshot_without_sleeps_or_events():
+    with opened(many_rows(1)) as page:
+        contains(page.one("#worst"), "08:00:05 UTC")
+        contains(page.one("#flame-shown"), "--enable sleep")
+        equal(after(page, *["Tab"] * 4, "End", "Enter"), line(1))
+    hang = [f"{600 * S} 731 fio wait fs/foo.c:120 func:foo_drain",
+            f"{900 * S} 88 sh iwait fs/pipe.c:391 func:pipe_read"]
+    with opened([snapshot(pending=hang)]) as page:
+        equal(page.one("#shown"), "No events.")
+        contains(page.one("#remarks"), "1 wait had not ended", "10 min")
+        equal(page.one("#pending-shown"), "1 idle wait hidden.")
+        equal(after(page, *["Tab"] * 3, "Enter", "ArrowDown"), "sort-total")

@@ -13,8 +13,31 @@ static const char page_css[] = {
 #include "page.css.inc"
 };
 
-static const char page_js[] = {
+/* One script, in which each part uses those before it. */
+static const char *const page_scripts[] = {
+	(const char[]){
+#include "page-format.js.inc"
+	},
+	(const char[]){
+#include "page-keys.js.inc"
+	},
+	(const char[]){
+#include "page-tables.js.inc"
+	},
+	(const char[]){
+#include "page-plots.js.inc"
+	},
+	(const char[]){
+#include "page-flame.js.inc"
+	},
+	(const char[]){
 #include "page.js.inc"
+	},
+};
+
+/* A column of the heat map. Its axis is the time that was recorded, without jumps. */
+struct slice {
+	u64 end_ns, end_unix_ns;
 };
 
 struct cell {
@@ -22,17 +45,24 @@ struct cell {
 	u64 count;
 };
 
-/* A row's cells, in the order of their slices. */
+/* When a row's longest event ended. */
+struct peak {
+	u64 duration_ns, at_ns, unix_ns;
+	u64 after_unix_ns;	/* if only its interval is known, the start of that */
+};
+
 struct heat {
-	struct cell *cells;
+	struct cell *cells;	/* in the order of their slices */
 	size_t count;
+	struct peak peak;
 };
 
 struct page {
 	struct source source;
 	struct view view;
 	u64 nr_intervals, intervals_per_slice;
-	u64 slice_end_ns[MAX_SLICES];
+	struct slice slices[MAX_SLICES];
+	u64 recorded_ns;	/* before the interval that is being added */
 	u64 start_unix_ns;
 	bool hide_idle;
 };
@@ -62,14 +92,38 @@ static void add_cell(struct heat *heat, struct cell cell)
 	heat->cells[heat->count++] = cell;
 }
 
+static struct peak peak_of(const struct page *page, const struct tally *change)
+{
+	const struct snapshot *sum = &page->source.change;
+	u64 length_ns = sum->duration_ns - page->recorded_ns;
+	struct peak peak = { .duration_ns = change->max };
+
+	if (change->worst.comm && change->worst.ns >= change->max) {
+		u64 ago_ns = min_u64(sub_sat(sum->now_ns, change->worst.time_ns), length_ns);
+
+		peak.at_ns = sum->duration_ns - ago_ns;
+		peak.unix_ns = snapshot_unix_ns(sum, change->worst.time_ns);
+	} else {
+		peak.at_ns = sum->duration_ns - length_ns / 2;
+		peak.unix_ns = snapshot_unix_ns(sum, sum->now_ns);
+		peak.after_unix_ns = peak.unix_ns - length_ns;
+	}
+	return peak;
+}
+
 static void add_change(void *context, struct row *sum, const struct tally *change)
 {
 	struct page *page = context;
+	struct heat *heat = sum->extra;
 
-	if (!sum->extra)
-		sum->extra = arena_alloc(&page->source.change.arena, sizeof(struct heat));
+	if (!heat) {
+		heat = arena_alloc(&page->source.change.arena, sizeof(*heat));
+		sum->extra = heat;
+	}
+	if (change->count && (!heat->peak.unix_ns || change->max > heat->peak.duration_ns))
+		heat->peak = peak_of(page, change);
 	for (unsigned int i = 0; i < change->nr_buckets; i++)
-		add_cell(sum->extra, (struct cell){
+		add_cell(heat, (struct cell){
 			.slice = current_slice(page),
 			.octave = bucket_octave(change->buckets[i].index),
 			.count = change->buckets[i].count,
@@ -79,7 +133,8 @@ static void add_change(void *context, struct row *sum, const struct tally *chang
 static void halve_slices(struct page *page)
 {
 	for (size_t i = 0; i < page->source.change.nr_rows; i++) {
-		struct heat *heat = page->source.change.rows[i]->extra, halved = {};
+		struct heat *heat = page->source.change.rows[i]->extra;
+		struct heat halved = { .peak = heat->peak };
 
 		for (size_t j = 0; j < heat->count; j++) {
 			heat->cells[j].slice /= 2;
@@ -89,19 +144,21 @@ static void halve_slices(struct page *page)
 		*heat = halved;
 	}
 	for (size_t i = 0; i < MAX_SLICES / 2; i++)
-		page->slice_end_ns[i] = page->slice_end_ns[2 * i + 1];
+		page->slices[i] = page->slices[2 * i + 1];
 	page->intervals_per_slice *= 2;
 }
 
 static void end_interval(struct source *source)
 {
+	u64 unix_ns = snapshot_unix_ns(&source->latest, source->latest.now_ns);
 	struct page *page = source->context;
 
 	if (!source->table->is_interval) {
-		page->start_unix_ns = snapshot_unix_ns(&source->latest, source->latest.now_ns);
+		page->start_unix_ns = unix_ns;
 		return;
 	}
-	page->slice_end_ns[current_slice(page)] = source->change.duration_ns;
+	page->recorded_ns = source->change.duration_ns;
+	page->slices[current_slice(page)] = (struct slice){ page->recorded_ns, unix_ns };
 	page->nr_intervals++;
 	if (current_slice(page) == MAX_SLICES)
 		halve_slices(page);
@@ -109,13 +166,17 @@ static void end_interval(struct source *source)
 
 static void put_heading(const struct page *page, struct json_object *object)
 {
-	struct json_object *ends = put_array(object, "slice_end_ns");
+	struct json_object *slices = put_array(object, "slices");
 	char *losses = NULL;
 	size_t len;
 	FILE *text = must(open_memstream(&losses, &len));
 
-	for (u64 i = 0; i * page->intervals_per_slice < page->nr_intervals; i++)
-		append_number(ends, page->slice_end_ns[i]);
+	for (u64 i = 0; i * page->intervals_per_slice < page->nr_intervals; i++) {
+		struct json_object *slice = put_object(slices, NULL);
+
+		put_number(slice, "end_ns", page->slices[i].end_ns);
+		put_number(slice, "end_unix_ns", page->slices[i].end_unix_ns);
+	}
 	put_number(object, "start_unix_ns", page->start_unix_ns);
 	put_number(object, "snapshots", page->source.nr_snapshots);
 	put_number(object, "hide_idle", page->hide_idle);
@@ -127,6 +188,15 @@ static void put_heading(const struct page *page, struct json_object *object)
 	free(losses);
 }
 
+static void put_peak(struct json_object *object, const struct peak *peak)
+{
+	put_number(object, "duration_ns", peak->duration_ns);
+	put_number(object, "at_ns", peak->at_ns);
+	put_number(object, "unix_ns", peak->unix_ns);
+	if (peak->after_unix_ns)
+		put_number(object, "after_unix_ns", peak->after_unix_ns);
+}
+
 static void extend_json(void *context, struct json_object *object, const struct row *row)
 {
 	const struct heat *heat = row ? row->extra : NULL;
@@ -136,6 +206,8 @@ static void extend_json(void *context, struct json_object *object, const struct 
 		put_heading(context, object);
 		return;
 	}
+	if (heat)
+		put_peak(put_object(object, "peak"), &heat->peak);
 	cells = put_array(object, "heat");
 	for (size_t i = 0; heat && i < heat->count; i++) {
 		struct json_object *cell = put_array(cells, NULL);
@@ -153,7 +225,10 @@ static void print_page(FILE *out, struct page *page)
 	fprintf(out, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">\n",
 		page_html, page_css);
 	print_source_json(out, &page->source, &page->view, &extender);
-	fprintf(out, "</script>\n<script>\n%s</script>\n", page_js);
+	fputs("</script>\n<script>\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(page_scripts); i++)
+		fputs(page_scripts[i], out);
+	fputs("</script>\n", out);
 }
 
 static int run_html(struct options *opts)
