@@ -31,6 +31,7 @@ static int add_line(struct flow *flow, const char *text)
 	end = skip_word(text);
 	event.pid = (int)pid;
 	event.child_pid = (int)event.start_ns;
+	event.is_thread = event.duration_ns;
 	if (event.type == FLOW_LATENCY)
 		event.site = flow_site(flow, text, end - text, skip_blanks(end), strlen(end));
 	else if (*text)

@@ -8,8 +8,8 @@
 
 /*
  * Each line is "TYPE TIME PID A B TEXT". For "latency", A and B are the start and
- * the duration, and TEXT is the kind and the callsite. For "fork", A is the child.
- * For the others, TEXT is the task's name.
+ * the duration, and TEXT is the kind and the callsite. For "fork", A is the child, and
+ * B is 1 for a thread. For the others, TEXT is the task's name.
  */
 int flow_read_events(struct flow *flow, struct lines *lines);
 

@@ -100,3 +100,16 @@ def test_chrome_trace():
         ph="X", name="inner", cat="span", pid=COMMAND, tid=COMMAND, ts=2000,
         dur=3000, args=dict(callsite="a.c:1 func:inner", total_ns=3 * MS,
                             self_ns=3 * MS, on_cpu_ns=2 * MS, off_cpu_ns=MS)))
+
+
+def test_chrome_trace_keeps_threads_in_their_process():
+    events = json.loads(replay([
+        f"fork {MS} {COMMAND} 101 1 sh", f"fork {2 * MS} 101 102 1 worker",
+        f"fork {3 * MS} 101 103 0 worker",
+        *(span("f", 4, 5, pid) for pid in (101, 102, 103))],
+        "json"))["traceEvents"]
+    equal([(event["pid"], event["tid"]) for event in events
+           if event["ph"] == "X"],
+          [(COMMAND, 101), (COMMAND, 102), (103, 103)])
+    equal({event["pid"]: event["args"]["name"] for event in events
+           if event["name"] == "process_name"}, {COMMAND: "sh", 103: "worker"})

@@ -6,13 +6,11 @@
 #include "input/source.h"
 #include "output/flow-print.h"
 #include "output/print.h"
-#include "timeline/trace.h"
+#include "timeline/flow-trace.h"
 #include "util/guard.h"
 
-#define POLL_NS (20 * NSEC_PER_MSEC)
-
 static bool system_wide, summary_only;
-static u64 buffer_kib = 4096;
+static u64 buffer_kib = TRACE_BUFFER_KIB;
 
 static const struct option_spec own_options[] = {
 	{ "system-wide", 'S', "follow all tasks, not only those of COMMAND",
@@ -66,6 +64,8 @@ static int start_tracing(struct session *session, struct trace *trace)
 			pid = 0;
 	}
 	session->flow.prefiltered = pid;
+	if (session->flow.system_wide)
+		flow_add_old_tasks(&session->flow);
 	ret = trace_start(trace, strbuf_text(&filter), pid);
 	strbuf_release(&filter);
 	return ret;
@@ -83,9 +83,9 @@ static int follow(struct session *session, struct trace *trace)
 	session->flow.command_pid = run.pid;
 	ret = ret ?: start_tracing(session, trace) ?: run_start(&run);
 	if (!ret) {
-		while (run_wait(&run, monotonic_ns() + POLL_NS))
-			trace_read(trace, &session->flow);
-		session->nr_overrun = trace_stop(trace, &session->flow);
+		while (run_wait(&run, monotonic_ns() + TRACE_POLL_NS))
+			trace_read(trace);
+		session->nr_overrun = trace_stop(trace);
 	}
 	ret = run_finish(&run, ret);
 	session->counters.exit_status = run.status;
@@ -101,8 +101,8 @@ static int capture(struct session *session)
 
 	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
 		return -1;
-	ret = trace_open(&trace, buffer_kib) ?: follow(session, trace) ?:
-	      source_sample(counters, opts);
+	ret = trace_open(&trace, &flow_reader, &session->flow, buffer_kib) ?:
+	      follow(session, trace) ?: source_sample(counters, opts);
 	trace_close(trace);
 	guard_finish();
 	return ret;

@@ -96,7 +96,7 @@ static struct json_object *new_event(const struct flow_task *task, const char *p
 
 	put_text(event, "ph", phase);
 	put_text(event, "name", name);
-	put_number(event, "pid", task->pid);
+	put_number(event, "pid", task->tgid);
 	put_number(event, "tid", task->pid);
 	return event;
 }
@@ -152,17 +152,21 @@ static void print_async(FILE *out, const struct flow_task *task, const struct fl
 	print_event(out, end, nr_printed);
 }
 
+static void print_name(FILE *out, const struct flow_task *task, const char *of, const char *comm,
+		       u64 *nr_printed)
+{
+	struct json_object *event = new_event(task, "M", of);
+
+	put_text(put_object(event, "args"), "name", task->pid ? comm : "no task");
+	print_event(out, event, nr_printed);
+}
+
 static void print_task_events(FILE *out, const struct flow_task *task, u64 *nr_printed)
 {
-	static const char *const names[] = { "process_name", "thread_name" };
 	size_t depth = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		struct json_object *event = new_event(task, "M", names[i]);
-
-		put_text(put_object(event, "args"), "name", task->pid ? task->comm : "no task");
-		print_event(out, event, nr_printed);
-	}
+	print_name(out, task, "process_name", task->leader->comm, nr_printed);
+	print_name(out, task, "thread_name", task->comm, nr_printed);
 	for (const struct flow_node *node = task->roots; node; node = flow_next(node, &depth)) {
 		struct json_object *event;
 

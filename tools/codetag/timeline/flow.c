@@ -47,6 +47,15 @@ const char *flow_comm(struct flow *flow, const char *comm, size_t len)
 	return *slot;
 }
 
+void flow_add_old_task(struct flow *flow, int pid, int tgid, const char *comm)
+{
+	struct flow_task *task = arena_alloc(&flow->arena, sizeof(*task));
+
+	task->tgid = tgid;
+	task->comm = comm;
+	*map_slot(&flow->old_tasks, &pid, sizeof(pid)) = task;
+}
+
 void flow_add(struct flow *flow, const struct flow_event *event)
 {
 	struct flow_event *kept;
@@ -71,6 +80,8 @@ static struct flow_task *new_task(struct flow *flow, int pid)
 	struct flow_task *task = arena_alloc(&flow->arena, sizeof(*task));
 
 	task->pid = pid;
+	task->tgid = pid;
+	task->leader = task;
 	task->comm = "?";
 	task->running = true;
 	flow->tasks = arena_grow(&flow->arena, flow->tasks, flow->nr_tasks,
@@ -90,6 +101,16 @@ static bool begins_task(const struct flow *flow, const struct flow_event *event)
 	return flow->prefiltered && event->type == FLOW_LATENCY && event->pid;
 }
 
+static void join_old_process(struct flow *flow, struct flow_task *task)
+{
+	const struct flow_task *old = map_get(&flow->old_tasks, &task->pid, sizeof(task->pid));
+
+	if (!old || old->tgid == task->pid)
+		return;
+	task->tgid = old->tgid;
+	task->leader = map_get(&flow->old_tasks, &old->tgid, sizeof(old->tgid)) ?: task;
+}
+
 /* Returns NULL for a task that is not followed. */
 static struct flow_task *task_of(struct flow *flow, const struct flow_event *event)
 {
@@ -100,6 +121,7 @@ static struct flow_task *task_of(struct flow *flow, const struct flow_event *eve
 	if (!begins_task(flow, event))
 		return NULL;
 	task = new_task(flow, event->pid);
+	join_old_process(flow, task);
 	/* A task that is first seen being woken has been away since before the trace. */
 	task->running = event->type != FLOW_SWITCH_IN &&
 			(event->type != FLOW_LATENCY || kind_has_file(event->site->at.kind));
@@ -118,6 +140,10 @@ static void add_fork(struct flow *flow, const struct flow_task *parent,
 	}
 	child = new_task(flow, event->child_pid);
 	child->comm = parent->comm;
+	if (event->is_thread) {
+		child->tgid = parent->tgid;
+		child->leader = parent->leader;
+	}
 	child->running = false;
 	child->off_since_ns = event->time_ns;
 }
@@ -311,6 +337,7 @@ void flow_release(struct flow *flow)
 	map_release(&flow->sites_by_text);
 	map_release(&flow->comms);
 	map_release(&flow->tasks_by_pid);
+	map_release(&flow->old_tasks);
 	arena_release(&flow->arena);
 	strbuf_release(&flow->scratch);
 }

@@ -29,6 +29,7 @@ struct flow_event {
 	enum flow_event_type type;
 	unsigned int order;
 	int pid, child_pid;
+	bool is_thread;		/* the child is */
 	u64 time_ns, start_ns, duration_ns;
 	struct flow_site *site;
 	const char *comm;	/* from flow_comm(), or NULL */
@@ -43,6 +44,8 @@ struct flow_node {
 
 struct flow_task {
 	int pid;		/* 0 for the events of no task */
+	int tgid;
+	const struct flow_task *leader;	/* the thread whose pid is @tgid, or itself */
 	const char *comm;
 	struct flow_node *roots;
 
@@ -69,7 +72,7 @@ struct flow {
 
 	struct flow_event *events;
 	size_t nr_events;
-	struct map sites_by_text, comms, tasks_by_pid;
+	struct map sites_by_text, comms, tasks_by_pid, old_tasks;
 	struct arena arena;
 	struct strbuf scratch;
 };
@@ -79,6 +82,8 @@ struct flow_site *flow_site(struct flow *flow, const char *kind, size_t kind_len
 			    const char *callsite, size_t callsite_len);
 const char *flow_comm(struct flow *flow, const char *comm, size_t len);
 
+/* Tells of a task that existed before the trace began. */
+void flow_add_old_task(struct flow *flow, int pid, int tgid, const char *comm);
 void flow_add(struct flow *flow, const struct flow_event *event);
 void flow_build(struct flow *flow);
 void flow_release(struct flow *flow);

@@ -14,29 +14,41 @@
 #define REMOVE_TRIES		100
 #define REMOVE_PAUSE_US		20000
 
-/* What a tracepoint's record means. The members name its fields. */
-static const struct source_spec {
-	const char *system, *event;
-	enum flow_event_type type;
-	const char *pid, *comm, *child_pid;
-} specs[] = {
-	{ "codetag", "latency", FLOW_LATENCY, "task_pid" },
-	{ "sched", "sched_switch", FLOW_SWITCH_OUT, "prev_pid", "prev_comm" },
-	{ "sched", "sched_switch", FLOW_SWITCH_IN, "next_pid", "next_comm" },
-	{ "sched", "sched_process_fork", FLOW_FORK, "parent_pid", "parent_comm", "child_pid" },
-	{ "sched", "sched_process_exec", FLOW_EXEC, "pid" },
-	{ "sched", "sched_process_exit", FLOW_EXIT, "pid", "comm" },
+/* A CPU may be slow to commit a record that it has already stamped. */
+#define SETTLE_NS		(20 * NSEC_PER_MSEC)
+/* Bits of common_flags. */
+#define FLAG_HARDIRQ		0x08
+#define FLAG_SOFTIRQ		0x10
+#define FLAG_NMI		0x40
+
+/* How every record begins. */
+struct record_header {
+	unsigned short type;
+	unsigned char flags, preempt_count;
+	int pid;
+};
+
+struct format {
+	int id;
+	struct tep_format_field *fields[TRACE_FIELDS];
+};
+
+struct cpu_buffer {
+	struct tracefs_cpu *pipe;	/* NULL where there is no such CPU */
+	struct kbuffer *parser;
+	void *page;
+	const void *next;		/* its earliest record, or NULL */
+	u64 next_ns;
 };
 
 struct trace {
+	const struct trace_reader *reader;
+	void *context;
 	struct tracefs_instance *instance;
 	struct tep_handle *tep;
-	struct tep_event *events[ARRAY_SIZE(specs)];
-	struct tracefs_cpu **cpus;	/* NULL where there is no such CPU */
+	struct format *formats;		/* one for each trace_point */
+	struct cpu_buffer *cpus;
 	int nr_cpus;
-	struct kbuffer *parser;
-	void *page;
-	u64 buffer_kib;
 };
 
 /* If we were killed, our descriptors may close a moment after the guard has woken. */
@@ -59,7 +71,7 @@ static int create_instance(struct trace *trace)
 
 	if (!stat("/proc/self/ns/pid", &st) && st.st_ino != INITIAL_PID_NAMESPACE)
 		return fail("the trace has the host's pids, and this is another pid namespace"
-			    CURE("run flow on the host"));
+			    CURE("run codetag on the host"));
 	if (!tracefs_tracing_dir())
 		return fail("there is no tracefs"
 			    CURE("mount it as root, on a kernel with CONFIG_EVENT_TRACING"));
@@ -70,14 +82,35 @@ static int create_instance(struct trace *trace)
 	if (trace->instance)
 		ret = guard_add(remove_instance, path, "");
 	else
-		ret = fail("cannot create %s: %s; run flow as root", path, strerror(errno));
+		ret = fail("cannot create %s: %s; run as root", path, strerror(errno));
 	free(path);
 	return ret;
+}
+
+static int load_format(struct trace *trace, const struct trace_point *point, struct format *format)
+{
+	struct tep_event *event = NULL;
+	int size;
+	char *text = tracefs_event_file_read(trace->instance, point->system, point->event, "format",
+					     &size);
+
+	if (text)
+		tep_parse_format(trace->tep, &event, text, size, point->system);
+	free(text);
+	if (!event)
+		return fail("the tracepoint %s:%s is missing"
+			    CURE("boot a kernel with CONFIG_EVENT_TRACING=y"),
+			    point->system, point->event);
+	format->id = event->id;
+	for (int i = 0; i < TRACE_FIELDS && point->fields[i]; i++)
+		format->fields[i] = tep_find_field(event, point->fields[i]);
+	return 0;
 }
 
 /* Not tracefs_local_events(), which would read all of kallsyms too. */
 static int load_formats(struct trace *trace)
 {
+	const struct trace_reader *reader = trace->reader;
 	int size;
 	char *text = tracefs_instance_file_read(trace->instance, "events/header_page", &size);
 
@@ -88,22 +121,10 @@ static int load_formats(struct trace *trace)
 	free(text);
 	tep_set_long_size(trace->tep, tep_get_header_page_size(trace->tep));
 
-	for (size_t i = 0; i < ARRAY_SIZE(specs); i++) {
-		const struct source_spec *spec = &specs[i];
-
-		text = tracefs_event_file_read(trace->instance, spec->system, spec->event, "format",
-					       &size);
-		if (text)
-			tep_parse_format(trace->tep, &trace->events[i], text, size, spec->system);
-		free(text);
-		if (!trace->events[i] || !tep_find_field(trace->events[i], spec->pid))
-			return fail("the tracepoint %s:%s is missing"
-				    CURE("boot a kernel with CONFIG_EVENT_TRACING=y"),
-				    spec->system, spec->event);
-	}
-	trace->parser = must(kbuffer_alloc(tep_get_long_size(trace->tep) == 8 ? KBUFFER_LSIZE_8 :
-										KBUFFER_LSIZE_4,
-					   KBUFFER_ENDIAN_SAME_AS_HOST));
+	trace->formats = zalloc(reader->nr_points * sizeof(*trace->formats));
+	for (size_t i = 0; i < reader->nr_points; i++)
+		if (load_format(trace, &reader->points[i], &trace->formats[i]))
+			return -1;
 	return 0;
 }
 
@@ -115,12 +136,14 @@ static int configure(struct trace *trace, const char *file, const char *value)
 	return 0;
 }
 
-int trace_open(struct trace **result, u64 buffer_kib)
+int trace_open(struct trace **result, const struct trace_reader *reader, void *context,
+	       u64 buffer_kib)
 {
 	struct trace *trace = zalloc(sizeof(*trace));
 
 	*result = trace;
-	trace->buffer_kib = buffer_kib;
+	trace->reader = reader;
+	trace->context = context;
 	tep_set_loglevel(TEP_LOG_NONE);
 	tracefs_set_loglevel(TEP_LOG_NONE);
 	if (create_instance(trace) || load_formats(trace) || configure(trace, "tracing_on", "0"))
@@ -129,8 +152,8 @@ int trace_open(struct trace **result, u64 buffer_kib)
 		return fail("cannot have a trace buffer of %llu KiB for each CPU"
 			    CURE("give --buffer another size"),
 			    buffer_kib);
-	/* A full buffer drops the newest events, and not the exec that all others hang on. */
-	if (configure(trace, "options/overwrite", "0"))
+	/* Only a buffer that overwrites marks the place of what it lost. */
+	if (configure(trace, "options/overwrite", reader->gap ? "1" : "0"))
 		return -1;
 	/* The clock of start_ns, and one that all CPUs agree on. */
 	return configure(trace, "trace_clock", "mono");
@@ -138,20 +161,24 @@ int trace_open(struct trace **result, u64 buffer_kib)
 
 static int open_cpus(struct trace *trace)
 {
-	int page_size = 0;
+	bool wide = tep_get_long_size(trace->tep) == 8;
 
 	trace->nr_cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-	trace->cpus = zalloc(trace->nr_cpus * sizeof(struct tracefs_cpu *));
+	trace->cpus = zalloc(trace->nr_cpus * sizeof(*trace->cpus));
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
-		trace->cpus[cpu] = tracefs_cpu_open(trace->instance, cpu, true);
-		if (trace->cpus[cpu])
-			page_size = tracefs_cpu_read_size(trace->cpus[cpu]);
-		else if (errno != ENOENT && errno != ENODEV)
+		struct cpu_buffer *buffer = &trace->cpus[cpu];
+
+		buffer->pipe = tracefs_cpu_open(trace->instance, cpu, true);
+		if (!buffer->pipe && errno != ENOENT && errno != ENODEV)
 			return fail("cannot open the trace buffer of CPU %d: %s"
 				    CURE("check the limit on open files"),
 				    cpu, strerror(errno));
+		if (!buffer->pipe)
+			continue;
+		buffer->page = zalloc(tracefs_cpu_read_size(buffer->pipe));
+		buffer->parser = must(kbuffer_alloc(wide ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
+						    KBUFFER_ENDIAN_SAME_AS_HOST));
 	}
-	trace->page = zalloc(page_size);
 	return 0;
 }
 
@@ -162,94 +189,108 @@ int trace_start(struct trace *trace, const char *filter, int pid)
 	if (pid && (configure(trace, "options/event-fork", "1") ||
 		    configure(trace, "set_event_pid", format_count(pid).text)))
 		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(specs); i++) {
+	for (size_t i = 0; i < trace->reader->nr_points; i++) {
+		const struct trace_point *point = &trace->reader->points[i];
 		char file[128];
 
-		snprintf(file, sizeof(file), "events/%s/%s/enable", specs[i].system,
-			 specs[i].event);
+		snprintf(file, sizeof(file), "events/%s/%s/enable", point->system, point->event);
 		if (configure(trace, file, "1"))
 			return -1;
 	}
 	return configure(trace, "tracing_on", "1");
 }
 
-static u64 number_field(struct tep_event *format, const char *name, struct tep_record *record)
+u64 trace_number(const struct trace_record *record, int field)
 {
 	u64 value = 0;
 
-	if (name)
-		tep_get_field_val(NULL, format, name, record, &value, 0);
+	if (record->fields[field])
+		tep_read_number_field(record->fields[field], record->data, &value);
 	return value;
 }
 
-static const char *text_field(struct tep_event *format, const char *name,
-			      struct tep_record *record, int *len)
+const char *trace_text(const struct trace_record *record, int field, size_t *len)
 {
-	*len = 0;
-	return or_empty(tep_get_field_raw(NULL, format, name, record, len, 0));
+	const struct tep_format_field *format = record->fields[field];
+	size_t offset = format ? format->offset : 0, size = format ? format->size : 0;
+	const char *text;
+
+	if (format && (format->flags & TEP_FIELD_IS_DYNAMIC)) {
+		u64 location = trace_number(record, field);
+
+		offset = location & 0xffff;
+		size = location >> 16;
+	}
+	offset = min_u64(offset, record->size);
+	text = (const char *)record->data + offset;
+	*len = strnlen(text, min_u64(size, record->size - offset));
+	return text;
 }
 
-static void add_event(struct flow *flow, const struct source_spec *spec, struct tep_event *format,
-		      struct tep_record *record)
+static void load_page(struct trace *trace, struct cpu_buffer *buffer)
 {
-	struct flow_event event = {
-		.type = spec->type,
-		.time_ns = record->ts,
-		.pid = (int)number_field(format, spec->pid, record),
-		.child_pid = (int)number_field(format, spec->child_pid, record),
+	while (!buffer->next && tracefs_cpu_read(buffer->pipe, buffer->page, true) > 0 &&
+	       kbuffer_load_subbuffer(buffer->parser, buffer->page) >= 0) {
+		bool missed = kbuffer_missed_events(buffer->parser);
+
+		buffer->next_ns = kbuffer_timestamp(buffer->parser);
+		buffer->next = kbuffer_read_event(buffer->parser, &buffer->next_ns);
+		if (missed && trace->reader->gap)
+			trace->reader->gap(trace->context, buffer->next_ns);
+	}
+}
+
+static void take_record(struct trace *trace, struct cpu_buffer *buffer)
+{
+	const struct record_header *header = buffer->next;
+	struct trace_record record = {
+		.time_ns = buffer->next_ns,
+		.cpu = (int)(buffer - trace->cpus),
+		.pid = header->pid,
+		.in_hardirq = header->flags & (FLAG_HARDIRQ | FLAG_NMI),
+		.in_softirq = header->flags & FLAG_SOFTIRQ,
+		.data = header,
+		.size = kbuffer_event_size(buffer->parser),
 	};
-	const char *kind, *text;
-	int kind_len, len;
 
-	if (spec->comm) {
-		text = text_field(format, spec->comm, record, &len);
-		event.comm = flow_comm(flow, text, len);
-	}
-	if (spec->type == FLOW_LATENCY) {
-		kind = text_field(format, "kind", record, &kind_len);
-		text = text_field(format, "callsite", record, &len);
-		event.site = flow_site(flow, kind, kind_len, text, len);
-		event.start_ns = number_field(format, "start_ns", record);
-		event.duration_ns = number_field(format, "duration_ns", record);
-	}
-	flow_add(flow, &event);
-}
-
-static void read_page(struct trace *trace, struct flow *flow)
-{
-	struct tep_record record = {};
-
-	if (kbuffer_load_subbuffer(trace->parser, trace->page) < 0)
-		return;
-	for (record.data = kbuffer_read_event(trace->parser, &record.ts); record.data;
-	     record.data = kbuffer_next_event(trace->parser, &record.ts)) {
-		int id = tep_data_type(trace->tep, &record);
-
-		record.size = kbuffer_event_size(trace->parser);
-		for (size_t i = 0; i < ARRAY_SIZE(specs); i++)
-			if (trace->events[i]->id == id)
-				add_event(flow, &specs[i], trace->events[i], &record);
-	}
-}
-
-/* Bounded, since a busy CPU can fill its buffer as fast as we empty it. */
-static void read_cpus(struct trace *trace, struct flow *flow, u64 max_bytes)
-{
-	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
-		for (u64 bytes = 0; trace->cpus[cpu] && bytes < max_bytes;) {
-			int got = tracefs_cpu_read(trace->cpus[cpu], trace->page, true);
-
-			if (got <= 0)
-				break;
-			read_page(trace, flow);
-			bytes += got;
+	for (size_t i = 0; i < trace->reader->nr_points; i++) {
+		if (trace->formats[i].id == header->type) {
+			record.fields = trace->formats[i].fields;
+			trace->reader->points[i].take(trace->context, &record);
+			break;
 		}
 	}
+	buffer->next = kbuffer_next_event(buffer->parser, &buffer->next_ns);
+	load_page(trace, buffer);
 }
 
-void trace_read(struct trace *trace, struct flow *flow)
+static struct cpu_buffer *earliest_before(struct trace *trace, u64 until_ns)
 {
-	read_cpus(trace, flow, trace->buffer_kib * 1024);
+	struct cpu_buffer *earliest = NULL;
+
+	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
+		if (trace->cpus[cpu].next && trace->cpus[cpu].next_ns < until_ns) {
+			earliest = &trace->cpus[cpu];
+			until_ns = earliest->next_ns;
+		}
+	}
+	return earliest;
+}
+
+static void read_until(struct trace *trace, u64 until_ns)
+{
+	struct cpu_buffer *buffer;
+
+	for (int cpu = 0; cpu < trace->nr_cpus; cpu++)
+		if (trace->cpus[cpu].pipe)
+			load_page(trace, &trace->cpus[cpu]);
+	while ((buffer = earliest_before(trace, until_ns)))
+		take_record(trace, buffer);
+}
+
+void trace_read(struct trace *trace)
+{
+	read_until(trace, sub_sat(monotonic_ns(), SETTLE_NS));
 }
 
 static u64 lost_on_cpu(struct trace *trace, int cpu)
@@ -272,14 +313,14 @@ static u64 lost_on_cpu(struct trace *trace, int cpu)
 	return lost;
 }
 
-u64 trace_stop(struct trace *trace, struct flow *flow)
+u64 trace_stop(struct trace *trace)
 {
 	u64 lost = 0;
 
 	if (!configure(trace, "tracing_on", "0"))
-		read_cpus(trace, flow, U64_MAX);
+		read_until(trace, U64_MAX);
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++)
-		if (trace->cpus[cpu])
+		if (trace->cpus[cpu].pipe)
 			lost += lost_on_cpu(trace, cpu);
 	return lost;
 }
@@ -287,16 +328,18 @@ u64 trace_stop(struct trace *trace, struct flow *flow)
 /* The guard removes the instance. */
 void trace_close(struct trace *trace)
 {
-	for (int cpu = 0; cpu < trace->nr_cpus; cpu++)
-		if (trace->cpus[cpu])
-			tracefs_cpu_close(trace->cpus[cpu]);
-	if (trace->parser)
-		kbuffer_free(trace->parser);
+	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
+		if (!trace->cpus[cpu].pipe)
+			continue;
+		tracefs_cpu_close(trace->cpus[cpu].pipe);
+		kbuffer_free(trace->cpus[cpu].parser);
+		free(trace->cpus[cpu].page);
+	}
 	if (trace->tep)
 		tep_free(trace->tep);
 	if (trace->instance)
 		tracefs_instance_free(trace->instance);
 	free(trace->cpus);
-	free(trace->page);
+	free(trace->formats);
 	free(trace);
 }

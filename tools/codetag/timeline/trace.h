@@ -1,20 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Feeds a flow from a tracefs instance of our own, which disturbs no other tracer. */
+/* Records in time order, from a tracefs instance of our own, which disturbs no other tracer. */
 #ifndef CODETAG_TRACE_H
 #define CODETAG_TRACE_H
 
-#include "timeline/flow.h"
+#include "util/util.h"
+
+#define TRACE_BUFFER_KIB	4096
+#define TRACE_POLL_NS		(20 * NSEC_PER_MSEC)
+#define TRACE_FIELDS		6
 
 struct trace;
 
+struct trace_record {
+	u64 time_ns;
+	int cpu, pid;		/* of the task that was on the CPU */
+	bool in_hardirq, in_softirq;
+	const void *data;
+	size_t size;
+	struct tep_format_field *const *fields;
+};
+
+/* A field that the kernel lacks reads as 0, or as empty text. */
+struct trace_point {
+	const char *system, *event;
+	void (*take)(void *context, const struct trace_record *record);
+	const char *fields[TRACE_FIELDS];
+};
+
+struct trace_reader {
+	const struct trace_point *points;
+	size_t nr_points;
+	/*
+	 * Called where records up to @until_ns are missing. Without it, a full
+	 * buffer keeps its oldest records; with it, the newest.
+	 */
+	void (*gap)(void *context, u64 until_ns);
+};
+
 /* Must come before run_prepare(): see guard.h. trace_close() follows, on failure too. */
-int trace_open(struct trace **trace, u64 buffer_kib);
+int trace_open(struct trace **trace, const struct trace_reader *reader, void *context,
+	       u64 buffer_kib);
 /* @filter is for codetag:latency. A @pid other than 0 limits it to that task and its children. */
 int trace_start(struct trace *trace, const char *filter, int pid);
-/* Takes what the buffers hold now. */
-void trace_read(struct trace *trace, struct flow *flow);
+/* Takes what the buffers hold, but for the latest moments. */
+void trace_read(struct trace *trace);
 /* Takes the rest, and returns how many events the buffers had no room for. */
-u64 trace_stop(struct trace *trace, struct flow *flow);
+u64 trace_stop(struct trace *trace);
 void trace_close(struct trace *trace);
+
+/* @field is an index into the fields of the trace_point. The text need not be terminated. */
+u64 trace_number(const struct trace_record *record, int field);
+const char *trace_text(const struct trace_record *record, int field, size_t *len);
 
 #endif
