@@ -4,7 +4,8 @@ import re
 
 from browser import browsing
 from fixtures import (HOSTILE_NAMES, MS, S, US, WALL_OFFSET, busy_machine,
-                      hostile_machine, recording, row, snapshot)
+                      cause, escape, hostile_machine, outlier, proc,
+                      recording, row, snapshot, split_row)
 from harness import codetag, contains, equal, eventually, lacks, near
 
 KINDS = "#rows td:nth-last-child(2)"
@@ -218,7 +219,7 @@ def test_filter_takes_words_and_tells_of_idle_matches():
 
 def test_callsites_fit_at_any_width():
     rows = [row(1, [123 * MS] * 1234, **DRIVER),
-            row(2, [S], kind="sleep", site=DEEP_STACK, filter="pid:731")]
+            row(2, [S], kind="sleep", site=DEEP_STACK, via="io_schedule")]
     pending = [f"{12 * S} 731 kworker/u8:3 sleep {DEEP_STACK}"]
     with opened([snapshot(*rows, pending=pending)]) as page:
         for width in (1280, 1050, 640, 400):
@@ -286,6 +287,7 @@ def test_one_snapshot_without_sleeps_or_events():
     with opened(many_rows(1)) as page:
         contains(page.one("#worst"), "08:00:05 UTC")
         contains(page.one("#flame-shown"), "--enable sleep")
+        contains(page.one("#outliers-shown"), "need a threshold")
         equal(after(page, *["Tab"] * 4, "End", "Enter"), line(1))
     hang = [f"{600 * S} 731 fio wait fs/foo.c:120 func:foo_drain",
             f"{900 * S} 88 sh iwait fs/pipe.c:391 func:pipe_read"]
@@ -294,3 +296,83 @@ def test_one_snapshot_without_sleeps_or_events():
         contains(page.one("#remarks"), "1 wait had not ended", "10 min")
         equal(page.one("#pending-shown"), "1 idle wait hidden.")
         equal(after(page, *["Tab"] * 3, "Enter", "ArrowDown"), "sort-total")
+
+
+def blamed(id_, seconds_by_blame, **fields):
+    return split_row(id_, [("blame:" + blame, [seconds * S]) for blame, seconds
+                           in seconds_by_blame.items()], **fields)
+
+
+def test_new_kinds_and_their_culprits():
+    rows = [
+        blamed(1, {"task:sh": 1, "task:backup": 14, "unknown": 3,
+                   "work:wb_workfn": 2}, kind="lock",
+               site="vm_mmap_pgoff+0x1a", type="rwsem-write"),
+        blamed(2, {"quota:/pod": 9}, kind="throttled", site="class:fair"),
+        blamed(3, {"task:" + escape(b"</script><img>"): 8}, kind="preempted",
+               site="class:fair"),
+        row(4, [7 * S], kind="sleep", site="foo;bar", via="mutex_lock"),
+        row(5, [6 * S], kind="sleep", site="foo;bar", via="down_read"),
+        row(6, [5 * S], kind="reclaim", site="class:memcg"),
+        row(7, [4 * S], kind="call", site="xfs_file_fsync", module="xfs"),
+        row(8, [MS], kind="softirq", site="name:NET_RX")]
+    pending = [f"{12 * S} 731 fio sleep foo;bar via:mutex_lock approx:1 "
+               "lock:mutex owner:88",
+               f"{S} 732 fio sleep foo;bar via:schedule frozen:1"]
+    with opened([snapshot(*rows, pending=pending)]) as page:
+        equal(page.each(KINDS), ["lock", "throttled", "preempted", "sleep",
+                                 "sleep", "reclaim", "call", "softirq"])
+        equal(page.each(CALLSITES),
+              ["vm_mmap_pgoff+0x1a type:rwsem-write", "class:fair",
+               "class:fair", "foo;bar via:mutex_lock", "foo;bar via:down_read",
+               "class:memcg", "xfs_file_fsync [xfs]", "name:NET_RX"])
+        equal([" ".join(text.split()) for text in page.each("#rows .remark")],
+              ["70.0% held by backup, 15.0% unknown, "
+               "10.0% held by work item wb_workfn, 5.0% the rest",
+               "100.0% CPU quota of /pod",
+               "100.0% CPU taken by </script><img>"])
+        equal(page.each(".frame")[-3:], ["foo", "down_read", "mutex_lock"])
+        equal(page.each("#pending td:first-child, #pending .remark"),
+              ["~12 s", "mutex held by pid 88", "1 s", "frozen"])
+        page.press("Tab", *"backup", *["Tab"] * 3, "Enter")
+        equal(page.each(KINDS), ["lock"])
+        equal(page.each("#parts td:last-child")[::3],
+              ["held by backup", "held by sh"])
+
+
+def test_longest_outliers_tell_their_causes():
+    def of_row(n, seq, ns, start, type_="outlier"):
+        return outlier(seq, type_, id=n, line=10 * n, func=f"f{n}",
+                       duration_ns=ns, start_ns=start * S)
+
+    old = [of_row(1, 1, 5 * S, 1, "longest"), cause(1, 0, duration_ns=4 * S)]
+    commit = [of_row(1, 2, 800 * MS, 15), cause(2, 0, duration_ns=790 * MS),
+              cause(2, 1, pid=88, comm="jbd2/vda-8", duration_ns=770 * MS,
+                    site="__wait_on_buffer;kjournald2[jbd2]",
+                    via="out_of_line_wait_on_bit", blame="irq:virtio1-req.0")]
+    flood = [of_row(n, n + 1, n * MS, 25) for n in range(2, 9)]
+    snapshots = [
+        snapshot(row(1, [5 * S]), outliers=old),
+        snapshot(row(1, [5 * S, 800 * MS]), now=20 * S, outliers=commit + old),
+        snapshot(row(1, [5 * S, 800 * MS]),
+                 *(row(n, [n * MS]) for n in range(2, 9)), now=30 * S,
+                 outliers=flood + old)]
+    with opened(snapshots) as page:
+        equal(page.each("#outliers strong"),
+              [f"{ms} ms span" for ms in (800, 8, 7, 6, 5)])
+        contains(page.one("#outliers-shown"), "first 5 of 8")
+        contains(page.each("#outliers article")[0], "08:00:15.000", line(1))
+        equal(page.each("#outliers li > *"), [
+            "fio (pid 731) slept for 790 ms, waiting for jbd2/vda-8",
+            "jbd2_log_wait_commit[jbd2];do_fsync via:schedule",
+            "jbd2/vda-8 (pid 88) slept for 770 ms, "
+            "woken by interrupt virtio1-req.0",
+            "__wait_on_buffer;kjournald2[jbd2] via:out_of_line_wait_on_bit"])
+        page.press(*["Tab"] * 4, "End", "Enter")
+        contains(page.one("#outliers article"), "2 ms", "No cause is known")
+    # Without an interval, what happened before the recording counts too.
+    for source in (["test.rec", "--last"], [proc(snapshots[-1])]):
+        codetag("html", *source, "-o", "page.html")
+        with browsing("page.html") as page:
+            equal(page.each("#outliers strong")[0], "5 s span")
+            contains(page.one("#outliers li"), "slept for 4 s")

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "output/longest.h"
 #include "output/print.h"
-#include "output/to-json.h"
 
 /* When the columns of the heat map run out, neighbours merge. So memory is bounded. */
 #define MAX_SLICES 128
@@ -29,6 +29,9 @@ static const char *const page_scripts[] = {
 	},
 	(const char[]){
 #include "page-flame.js.inc"
+	},
+	(const char[]){
+#include "page-outliers.js.inc"
 	},
 	(const char[]){
 #include "page.js.inc"
@@ -63,7 +66,8 @@ struct page {
 	u64 nr_intervals, intervals_per_slice;
 	struct slice slices[MAX_SLICES];
 	u64 recorded_ns;	/* before the interval that is being added */
-	u64 start_unix_ns;
+	u64 start_ns, start_unix_ns;
+	struct longest longest;
 	bool hide_idle;
 };
 
@@ -148,20 +152,32 @@ static void halve_slices(struct page *page)
 	page->intervals_per_slice *= 2;
 }
 
-static void end_interval(struct source *source)
+static void end_interval(struct page *page, u64 unix_ns)
 {
-	u64 unix_ns = snapshot_unix_ns(&source->latest, source->latest.now_ns);
-	struct page *page = source->context;
-
-	if (!source->table->is_interval) {
-		page->start_unix_ns = unix_ns;
-		return;
-	}
-	page->recorded_ns = source->change.duration_ns;
+	page->recorded_ns = page->source.change.duration_ns;
 	page->slices[current_slice(page)] = (struct slice){ page->recorded_ns, unix_ns };
 	page->nr_intervals++;
 	if (current_slice(page) == MAX_SLICES)
 		halve_slices(page);
+}
+
+static void add_snapshot(struct source *source)
+{
+	const struct snapshot *snap = &source->latest;
+	u64 unix_ns = snapshot_unix_ns(snap, snap->now_ns), since_ns = 0;
+	struct page *page = source->context;
+
+	/* A snapshot stands for all the time before it only until the next one comes. */
+	if (!page->nr_intervals)
+		longest_release(&page->longest);
+	if (source->table->is_interval) {
+		end_interval(page, unix_ns);
+		since_ns = source->change.nr_reboots ? 0 : page->start_ns;
+	} else {
+		page->start_ns = snap->now_ns;
+		page->start_unix_ns = unix_ns;
+	}
+	longest_add(&page->longest, snap, since_ns);
 }
 
 static void put_heading(const struct page *page, struct json_object *object)
@@ -200,12 +216,14 @@ static void put_peak(struct json_object *object, const struct peak *peak)
 static void extend_json(void *context, struct json_object *object, const struct row *row)
 {
 	const struct heat *heat = row ? row->extra : NULL;
+	struct page *page = context;
 	struct json_object *cells;
 
 	if (!row) {
-		put_heading(context, object);
+		put_heading(page, object);
 		return;
 	}
+	longest_put(&page->longest, object, &row->at);
 	if (heat)
 		put_peak(put_object(object, "peak"), &heat->peak);
 	cells = put_array(object, "heat");
@@ -235,9 +253,9 @@ static int run_html(struct options *opts)
 {
 	struct page page = {
 		.source = {
-			.files = TABLE_FILES | BIT(PROC_PENDING),
+			.files = TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS),
 			.sampled = true,
-			.on_snapshot = end_interval,
+			.on_snapshot = add_snapshot,
 			.on_change = { add_change, &page },
 			.context = &page,
 		},
@@ -260,6 +278,7 @@ static int run_html(struct options *opts)
 	}
 	for (size_t i = 0; i < page.source.change.nr_rows; i++)
 		free(((struct heat *)page.source.change.rows[i]->extra)->cells);
+	longest_release(&page.longest);
 	view_release(&page.view);
 	return source_finish(&page.source, ret);
 }

@@ -13,7 +13,7 @@ function buildFlameTree(rows) {
     const kind = isIdle(row) ? 'interruptible' : 'uninterruptible';
     let node = root;
     root.ns += row.total_ns;
-    for (const name of [kind, ...(row.site ?? '?').split(';').reverse()]) {
+    for (const name of [kind, ...(row.site ?? '?').split(';').reverse(), ...row.via ? [row.via] : []]) {
       if (!node.children.has(name))
         node.children.set(name, { name, ns: 0, idle: isIdle(row), children: new Map() });
       node = node.children.get(name);

@@ -47,6 +47,8 @@ function callsiteFields(row) {
     row.module && `[${row.module}]`,
     row.func && `func:${row.func}`,
     row.name !== undefined && `name:${row.name}`,
+    row.via && `via:${row.via}`,
+    row.type && `type:${row.type}`,
     row.filter && `filter:${row.filter}`,
     row.unbucketed && `unbucketed:${row.unbucketed}`,
     row.saturated && 'saturated:1',

@@ -2,6 +2,7 @@
 // The tables of callsites, of a row's parts, and of the waits in progress.
 
 const MAX_TABLE_ROWS = 1000;
+const MAX_CULPRITS = 3;
 const ROWS_PER_PAGE_KEY = 10;
 const ROWS_DRAWN_AHEAD = 100;
 
@@ -10,7 +11,31 @@ let drawRowsThrough;
 
 const timeColumn = name => ({ name, value: row => row[name + '_ns'], show: duration });
 const textColumn = (name, value) => ({ name, value, show: String, text: true });
-const callsiteColumn = { ...textColumn('callsite', row => row.label), fill: addCallsite };
+
+// @remark gives the words that stand under a callsite, if any.
+const callsiteColumn = remark => ({
+  ...textColumn('callsite', row => row.label),
+  fill(cell, row) {
+    const words = remark(row);
+    addCallsite(cell, row);
+    if (words)
+      add(cell, 'div', { class: 'remark' }, words);
+  },
+});
+
+function topCulprits(row) {
+  const culprits = row.parts.filter(part => part.culprit).sort((a, b) => b.total_ns - a.total_ns);
+  const top = culprits.slice(0, MAX_CULPRITS), rest = row.total_ns - sum(top.map(part => part.total_ns));
+  const shares = top.map(part => [part.total_ns, part.culprit]);
+
+  if (top.length && top.length < row.parts.length)
+    shares.push([Math.max(rest, 0), 'the rest']);
+  return shares.map(([ns, words]) => `${percent(ns / (row.total_ns || 1))}\u00a0${words}`).join(', ');
+}
+
+const whatHolds = ({ lock, owner, frozen }) =>
+  [lock && (owner ? `${lock} held by pid ${owner}` : `${lock}, holder unknown`), frozen && 'frozen']
+    .filter(Boolean).join('; ');
 
 function figureColumns(wholeNs) {
   return [
@@ -24,7 +49,7 @@ function figureColumns(wholeNs) {
 }
 
 const rowColumns = wholeNs =>
-  [...figureColumns(wholeNs), textColumn('kind', row => row.kind), callsiteColumn];
+  [...figureColumns(wholeNs), textColumn('kind', row => row.kind), callsiteColumn(topCulprits)];
 const cellStyle = column => column.text ? { class: 'text' } : {};
 
 function addHeadings(table, columns) {
@@ -129,7 +154,7 @@ function markPicked(row) {
 function drawParts(row) {
   const parts = row?.parts ?? [];
   fillTable($('parts'), [...figureColumns(row?.total_ns),
-                         textColumn('part', part => `${part.key} ${part.comm ?? ''}`)], parts);
+                         textColumn('part', part => part.culprit ?? `${part.key} ${part.comm ?? ''}`)], parts);
   $('parts-shown').textContent = cutNote(parts, 'part');
 }
 
@@ -141,10 +166,11 @@ function drawPending(allWaits, showIdle) {
   $('pending-shown').textContent =
     cutNote(waits, 'wait') + (hidden ? `${counted(hidden, 'idle wait')} hidden.` : '');
   fillTable($('pending'), [
-    { name: 'age', value: wait => wait.age_ns, show: ns => ns === undefined ? '-' : duration(ns) },
+    { name: 'age', value: wait => wait,
+      show: ({ age_ns: ns, approx }) => ns === undefined ? '-' : (approx ? '~' : '') + duration(ns) },
     { name: 'pid', value: wait => wait.pid, show: String },
     textColumn('task', wait => wait.comm),
     textColumn('kind', wait => wait.kind),
-    callsiteColumn,
+    callsiteColumn(whatHolds),
   ], waits);
 }

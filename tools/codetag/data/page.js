@@ -86,6 +86,7 @@ function drawDetail() {
   drawHistogram(rows);
   drawHeatMap(rows, data.slices, slowest?.peak);
   drawParts(picked);
+  drawOutliers(rows);
 }
 
 function drawSleeps() {
@@ -121,7 +122,7 @@ function pendingRemark() {
 data.rows.forEach((row, index) => {
   row.index = index;
   row.label = callsite(row);
-  row.searchText = `${row.kind} ${row.label}`.toLowerCase();
+  row.searchText = [row.kind, row.label, ...row.parts.map(part => part.culprit)].join(' ').toLowerCase();
 });
 $('window').textContent = data.interval_ns === undefined ?
   `Since boot or reset, up to ${clock(data.start_unix_ns)}.` :

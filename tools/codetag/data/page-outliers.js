@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+// The longest outliers, each with the chain of its causes.
+
+const MAX_OUTLIERS = 5;
+
+const STAYS = new Map(Object.entries({
+  sleep: 'slept', isleep: 'slept', wakeup: 'waited for a CPU', preempted: 'was preempted',
+  throttled: 'was throttled',
+}));
+
+const blamed = ({ culprit }) =>
+  !culprit ? '' : culprit === 'unknown' ? ', culprit unknown' : ', ' + culprit;
+
+function addCause(list, cause) {
+  const item = add(list, 'li');
+  add(item, 'p', {}, `${taskName(cause)} ${STAYS.get(cause.kind) ?? cause.kind} for ` +
+                     duration(cause.duration_ns) + blamed(cause));
+  addCallsite(item, cause);
+}
+
+function addOutlier(parent, row) {
+  const { outlier } = row, { holder, causes } = outlier;
+  const article = add(parent, 'article'), heading = add(article, 'p');
+
+  add(heading, 'strong', {}, `${duration(outlier.duration_ns)} ${row.kind}`);
+  heading.append(` #${outlier.seq} began ${timestamp(outlier.start_unix_ns)} UTC on CPU ` +
+                 `${outlier.cpu}, ${taskName(outlier)}${blamed(outlier)}`);
+  addCallsite(article, row);
+  if (outlier.stack && !isSleep(row))
+    addCallsite(article, { site: outlier.stack });
+  if (holder)
+    add(article, 'p', {}, `The CPU was held by ${taskName(holder)}.`);
+  if (causes.length) {
+    const list = add(article, 'ol');
+    causes.forEach(cause => addCause(list, cause));
+  } else if (!holder && !outlier.culprit) {
+    add(article, 'p', { class: 'note' }, 'No cause is known: the task kept its CPU, or sleep, isleep, ' +
+                                         'wakeup, preempted and throttled were not all on.');
+  }
+}
+
+function drawOutliers(rows) {
+  const longest = rows.filter(row => row.outlier)
+    .sort((a, b) => b.outlier.duration_ns - a.outlier.duration_ns);
+
+  $('outliers').replaceChildren();
+  longest.slice(0, MAX_OUTLIERS).forEach(row => addOutlier($('outliers'), row));
+  $('outliers-shown').textContent =
+    !longest.length ? 'None. They need a threshold, as in codetag threshold 10ms.' :
+    'One for each row. Each cause is the longest stay off the CPU during the one before.' +
+    (longest.length > MAX_OUTLIERS ?
+      ` The first ${MAX_OUTLIERS} of ${exactly(longest.length)}: pick a row to see its own.` : '');
+}
