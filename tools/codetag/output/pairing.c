@@ -1,39 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "model/alignment.h"
 #include "output/pairing.h"
 
-/* Trying every shift takes cubic time, and no real function has this many sites. */
-#define SHIFT_SEARCH_LIMIT 128
-
-/* What two rows must share. Each pass takes the rows that those before it left. */
-enum pass { SAME_FUNCTION, SAME_NAME, FUNCTION_IN_ANY_FILE, NR_PASSES };
+/* What two rows must share. Each pass takes the rows that had no candidate in those before. */
+enum pass { SAME_FUNCTION, SAME_NAME, FUNCTION_IN_ANY_FILE, ANY_VIA_OR_TYPE, NR_PASSES };
 
 struct side {
-	const struct row **rows;	/* each is NULL once paired */
+	struct member *members;
 	size_t count;
 };
 
 /* Rows that a pass cannot tell apart but by position. */
 struct group {
-	struct members {
-		const struct row ***slots;
-		size_t count;
-	} before, after;
+	struct lineup before, after;
 	struct group *next;
+	u64 shift;			/* these two are for a landmark */
+	struct group *next_in_file;
 };
 
-struct pairing {
-	struct side before, after;
-	struct pair *pairs;
-	size_t nr_pairs;
+struct grouping {
+	enum pass pass;
+	struct group *groups;
+	struct map by_key;
+	struct map landmarks;		/* by file: the groups that show how far its lines moved */
+	struct arena arena;
 };
-
-/* The line, or the offset into the symbol. */
-static u64 position(const struct row *row)
-{
-	const char *plus = strchr(or_empty(row->at.site), '+');
-
-	return plus ? strtoull(plus + 1, NULL, 16) : row->at.line;
-}
 
 /* Leaves out what changes with every build: offsets, and suffixes such as .isra.0. */
 static void put_symbols(struct strbuf *key, const char *stack)
@@ -44,115 +35,42 @@ static void put_symbols(struct strbuf *key, const char *stack)
 		strbuf_add(key, frame.symbol, frame_source_name_len(&frame));
 		strbuf_printf(key, "[%.*s];", (int)frame.module_len, or_empty(frame.module));
 	}
+	strbuf_putc(key, ' ');
 }
 
+/* A file beside a symbol comes from debug information, which one side may lack. */
 static bool make_key(struct strbuf *key, const struct callsite *at, enum pass pass)
 {
-	if ((pass == SAME_NAME && !at->name) || (pass == FUNCTION_IN_ANY_FILE && !at->func))
+	if ((pass == SAME_NAME && !at->name) || (pass == FUNCTION_IN_ANY_FILE && !at->func) ||
+	    (pass == ANY_VIA_OR_TYPE && !at->site))
 		return false;
 	strbuf_reset(key);
-	strbuf_printf(key, "%s %s %s %s %s ", at->kind, or_empty(at->module), or_empty(at->name),
-		      pass == SAME_NAME ? "" : or_empty(at->func),
-		      pass == FUNCTION_IN_ANY_FILE ? "" : or_empty(at->file));
-	put_symbols(key, at->site);
+	strbuf_printf(key, "%s %s %s ", at->kind, or_empty(at->module), or_empty(at->name));
+	if (callsite_has_symbols(at))
+		put_symbols(key, at->site);
+	else if (at->site)
+		strbuf_printf(key, "%s ", at->site);
+	else
+		strbuf_printf(key, "%s %s ", pass == SAME_NAME ? "" : or_empty(at->func),
+			      pass == FUNCTION_IN_ANY_FILE ? "" : or_empty(at->file));
+	if (pass != ANY_VIA_OR_TYPE) {
+		put_symbols(key, at->via);
+		strbuf_puts(key, or_empty(at->type));
+	}
 	return true;
 }
 
-static void add_pair(struct pairing *pairing, const struct row **before, const struct row **after)
-{
-	struct pair *pair = &pairing->pairs[pairing->nr_pairs++];
-
-	if (before) {
-		pair->before = *before;
-		pair->latest = *before;
-		*before = NULL;
-	}
-	if (after) {
-		pair->after = *after;
-		pair->latest = *after;
-		*after = NULL;
-	}
-}
-
-/* Counts the rows that line up when moved by @shift. With a @pairing, pairs them too. */
-static size_t align(const struct group *group, u64 shift, struct pairing *pairing)
-{
-	size_t i = 0, j = 0, count = 0;
-
-	while (i < group->before.count && j < group->after.count) {
-		const struct row **before = group->before.slots[i], **after = group->after.slots[j];
-		s64 gap = (s64)(position(*after) - position(*before) - shift);
-
-		if (!gap && pairing)
-			add_pair(pairing, before, after);
-		count += !gap;
-		i += gap >= 0;
-		j += gap <= 0;
-	}
-	return count;
-}
-
-/* An edit above a function moves all its lines alike. Among equals, the least move wins. */
-static u64 best_shift(const struct group *group)
-{
-	size_t most = align(group, 0, NULL);
-	u64 best = 0;
-
-	if (group->before.count > SHIFT_SEARCH_LIMIT || group->after.count > SHIFT_SEARCH_LIMIT)
-		return 0;
-	for (size_t i = 0; i < group->before.count; i++) {
-		for (size_t j = 0; j < group->after.count; j++) {
-			u64 shift = position(*group->after.slots[j]) -
-				    position(*group->before.slots[i]);
-			size_t count = align(group, shift, NULL);
-
-			if (count > most ||
-			    (count == most && min_u64(shift, -shift) < min_u64(best, -best))) {
-				most = count;
-				best = shift;
-			}
-		}
-	}
-	return best;
-}
-
-static int compare_positions(const void *left, const void *right)
-{
-	const struct row **a = *(const struct row **const *)left;
-	const struct row **b = *(const struct row **const *)right;
-
-	return compare_u64(position(*a), position(*b)) ?: callsite_compare(&(*a)->at, &(*b)->at);
-}
-
-static void pair_group(struct pairing *pairing, struct group *group)
-{
-	sort(group->before.slots, group->before.count, sizeof(void *), compare_positions);
-	sort(group->after.slots, group->after.count, sizeof(void *), compare_positions);
-	if (group->before.count != group->after.count) {
-		align(group, best_shift(group), pairing);
-		return;
-	}
-	for (size_t i = 0; i < group->before.count; i++)
-		add_pair(pairing, group->before.slots[i], group->after.slots[i]);
-}
-
-struct grouping {
-	enum pass pass;
-	struct map by_key;
-	struct arena arena;
-	struct group *groups;
-};
-
-static void group_side(struct grouping *grouping, struct side *side, bool is_after)
+static void group_side(struct grouping *grouping, const struct side *side, bool is_after)
 {
 	struct strbuf key = {};
 
 	for (size_t i = 0; i < side->count; i++) {
-		struct members *members;
+		struct member *member = &side->members[i];
+		struct lineup *lineup;
 		struct group *group;
 		void **slot;
 
-		if (!side->rows[i] || !make_key(&key, &side->rows[i]->at, grouping->pass))
+		if (member->settled || !make_key(&key, &member->row->at, grouping->pass))
 			continue;
 		slot = map_slot(&grouping->by_key, key.data, key.len);
 		group = *slot;
@@ -162,53 +80,120 @@ static void group_side(struct grouping *grouping, struct side *side, bool is_aft
 			grouping->groups = group;
 			*slot = group;
 		}
-		members = is_after ? &group->after : &group->before;
-		members->slots = arena_grow(&grouping->arena, members->slots, members->count,
-					    sizeof(void *));
-		members->slots[members->count++] = &side->rows[i];
+		lineup = is_after ? &group->after : &group->before;
+		lineup->members = arena_grow(&grouping->arena, lineup->members, lineup->count,
+					     sizeof(struct member *));
+		lineup->members[lineup->count++] = member;
 	}
 	strbuf_release(&key);
 }
 
-static void run_pass(struct pairing *pairing, enum pass pass)
+/* NULL if the positions are not lines of one file. */
+static const char *file_of(const struct grouping *grouping, const struct group *group)
+{
+	const struct callsite *at = &group->before.members[0]->row->at;
+
+	return grouping->pass == SAME_FUNCTION && !at->site ? at->file : NULL;
+}
+
+static void add_landmark(struct grouping *grouping, struct group *group)
+{
+	const char *file;
+	void **slot;
+
+	if (!lineups_plain_shift(&group->before, &group->after, &group->shift))
+		return;
+	file = file_of(grouping, group);
+	if (!file)
+		return;
+	slot = map_slot(&grouping->landmarks, file, strlen(file));
+	group->next_in_file = *slot;
+	*slot = group;
+}
+
+/* The shift of the nearest landmark, which may be @group itself, or NULL. */
+static const u64 *shift_nearby(const struct grouping *grouping, const struct group *group)
+{
+	u64 line = member_position(group->before.members[0]), least = U64_MAX;
+	const char *file = file_of(grouping, group);
+	const struct group *landmark;
+	const u64 *shift = NULL;
+
+	if (!file || (group->before.count == 1 && group->after.count == 1))
+		return NULL;
+	landmark = map_get(&grouping->landmarks, file, strlen(file));
+	for (; landmark; landmark = landmark->next_in_file) {
+		u64 other = member_position(landmark->before.members[0]);
+		u64 distance = max_u64(line, other) - min_u64(line, other);
+
+		if (distance < least) {
+			least = distance;
+			shift = &landmark->shift;
+		}
+	}
+	return shift;
+}
+
+static void settle(const struct lineup *lineup)
+{
+	for (size_t i = 0; i < lineup->count; i++)
+		lineup->members[i]->settled = true;
+}
+
+static void match_group(const struct grouping *grouping, const struct group *group)
+{
+	if (!group->before.count || !group->after.count)
+		return;
+	/* A row without via is the sum of all those with one, and compares with none of several. */
+	if (grouping->pass == ANY_VIA_OR_TYPE && group->before.count + group->after.count > 2)
+		return;
+	lineups_match(&group->before, &group->after, shift_nearby(grouping, group));
+	settle(&group->before);
+	settle(&group->after);
+}
+
+static void run_pass(const struct side *before, const struct side *after, enum pass pass)
 {
 	struct grouping grouping = { .pass = pass };
 
-	group_side(&grouping, &pairing->before, false);
-	group_side(&grouping, &pairing->after, true);
+	group_side(&grouping, before, false);
+	group_side(&grouping, after, true);
+	for (struct group *group = grouping.groups; group; group = group->next) {
+		lineup_sort(&group->before);
+		lineup_sort(&group->after);
+		add_landmark(&grouping, group);
+	}
 	for (struct group *group = grouping.groups; group; group = group->next)
-		pair_group(pairing, group);
+		match_group(&grouping, group);
 	map_release(&grouping.by_key);
+	map_release(&grouping.landmarks);
 	arena_release(&grouping.arena);
 }
 
 static struct side side_of(const struct view *view)
 {
-	struct side side = { zalloc(view->count * sizeof(struct row *)), view->count };
+	struct side side = { zalloc(view->count * sizeof(struct member)), view->count };
 
 	for (size_t i = 0; i < view->count; i++)
-		side.rows[i] = view->entries[i].row;
+		side.members[i].row = view->entries[i].row;
 	return side;
 }
 
 struct pair *pair_rows(const struct view *before, const struct view *after, size_t *count)
 {
-	struct pairing pairing = {
-		.before = side_of(before),
-		.after = side_of(after),
-		.pairs = zalloc((before->count + after->count) * sizeof(struct pair)),
-	};
+	struct pair *pairs = zalloc((before->count + after->count) * sizeof(*pairs));
+	struct side old = side_of(before), new = side_of(after);
 
 	for (int pass = 0; pass < NR_PASSES; pass++)
-		run_pass(&pairing, pass);
-	for (size_t i = 0; i < pairing.before.count; i++)
-		if (pairing.before.rows[i])
-			add_pair(&pairing, &pairing.before.rows[i], NULL);
-	for (size_t i = 0; i < pairing.after.count; i++)
-		if (pairing.after.rows[i])
-			add_pair(&pairing, NULL, &pairing.after.rows[i]);
-	free(pairing.before.rows);
-	free(pairing.after.rows);
-	*count = pairing.nr_pairs;
-	return pairing.pairs;
+		run_pass(&old, &new, pass);
+	*count = 0;
+	for (const struct member *m = old.members; m < old.members + old.count; m++)
+		if (!m->partner)
+			pairs[(*count)++] = (struct pair){ m->row, NULL, m->row };
+	for (const struct member *m = new.members; m < new.members + new.count; m++)
+		pairs[(*count)++] = (struct pair){ m->partner ? m->partner->row : NULL, m->row,
+						   m->row };
+	free(old.members);
+	free(new.members);
+	return pairs;
 }
