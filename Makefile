@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # KDIR=DIR selects another kernel source tree, which only apply and unapply change.
+# FORCE=1 has apply and patches accept an untested version of Linux.
 
 PREFIX ?= /usr/local
 DURATION ?= 60
-TARGET ?= x86_64-debug
+force := $(if $(filter-out 0,$(FORCE)),--force)
 
 ifdef KDIR
 # A shell leaves the tilde in KDIR=~/linux to us.
@@ -45,13 +46,13 @@ bench:
 	@tests/bench/run
 
 torture:
-	@tests/torture/run $(TARGET) $(DURATION)
+	@tests/torture/run $(or $(TARGET),x86_64-debug) $(DURATION)
 
 callers:
 	@scripts/check-callers
 
 apply:
-	@scripts/apply "$$KDIR"
+	@scripts/apply $(force) "$$KDIR"
 
 unapply:
 	@scripts/apply --reverse "$$KDIR"
@@ -67,7 +68,7 @@ deb:
 	@scripts/make-deb
 
 patches:
-	@scripts/make-patches
+	@scripts/make-patches $(force)
 
 docs:
 	@scripts/build-docs

@@ -20,11 +20,13 @@ kernel_version() {
 	awk '$1 == "VERSION" { v = $3 } $1 == "PATCHLEVEL" { print v "." $3; exit }' "$1/Makefile"
 }
 
-# Prints "SOURCE DESTINATION" for each file that goes into a kernel tree.
+# Prints "SOURCE DESTINATION" for each file that goes into a kernel tree, which
+# those of the module alone do not.
 overlay_files() {
 	(cd "$top" && find include lib kernel samples tests/kunit Documentation \
+		-path kernel/latency/host/module -prune -o \
 		-type f \( -name '*.[ch]' -o -name '*.rst' -o -name '*.png' -o -name Kconfig \
-		-o -name Makefile -o -name Kbuild -o -name .kunitconfig \) ! -name '*.mod.c') |
+		-o -name Makefile -o -name Kbuild -o -name .kunitconfig \) ! -name '*.mod.c' -print) |
 		LC_ALL=C sort |
 		sed -e 's|.*|& &|' -e 's| tests/kunit/| kernel/latency/tests/|' \
 		    -e 's| Documentation/| Documentation/trace/latency_stats/|'

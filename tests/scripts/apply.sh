@@ -16,8 +16,6 @@ applied_tree() {
 
 is_pristine() { diff <(contents "$scratch/pristine") <(contents "$1"); }
 
-set_version() { sed -i "s/^VERSION = .*/VERSION = $1/; s/^PATCHLEVEL = .*/PATCHLEVEL = $2/" tree/Makefile; }
-
 # refuses MESSAGE [OPTION]
 refuses() {
 	leaves_alone tree exits 1 "$apply" "${@:2}" tree
@@ -61,9 +59,9 @@ reverse_keeps_the_users_work() {
 
 updates_an_earlier_release() {
 	applied_tree tree
-	echo old | tee tree/kernel/latency/{core,dropped}.c >/dev/null
-	sed -i '\|kernel/latency/core.c|d' tree/$state/files
-	(cd tree && sha256sum kernel/latency/{core,dropped}.c >>$state/files)
+	echo old | tee tree/kernel/latency/{Kconfig,dropped.c} >/dev/null
+	sed -i '\|kernel/latency/Kconfig|d' tree/$state/files
+	(cd tree && sha256sum kernel/latency/{Kconfig,dropped.c} >>$state/files)
 	exits 0 "$apply" tree
 	diff -r "$scratch/applied" tree
 }
@@ -101,9 +99,9 @@ refuses_a_foreign_file() {
 
 refuses_an_edited_overlay_file() {
 	applied_tree tree
-	echo '/* mine */' >>tree/kernel/latency/core.c
-	refuses "kernel/latency/core.c was edited"
-	refuses "kernel/latency/core.c was edited" --reverse
+	echo '# mine' >>tree/kernel/latency/Kconfig
+	refuses "kernel/latency/Kconfig was edited"
+	refuses "kernel/latency/Kconfig was edited" --reverse
 }
 
 refuses_an_edited_hook() {
@@ -123,19 +121,40 @@ rolls_back_a_write_that_fails() {
 	diff <(contents expected) <(contents tree)
 }
 
-says_that_a_version_is_untested() {
+refuses_an_untested_version_unless_forced() {
 	new_tree tree
 	set_version 6 13
-	exits 0 "$apply" tree
-	said "Linux 6.13 is untested"
+	refuses "Linux 6.13 is untested"
+	said "Tested are: 6.12 7.3"
+	unset MAKEFLAGS MAKELEVEL
+	leaves_alone tree exits 2 make -C "$top" apply KDIR="$PWD/tree"
+	said FORCE=1
+	exits 0 make -C "$top" apply KDIR="$PWD/tree" FORCE=1
+	said "warning: Linux 6.13 is untested"
 	diff -r -x Makefile "$scratch/applied" tree
+	exits 0 "$apply" --reverse tree
+}
+
+# The tree has the files that the hooks of either release change.
+upgrades_the_first_release() {
+	mkdir released
+	git -C "$top" archive "$first_release" | tar -x -C released
+	new_tree expected
+	top=$PWD/released small_tree "$pristine" expected
+	cp -a expected tree
+	cp -a expected before
+	exits 0 released/scripts/apply tree
+	exits 0 "$apply" tree
+	exits 0 "$apply" expected
+	diff <(contents expected) <(contents tree)
+	exits 0 "$apply" --reverse tree
+	diff <(contents before) <(contents tree)
 }
 
 takes_paths_with_spaces() {
 	local project="$PWD/the project's copy" tree="my linux [6] *"
-	mkdir "$project" "temporary files"
-	cp -r "$top"/{include,lib,kernel,samples,Documentation,patches,scripts} "$project"
-	(cd "$top" && cp -r --parents tests/kunit "$project")
+	mkdir "temporary files"
+	copy_project "$project"
 	export TMPDIR="$PWD/temporary files"
 	new_tree "$tree"
 	exits 0 "$project/scripts/apply" "$tree/"
@@ -149,4 +168,9 @@ run_tests apply adds_the_overlay_and_the_hooks twice_changes_nothing \
 	reverse_restores_every_byte reverse_keeps_the_users_work updates_an_earlier_release \
 	refuses_a_patch_that_does_not_fit refuses_an_old_kernel refuses_a_folder_without_a_kernel \
 	refuses_a_foreign_file refuses_an_edited_overlay_file refuses_an_edited_hook \
-	rolls_back_a_write_that_fails says_that_a_version_is_untested takes_paths_with_spaces
+	rolls_back_a_write_that_fails refuses_an_untested_version_unless_forced takes_paths_with_spaces
+if git -C "$top" cat-file -e "$first_release" 2>/dev/null; then
+	run_tests apply upgrades_the_first_release
+else
+	echo "ok apply.upgrades_the_first_release # SKIP this copy lacks git's history"
+fi

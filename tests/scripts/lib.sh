@@ -8,6 +8,8 @@
 # shellcheck source=packaging/small-tree.sh
 . "$top/packaging/small-tree.sh"
 
+# shellcheck disable=SC2034 # for the tests of upgrades
+first_release=cdcb419
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 pristine=$("$top/scripts/kernel-source" 6.12-plain)
@@ -36,6 +38,16 @@ said() { grep -qF -- "$1" stderr || fail "expected '$1' in: $(<stderr)"; }
 same() { [[ $1 == "$2" ]] || fail "got '$1', expected '$2'"; }
 
 new_tree() { cp -a "$scratch/pristine" "$1"; }
+
+# set_version MAJOR MINOR: of the folder "tree".
+set_version() { sed -i "s/^VERSION = .*/VERSION = $1/; s/^PATCHLEVEL = .*/PATCHLEVEL = $2/" tree/Makefile; }
+
+# Makes folder $1 a copy of what scripts/apply and scripts/make-patches read.
+copy_project() {
+	mkdir "$1"
+	tar -C "$top" -c include lib kernel samples Documentation patches packaging scripts tests/kunit |
+		tar -C "$1" -x
+}
 
 # Print a folder's names, modes and bytes; the second also shows any write.
 contents() (cd "$1" && { find . -printf '%y %m %p\n' && find . -type f -exec cksum {} +; } | sort)
