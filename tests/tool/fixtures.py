@@ -76,6 +76,17 @@ def cause(seq, hop, **fields):
         via="schedule", blame="task:jbd2/vda-8") | fields)
 
 
+def kinds(**splits):
+    """The module build's "kind" records."""
+    lacking = ["irqsoff", "preemptoff", "critical"]
+    return [record("kind", dict(
+        name=name, threshold_ns="off", split=splits.get(name, "off"),
+        filter="off", state="on" if "wait" in name else "off",
+        available=int(name not in lacking)))
+        for name in "wait iwait sleep isleep wakeup timer preempted throttled "
+        "lock reclaim hardirq softirq call".split() + lacking]
+
+
 def snapshot(*rows, now=10 * S, boot="b-1", pending=(), outliers=(),
              sites=(), **status):
     """The text of each file, by its name."""

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Blame and causes, and the callsites of the kinds that have no file."""
+import csv
 from pathlib import Path
 
 from fixtures import (MS, cause, outlier, proc, recording, row, snapshot,
@@ -7,6 +8,13 @@ from fixtures import (MS, cause, outlier, proc, recording, row, snapshot,
 from harness import codetag, contains, equal, exported, lacks, refused, table
 
 MMAP = dict(kind="lock", site="vm_mmap_pgoff+0x9a", type="rwsem-write")
+
+
+def contended():
+    return snapshot(split_row(1, [
+        ("blame:task:cron", [2 * MS]), ("blame:task:backup", [45 * MS] * 2),
+        ("blame:unknown", [MS]), ("blame:task:a\\073b", [6 * MS]),
+        ("other", [MS])], **MMAP))
 
 
 def callsites(*args):
@@ -98,3 +106,42 @@ def test_pending_names_the_lock_and_its_owner():
         via="mutex_lock", lock="mutex", owner=88, approx=True))
     refused(["pending", proc(snapshot(pending=["5 1 a sleep f owner:x"]))],
             "bad value after owner:")
+
+
+def test_top_culprits_stand_under_their_row():
+    option = proc(contended())
+    lines = [" 90.0%  90.0ms  held by backup",
+             "  6.0%  6.00ms  held by a\\073b",
+             "  2.0%  2.00ms  held by cron", "  2.0%  2.00ms  2 more"]
+    contains(codetag(option), "type:rwsem-write\n" +
+             "".join(f"#     {line}\n" for line in lines))
+    contains(codetag("hist", option), "".join(f"  {line}\n" for line in lines))
+    equal(callsites(option, "--parts", 2)[1:],
+          ["held by backup", "held by a\\073b"])
+    contains(codetag("hist", option, "--parts", 1), "part held by backup")
+
+
+def test_only_a_stall_at_a_memory_limit_blames_a_cgroup():
+    parts = [("cgroup:/pod", [3 * MS]), ("cgroup:/a/b", [MS])]
+    text = codetag(proc(snapshot(
+        split_row(1, parts, kind="reclaim", site="class:memcg"),
+        split_row(2, parts, kind="reclaim", site="class:direct"))))
+    contains(text, "75.0%  3.00ms  memory limit of /pod\n",
+             "memory limit of /a/b or a parent\n", "  cgroup:/pod\n")
+    equal(text.count("memory limit"), 2)
+
+
+def test_csv_and_folded_stacks_have_the_culprits():
+    option = proc(contended())
+    lines = csv.DictReader(codetag("export", "-fcsv", option).splitlines())
+    equal([(line["type"], line["culprit"]) for line in lines][:3],
+          [("rwsem-write", words)
+           for words in ("", "held by backup", "held by a;b")])
+    place = "lock;vm_mmap_pgoff+0x9a type:rwsem-write"
+    lines = codetag("export", "-ffolded", option).splitlines()
+    contains(lines, f"{place};held by backup 90000000", f"{place} 1000000",
+             f"{place};held by a\\073b 6000000")
+    equal(sum(int(line.split()[-1]) for line in lines), 100 * MS)
+    equal(codetag("export", "-ffolded", proc(snapshot(row(
+        1, [5], kind="sleep", site="f;g", via="mutex_lock")))),
+        "sleep;g;f;mutex_lock 5\n")

@@ -39,7 +39,8 @@ def test_bad_arguments_get_one_line():
 
 def test_kernel_without_the_feature():
     for name in ("report", "top", "pending", "record", "on"):
-        refused([name, "--proc=latency"], "CONFIG_CODETAG_TIME_STATS=y")
+        refused([name, "--proc=latency"], "CONFIG_CODETAG_TIME_STATS=y",
+                "modprobe latency_stats", "codetag-dkms", "mokutil --import")
     equal(os.listdir(), [])
 
 
@@ -128,7 +129,7 @@ def test_bash_completion():
     equal(complete("hist", "kind", "i"), ["iwait", "isleep", "irqsoff"])
     equal(complete("export", "--format", "p"), ["prometheus"])
     equal(complete("export", "--format", "=", "c"), ["csv"])
-    equal(complete("split", "c"), ["cpu", "cgroup"])
+    equal(complete("split", "c"), ["cpu", "comm", "cgroup"])
     equal(complete("top", "mo"), ["module"])
     equal(complete("-i", "a"), ["a.rec"])
 

@@ -25,7 +25,9 @@ def test_command_reports_its_interval_and_resets_nothing():
            for line in table(text)],
           [["4", "2.00/s", "4.00ms", "1.00ms"],
            ["1", "0.50/s", "1.00us", "1.00us"]])
-    contains(text, "The 2.00s up to", "Lost: rows 2.")
+    contains(text, "The 2.00s up to", "Lost: rows 2.",
+             "the whole machine while the command ran")
+    lacks(codetag(option, "-d1ms"), "command")
     equal(Path("proc/control").read_text(), "")
 
 
@@ -101,6 +103,32 @@ def test_churning_tasks_fill_a_bounded_table():
     [entry] = between(*map(churned, range(7)))["rows"]
     equal(len(entry["parts"]), 4096 + 1)
     equal(sum(part["count"] for part in entry["parts"]), 6000)
+
+
+def test_late_sleeper_among_thousands_of_tasks_keeps_its_part():
+    def step(number, *more):
+        tasks = [(f"task:{1000 * number + pid}", [MS]) for pid in range(1000)]
+        return snapshot(split_row(1, [
+            *tasks, *more, ("other", [MS] * (1000 * number + 1))]))
+    [entry] = between(*map(step, range(7)), step(
+        7, ("task:99999", [30 * S], dict(tgid=99999, comm="late"))))["rows"]
+    equal(figures(entry["parts"][0], "comm", "total_ns"), ["late", 30 * S])
+    equal(sum(part["total_ns"] for part in entry["parts"]), entry["total_ns"])
+    contains(codetag("-i", "test.rec"), "2905 smaller went into other")
+
+
+def test_cgroup_that_lost_its_dead_twin_stays_within_its_row():
+    """The twins are one part, which has the age of the older."""
+    dead, live = [S] * 5, [S] * 3
+    [entry] = between(
+        snapshot(split_row(1, [("cgroup:/a", dead + live),
+                               ("cgroup:/b", [MS])])),
+        snapshot(split_row(1, [
+            ("cgroup:/a", live + [US] * 2, dict(gen=4 * S, since_ns=4 * S)),
+            ("cgroup:/b", [MS] * 2), ("other", dead + [US] * 9)]),
+            now=11 * S))["rows"]
+    equal({part["key"]: figures(part) for part in entry["parts"]},
+          {"cgroup:/b": [1, MS], "other": [11, 11 * US]})
 
 
 def test_saturated_total_is_estimated_and_marked():

@@ -13,7 +13,8 @@ from pathlib import Path
 from debian import program
 from fixtures import (MS, S, US, busy_machine, hostile_machine, proc,
                       recording, row, snapshot, split_row)
-from harness import Background, codetag, equal, eventually, refused
+from harness import (Background, codetag, contains, equal, eventually,
+                     refused, run)
 
 
 def export(files, *args):
@@ -146,3 +147,83 @@ def test_histogram_quantile_through_node_exporter_and_prometheus():
         equal(query(server, "node_textfile_scrape_error"), [0])
         equal(query(server, r'codetag_latency_seconds_count'
                     r'{name="a b\\012\"<c>"}'), [1])
+
+
+def scrape(files, *args):
+    """The counts in the file for node_exporter, by func and cgroup."""
+    export(files, "-o", "x.prom", *args)
+    return {labels["func"] + labels.get("cgroup", ""): count for labels, count
+            in samples(Path("x.prom").read_text(), "latency_seconds_count")}
+
+
+def test_reset_of_one_summed_row_does_not_lower_the_sum():
+    def rows(big, small, gen):
+        return snapshot(row(1, [MS] * big, func="f"),
+                        row(2, [S] * small, func="f", gen=gen),
+                        row(3, [MS] * small, name='a\\040"\\134', gen=gen),
+                        resets=gen - 1)
+    equal(scrape(rows(100, 5, 1)), dict(f=105, f3=5))
+    equal(scrape(rows(101, 7, 1)), dict(f=108, f3=7))
+    equal(scrape(rows(102, 1, 2)), dict(f=110, f3=1))
+    equal(scrape(rows(102, 3, 2)), dict(f=112, f3=3))
+    text = Path("x.prom").read_text()
+    equal(samples(text, "latency_seconds_sum")[0][1] * S, 102 * MS + 10 * S)
+    equal(samples(text, "latency_seconds_bucket")[27][1], 112)
+    equal(Path("x.prom.state").stat().st_mode & 0o777, 0o600)
+    equal(scrape(snapshot(row(1, [MS], func="f"), boot="b-2")), dict(f=1))
+    equal([counts(rows(9, 1, gen))[0][0].get("resets") for gen in (1, 2)],
+          [None, "1"])
+
+
+def test_eviction_makes_no_counter_fall_or_jump():
+    twin = dict(gen=4 * S, since_ns=4 * S)
+    equal(scrape(snapshot(split_row(1, [
+        ("cgroup:/a", [MS] * 90), ("cgroup:/dead", [MS] * 50),
+        ("other", [MS])]))), {"f1/a": 90, "f1/dead": 50, "f1other": 1})
+    for more, expected in ((0, 90), (3, 93)):
+        equal(scrape(snapshot(split_row(1, [
+            ("cgroup:/a", [MS] * (85 + more), twin),
+            ("other", [MS] * 56)]), now=(11 + more) * S)),
+            {"f1/a": expected, "f1other": 1})
+
+
+def test_state_is_never_another_file_and_may_be_damaged():
+    args = ["export", "-fprometheus", proc(busy_machine()), "--state=s"]
+    Path("s").write_text("precious\n")
+    refused(args, "not codetag's state")
+    equal(Path("s").read_text(), "precious\n")
+    Path("s").unlink()
+    first = codetag(*args)
+    equal(codetag(*args), first)
+    Path("s").write_text(Path("s").read_text()[:300])
+    done = run(*args)
+    contains(done.stderr, "damaged")
+    equal(done.stdout, first)
+
+
+def test_histograms_are_bounded_and_it_says_so():
+    option = proc(snapshot(*(
+        split_row(id_, [(f"cgroup:/{n}", [MS + n]) for n in range(700)])
+        for id_ in range(1, 21))))
+    done = run("export", "-fprometheus", option, "--state=s")
+    contains(done.stderr, "13020 histograms over the limit of 1000")
+    found = samples(done.stdout, "latency_seconds_count")
+    equal((len(found), sum(count for _, count in found)), (1000, 14000))
+    equal(sum(labels["cgroup"] == "/699" for labels, _ in found), 20)
+    equal(samples(done.stdout, "histograms_folded"), [({}, 13020)])
+
+
+def test_blame_and_names_are_labels_within_the_limit():
+    files = snapshot(
+        split_row(1, [("blame:task:backup", [S]), ("other", [MS])],
+                  kind="lock", site="f+0x1", type="mutex"),
+        *(row(id_, [MS], kind="hardirq", site=f"name:q{id_}", since_ns=id_)
+          for id_ in (2, 3, 4)))
+    lock = dict(kind="lock", func="f", type="mutex")
+    contains(counts(files), (lock | dict(blame="task:backup"), 1),
+             (dict(kind="hardirq", name="q4"), 1))
+    equal(samples(run("export", "-fprometheus", "--proc=proc",
+                      "--max-histograms=2").stdout, "latency_seconds_count"),
+          [(dict(kind="hardirq", name="other"), 2),
+           (dict(kind="hardirq", name="q2"), 1),
+           (lock | dict(blame="other"), 2)])

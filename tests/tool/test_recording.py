@@ -2,7 +2,9 @@
 """record, and reading recordings that are whole, mangled or damaged."""
 import gzip
 import json
+import os
 import random
+import select
 import signal
 from pathlib import Path
 
@@ -88,6 +90,28 @@ def test_survives_being_killed():
     whole = path.read_text().rsplit("snapshot\n", 1)[-1].count("end crc32=")
     done = run("export", "--last", "-i", path, status=0 if whole else 3)
     equal(len(json.loads(done.stdout)["rows"]), 5)
+
+
+def test_compressed_recording_survives_ctrl_c_and_a_kill():
+    for signal_ in (signal.SIGINT, signal.SIGKILL):
+        path = Path(signal_.name)
+        with Background(CODETAG, "record", "-z", "-o", path, "-I1h",
+                        proc(busy_machine())) as tool:
+            eventually(lambda: path.exists() and path.stat().st_size > 200,
+                       str)
+            tool.stop(signal_)
+        text = gzip.decompress(path.read_bytes()).decode()
+        equal(len(exported("-i-", "--last", input=text)["rows"]), 5)
+    refused(["record", "-z", "--append", "--proc=proc"], "cat")
+
+
+def test_warns_that_ctrl_c_ends_the_whole_pipeline():
+    ours, theirs = os.openpty()
+    with Background(CODETAG, "record", "-o-", proc(snapshot()),
+                    stderr=theirs) as tool:
+        tool.stdout.readline()
+        eventually(lambda: select.select([ours], [], [], 0)[0], str)
+        contains(os.read(ours, 999).decode(), "Ctrl-C", "--gzip")
 
 
 def test_full_disk_is_an_error():

@@ -170,6 +170,21 @@ def test_hist_draws_octaves_and_the_worst_event():
           ["1000", "1", "1"])
 
 
+def test_report_points_to_a_hang():
+    option = proc(snapshot(pending=[
+        "600000000000 731 fio wait fs/foo.c:120 [foo] func:foo_drain",
+        "2000000000 732 dd sleep f", "5000 733 cat wait a.c:1 func:f",
+        "900000000000 88 sh iwait fs/pipe.c:391 func:pipe_read"]))
+    for name in ("report", "hist"):
+        contains(codetag(name, option), "STUCK: fio (pid 731)", "2 such waits",
+                 "fs/foo.c:120 [foo] func:foo_drain", "see codetag pending")
+    lacks(codetag(option, "file", "a.c"), "STUCK")
+    contains(codetag(proc(snapshot(pending=["- 802 sync sleep f"]))),
+             "sync (pid 802) has been waiting for an unknown time")
+    Path("proc/pending").unlink()
+    contains(codetag(option), "No events")
+
+
 def test_pending():
     option = proc(busy_machine())
     equal([(line["age"], line["task"], line["callsite"])

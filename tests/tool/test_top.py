@@ -6,7 +6,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from fixtures import MS, S, busy_machine, hostile_machine, proc, row, snapshot
+from fixtures import (MS, S, busy_machine, hostile_machine, proc, row,
+                      snapshot, split_row)
 from harness import CODETAG, contains, equal, eventually, lacks
 
 
@@ -62,6 +63,41 @@ def test_fits_80x24_with_stuck_waits_in_view():
         shows("80.1s +88 sh +iwait")
         press("q", "?")
         shows("reverse the order")
+
+
+def test_culprits_stand_under_their_rows_and_scroll_with_them():
+    with top(snapshot(*(
+            split_row(id_, [(f"blame:task:t{id_}", [(99 - id_) * MS] * 3),
+                            ("blame:timer", [(99 - id_) * MS])], kind="wait")
+            for id_ in range(1, 31)))):
+        shows(r"foo.c:10 f1\n +75.0% waiting for t1, 25.0% woken by a timer")
+        press("End")
+        shows(r"foo.c:300 f30\n +75.0% waiting for t30,")
+
+
+def report_in_terminal(width, *args):
+    command = shlex.join([CODETAG, "--proc=proc", *args])
+    tmux("new-session", "-d", "-x", str(width), "-y", "40", "sh", "-c",
+         f"{command}; echo status $?; sleep 600")
+    try:
+        shows("status 0")
+        return tmux("capture-pane", "-pJ")
+    finally:
+        tmux("kill-server")
+        Path("socket").unlink(missing_ok=True)
+
+
+def test_report_fits_its_terminal():
+    stack = ";".join(f"function_{n}" for n in range(20))
+    proc(snapshot(
+        row(1, [S], kind="sleep", site=stack, via="schedule", filter="pid:7"),
+        row(2, [MS], kind="wait", file="drivers/gpu/drm/i915/gt/intel_gt.c")))
+    for width in (80, 120):
+        text = report_in_terminal(width)
+        assert max(len(line.rstrip()) for line in text.split("\n")) <= width
+        contains(text, "function_0;", "... filter:pid:7", "intel_gt.c:20",
+                 "p99", "--wide shows all")
+    contains(report_in_terminal(80, "--wide"), stack, "stddev")
 
 
 def test_sorts_and_filters():

@@ -13,7 +13,8 @@ _codetag_offer_files() {
 
 # Completes the value of an option or a selector. Fails if the word takes none.
 _codetag_value() {
-	local kinds='span wait iwait sleep isleep wakeup irqsoff preemptoff critical timer'
+	local kinds='span wait iwait sleep isleep wakeup irqsoff preemptoff critical timer
+		preempted throttled lock reclaim hardirq softirq call'
 	local columns='count rate interval total share min mean stddev p50 p90 p99 p999 max'
 
 	case $1 in
@@ -29,10 +30,10 @@ _codetag_value() {
 			_codetag_offer -W 'json csv prometheus folded'
 		fi
 		;;
-	-[iokt] | --input | --output | --vmlinux | --trans) _codetag_offer_files ;;
+	-[iokt] | --input | --output | --vmlinux | --trans | --state) _codetag_offer_files ;;
 	--proc) _codetag_offer_files -d ;;
 	file | line | func | name | -[dIcnpb] | --duration | --interval | --count | --top) ;;
-	--percentile | --parts | --buffer | --fail-over | --min-count) ;;
+	--percentile | --parts | --buffer | --fail-over | --min-count | --max-histograms | --probe) ;;
 	*) return 1 ;;
 	esac
 }
@@ -76,9 +77,9 @@ _codetag() {
 	fi
 	((COMP_CWORD == 1)) && _codetag_offer -W "$subcommands"
 	case $subcommand in
-	enable | disable) return 0 ;;
+	enable | disable | rules | probe | unprobe) return 0 ;;
 	diff | html) _codetag_offer_files ;;
-	split) _codetag_offer -W 'cpu task cgroup off' ;;
+	split) _codetag_offer -W 'cpu task comm cgroup blame off' ;;
 	filter) _codetag_offer -W 'pid cgroup cpu off' ;;
 	esac
 	_codetag_offer -W 'file line func module name kind'

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* codetag: from "something is slow" to a source line, a reason and a picture. */
 #include "cmd/commands.h"
+#include "input/rules.h"
 #include "output/output.h"
-#include "util/guard.h"
 
 #define VERSION "1.0"
 
@@ -53,7 +53,7 @@ static int run_command(const struct command *command, int argc, char **argv)
 	if (!command->opens_output && output_open(opts))
 		return -1;
 	status = command->run(opts);
-	guard_finish();
+	rules_return();
 	if (status >= 0)
 		return output_commit(opts) ?: status;
 	output_discard(opts);

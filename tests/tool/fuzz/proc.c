@@ -6,6 +6,20 @@
 #include "output/prometheus.h"
 #include "output/to-json.h"
 
+static void print_twice_for_prometheus(const struct view *totals, unsigned int choice)
+{
+	struct series_options options = { .labels = choice, .limit = 3 };
+	struct series_history history = { .snap = *totals->snap };
+	struct series_set set = {};
+
+	series_collect(&history.set, totals, &options);
+	options.history = &history;
+	series_collect(&set, totals, &options);
+	print_prometheus(stdout, totals, &set);
+	series_release(&history.set);
+	series_release(&set);
+}
+
 static void print_everything(const struct source *source)
 {
 	struct view view = {}, totals = {};
@@ -20,7 +34,7 @@ static void print_everything(const struct source *source)
 		print_outlier(stdout, &source->latest, &source->latest.outliers[i], NULL);
 	print_remarks(stdout, &view, 1);
 	print_source_json(stdout, source, &view, NULL);
-	print_prometheus(stdout, &totals, view.count);
+	print_twice_for_prometheus(&totals, view.count);
 	free(pair_rows(&totals, &view, &count));
 	view_release(&view);
 	view_release(&totals);

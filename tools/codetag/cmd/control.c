@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The subcommands that are one action of /proc/latency/control, under the same name. */
+#include "input/control.h"
 #include "input/live.h"
-#include "input/rules.h"
-#include "util/units.h"
+#include "input/options.h"
 
 static void warn_no_site(const struct options *opts, const char *consequence)
 {
 	const char *const *values = opts->selector.values;
+	struct snapshot status = {};
+	bool by_kind_alone = values[SELECT_KIND] &&
+			     (values[SELECT_FUNC] || values[SELECT_MODULE]) &&
+			     !live_read(opts->proc, BIT(PROC_STATUS), &status, NULL) &&
+			     kernel_is_first_release(&status);
 
 	warn("warning: no site matches%s%s", consequence,
-	     values[SELECT_KIND] && (values[SELECT_FUNC] || values[SELECT_MODULE]) ?
-	     "; the kernel selects rows without a file by kind alone" : "");
+	     by_kind_alone ? "; this kernel selects rows without a file by kind alone" : "");
+	snapshot_release(&status);
 }
 
 static int write_action(struct options *opts)
@@ -23,51 +28,63 @@ static int write_action(struct options *opts)
 	for (size_t i = 0; i < opts->nr_operands; i++)
 		control_word(&line, opts->operands[i]);
 	line.data[line.len - 1] = '\n';
-	ret = rules_write(opts->proc, line.data);
+	ret = control_write(opts->proc, line.data);
 	strbuf_release(&line);
 	return ret;
 }
 
-/* The new rule is the last one, and its comment counts the sites that it reaches. */
+/* The new rule is the last one that nobody holds. */
 static int write_rule(struct options *opts)
 {
 	u64 nr_sites = U64_MAX;
+	struct listed_rule rule;
 	struct lines lines;
 	int ret;
 
 	if (write_action(opts) || live_open_lines(&lines, opts->proc, "control"))
 		return -1;
-	while ((ret = lines_next(&lines)) > 0) {
-		const char *comment = strstr(lines.text, " # ");
-
-		if (!comment || !scan_u64(comment + strlen(" # "), &nr_sites))
-			nr_sites = U64_MAX;
-	}
+	while ((ret = control_next(&lines, &rule)) > 0)
+		if (!rule.held_pid && !after_prefix(rule.command, "probe "))
+			nr_sites = rule.nr_sites;
 	lines_close(&lines);
 	if (!nr_sites)
 		warn_no_site(opts, " now, but the rule stays for modules that are loaded later");
 	return ret;
 }
 
+/* With a kind, func and module also reach the rows that have no site. */
+static bool reaches_a_row(const struct selector *selector, const struct snapshot *snap)
+{
+	bool by_symbol = !kernel_is_first_release(snap);
+
+	for (size_t i = 0; i < snap->nr_sites; i++)
+		if (selector_matches(selector, &snap->sites[i]->at))
+			return true;
+	for (size_t i = 0; by_symbol && i < snap->nr_rows; i++)
+		if ((selector->values[SELECT_KIND] || kind_has_file(snap->rows[i]->at.kind)) &&
+		    selector_matches(selector, &snap->rows[i]->at))
+			return true;
+	return false;
+}
+
 /* A reset is not stored, so the kernel gives no count. */
 static int write_reset(struct options *opts)
 {
 	struct snapshot snap = {};
-	bool found = false;
-	int ret;
+	int unread;
 
-	if (write_action(opts))
-		return -1;
 	if (selector_is_empty(&opts->selector))
-		return 0;
-	ret = selector_compile(&opts->selector) ?:
-	      live_read(opts->proc, BIT(PROC_SITES), &snap, NULL);
-	for (size_t i = 0; !ret && !found && i < snap.nr_sites; i++)
-		found = selector_matches(&opts->selector, &snap.sites[i]->at);
-	if (!ret && !found)
+		return write_action(opts);
+	/* Afterwards the rows are gone. The kernel's refusal matters more than ours. */
+	unread = live_read(opts->proc, TABLE_FILES | BIT(PROC_SITES), &snap, NULL);
+	if (write_action(opts) || selector_compile(&opts->selector) || unread) {
+		snapshot_release(&snap);
+		return -1;
+	}
+	if (!reaches_a_row(&opts->selector, &snap))
 		warn_no_site(opts, ", so nothing was reset");
 	snapshot_release(&snap);
-	return ret;
+	return 0;
 }
 
 #define ACTION(action, function) \
@@ -98,10 +115,10 @@ const struct command cmd_threshold = {
 
 const struct command cmd_split = {
 	ACTION(split, write_rule),
-	.summary = "Give each CPU, task or cgroup its own part of a row",
-	.operands = "cpu|task|cgroup [DEPTH]|off",
+	.summary = "Split rows by cpu, task, comm, blame or [blame] cgroup [DEPTH]",
+	.operands = "KEY|off",
 	.min_operands = 1,
-	.max_operands = 2,
+	.max_operands = 3,
 };
 
 const struct command cmd_filter = {
@@ -110,6 +127,24 @@ const struct command cmd_filter = {
 	.operands = "pid N|cgroup PATH|cpu LIST|off",
 	.min_operands = 1,
 	.max_operands = 2,
+};
+
+const struct command cmd_probe = {
+	ACTION(probe, write_action),
+	.summary = "Time every call of a function",
+	.operands = "[MODULE:]FUNC",
+	.min_operands = 1,
+	.max_operands = 1,
+	.no_selectors = true,
+};
+
+const struct command cmd_unprobe = {
+	ACTION(unprobe, write_action),
+	.summary = "Stop timing a function",
+	.operands = "[MODULE:]FUNC",
+	.min_operands = 1,
+	.max_operands = 1,
+	.no_selectors = true,
 };
 
 const struct command cmd_forget = {

@@ -1,27 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
+
+#include "model/blame.h"
+#include "output/history.h"
 #include "output/prometheus.h"
 #include "output/to-json.h"
 #include "util/text.h"
+
+static struct word_list labels;
+static u64 max_histograms = 1000;
+static const char *state_path;
+static bool has_prometheus_option;
+
+static const struct option_spec own_options[] = {
+	{ "labels", 'l', "more Prometheus labels: line,stack,task,cpu",
+	  "LIST", VALUE_LIST, &labels, &has_prometheus_option },
+	{ "max-histograms", 0, "for Prometheus; the rest is other (default 1000)",
+	  "N", VALUE_NUMBER, &max_histograms, &has_prometheus_option },
+	{ "state", 0, "keeps Prometheus's counters from falling",
+	  "FILE", VALUE_INPUT, &state_path, &has_prometheus_option },
+	{}
+};
 
 struct export {
 	FILE *out;
 	struct source source;
 	struct view view;
-	unsigned int labels;
+	struct series_options series;
+	struct history history;
 };
 
-static void write_json(const struct export *export)
+static int write_json(struct export *export)
 {
 	print_source_json(export->out, &export->source, &export->view, NULL);
+	return 0;
 }
 
-static void write_prometheus(const struct export *export)
+static int write_prometheus(struct export *export)
 {
-	print_prometheus(export->out, &export->view, export->labels);
+	struct series_set set = {};
+	int ret;
+
+	series_collect(&set, &export->view, &export->series);
+	ret = export->series.history ? history_save(&export->history, &set) : 0;
+	if (!ret)
+		print_prometheus(export->out, &export->view, &set);
+	if (!ret && set.nr_folded)
+		warn("warning: %zu histogram%s over the limit of %llu went into other"
+		     CURE("use selectors, a coarser split or --max-histograms"),
+		     set.nr_folded, plural(set.nr_folded), max_histograms);
+	series_release(&set);
+	return ret;
 }
 
 /* A spreadsheet runs a cell that starts like a formula, even a quoted one. */
-static void put_csv_text(FILE *out, const char *text)
+static void put_csv_cell(FILE *out, const char *text, char end)
 {
 	struct strbuf cell = {};
 
@@ -37,8 +70,13 @@ static void put_csv_text(FILE *out, const char *text)
 		}
 		fputc('"', out);
 	}
-	fputc(',', out);
+	fputc(end, out);
 	strbuf_release(&cell);
+}
+
+static void put_csv_text(FILE *out, const char *text)
+{
+	put_csv_cell(out, text, ',');
 }
 
 static void put_csv_row(FILE *out, const struct view *view, const struct row *row,
@@ -48,6 +86,7 @@ static void put_csv_row(FILE *out, const struct view *view, const struct row *ro
 	const char *const cells[] = {
 		at->module, at->func, at->name, at->site, row->filter, part->key, part->comm
 	};
+	struct strbuf culprit = {};
 
 	put_csv_text(out, at->kind);
 	put_csv_text(out, at->file);
@@ -58,17 +97,22 @@ static void put_csv_row(FILE *out, const struct view *view, const struct row *ro
 		snapshot_window(view->snap, part));
 	for (size_t i = 0; i < view->columns.count; i++)
 		fprintf(out, "%llu,", column_value(&view->columns.list[i], view->snap, part, 0));
-	fprintf(out, "%llu,%d\n", part->tally.unbucketed, !!part->tally.saturated);
+	fprintf(out, "%llu,%d,", part->tally.unbucketed, !!part->tally.saturated);
+	put_csv_text(out, at->via);
+	put_csv_text(out, at->type);
+	part_describe(&culprit, part);
+	put_csv_cell(out, strbuf_text(&culprit), '\n');
+	strbuf_release(&culprit);
 }
 
-static void write_csv(const struct export *export)
+static int write_csv(struct export *export)
 {
 	const struct view *view = &export->view;
 
 	fputs("kind,file,line,module,func,name,site,filter,part,comm,tgid,window_ns,", export->out);
 	for (size_t i = 0; i < view->columns.count; i++)
 		fprintf(export->out, "%s,", column_field_name(&view->columns.list[i]).text);
-	fputs("unbucketed,saturated\n", export->out);
+	fputs("unbucketed,saturated,via,type,culprit\n", export->out);
 	for (size_t i = 0; i < view->count; i++) {
 		const struct row *row = view->entries[i].row;
 		size_t count;
@@ -79,6 +123,7 @@ static void write_csv(const struct export *export)
 			put_csv_row(export->out, view, row, parts[j].row);
 		free(parts);
 	}
+	return 0;
 }
 
 static void put_stack_reversed(struct strbuf *line, const char *stack)
@@ -93,33 +138,51 @@ static void put_stack_reversed(struct strbuf *line, const char *stack)
 	}
 }
 
-/* Kinds overlap in time, so each gets a tower of its own. */
-static void write_folded(const struct export *export)
+static void put_frame(struct strbuf *line, const struct strbuf *text)
+{
+	strbuf_putc(line, ';');
+	text_escape(line, text->data, text->len, ";");
+}
+
+/* A culprit is the innermost frame. */
+static void print_folded(FILE *out, const struct row *row)
 {
 	struct strbuf line = {}, text = {};
 
-	for (size_t i = 0; i < export->view.count; i++) {
-		const struct row *row = export->view.entries[i].row;
-
-		strbuf_reset(&line);
-		strbuf_puts(&line, row->at.kind);
-		if (kind_is_sleep(row->at.kind) && row->at.site) {
-			put_stack_reversed(&line, row->at.site);
-		} else {
-			strbuf_reset(&text);
-			callsite_format(&text, &row->at);
-			strbuf_putc(&line, ';');
-			text_escape(&line, text.data, text.len, ";");
-		}
-		fprintf(export->out, "%s %llu\n", line.data, row->tally.total);
+	strbuf_puts(&line, row->at.kind);
+	if (kind_is_sleep(row->at.kind) && row->at.site) {
+		put_stack_reversed(&line, row->at.site);
+		put_stack_reversed(&line, or_empty(row->at.via));
+	} else {
+		callsite_format(&text, &row->at);
+		put_frame(&line, &text);
 	}
+	strbuf_reset(&text);
+	if (part_describe(&text, row))
+		put_frame(&line, &text);
+	fprintf(out, "%s %llu\n", line.data, row->tally.total);
 	strbuf_release(&line);
 	strbuf_release(&text);
 }
 
+/* Kinds overlap in time, so each gets a tower of its own. */
+static int write_folded(struct export *export)
+{
+	for (size_t i = 0; i < export->view.count; i++) {
+		const struct row *row = export->view.entries[i].row;
+		size_t nr_culprits = row_has_blame(row) ? row->nr_parts : 0;
+
+		if (!nr_culprits)
+			print_folded(export->out, row);
+		for (size_t j = 0; j < nr_culprits; j++)
+			print_folded(export->out, row->parts[j]);
+	}
+	return 0;
+}
+
 static const struct format {
 	const char *name;
-	void (*write)(const struct export *export);
+	int (*write)(struct export *export);
 	unsigned int files;
 } formats[] = {
 	{ "json", write_json, TABLE_FILES | BIT(PROC_PENDING) },
@@ -128,6 +191,22 @@ static const struct format {
 	{ "folded", write_folded, TABLE_FILES },
 };
 
+/* Exports to one file follow each other, so they keep a state beside it unasked. */
+static int open_history(struct export *export, const struct options *opts)
+{
+	struct stat st;
+	bool to_file = opts->out != stdout && !fstat(fileno(opts->out), &st) && S_ISREG(st.st_mode);
+
+	if (state_path && opts->input)
+		return fail("--state and --input do not go together; leave one out");
+	if (!state_path && (!to_file || opts->input))
+		return 0;
+	export->series.history = &export->history.before;
+	export->source.on_line = (struct line_observer){ history_observe, &export->history };
+	return history_open(&export->history, state_path ?: opts->output,
+			    state_path ? "" : ".state");
+}
+
 static int prepare(struct export *export, const struct options *opts, const struct format *format)
 {
 	export->source.files = format->files;
@@ -135,9 +214,12 @@ static int prepare(struct export *export, const struct options *opts, const stru
 	if (export->source.cumulative && wants_interval(opts))
 		return fail("Prometheus takes totals and works out intervals itself"
 			    CURE("leave out -d and COMMAND"));
-	if (!export->source.cumulative && opts->labels.count)
-		return fail("--labels is for Prometheus; add --format prometheus");
-	if (prometheus_parse_labels(&opts->labels, &export->labels) ||
+	if (!export->source.cumulative && has_prometheus_option)
+		return fail("--labels, --max-histograms and --state are for Prometheus"
+			    CURE("add --format prometheus"));
+	export->series.limit = max_histograms ?: U64_MAX;
+	if (series_parse_labels(&labels, &export->series.labels) ||
+	    (export->source.cumulative && open_history(export, opts)) ||
 	    view_init(&export->view, opts, data_columns))
 		return -1;
 	export->view.hide_idle = false;
@@ -158,15 +240,17 @@ static int run_export(struct options *opts)
 	ret = prepare(&export, opts, format);
 	if (!ret) {
 		view_select(&export.view, export.source.table);
-		format->write(&export);
+		ret = format->write(&export);
 	}
 	view_release(&export.view);
+	history_release(&export.history);
 	return source_finish(&export.source, ret);
 }
 
 const struct command cmd_export = {
 	.name = "export",
 	.summary = "Write all rows as json (the default), csv, prometheus or folded",
-	.options = SOURCE_OPTIONS | BIT(OPT_FORMAT) | BIT(OPT_LABELS) | BIT(OPT_PERCENTILE),
+	.options = SOURCE_OPTIONS | BIT(OPT_FORMAT) | BIT(OPT_PERCENTILE),
+	.own_options = own_options,
 	.run = run_export,
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "model/blame.h"
 #include "output/print.h"
 
 #define DEFAULT_TOP 10
@@ -16,16 +17,20 @@ static void print_row(const struct options *opts, const struct view *view, const
 	fputc('\n', opts->out);
 }
 
-static void print_histograms(const struct options *opts, const struct view *view)
+static void print_histograms(const struct options *opts, struct view *view)
 {
 	u64 top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP;
 	size_t shown = min_u64(view->count, top ?: U64_MAX);
 
 	for (size_t i = 0; i < shown; i++) {
+		const struct row *row = view->entries[i].row;
+		struct view_entry *parts;
 		size_t count;
-		struct view_entry *parts = view_parts(view, view->entries[i].row, &count);
 
-		print_row(opts, view, view->entries[i].row);
+		print_row(opts, view, row);
+		if (row_has_blame(row) && !has_option(opts, OPT_PARTS))
+			continue;
+		parts = view_parts(view, row, &count);
 		for (size_t j = 0; j < count && j < opts->parts; j++)
 			print_row(opts, view, parts[j].row);
 		if (opts->parts)
@@ -46,5 +51,6 @@ const struct command cmd_hist = {
 	.options = SOURCE_OPTIONS | BIT(OPT_ALL) | BIT(OPT_SORT) | BIT(OPT_REVERSE) | BIT(OPT_TOP) |
 		   BIT(OPT_PARTS),
 	.own_options = own_options,
+	.shows_blame = true,
 	.run = run_hist,
 };

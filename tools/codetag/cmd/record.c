@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "input/live.h"
 #include "input/recording.h"
@@ -12,10 +13,17 @@
 #define DEFAULT_OUTPUT	"codetag.rec"
 #define RECORDED_FILES	(TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS))
 
+static bool compressed;
+
+static const struct option_spec own_options[] = {
+	{ "gzip", 'z', "compress, to " DEFAULT_OUTPUT ".gz by default", .given = &compressed },
+	{}
+};
+
 struct recorder {
 	const struct options *opts;
 	const char *path;
-	int fd;
+	void *file;			/* zlib's, which also writes plain text */
 	struct recording_writer writer;
 	u64 nr_snapshots;
 	u64 written_seq, newest_seq;	/* of outliers: before this snapshot, and with it */
@@ -45,20 +53,14 @@ static void keep_line(void *context, const struct parser *parser, const struct l
 		recording_add(&recorder->writer, lines);
 }
 
+/* Each call ends a gzip member, so the file is whole after every snapshot. */
 static int write_all(struct recorder *recorder, const char *text)
 {
-	for (size_t left = strlen(text); left;) {
-		ssize_t done = write(recorder->fd, text, left);
-
-		if (done < 0)
-			return fail("cannot write %s: %s"
-				    CURE("make room, and --append to its %llu snapshot%s"),
-				    recorder->path, strerror(errno), recorder->nr_snapshots,
-				    plural(recorder->nr_snapshots));
-		text += done;
-		left -= done;
-	}
-	return 0;
+	if (gzputs(recorder->file, text) >= 0 && gzflush(recorder->file, Z_FINISH) == Z_OK)
+		return 0;
+	return fail("cannot write %s: %s" CURE("make room, and %s its %llu snapshot%s"),
+		    recorder->path, strerror(errno), compressed ? "keep" : "--append to",
+		    recorder->nr_snapshots, plural(recorder->nr_snapshots));
 }
 
 static int check_appendable(const char *path)
@@ -79,6 +81,7 @@ static int open_recording(struct recorder *recorder)
 	bool append = has_option(opts, OPT_APPEND);
 	struct stat st;
 	bool has_data = !streq(path, "-") && !stat(path, &st) && S_ISREG(st.st_mode) && st.st_size;
+	int fd;
 
 	if (has_data && !append && !has_option(opts, OPT_FORCE))
 		return fail("%s exists"
@@ -87,13 +90,14 @@ static int open_recording(struct recorder *recorder)
 		return -1;
 	/* The figures need privilege to read, so the file is private. */
 	if (streq(path, "-"))
-		recorder->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else
-		recorder->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC |
-				    (append ? O_APPEND : O_TRUNC), 0600);
-	if (recorder->fd < 0)
+		fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC),
+			  0600);
+	if (fd < 0)
 		return fail("cannot write %s: %s; check the directory and its permissions", path,
 			    strerror(errno));
+	recorder->file = must(gzdopen(fd, compressed ? "w" : "wT"));
 	/* The file may end in the middle of a line. */
 	return write_all(recorder, has_data && append ? "\n" : RECORDING_HEADER);
 }
@@ -141,24 +145,39 @@ static int record_run(struct recorder *recorder, struct run *run)
 	return 0;
 }
 
+/* The terminal signals the whole pipeline, and gzip dies with all that it holds. */
+static void warn_of_ctrl_c(const struct recorder *recorder)
+{
+	const struct options *opts = recorder->opts;
+	struct stat st;
+
+	if (streq(recorder->path, "-") && !opts->count && !opts->duration_ns && !compressed &&
+	    isatty(STDERR_FILENO) && !fstat(STDOUT_FILENO, &st) && S_ISFIFO(st.st_mode))
+		warn("warning: Ctrl-C will also end the pipe's reader, which may lose what it holds"
+		     CURE("to compress, use --gzip"));
+}
+
 static int run_record(struct options *opts)
 {
 	struct recorder recorder = {
 		.opts = opts,
-		.path = opts->output ?: DEFAULT_OUTPUT,
-		.fd = -1,
+		.path = opts->output ?: compressed ? DEFAULT_OUTPUT ".gz" : DEFAULT_OUTPUT,
 	};
 	struct run run;
 	int ret;
 
 	if (opts->argv && streq(recorder.path, "-"))
 		return fail("COMMAND's output would mix with the recording; give -o a file");
+	if (compressed && has_option(opts, OPT_APPEND))
+		return fail("--gzip and --append do not go together"
+			    CURE("record to a new file, and join the two with cat"));
+	warn_of_ctrl_c(&recorder);
 	if (rules_borrow_enabled(opts))
 		return -1;
 	run_prepare(&run, opts);
 	ret = record_run(&recorder, &run);
 	ret = run_finish(&run, ret);
-	if (recorder.fd >= 0 && close(recorder.fd) && !ret)
+	if (recorder.file && gzclose(recorder.file) != Z_OK && !ret)
 		ret = fail("cannot write %s: %s"
 			   CURE("check its free space"), recorder.path, strerror(errno));
 	if (!ret && isatty(STDERR_FILENO))
@@ -173,6 +192,7 @@ const struct command cmd_record = {
 	.summary = "Save snapshots at an interval, to " DEFAULT_OUTPUT " by default",
 	.options = BIT(OPT_DURATION) | BIT(OPT_INTERVAL) | BIT(OPT_COUNT) | BIT(OPT_ENABLE) |
 		   BIT(OPT_OUTPUT) | BIT(OPT_APPEND) | BIT(OPT_FORCE) | BIT(OPT_PROC),
+	.own_options = own_options,
 	.opens_output = true,
 	.run = run_record,
 };

@@ -2,6 +2,8 @@
 #include <curses.h>
 
 #include "cmd/top.h"
+#include "model/blame.h"
+#include "output/culprits.h"
 #include "output/print.h"
 
 #define MAX_STUCK_LINES	4
@@ -9,11 +11,6 @@
 
 const char *const top_columns[] = {
 	"count", "rate", "total", "share", "min", "mean", "stddev", "p50", "p90", "p99", "max", NULL
-};
-
-/* What a narrow terminal keeps comes first. */
-static const char *const columns_by_need[] = {
-	"count", "total", "p99", "max", "mean", "rate", "share", "p50", "stddev", "p90", "min"
 };
 
 static const char help_text[] =
@@ -55,22 +52,6 @@ static const struct snapshot *window_of(const struct top *top)
 	return top->window == WINDOW_LATEST ? &top->recent : &top->source.change;
 }
 
-static void choose_columns(struct view *view)
-{
-	size_t room = max_u64(sub_sat(COLS, CALLSITE_ROOM) / 8, 1);
-	struct column column;
-
-	view->columns.count = 0;
-	for (const char *const *name = top_columns; *name; name++) {
-		for (size_t i = 0; i < room && i < ARRAY_SIZE(columns_by_need); i++)
-			if (streq(*name, columns_by_need[i]))
-				columns_add(&view->columns, *name);
-		if (!column_parse(&column, *name) && streq(column.name.text, view->sort.name.text))
-			columns_add(&view->columns, *name);
-	}
-	columns_add(&view->columns, view->sort.name.text);
-}
-
 static bool is_picked(const struct top *top, const struct row *row)
 {
 	struct strbuf key = {};
@@ -88,7 +69,7 @@ static void select_rows(struct top *top)
 	struct snapshot *snap = (struct snapshot *)window_of(top);
 
 	symbols_resolve_rows(top->source.symbols, snap);
-	choose_columns(&top->view);
+	view_columns_for(&top->view, sub_sat(COLS, CALLSITE_ROOM), top_columns);
 	view_select(&top->view, snap);
 	for (size_t i = 0; top->picked.len && i < top->view.count; i++) {
 		if (is_picked(top, top->view.entries[i].row)) {
@@ -164,27 +145,51 @@ static int draw_stuck(const struct top *top, int bottom)
 	return bottom;
 }
 
+/* A row's culprits take a line under it. */
+static size_t lines_of(const struct view *view, size_t index)
+{
+	return 1 + row_has_blame(view->entries[index].row);
+}
+
+/* The first row of a screen that ends with row @last. */
+static size_t first_row_before(const struct view *view, size_t last, size_t height)
+{
+	size_t first = last, used = lines_of(view, last);
+
+	while (first && used + lines_of(view, first - 1) <= height)
+		used += lines_of(view, --first);
+	return first;
+}
+
 static void draw_table(struct top *top)
 {
-	size_t height = max_u64(sub_sat(draw_stuck(top, LINES - 1), 2), 1);
+	size_t height = max_u64(sub_sat(draw_stuck(top, LINES - 1), 2), 1), y = 0;
 	const struct view *view = &top->view;
 	struct strbuf line = {};
 
-	top->first_row = clamp_u64(min_u64(top->first_row, sub_sat(view->count, height)),
-				   sub_sat(top->cursor + 1, height), top->cursor);
 	view_format_header(&line, view);
 	draw_text(1, A_REVERSE, "%scallsite", line.data);
-	if (!view->count)
+	if (view->count)
+		top->first_row = clamp_u64(min_u64(top->first_row,
+						   first_row_before(view, view->count - 1, height)),
+					   first_row_before(view, top->cursor, height),
+					   top->cursor);
+	else
 		draw_text(2, A_NORMAL, "No events in this window. w widens it.");
-	for (size_t i = top->first_row; i < view->count && i < top->first_row + height; i++) {
+	for (size_t i = top->first_row; i < view->count && y < height; i++) {
 		const struct row *row = view->entries[i].row;
 
 		strbuf_reset(&line);
 		view_format_row(&line, view, row);
 		callsite_format_short(&line, &row->at);
 		format_marks(&line, row);
-		draw_line(2 + (int)(i - top->first_row),
-			  i == top->cursor ? A_REVERSE | A_BOLD : A_NORMAL, line.data, line.len);
+		draw_line(2 + (int)y++, i == top->cursor ? A_REVERSE | A_BOLD : A_NORMAL, line.data,
+			  line.len);
+		if (y < height && row_has_blame(row)) {
+			strbuf_reset(&line);
+			format_culprits(&line, row);
+			draw_text(2 + (int)y++, A_NORMAL, "        %s", strbuf_text(&line));
+		}
 	}
 	strbuf_release(&line);
 }

@@ -285,5 +285,6 @@ const struct command cmd_top = {
 	.summary = "Watch the table live, with stuck waits",
 	.options = BIT(OPT_INTERVAL) | BIT(OPT_ENABLE) | BIT(OPT_ALL) | BIT(OPT_SORT) |
 		   BIT(OPT_REVERSE) | BIT(OPT_VMLINUX) | BIT(OPT_PROC),
+	.shows_blame = true,
 	.run = run_top,
 };

@@ -6,6 +6,12 @@
 
 #include "input/live.h"
 
+#define HOW_TO_LOAD \
+	"run modprobe latency_stats (if it is not found, install codetag-dkms and your " \
+	"kernel's headers; if Secure Boot rejects its key, run mokutil --import " \
+	"/var/lib/dkms/mok.pub and enrol it at the next boot), or boot a kernel with " \
+	"CONFIG_CODETAG_TIME_STATS=y"
+
 static bool latencytop_is_beside(const char *dir)
 {
 	char path[PATH_MAX], first_line[32] = "";
@@ -32,13 +38,10 @@ static void explain_open_failure(const char *dir, const char *path, int flags, i
 			    CURE("check that %s is /proc/latency or a whole copy of it"),
 			    path, strerror(error), dir);
 	else if (latencytop_is_beside(dir))
-		set_failure("%s_stats is LATENCYTOP's file, and there is no %s"
-			    CURE("boot a kernel with CONFIG_CODETAG_TIME_STATS=y"),
+		set_failure("%s_stats is LATENCYTOP's file, and there is no %s" CURE(HOW_TO_LOAD),
 			    dir, dir);
 	else
-		set_failure("there is no %s"
-			    CURE("boot a kernel with CONFIG_CODETAG_TIME_STATS=y, or use -i FILE"),
-			    dir);
+		set_failure("there is no %s" CURE(HOW_TO_LOAD "; or use -i FILE"), dir);
 }
 
 static int open_in(const char *dir, const char *name, int flags, char path[PATH_MAX])
@@ -60,6 +63,14 @@ int live_open(const char *dir, const char *name, int flags)
 	char path[PATH_MAX];
 
 	return open_in(dir, name, flags, path);
+}
+
+bool live_has(const char *dir, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", dir, name);
+	return access(path, F_OK) == 0;
 }
 
 int live_open_lines(struct lines *lines, const char *dir, const char *name)

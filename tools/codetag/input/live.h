@@ -17,6 +17,7 @@ struct line_observer {
 /* Returns a descriptor. A failure names the cause and the cure, and keeps errno. */
 int live_open(const char *dir, const char *name, int flags);
 int live_open_lines(struct lines *lines, const char *dir, const char *name);
+bool live_has(const char *dir, const char *name);
 
 /* Replaces @snap with the @files, a bit for each proc_file. @observer may be NULL. */
 int live_read(const char *dir, unsigned int files, struct snapshot *snap,

@@ -24,6 +24,9 @@ static const struct option_spec specs[NR_OPTIONS] = {
 	[OPT_COUNT] = { "count", 'c', "stop after N snapshots", "N", VALUE_NUMBER, &parsed.count },
 	[OPT_ENABLE] = { "enable", 'e', "turn these kinds on for this run only",
 			 "KINDS", VALUE_LIST, &parsed.enable },
+	[OPT_BLAME] = { "blame", 'B', "turn on all that makes tasks late, and name culprits" },
+	[OPT_PROBE] = { "probe", 0, "time the calls of these functions for this run only",
+			"GLOBS", VALUE_LIST, &parsed.probes },
 	[OPT_ALL] = { "all", 'a', "show idle waits (iwait, isleep) too" },
 	[OPT_SORT] = { "sort", 's', "sort by this column (default total)",
 		       "COLUMN", VALUE_TEXT, &parsed.sort },
@@ -38,8 +41,6 @@ static const struct option_spec specs[NR_OPTIONS] = {
 			"N", VALUE_NUMBER, &parsed.parts },
 	[OPT_NS] = { "ns", 0, "print times as whole nanoseconds" },
 	[OPT_FORMAT] = { "format", 'f', "the output format", "FORMAT", VALUE_TEXT, &parsed.format },
-	[OPT_LABELS] = { "labels", 'l', "more Prometheus labels: line,stack,task,cpu",
-			 "LIST", VALUE_LIST, &parsed.labels },
 	[OPT_VMLINUX] = { "vmlinux", 'k', "turn symbol+offset into file:line",
 			  "FILE", VALUE_INPUT, &parsed.vmlinux },
 	[OPT_OUTPUT] = { "output", 'o', "write to FILE", "FILE", VALUE_TEXT, &parsed.output },
@@ -55,11 +56,15 @@ static const struct {
 } conflicts[] = {
 	{ OPT_INPUT, OPT_DURATION },
 	{ OPT_INPUT, OPT_ENABLE },
+	{ OPT_INPUT, OPT_BLAME },
+	{ OPT_INPUT, OPT_PROBE },
 	{ OPT_APPEND, OPT_FORCE },
 };
 
 static bool takes(const struct command *command, enum option_id id)
 {
+	if (id == OPT_BLAME || id == OPT_PROBE)
+		id = OPT_ENABLE;
 	return (command->options | BIT(OPT_HELP)) & BIT(id);
 }
 
@@ -132,13 +137,14 @@ static int add_operand(struct options *opts, const char *word, char **argv)
 {
 	const struct command *command = opts->command;
 
-	if (!selector_is_keyword(word) && opts->nr_operands < command->max_operands) {
+	if ((command->no_selectors || !selector_is_keyword(word)) &&
+	    opts->nr_operands < command->max_operands) {
 		opts->operands[opts->nr_operands++] = word;
 		return 0;
 	}
 	if (command->no_selectors)
-		return fail("%s takes no selector and no operand; leave out '%s'", command->name,
-			    word);
+		return fail("%s takes no selector and no %soperand; leave out '%s'", command->name,
+			    command->max_operands ? "further " : "", word);
 	if (!argv[optind] || streq(argv[optind], "--"))
 		return selector_add(&opts->selector, word, NULL);
 	return selector_add(&opts->selector, word, argv[optind++]);
@@ -248,7 +254,7 @@ void options_help(const struct command *command)
 
 		width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
 		width += printf("--%s %s", spec->name, or_empty(spec->value_name));
-		printf("%*s%s\n", 25 - width, "", spec->help);
+		printf("%*s%s\n", (int)max_u64(sub_sat(25, width), 1), "", spec->help);
 	}
 	if (!command->no_selectors)
 		puts("\nSelectors, all of which must match:\n"

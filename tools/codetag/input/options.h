@@ -13,6 +13,8 @@ enum option_id {
 	OPT_INTERVAL,
 	OPT_COUNT,
 	OPT_ENABLE,
+	OPT_BLAME,		/* these two come with OPT_ENABLE */
+	OPT_PROBE,
 	OPT_ALL,
 	OPT_SORT,
 	OPT_REVERSE,
@@ -23,7 +25,6 @@ enum option_id {
 	OPT_NS,
 	OPT_OWN,		/* stands for the subcommand's own_options */
 	OPT_FORMAT,
-	OPT_LABELS,
 	OPT_VMLINUX,
 	OPT_OUTPUT,
 	OPT_APPEND,
@@ -37,7 +38,7 @@ enum option_id {
 #define SOURCE_OPTIONS (BIT(OPT_INPUT) | BIT(OPT_LAST) | BIT(OPT_DURATION) | BIT(OPT_ENABLE) | \
 			BIT(OPT_VMLINUX) | BIT(OPT_OUTPUT) | BIT(OPT_PROC))
 
-#define MAX_OPERANDS 2
+#define MAX_OPERANDS 3
 
 /* Values that are separated by commas, or given by repeating the option. */
 struct word_list {
@@ -76,7 +77,7 @@ struct options {
 	char **argv;				/* what follows "--", or NULL */
 
 	const char *input, *output, *proc, *sort, *format, *vmlinux;
-	struct word_list enable, columns, percentiles, labels;
+	struct word_list enable, probes, columns, percentiles;
 	u64 duration_ns, interval_ns, count, top, parts;
 
 	FILE *out;				/* standard output, or --output */
@@ -92,6 +93,7 @@ struct command {
 	size_t min_operands, max_operands;
 	bool writes_rule;		/* the kernel judges the selectors */
 	bool no_selectors;
+	bool shows_blame;		/* so --enable splits by blame too */
 	bool opens_output;		/* by itself */
 	/* Returns the exit status, or -1 after fail(). */
 	int (*run)(struct options *opts);
@@ -109,6 +111,16 @@ static inline bool has_option(const struct options *opts, enum option_id id)
 static inline bool wants_interval(const struct options *opts)
 {
 	return opts->duration_ns || opts->argv;
+}
+
+/* An option that changes the kernel's rules for this run, or NULL. */
+static inline const char *borrowing_option(const struct options *opts)
+{
+	if (opts->enable.count)
+		return "--enable";
+	if (opts->probes.count)
+		return "--probe";
+	return has_option(opts, OPT_BLAME) ? "--blame" : NULL;
 }
 
 /* Tasks with nothing to do would fill the top of every table. */

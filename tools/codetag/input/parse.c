@@ -65,12 +65,14 @@ static const struct field site_fields[] = {
 	{ "module",		FIELD_TEXT,	ROW(at.module) },
 	{ "func",		FIELD_TEXT,	ROW(at.func) },
 	{ "name",		FIELD_TEXT,	ROW(at.name) },
+	{ "split",		FIELD_SETTING,	ROW(split) },
 };
 
 static const struct field kind_fields[] = {
 	{ "name",		FIELD_TEXT,	ROW(at.kind), true },
 	{ "split",		FIELD_SETTING,	ROW(split) },
 	{ "state",		FIELD_SETTING,	ROW(state) },
+	{ "available",		FIELD_TEXT,	ROW(available) },
 };
 
 static const struct field outlier_fields[] = {
@@ -297,6 +299,12 @@ static int parse_status(struct parser *parser, const char *text)
 		snap->disabled = streq(text, "disabled");
 	} else if (streq(name, "last_error")) {
 		snap->last_error = arena_strdup(&snap->arena, text);
+	} else if (streq(name, "build")) {
+		snap->build = arena_strdup(&snap->arena, text);
+	} else if (streq(name, "probes_limit") || streq(name, "resets")) {
+		if (!parse_u64(text, &value))
+			return fail("bad value of %s", name);
+		*(streq(name, "resets") ? &snap->nr_resets : &snap->probes_limit) = value;
 	} else if (after_prefix(name, "lost_") || streq(name, "filtered")) {
 		if (!parse_u64(text, &value))
 			return fail("bad value of %s", name);
@@ -359,7 +367,7 @@ static int begin_file(struct parser *parser, const char *name)
 	return 0;
 }
 
-static bool is_plain_text(const char *text, size_t len)
+bool is_plain_text(const char *text, size_t len)
 {
 	for (size_t i = 0; i < len; i++)
 		if ((unsigned char)(text[i] - ' ') > '~' - ' ' && text[i] != '\t')

@@ -38,6 +38,7 @@ enum version {
 };
 
 enum version parse_version(const char *text, const char *format);
+bool is_plain_text(const char *text, size_t len);
 bool is_latencytop(const char *first_line);
 
 /* A version line selects the file that the lines after it belong to. */

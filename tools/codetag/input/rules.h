@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Writing to /proc/latency/control. */
+/* Rules and probes that last for one run. */
 #ifndef CODETAG_RULES_H
 #define CODETAG_RULES_H
 
 #include "input/options.h"
 
-/* A failure carries the kernel's reason. */
-int rules_write(const char *dir, const char *commands);
-
 /*
- * Turns a kind on, and perhaps splits it by task, until guard_finish() or the
+ * Turns a kind on, and perhaps splits it by task, until rules_return() or the
  * death of this process. No other rule is changed.
  */
 int rules_borrow(const char *dir, const char *kind, bool split_by_task);
-/* Borrows the kinds that --enable names. */
+/* The same, split by blame if the kind has one and no other split is in the way. */
+int rules_borrow_blamed(const char *dir, const char *kind);
+/* Borrows what --enable, --probe and --blame ask for. */
 int rules_borrow_enabled(const struct options *opts);
+/* Includes guard_finish(). */
+void rules_return(void);
 
 #endif

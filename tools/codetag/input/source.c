@@ -3,7 +3,6 @@
 #include "input/rules.h"
 #include "input/run.h"
 #include "input/source.h"
-#include "util/guard.h"
 
 void source_advance(struct source *source, struct snapshot *next)
 {
@@ -44,7 +43,8 @@ static int load_recording(struct source *source, const char *path)
 int source_sample(struct source *source, const struct options *opts)
 {
 	struct snapshot next = {};
-	int ret = live_read(opts->proc, source->files, &next, NULL);
+	int ret = live_read(opts->proc, source->files, &next,
+			    source->on_line.observe ? &source->on_line : NULL);
 
 	if (!ret)
 		source_advance(source, &next);
@@ -68,7 +68,8 @@ static int load_interval(struct source *source, const struct options *opts)
 		ret = source_sample(source, opts);
 	}
 	ret = run_finish(&run, ret);
-	guard_finish();
+	rules_return();
+	source->change.around_command = opts->argv;
 	source->exit_status = run.status;
 	return ret;
 }
@@ -79,8 +80,9 @@ int source_load(struct source *source, const struct options *opts)
 
 	if (has_option(opts, OPT_LAST) && !opts->input)
 		return fail("--last is for recordings; give one with -i");
-	if (opts->enable.count && !wants_interval(opts))
-		return fail("--enable needs time to collect events; add -d TIME or -- COMMAND");
+	if (borrowing_option(opts) && !wants_interval(opts))
+		return fail("%s needs time to collect events; add -d TIME or -- COMMAND",
+			    borrowing_option(opts));
 	source->cumulative |= has_option(opts, OPT_LAST);
 	if (symbols_open(&source->symbols, opts->vmlinux))
 		return -1;

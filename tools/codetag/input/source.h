@@ -14,6 +14,7 @@ struct source {
 	bool cumulative;		/* as if --last was given */
 	bool sampled;			/* a live interval has a snapshot every --interval */
 	void (*on_snapshot)(struct source *source);
+	struct line_observer on_line;	/* of a live kernel */
 	struct change_observer on_change;
 	void *context;
 

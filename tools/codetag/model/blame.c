@@ -13,10 +13,18 @@ static const struct culprit_type {
 	{ "quota:",	"CPU quota of " },
 };
 
+/* Reclaim has no blame, but a task stalls in class:memcg only for a limit that is over it. */
+static const char *limited_cgroup(const struct row *part)
+{
+	if (!streq(or_empty(part->at.site), "class:memcg"))
+		return NULL;
+	return after_prefix(or_empty(part->key), "cgroup:");
+}
+
 bool row_has_blame(const struct row *row)
 {
 	for (size_t i = 0; i < row->nr_parts; i++)
-		if (part_blame(row->parts[i]))
+		if (part_blame(row->parts[i]) || limited_cgroup(row->parts[i]))
 			return true;
 	return false;
 }
@@ -46,4 +54,16 @@ void blame_describe(struct strbuf *out, const struct callsite *at, const char *b
 		strbuf_puts(out, "waiting for an idle CPU to wake up");
 	else
 		strbuf_puts(out, blame);
+}
+
+bool part_describe(struct strbuf *out, const struct row *part)
+{
+	const char *blame = part_blame(part), *cgroup = limited_cgroup(part);
+
+	if (blame)
+		blame_describe(out, &part->at, blame);
+	else if (cgroup)
+		strbuf_printf(out, "memory limit of %s%s", cgroup,
+			      strrchr(cgroup, '/') == cgroup ? "" : " or a parent");
+	return blame || cgroup;
 }

@@ -11,8 +11,10 @@ static inline const char *part_blame(const struct row *part)
 	return after_prefix(or_empty(part->key), "blame:");
 }
 
-/* Whether any part of @row is keyed by a blame. */
+/* Whether any part of @row names a culprit. */
 bool row_has_blame(const struct row *row);
+/* Appends the words for the culprit that @part names. Returns false if it names none. */
+bool part_describe(struct strbuf *out, const struct row *part);
 /* Appends words such as "held by backup". They depend on what an event at @at waits for. */
 void blame_describe(struct strbuf *out, const struct callsite *at, const char *blame);
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/interval.h"
 
+#define ANY_GEN U64_MAX
+
 /* Sums are kept by callsite, not by id, so that they go on over a reload or a reboot. */
 struct step {
 	struct snapshot *sum;
 	struct map before;	/* rows and parts, by identify() */
+	u64 start_ns;
 	struct arena scratch;
 	struct strbuf key;
 };
@@ -20,7 +23,13 @@ static void identify(struct strbuf *key, const struct row *row)
 
 static void remember(struct step *step, struct row *row)
 {
+	struct row any_generation = { .id = row->id, .gen = ANY_GEN, .key = row->key };
+
 	identify(&step->key, row);
+	*map_slot(&step->before, step->key.data, step->key.len) = row;
+	if (!row->key)
+		return;
+	identify(&step->key, &any_generation);
 	*map_slot(&step->before, step->key.data, step->key.len) = row;
 }
 
@@ -62,6 +71,7 @@ static struct row *sum_of_row(struct step *step, const struct row *row)
 	if (!found) {
 		found = append_row(&sum->arena, &sum->rows, &sum->nr_rows);
 		found->at = callsite_copy(&sum->arena, &row->at);
+		found->part_store = arena_alloc(&sum->arena, sizeof(*found->part_store));
 		*slot = found;
 	}
 	found->id = row->id;
@@ -72,57 +82,93 @@ static struct row *sum_of_row(struct step *step, const struct row *row)
 	return found;
 }
 
-/* Returns NULL if there is no room. */
 static struct row *sum_of_part(struct step *step, struct row *row, const struct row *part)
 {
-	struct snapshot *sum = step->sum;
+	struct part_store *store = row->part_store;
 	struct row *found;
+	void **slot;
 
 	strbuf_reset(&step->key);
-	strbuf_printf(&step->key, "\n%p %llu %s", (void *)row, part->tgid, part->key);
-	found = map_get(&sum->index, step->key.data, step->key.len);
+	strbuf_printf(&step->key, "%llu %s", part->tgid, part->key);
+	slot = map_slot(&store->by_key, step->key.data, step->key.len);
+	found = *slot;
 	if (!found) {
-		if (row->nr_parts >= PARTS_LIMIT && !part_is_other(part))
-			return NULL;
-		found = append_row(&sum->arena, &row->parts, &row->nr_parts);
+		found = append_row(&store->arena, &row->parts, &row->nr_parts);
 		found->at = row->at;
-		found->key = arena_strdup(&sum->arena, part->key);
+		found->key = arena_strdup(&store->arena, part->key);
 		found->tgid = part->tgid;
-		*map_slot(&sum->index, step->key.data, step->key.len) = found;
+		*slot = found;
 	}
 	found->since_ns = part->since_ns;
-	found->comm = keep(&sum->arena, found->comm, part->comm);
+	found->comm = keep(&store->arena, found->comm, part->comm);
 	return found;
+}
+
+static const struct row other_part = { .key = "other" };
+
+static void add_to_part(struct step *step, struct row *row, const struct row *part,
+			const struct tally *change)
+{
+	add_change(&row->part_store->arena, sum_of_part(step, row, part), change);
+}
+
+/* Moves all but the largest parts into "other", and gives their memory back. */
+static void trim_parts(struct step *step, struct row *row)
+{
+	struct part_store old = *row->part_store;
+	size_t count = row->nr_parts, kept = 0;
+	struct row **parts = row->parts;
+
+	sort(parts, count, sizeof(struct row *), compare_totals);
+	*row->part_store = (struct part_store){};
+	row->parts = NULL;
+	row->nr_parts = 0;
+	for (size_t i = 0; i < count; i++) {
+		bool merged = !part_is_other(parts[i]) && kept++ >= PARTS_LIMIT;
+
+		add_to_part(step, row, merged ? &other_part : parts[i], &parts[i]->tally);
+		step->sum->nr_parts_merged += merged;
+	}
+	part_store_release(&old);
+}
+
+/*
+ * The kernel sums the cgroups of one path. When it evicts the oldest, the part
+ * has a new generation and yet holds events from before the interval.
+ */
+static bool has_lost_a_twin(struct step *step, const struct row *part)
+{
+	struct row any_generation = { .id = part->id, .gen = ANY_GEN, .key = part->key };
+
+	return part->since_ns < step->start_ns && recall(step, &any_generation);
 }
 
 /* Evictions move old events into "other", so its change is what the keyed parts leave. */
 static void add_parts(struct step *step, struct row *sum, const struct row *row,
 		      const struct tally *row_change)
 {
-	static const struct row other = { .key = "other" };
-	struct arena *arena = &step->sum->arena;
 	struct tally keyed = {}, change;
 
 	/* Events from before the split. */
 	if (!sum->nr_parts && sum->tally.count)
-		add_change(arena, sum_of_part(step, sum, &other), &sum->tally);
+		add_to_part(step, sum, &other_part, &sum->tally);
 
 	for (size_t i = 0; i < row->nr_parts; i++) {
-		const struct row *part = row->parts[i];
-		struct row *part_sum;
+		const struct row *part = row->parts[i], *earlier = recall(step, part);
 
-		if (part_is_other(part))
+		if (part_is_other(part) || (!earlier && has_lost_a_twin(step, part)))
 			continue;
-		change = change_of(step, part, recall(step, part));
-		part_sum = change.count ? sum_of_part(step, sum, part) : NULL;
-		if (part_sum) {
-			add_change(arena, part_sum, &change);
+		change = change_of(step, part, earlier);
+		if (change.count && change.count <= row_change->count - keyed.count) {
+			add_to_part(step, sum, part, &change);
 			tally_add(&step->scratch, &keyed, &change);
 		}
 	}
 	change = tally_without(&step->scratch, row_change, &keyed);
 	if (change.count)
-		add_change(arena, sum_of_part(step, sum, &other), &change);
+		add_to_part(step, sum, &other_part, &change);
+	if (sum->nr_parts > PARTS_LIMIT + 1)
+		trim_parts(step, sum);
 }
 
 static void add_rows(struct step *step, const struct snapshot *before,
@@ -180,6 +226,7 @@ void interval_add(struct snapshot *sum, const struct snapshot *before,
 		snapshot_count(sum, counter->name,
 			       sub_sat(counter->value, snapshot_counter(before, counter->name)));
 	}
+	step.start_ns = before->now_ns;
 	add_rows(&step, before, after, observer);
 	map_release(&step.before);
 	arena_release(&step.scratch);

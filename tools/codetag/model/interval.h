@@ -5,7 +5,7 @@
 
 #include "model/snapshot.h"
 
-/* Tasks come and go, so the parts of a row are capped. The rest goes to "other". */
+/* Tasks come and go, so a sum keeps only the largest parts of a row. The rest is "other". */
 #define PARTS_LIMIT 4096
 
 /* Sees each row's change, and the row of the sum that it went to. */

@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/snapshot.h"
 
+void part_store_release(struct part_store *store)
+{
+	arena_release(&store->arena);
+	map_release(&store->by_key);
+	*store = (struct part_store){};
+}
+
 void snapshot_release(struct snapshot *snap)
 {
+	for (size_t i = 0; snap->is_interval && i < snap->nr_rows; i++)
+		part_store_release(snap->rows[i]->part_store);
 	arena_release(&snap->arena);
 	map_release(&snap->index);
 	*snap = (struct snapshot){};
@@ -22,6 +31,14 @@ struct row *append_row(struct arena *arena, struct row ***rows, size_t *count)
 	*rows = arena_grow(arena, *rows, *count, sizeof(struct row *));
 	(*rows)[(*count)++] = row;
 	return row;
+}
+
+int compare_totals(const void *left, const void *right)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+
+	return compare_u64(b->tally.total, a->tally.total) ?:
+	       strverscmp(or_empty(a->key), or_empty(b->key));
 }
 
 static struct counter *find_counter(const struct snapshot *snap, const char *name)

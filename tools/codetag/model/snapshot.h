@@ -7,6 +7,12 @@
 #include "model/tally.h"
 #include "util/map.h"
 
+/* The parts of a sum come and go, so they have memory of their own. */
+struct part_store {
+	struct arena arena;
+	struct map by_key;
+};
+
 /* A row of the table, a part of its split, or an entry of "sites". */
 struct row {
 	struct callsite at;
@@ -15,10 +21,12 @@ struct row {
 	struct tally tally;
 	struct row **parts;
 	size_t nr_parts;
+	struct part_store *part_store;	/* in a sum of intervals */
 
 	const char *key, *comm;		/* of a part */
 	u64 tgid;
 	const char *state;		/* of a kind in "sites"; NULL if off */
+	const char *available;		/* of a kind in "sites": "1" or "0" */
 	void *extra;			/* for the subcommand to use */
 };
 
@@ -62,6 +70,8 @@ struct counter {
 struct snapshot {
 	struct arena arena;
 	const char *boot_id, *last_error;
+	const char *build;		/* "builtin", "module" or NULL */
+	u64 probes_limit, nr_resets;
 	u64 now_ns;
 	s64 wall_offset_ns;
 	bool disabled;
@@ -74,19 +84,28 @@ struct snapshot {
 	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters;
 
 	/* The rest is for sums of intervals: see interval.h. */
-	bool is_interval;
+	bool is_interval, around_command;
 	u64 duration_ns;
-	u64 nr_restarts, nr_reboots;
+	u64 nr_restarts, nr_reboots, nr_parts_merged;
 	struct map index;
 };
 
 void snapshot_release(struct snapshot *snap);
 /* Releases @to, and leaves @from empty. */
 void snapshot_move(struct snapshot *to, struct snapshot *from);
+void part_store_release(struct part_store *store);
 struct row *append_row(struct arena *arena, struct row ***rows, size_t *count);
+/* For sort() on pointers to rows or parts: the largest total first. */
+int compare_totals(const void *left, const void *right);
 
 u64 snapshot_counter(const struct snapshot *snap, const char *name);
 void snapshot_count(struct snapshot *snap, const char *name, u64 more);
+
+/* That kernel has no held rules, no blame and no probes. */
+static inline bool kernel_is_first_release(const struct snapshot *snap)
+{
+	return !snap->build;
+}
 
 /* For how long @row has counted. */
 static inline u64 snapshot_window(const struct snapshot *snap, const struct row *row)

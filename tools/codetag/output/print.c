@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/blame.h"
+#include "model/interval.h"
+#include "output/culprits.h"
 #include "output/print.h"
 
-#define BAR_WIDTH 36
+#define BAR_WIDTH	36
+#define HANG_NS		NSEC_PER_SEC
 
 void print_window(FILE *out, const struct snapshot *snap)
 {
@@ -13,6 +16,9 @@ void print_window(FILE *out, const struct snapshot *snap)
 			end.text);
 	else
 		fprintf(out, "# Since boot or reset, up to %.19s.\n", end.text);
+	if (snap->around_command)
+		fputs("# This is the whole machine while the command ran, not the command alone.\n",
+		      out);
 }
 
 void print_losses(FILE *out, const struct snapshot *snap)
@@ -39,6 +45,9 @@ void print_losses(FILE *out, const struct snapshot *snap)
 		fprintf(out,
 			"# %llu row%s reset or unloaded, losing the events since the snapshot before.\n",
 			snap->nr_restarts, snap->nr_restarts == 1 ? " was" : "s were");
+	if (snap->nr_parts_merged)
+		fprintf(out, "# Rows keep their %d largest parts; %llu smaller went into other.\n",
+			PARTS_LIMIT, snap->nr_parts_merged);
 	if (snap->nr_reboots)
 		fprintf(out,
 			"# The boot id changed %llu time%s; each new boot counts from its start.\n",
@@ -67,7 +76,9 @@ static void print_no_rows(FILE *out, const struct view *view)
 
 	fprintf(out, "# No events%s.\n", selector_is_empty(&view->selector) ? "" : " match");
 	for (const char *const *kind = kind_names; glob && *kind; kind++) {
-		if (!kind_has_file(*kind) && kind_matches(glob, *kind)) {
+		if (streq(*kind, "call") && kind_matches(glob, *kind)) {
+			fputs("# call needs a function: see --probe, or codetag probe.\n", out);
+		} else if (!kind_has_file(*kind) && kind_matches(glob, *kind)) {
 			fprintf(out,
 				"# %s is off by default: see --enable, or codetag on kind %s.\n",
 				*kind, *kind);
@@ -76,10 +87,41 @@ static void print_no_rows(FILE *out, const struct view *view)
 	}
 }
 
+/* A wait is an event only once it ends, so the worst stall of all is in no row. */
+static void print_hangs(FILE *out, const struct view *view)
+{
+	const struct pending *oldest = NULL;
+	struct strbuf place = {};
+	size_t count = 0;
+
+	for (size_t i = 0; i < view->latest->nr_pending; i++) {
+		const struct pending *wait = &view->latest->pending[i];
+
+		if (kind_is_idle(wait->at.kind) || !view_matches(view, &wait->at) ||
+		    (wait->age_known ? wait->age_ns < HANG_NS : view->count))
+			continue;
+		count++;
+		if (!oldest || wait->age_ns > oldest->age_ns)
+			oldest = wait;
+	}
+	if (!oldest)
+		return;
+	callsite_format(&place, &oldest->at);
+	fprintf(out, "# STUCK: %s (pid %llu) has been waiting for %s in %s\n", oldest->comm,
+		oldest->pid,
+		oldest->age_known ? format_duration(oldest->age_ns).text : "an unknown time",
+		strbuf_text(&place));
+	fprintf(out, "# %zu such wait%s not ended, which no row counts; see codetag pending.\n",
+		count, count == 1 ? " has" : "s have");
+	strbuf_release(&place);
+}
+
 void print_remarks(FILE *out, const struct view *view, size_t shown)
 {
 	if (!view->count)
 		print_no_rows(out, view);
+	if (view->latest)
+		print_hangs(out, view);
 	if (shown < view->count)
 		fprintf(out, "# The first %zu of %zu rows; --top 0 shows all.\n", shown,
 			view->count);
@@ -208,6 +250,7 @@ void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *
 	print_figures(out, snap, row, sums);
 	print_figures(out, snap, row, ranks);
 	print_worst(out, snap, &row->tally.worst);
+	print_culprits(out, row, "  ");
 	if (row->tally.nr_buckets)
 		print_histogram(out, &row->tally, fine);
 }

@@ -3,11 +3,9 @@
 #ifndef CODETAG_PROMETHEUS_H
 #define CODETAG_PROMETHEUS_H
 
-#include "output/view.h"
+#include "output/series.h"
 
-/* Turns the words of --labels into the mask that print_prometheus() takes. */
-int prometheus_parse_labels(const struct word_list *words, unsigned int *mask);
-/* The view must be of totals, not of an interval. */
-void print_prometheus(FILE *out, const struct view *view, unsigned int mask);
+/* The view must be of totals, not of an interval, and @set must come from it. */
+void print_prometheus(FILE *out, const struct view *view, const struct series_set *set);
 
 #endif

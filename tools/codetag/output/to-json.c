@@ -78,14 +78,11 @@ static void put_callsite(struct json_object *object, const struct callsite *at)
 
 static void put_blame(struct json_object *object, const struct row *part)
 {
-	const char *blame = part_blame(part);
 	struct strbuf words = {};
 
-	if (!blame)
-		return;
-	blame_describe(&words, &part->at, blame);
-	put_text(object, "blame", blame);
-	put_text(object, "culprit", strbuf_text(&words));
+	put_text(object, "blame", part_blame(part));
+	if (part_describe(&words, part))
+		put_text(object, "culprit", strbuf_text(&words));
 	strbuf_release(&words);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "input/source.h"
+#include "model/blame.h"
 #include "output/view.h"
 
 #define HUMAN_WIDTH	7
@@ -112,6 +113,27 @@ void view_select(struct view *view, const struct snapshot *snap)
 	}
 }
 
+void view_columns_for(struct view *view, size_t room, const char *const *order)
+{
+	static const char *const by_need[] = {
+		"count", "total", "p99", "max", "mean", "rate", "share", "p50", "stddev", "p90",
+		"min", "interval"
+	};
+	size_t fitting = max_u64(room / (HUMAN_WIDTH + 1), 1);
+	struct column column;
+
+	view->columns.count = 0;
+	for (; *order; order++) {
+		for (size_t i = 0; i < fitting && i < ARRAY_SIZE(by_need); i++)
+			if (streq(*order, by_need[i]))
+				columns_add(&view->columns, *order);
+		if (!column_parse(&column, *order) && streq(column.name.text, view->sort.name.text))
+			columns_add(&view->columns, *order);
+	}
+	if (!column_is_text(&view->sort))
+		columns_add(&view->columns, view->sort.name.text);
+}
+
 void view_release(struct view *view)
 {
 	free(view->entries);
@@ -168,7 +190,8 @@ void view_format_row(struct strbuf *out, const struct view *view, const struct r
 
 void format_part(struct strbuf *out, const struct row *part)
 {
-	strbuf_puts(out, part->key);
+	if (!part_describe(out, part))
+		strbuf_puts(out, part->key);
 	if (part->comm)
 		strbuf_printf(out, " tgid:%llu comm:%s", part->tgid, part->comm);
 }
@@ -184,13 +207,18 @@ void format_marks(struct strbuf *out, const struct row *row)
 }
 
 int show_view(const struct options *opts, const char *const *columns,
-	      void (*print)(const struct options *opts, const struct view *view))
+	      void (*print)(const struct options *opts, struct view *view))
 {
 	struct source source = { .files = TABLE_FILES };
 	struct view view;
-	int ret = view_init(&view, opts, columns) ?: source_load(&source, opts);
+	int ret;
 
+	/* A copy may hold only the table. */
+	if (live_has(opts->proc, proc_file_names[PROC_PENDING]))
+		source.files |= BIT(PROC_PENDING);
+	ret = view_init(&view, opts, columns) ?: source_load(&source, opts);
 	if (!ret) {
+		view.latest = &source.latest;
 		view_select(&view, source.table);
 		print(opts, &view);
 	}

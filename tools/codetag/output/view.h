@@ -18,6 +18,7 @@ struct view {
 	bool hide_idle, reverse, raw_ns;
 	struct column sort;
 	struct columns columns;
+	const struct snapshot *latest;	/* for the waits in progress, or NULL */
 
 	/* Set by view_select(). */
 	const struct snapshot *snap;
@@ -30,6 +31,8 @@ struct view {
 /* @columns are the default ones, with a NULL at the end, or NULL for none. */
 int view_init(struct view *view, const struct options *opts, const char *const *columns);
 void view_select(struct view *view, const struct snapshot *snap);
+/* Sets those columns of @order that are most needed and fit in @room. Select again after it. */
+void view_columns_for(struct view *view, size_t room, const char *const *order);
 void view_release(struct view *view);
 /* Ignores @hide_idle. */
 bool view_matches(const struct view *view, const struct callsite *at);
@@ -46,6 +49,6 @@ void format_marks(struct strbuf *out, const struct row *row);
 
 /* All of a subcommand that only prints one view. */
 int show_view(const struct options *opts, const char *const *columns,
-	      void (*print)(const struct options *opts, const struct view *view));
+	      void (*print)(const struct options *opts, struct view *view));
 
 #endif

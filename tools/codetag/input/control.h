@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading and writing /proc/latency/control. */
+#ifndef CODETAG_CONTROL_H
+#define CODETAG_CONTROL_H
+
+#include "util/lines.h"
+
+/* A line of "control". The text lasts until the next line is read. */
+struct listed_rule {
+	const char *command;
+	u64 nr_sites;				/* U64_MAX if the line does not say */
+	const char *held_pid, *held_comm;	/* NULL unless a process holds the rule */
+};
+
+/* Returns 1 with the next rule, 0 at the end, or -1. */
+int control_next(struct lines *lines, struct listed_rule *rule);
+
+/* A failure carries the kernel's reason. */
+int control_write(const char *dir, const char *commands);
+/* For a caller that keeps the file open. */
+int control_open(const char *dir);
+int control_write_to(int fd, const char *dir, const char *commands);
+bool control_is_writable(const char *dir);
+
+#endif
