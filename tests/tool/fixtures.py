@@ -122,7 +122,7 @@ def frame(files):
 
 def recording(snapshots, path="test.rec"):
     with open(path, "w") as file:
-        file.write("codetag_recording - version: 1.0\n")
+        file.write("codetag_recording - version: 1.1\n")
         file.writelines(map(frame, snapshots))
     return path
 

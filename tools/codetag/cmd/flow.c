@@ -111,7 +111,7 @@ static int capture(struct session *session)
 static void print_flow(struct session *session, bool as_json)
 {
 	const struct options *opts = session->opts;
-	const struct snapshot *counters = session->counters.table;
+	struct snapshot *counters = session->counters.table;
 	struct flow *flow = &session->flow;
 	u64 lost = session->nr_overrun + flow->nr_over_limit +
 		   snapshot_counter(counters, "lost_trace");
@@ -120,6 +120,7 @@ static void print_flow(struct session *session, bool as_json)
 	flow_build(flow);
 	for (size_t i = 0; i < flow->nr_sites; i++)
 		symbols_resolve(session->counters.symbols, &flow->sites[i]->at);
+	counters->lines_remark = symbols_remark(session->counters.symbols);
 	if (as_json) {
 		print_flow_json(opts->out, flow, lost);
 	} else {

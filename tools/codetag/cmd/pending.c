@@ -46,6 +46,7 @@ static int run_pending(struct options *opts)
 const struct command cmd_pending = {
 	.name = "pending",
 	.summary = "List the waits in progress, oldest first",
-	.options = BIT(OPT_INPUT) | BIT(OPT_ALL) | BIT(OPT_TOP) | BIT(OPT_OUTPUT) | BIT(OPT_PROC),
+	.options = BIT(OPT_INPUT) | BIT(OPT_ALL) | BIT(OPT_TOP) | BIT(OPT_VMLINUX) |
+		   BIT(OPT_OUTPUT) | BIT(OPT_PROC),
 	.run = run_pending,
 };

@@ -111,7 +111,7 @@ static int read_snapshot(struct recorder *recorder)
 	recorder->written_seq = recorder->newest_seq;
 	recording_begin(&recorder->writer);
 	ret = live_read(recorder->opts->proc, RECORDED_FILES, &snap, &observer);
-	recording_end(&recorder->writer);
+	recording_end(&recorder->writer, &snap);
 	snapshot_release(&snap);
 	return ret;
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "input/builds.h"
 #include "input/live.h"
 
 #define HOW_TO_LOAD \
@@ -128,5 +129,7 @@ int live_read(const char *dir, unsigned int files, struct snapshot *snap,
 		ret = read_file(&lines, file, snap, observer);
 		lines_close(&lines);
 	}
+	if (!ret)
+		builds_read(snap, dir);
 	return ret;
 }

@@ -11,11 +11,13 @@ const char *const proc_file_names[NR_PROC_FILES] = {
 	[PROC_PENDING] = "pending",
 	[PROC_HISTOGRAMS] = "histograms",
 	[PROC_STATUS] = "status",
+	[PROC_BUILDS] = "builds",
 };
 
 #define SNAP(member)	offsetof(struct snapshot, member)
 #define ROW(member)	offsetof(struct row, member)
 #define OUTLIER(member)	offsetof(struct outlier, member)
+#define BUILD(member)	offsetof(struct build, member)
 #define HOP(member)	offsetof(struct hop, member)
 
 static const struct field boot_fields[] = {
@@ -112,6 +114,12 @@ static const struct field hop_fields[] = {
 	{ "site",		FIELD_TEXT,	HOP(at.site), true },
 	{ "via",		FIELD_TEXT,	HOP(at.via) },
 	{ "blame",		FIELD_TEXT,	HOP(blame) },
+};
+
+static const struct field build_fields[] = {
+	{ "id",			FIELD_TEXT,	BUILD(id), true },
+	{ "module",		FIELD_TEXT,	BUILD(module) },
+	{ "release",		FIELD_TEXT,	BUILD(release) },
 };
 
 /* The rest of the line if its first word is @word, else NULL. */
@@ -313,6 +321,15 @@ static int parse_status(struct parser *parser, const char *text)
 	return 0;
 }
 
+static int parse_builds(struct parser *parser, const char *text)
+{
+	text = after_word(text, "build");
+	if (!text)
+		return 0;
+	return fields_parse(&parser->snap->arena, append_build(parser->snap), text, build_fields,
+			    ARRAY_SIZE(build_fields));
+}
+
 static int skip_record(struct parser *parser, const char *text)
 {
 	return 0;
@@ -324,6 +341,7 @@ static int (*const record_parsers[NR_PROC_FILES])(struct parser *, const char *)
 	[PROC_PENDING] = parse_pending,
 	[PROC_HISTOGRAMS] = parse_histograms,
 	[PROC_STATUS] = parse_status,
+	[PROC_BUILDS] = parse_builds,
 };
 
 enum version parse_version(const char *text, const char *format)

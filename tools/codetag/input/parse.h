@@ -15,6 +15,7 @@ enum proc_file {
 	PROC_PENDING,
 	PROC_HISTOGRAMS,
 	PROC_STATUS,
+	PROC_BUILDS,		/* only in recordings */
 	NR_PROC_FILES
 };
 

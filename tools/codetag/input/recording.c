@@ -39,8 +39,26 @@ void recording_add(struct recording_writer *writer, const struct lines *lines)
 	writer->crc = checksum_line(writer->crc, lines);
 }
 
-void recording_end(struct recording_writer *writer)
+static void add_builds(struct strbuf *text, const struct snapshot *snap)
 {
+	if (snap->nr_builds)
+		strbuf_printf(text, "latency_%s - version: 1.0\n", proc_file_names[PROC_BUILDS]);
+	for (size_t i = 0; i < snap->nr_builds; i++) {
+		const struct build *build = &snap->builds[i];
+
+		strbuf_printf(text, "build id=%s %s=%s\n", build->id,
+			      build->module ? "module" : "release",
+			      build->module ?: build->release);
+	}
+}
+
+void recording_end(struct recording_writer *writer, const struct snapshot *snap)
+{
+	size_t start = writer->text.len;
+
+	add_builds(&writer->text, snap);
+	writer->crc = crc32(writer->crc, (const unsigned char *)writer->text.data + start,
+			    writer->text.len - start);
 	strbuf_printf(&writer->text, END_PREFIX "%s\n", format_checksum(writer->crc).text);
 }
 

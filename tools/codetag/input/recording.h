@@ -6,7 +6,7 @@
 #include "input/parse.h"
 
 #define RECORDING_FORMAT "codetag_recording"
-#define RECORDING_HEADER RECORDING_FORMAT " - version: 1.0\n"
+#define RECORDING_HEADER RECORDING_FORMAT " - version: 1.1\n"
 
 struct recording {
 	struct lines lines;
@@ -29,6 +29,7 @@ struct recording_writer {
 
 void recording_begin(struct recording_writer *writer);
 void recording_add(struct recording_writer *writer, const struct lines *lines);
-void recording_end(struct recording_writer *writer);
+/* Adds the builds of @snap, whose lines those were. */
+void recording_end(struct recording_writer *writer, const struct snapshot *snap);
 
 #endif

@@ -27,8 +27,12 @@ static int load_recording(struct source *source, const char *path)
 
 	if (lines_open(&lines, path) || recording_open(&rec, &lines))
 		return -1;
-	while ((ret = recording_next(&rec, &next)) > 0)
+	while ((ret = recording_next(&rec, &next)) > 0) {
+		ret = symbols_identify(source->symbols, &next);
+		if (ret)
+			break;
 		source_advance(source, &next);
+	}
 	if (!ret && rec.damage) {
 		warn("%s"
 		     CURE("used its %llu whole snapshot%s: for the rest, copy or record it again"),
@@ -44,7 +48,8 @@ int source_sample(struct source *source, const struct options *opts)
 {
 	struct snapshot next = {};
 	int ret = live_read(opts->proc, source->files, &next,
-			    source->on_line.observe ? &source->on_line : NULL);
+			    source->on_line.observe ? &source->on_line : NULL) ?:
+		  symbols_identify(source->symbols, &next);
 
 	if (!ret)
 		source_advance(source, &next);

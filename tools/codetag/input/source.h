@@ -22,7 +22,7 @@ struct source {
 	struct snapshot *table;		/* one of the next two */
 	struct snapshot latest, change;
 	u64 nr_snapshots;
-	struct symbols *symbols;	/* NULL without --vmlinux */
+	struct symbols *symbols;
 	int exit_status;		/* COMMAND's, or EXIT_DAMAGED */
 };
 

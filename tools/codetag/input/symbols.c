@@ -1,178 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elfutils/libdw.h>
-#include <dwarf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
+#include "input/debug-search.h"
 #include "input/symbols.h"
 #include "util/text.h"
 
-/* The types of elfutils, whose own names are in a case that checkpatch refuses. */
-#define debug_entry	typeof(*dwarf_offdie(NULL, 0, (void *)""))
-#define debug_attribute	typeof(*dwarf_attr(NULL, 0, (void *)""))
-#define elf_symbol	typeof(*gelf_getsym(NULL, 0, NULL))
-#define elf_section	typeof(*gelf_getshdr(NULL, NULL))
-
-#define MAX_SCOPES 64
-
-struct function {
-	u64 address, size;
-	bool ambiguous;		/* static functions share the name */
-};
-
-struct place {
-	const char *file;
-	int line;
+/* vmlinux or a module. */
+struct object {
+	struct build build;
+	struct debug_info *info;
+	bool searched;
+	bool changed;		/* snapshots of two builds were seen, and their offsets mix */
+	struct map places;
+	struct object *next;
 };
 
 struct symbols {
-	int fd;
-	void *dwarf;
-	struct map functions, places;
+	const char *given;	/* --vmlinux, if it is a file */
+	struct object vmlinux;	/* the modules follow it */
+	struct map modules;
+	struct debug_search search;
 	struct arena arena;
-	const char *source_root;
+	struct strbuf remark;
 };
 
-static void add_functions(struct symbols *symbols, void *table, size_t names)
+static int open_given(struct symbols *symbols, const char *path)
 {
-	elf_symbol sym;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct object *vmlinux = &symbols->vmlinux;
 
-	for (int i = 0; gelf_getsym(table, i, &sym); i++) {
-		const char *name = elf_strptr(dwarf_getelf(symbols->dwarf), names, sym.st_name);
-		struct function *function;
-		void **slot;
-
-		if (!name || GELF_ST_TYPE(sym.st_info) != STT_FUNC)
-			continue;
-		slot = map_slot(&symbols->functions, name, strlen(name));
-		function = *slot ?: arena_alloc(&symbols->arena, sizeof(*function));
-		function->ambiguous |= *slot && function->address != sym.st_value;
-		function->address = sym.st_value;
-		function->size = sym.st_size;
-		*slot = function;
-	}
-}
-
-static void read_symbol_table(struct symbols *symbols)
-{
-	void *section = NULL;
-	elf_section header;
-
-	while ((section = elf_nextscn(dwarf_getelf(symbols->dwarf), section)))
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-			add_functions(symbols, elf_getdata(section, NULL), header.sh_link);
-}
-
-static bool find_unit(struct symbols *symbols, u64 address, debug_entry *unit)
-{
-	typeof(unit->cu) cursor = NULL;
-
-	if (dwarf_addrdie(symbols->dwarf, address, unit))
-		return true;
-	/* clang emits no table of address ranges. */
-	while (!dwarf_get_units(symbols->dwarf, cursor, &cursor, NULL, NULL, unit, NULL))
-		if (dwarf_haspc(unit, address) > 0)
-			return true;
-	return false;
-}
-
-static bool is_header(const char *file)
-{
-	return streq(or_empty(strrchr(file, '.')), ".h");
-}
-
-static void step_to_caller(debug_entry *unit, debug_entry *inlined, struct place *place)
-{
-	uint64_t index, line;
-	debug_attribute attribute;
-	void *files;
-
-	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &index) ||
-	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) ||
-	    dwarf_getsrcfiles(unit, (void *)&files, NULL))
-		return;
-	place->file = dwarf_filesrc(files, index, NULL, NULL) ?: place->file;
-	place->line = (int)line;
-}
-
-static bool find_inner_scope(debug_entry *scope, u64 address, debug_entry *inner)
-{
-	for (int end = dwarf_child(scope, inner); !end; end = dwarf_siblingof(inner, inner))
-		if (dwarf_haspc(inner, address) > 0)
-			return true;
-	return false;
-}
-
-/* Finds the scopes that hold @address, and steps out of them from the inside. */
-static void leave_headers(debug_entry *unit, u64 address, struct place *place)
-{
-	debug_entry scopes[MAX_SCOPES] = { *unit };
-	int depth = 0;
-
-	while (depth + 1 < MAX_SCOPES &&
-	       find_inner_scope(&scopes[depth], address, &scopes[depth + 1]))
-		depth++;
-	for (; depth && is_header(place->file); depth--)
-		if (dwarf_tag(&scopes[depth]) == DW_TAG_inlined_subroutine)
-			step_to_caller(unit, &scopes[depth], place);
-}
-
-/* The line that called spin_lock() says more than a line of spinlock.h. */
-static struct place locate(struct symbols *symbols, const char *site)
-{
-	const char *plus = strchrnul(site, '+');
-	const struct function *function = map_get(&symbols->functions, site, plus - site);
-	u64 offset = *plus ? strtoull(plus + 1, NULL, 16) : 0, address;
-	struct place place = {};
-	debug_entry unit;
-	void *line;
-
-	if (!function || function->ambiguous || offset > function->size)
-		return place;
-	/* An offset is a return address, and the call lies just before it. */
-	address = function->address + sub_sat(offset, 1);
-	line = find_unit(symbols, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
-	if (!line || dwarf_lineno(line, &place.line))
-		return place;
-	place.file = dwarf_linesrc(line, NULL, NULL);
-	if (place.file)
-		leave_headers(&unit, address, &place);
-	return place;
-}
-
-/* Paths are to be relative to the source tree, as the kernel's own are. */
-static const char *find_source_root(struct symbols *symbols)
-{
-	const char *file = or_empty(locate(symbols, "start_kernel").file);
-	const char *tail = strstr(file, "init/main.c");
-
-	return arena_strndup(&symbols->arena, file, tail ? tail - file : 0);
+	if (fd < 0)
+		return fail("cannot open %s: %s; give --vmlinux the vmlinux of the kernel's build",
+			    path, strerror(errno));
+	symbols->given = path;
+	vmlinux->searched = true;
+	vmlinux->info = debug_info_open(fd, path);
+	if (!vmlinux->info || debug_info_load(vmlinux->info))
+		return fail("%s has no debug information (%s)"
+			    CURE("give the vmlinux of a build with CONFIG_DEBUG_INFO"),
+			    path, failure());
+	return 0;
 }
 
 int symbols_open(struct symbols **result, const char *path)
 {
-	struct symbols *symbols;
-	int fd;
+	struct symbols *symbols = zalloc(sizeof(*symbols));
+	struct stat st;
 
 	*result = NULL;
-	if (!path)
-		return 0;
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return fail("cannot open %s: %s; give --vmlinux the vmlinux of the kernel's build",
-			    path, strerror(errno));
-	symbols = zalloc(sizeof(*symbols));
-	symbols->fd = fd;
-	symbols->dwarf = dwarf_begin(fd, DWARF_C_READ);
-	if (!symbols->dwarf) {
+	if (path && !stat(path, &st) && S_ISDIR(st.st_mode)) {
+		symbols->search.folder = path;
+	} else if (path && open_given(symbols, path)) {
 		symbols_close(symbols);
-		return fail("%s has no debug information (%s)"
-			    CURE("give the uncompressed vmlinux of a build with CONFIG_DEBUG_INFO"),
-			    path, dwarf_errmsg(-1));
+		return -1;
 	}
-	read_symbol_table(symbols);
-	symbols->source_root = find_source_root(symbols);
 	*result = symbols;
 	return 0;
 }
@@ -181,22 +64,111 @@ void symbols_close(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
-	dwarf_end(symbols->dwarf);
-	close(symbols->fd);
-	map_release(&symbols->functions);
-	map_release(&symbols->places);
+	for (struct object *object = &symbols->vmlinux; object; object = object->next) {
+		debug_info_close(object->info);
+		map_release(&object->places);
+	}
+	map_release(&symbols->modules);
+	debug_search_release(&symbols->search);
 	arena_release(&symbols->arena);
+	strbuf_release(&symbols->remark);
 	free(symbols);
 }
 
-static struct place *new_place(struct symbols *symbols, const char *site)
+static struct object *find_object(struct symbols *symbols, const char *module, size_t len)
 {
-	struct place place = locate(symbols, site);
+	struct object *object;
+	void **slot;
+
+	if (!module)
+		return &symbols->vmlinux;
+	slot = map_slot(&symbols->modules, module, len);
+	if (!*slot) {
+		object = arena_alloc(&symbols->arena, sizeof(*object));
+		object->build.module = arena_strndup(&symbols->arena, module, len);
+		object->next = symbols->vmlinux.next;
+		symbols->vmlinux.next = object;
+		*slot = object;
+	}
+	return *slot;
+}
+
+static int check_given(const struct symbols *symbols, const struct build *build)
+{
+	const char *id = debug_info_build_id(symbols->vmlinux.info);
+
+	if (streq(id, build->id))
+		return 0;
+	return fail("%s is of another build: its build id is %s, and the kernel's is %s"
+		    CURE("give --vmlinux the vmlinux of %s, or leave it out"),
+		    symbols->given, *id ? id : "missing", build->id,
+		    build->release ?: "that kernel");
+}
+
+int symbols_identify(struct symbols *symbols, const struct snapshot *snap)
+{
+	for (size_t i = 0; symbols && i < snap->nr_builds; i++) {
+		const struct build *build = &snap->builds[i];
+		struct object *object = find_object(symbols, build->module,
+						    strlen(or_empty(build->module)));
+
+		if (symbols->given && !build->module && check_given(symbols, build))
+			return -1;
+		if (object->build.id) {
+			object->changed |= !streq(object->build.id, build->id);
+			continue;
+		}
+		object->build.id = arena_strdup(&symbols->arena, build->id);
+		object->build.release = arena_strdup(&symbols->arena, build->release);
+	}
+	return 0;
+}
+
+/* There is one remark, and one about vmlinux says the most. */
+static void remark_on(struct symbols *symbols, const struct object *object)
+{
+	const char *release = symbols->vmlinux.build.release, *module = object->build.module;
+	struct strbuf *remark = &symbols->remark;
+
+	if (module && remark->len)
+		return;
+	strbuf_reset(remark);
+	if (object->info && !object->build.id)
+		strbuf_puts(remark, "No build id is on record, so --vmlinux was not checked.");
+	else if (object->changed)
+		strbuf_printf(remark, "No source lines for %s, of which there was a second build.",
+			      module ?: "vmlinux");
+	else if (module && symbols->vmlinux.info)
+		strbuf_printf(remark,
+			      "For source lines in %s, give --vmlinux a folder with its debug information.",
+			      module);
+	else
+		strbuf_printf(remark,
+			      "For source lines, install linux-image-%s-dbg, or see --vmlinux.",
+			      release ?: "VERSION");
+}
+
+static bool has_lines(struct symbols *symbols, struct object *object, bool wanted)
+{
+	if (!object->searched && object->build.id && !object->changed) {
+		object->searched = true;
+		object->info = debug_search(&symbols->search, &object->build,
+					    symbols->vmlinux.build.release);
+	}
+	if (object->build.id ? wanted && (!object->info || object->changed) : !!object->info)
+		remark_on(symbols, object);
+	return object->info && !object->changed;
+}
+
+static struct place *new_place(struct symbols *symbols, struct object *object,
+			       const struct frame *frame)
+{
+	const char *plus = frame->symbol + frame->symbol_len;
+	struct place place = debug_info_locate(object->info, frame->symbol, frame->symbol_len,
+					       *plus == '+' ? strtoull(plus + 1, NULL, 16) : 0);
 	struct strbuf escaped = {};
 
 	if (place.file) {
-		place.file = after_prefix(place.file, symbols->source_root) ?: place.file;
-		place.file = after_prefix(place.file, "./") ?: place.file;
 		text_escape(&escaped, place.file, strlen(place.file), " \\");
 		place.file = arena_strdup(&symbols->arena, escaped.data);
 		strbuf_release(&escaped);
@@ -204,24 +176,59 @@ static struct place *new_place(struct symbols *symbols, const char *site)
 	return arena_copy(&symbols->arena, &place, sizeof(place));
 }
 
-void symbols_resolve(struct symbols *symbols, struct callsite *at)
+static bool has_offset(const struct frame *frame)
 {
-	const struct place *place;
+	return frame->symbol[frame->symbol_len] == '+';
+}
+
+static struct place locate(struct symbols *symbols, const struct frame *frame)
+{
+	struct object *object = find_object(symbols, frame->module, frame->module_len);
 	void **slot;
 
-	/* The frames of a stack have no offsets. */
-	if (!symbols || at->module || !callsite_has_symbols(at) || kind_is_sleep(at->kind))
-		return;
-	slot = map_slot(&symbols->places, at->site, strlen(at->site));
+	/* A function's name says enough, so only an offset calls for a remark. */
+	if (!has_lines(symbols, object, has_offset(frame)))
+		return (struct place){};
+	slot = map_slot(&object->places, frame->symbol, frame->len);
 	if (!*slot)
-		*slot = new_place(symbols, at->site);
-	place = *slot;
-	at->file = place->file;
-	at->line = place->line;
+		*slot = new_place(symbols, object, frame);
+	return *(struct place *)*slot;
+}
+
+struct place symbols_locate(struct symbols *symbols, const struct frame *frame)
+{
+	return symbols && has_offset(frame) ? locate(symbols, frame) : (struct place){};
+}
+
+void symbols_resolve(struct symbols *symbols, struct callsite *at)
+{
+	const char *site = at->site;
+	struct frame frame;
+	struct place place;
+
+	/* The frames of a sleep's stack have no offsets. */
+	if (!symbols || !callsite_has_symbols(at) || kind_is_sleep(at->kind) ||
+	    !next_frame(&site, &frame))
+		return;
+	if (at->module) {
+		frame.module = at->module;
+		frame.module_len = strlen(at->module);
+	}
+	place = locate(symbols, &frame);
+	at->file = place.file;
+	at->line = place.line;
 }
 
 void symbols_resolve_rows(struct symbols *symbols, struct snapshot *snap)
 {
-	for (size_t i = 0; symbols && i < snap->nr_rows; i++)
+	for (size_t i = 0; i < snap->nr_rows; i++)
 		symbols_resolve(symbols, &snap->rows[i]->at);
+	for (size_t i = 0; i < snap->nr_pending; i++)
+		symbols_resolve(symbols, &snap->pending[i].at);
+	snap->lines_remark = arena_strdup(&snap->arena, symbols_remark(symbols));
+}
+
+const char *symbols_remark(const struct symbols *symbols)
+{
+	return symbols ? symbols->remark.data : NULL;
 }

@@ -1,18 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* --vmlinux: from symbol+offset to file:line. A NULL struct symbols resolves nothing. */
+/* From symbol+offset to file:line, by build id. A NULL struct symbols resolves nothing. */
 #ifndef CODETAG_SYMBOLS_H
 #define CODETAG_SYMBOLS_H
 
+#include "input/debug-info.h"
 #include "model/snapshot.h"
 
 struct symbols;
 
-/* Gives NULL for a NULL @path. */
+/* @path is --vmlinux: a file, a folder to search, or NULL. */
 int symbols_open(struct symbols **symbols, const char *path);
 void symbols_close(struct symbols *symbols);
+/* Learns the builds that @snap is of. Fails if --vmlinux is of another. */
+int symbols_identify(struct symbols *symbols, const struct snapshot *snap);
 
-/* Fills in the file and the line of a callsite that is one symbol of vmlinux. */
+/* The place of a frame with an offset. Its file is escaped. */
+struct place symbols_locate(struct symbols *symbols, const struct frame *frame);
+/* Fills in the file and the line of a callsite that is one symbol. */
 void symbols_resolve(struct symbols *symbols, struct callsite *at);
+/* Resolves the rows and the pending waits, and sets the snapshot's lines_remark. */
 void symbols_resolve_rows(struct symbols *symbols, struct snapshot *snap);
+/* Why lines were missing or are in doubt so far, or NULL. */
+const char *symbols_remark(const struct symbols *symbols);
 
 #endif

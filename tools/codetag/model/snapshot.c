@@ -41,6 +41,13 @@ int compare_totals(const void *left, const void *right)
 	       strverscmp(or_empty(a->key), or_empty(b->key));
 }
 
+struct build *append_build(struct snapshot *snap)
+{
+	snap->builds = arena_grow(&snap->arena, snap->builds, snap->nr_builds,
+				  sizeof(*snap->builds));
+	return &snap->builds[snap->nr_builds++];
+}
+
 static struct counter *find_counter(const struct snapshot *snap, const char *name)
 {
 	for (size_t i = 0; i < snap->nr_counters; i++)

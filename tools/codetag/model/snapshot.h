@@ -58,6 +58,13 @@ struct outlier {
 	size_t nr_hops;
 };
 
+/* Which build of vmlinux or of a module the symbols and offsets are of. */
+struct build {
+	const char *module;	/* NULL for vmlinux */
+	const char *id;
+	const char *release;	/* of vmlinux */
+};
+
 /* One of the lost_* counters, or "filtered". */
 struct counter {
 	const char *name;
@@ -81,7 +88,9 @@ struct snapshot {
 	struct outlier *outliers;
 	struct outlier *longest;	/* of each row; it may be among @outliers too */
 	struct counter *counters;
-	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters;
+	struct build *builds;
+	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters, nr_builds;
+	const char *lines_remark;	/* see symbols_remark() */
 
 	/* The rest is for sums of intervals: see interval.h. */
 	bool is_interval, around_command;
@@ -97,6 +106,7 @@ void part_store_release(struct part_store *store);
 struct row *append_row(struct arena *arena, struct row ***rows, size_t *count);
 /* For sort() on pointers to rows or parts: the largest total first. */
 int compare_totals(const void *left, const void *right);
+struct build *append_build(struct snapshot *snap);
 
 u64 snapshot_counter(const struct snapshot *snap, const char *name);
 void snapshot_count(struct snapshot *snap, const char *name, u64 more);

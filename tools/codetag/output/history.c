@@ -104,10 +104,11 @@ static void add_series(struct strbuf *text, const struct series *series)
 /* The file is private, and appears whole or not at all. */
 int history_save(struct history *history, const struct series_set *set)
 {
+	static const struct snapshot without_builds;
 	struct strbuf *text = &history->writer.text, temporary = {};
 	int fd, ret = 0;
 
-	recording_end(&history->writer);
+	recording_end(&history->writer, &without_builds);
 	for (size_t i = 0; i < set->count; i++)
 		add_series(text, set->series[i]);
 	strbuf_printf(&temporary, "%s.XXXXXX", history->path.data);

@@ -26,6 +26,8 @@ void print_losses(FILE *out, const struct snapshot *snap)
 	u64 filtered = snapshot_counter(snap, "filtered");
 	bool any_lost = false;
 
+	if (snap->lines_remark)
+		fprintf(out, "# %s\n", snap->lines_remark);
 	if (snap->disabled)
 		fputs("# The master switch is off; codetag enable turns it on.\n", out);
 	if (filtered)
@@ -139,12 +141,42 @@ void print_callsite(FILE *out, const struct callsite *at)
 	strbuf_release(&text);
 }
 
-void print_stack(FILE *out, const char *stack)
+static void print_frame(FILE *out, const char *before, const struct frame *frame,
+			struct symbols *symbols)
+{
+	struct place place = symbols_locate(symbols, frame);
+
+	fputs(before, out);
+	if (place.file)
+		fprintf(out, "%s:%d ", place.file, place.line);
+	fprintf(out, "%.*s\n", (int)frame->len, frame->symbol);
+}
+
+void print_frames(FILE *out, const char *frames, struct symbols *symbols)
 {
 	struct frame frame;
 
-	while (next_frame(&stack, &frame))
-		fprintf(out, "    %.*s\n", (int)frame.len, frame.symbol);
+	while (next_frame(&frames, &frame))
+		print_frame(out, "    ", &frame, symbols);
+}
+
+void print_stack(FILE *out, const char *stack)
+{
+	print_frames(out, stack, NULL);
+}
+
+void print_outlier_stack(FILE *out, const struct outlier *outlier, struct symbols *symbols)
+{
+	const char *frames = outlier->frames;
+	struct frame frame;
+
+	while (next_frame(&frames, &frame)) {
+		if (symbols_locate(symbols, &frame).file) {
+			print_frames(out, outlier->frames, symbols);
+			return;
+		}
+	}
+	print_stack(out, outlier->stack);
 }
 
 struct bar {
@@ -257,14 +289,11 @@ void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *
 
 static void print_end(FILE *out, const struct outlier *outlier, struct symbols *symbols)
 {
-	struct callsite end = { .kind = outlier->at.kind, .site = outlier->end };
+	const char *end = outlier->end;
+	struct frame frame;
 
-	if (!strchr(end.site, '['))
-		symbols_resolve(symbols, &end);
-	if (end.file)
-		fprintf(out, "  ended at %s:%llu %s\n", end.file, end.line, end.site);
-	else
-		fprintf(out, "  ended at %s\n", end.site);
+	if (next_frame(&end, &frame))
+		print_frame(out, "  ended at ", &frame, symbols);
 }
 
 static void print_blame(FILE *out, const char *before, const struct callsite *at, const char *blame)
@@ -300,9 +329,8 @@ void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier 
 		fprintf(out, ", prio %lld", outlier->prio);
 	fputc('\n', out);
 	print_blame(out, "  blame: ", &outlier->at, outlier->blame);
-	print_stack(out, outlier->stack);
-	if (outlier->end)
-		print_end(out, outlier, symbols);
+	print_outlier_stack(out, outlier, symbols);
+	print_end(out, outlier, symbols);
 	if (outlier->holder_comm) {
 		fputs("  the CPU was held by ", out);
 		print_task(out, outlier->holder_pid, outlier->holder_comm);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The debug information in one file: of a vmlinux, or of a module. */
+#ifndef CODETAG_DEBUG_INFO_H
+#define CODETAG_DEBUG_INFO_H
+
+#include "util/util.h"
+
+struct debug_info;
+
+struct place {
+	const char *file;	/* relative to the source tree; NULL if not known */
+	int line;
+};
+
+/* Takes over @fd, which may be compressed. Returns NULL, after fail(), if it is no ELF file. */
+struct debug_info *debug_info_open(int fd, const char *name);
+/* Asks the servers in $DEBUGINFOD_URLS. Returns an fd or -1. */
+int debug_info_fetch(const char *build_id);
+void debug_info_close(struct debug_info *info);
+
+/* Empty if the file has none. */
+const char *debug_info_build_id(const struct debug_info *info);
+/* Must succeed before debug_info_locate(). */
+int debug_info_load(struct debug_info *info);
+/* @offset is that of a return address, or 0 for the function itself. */
+struct place debug_info_locate(struct debug_info *info, const char *symbol, size_t len, u64 offset);
+
+#endif
