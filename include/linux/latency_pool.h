@@ -31,10 +31,13 @@ struct latency_job {
 		.work = __DELAYED_WORK_INITIALIZER((name).work, function, 0),	\
 	}
 
+int latency_jobs_init(void);
+void latency_jobs_exit(void);
 void latency_job_relay(struct irq_work *relay);
 void latency_job_ask(struct latency_job *job);
 void latency_job_start(struct latency_job *job);
 void latency_job_repeat(struct latency_job *job, unsigned long delay);
+void latency_job_stop(struct latency_job *job);
 
 /**
  * struct latency_pool - a reserve of objects of one size
@@ -57,19 +60,22 @@ struct latency_pool {
 };
 
 int latency_pool_start(struct latency_pool *pool);
+void latency_pool_stop(struct latency_pool *pool);
 void *latency_pool_take(struct latency_pool *pool);
 bool latency_pool_is_dry(struct latency_pool *pool);
+bool latency_pool_has_spare(struct latency_pool *pool);
 void latency_pool_untake(struct latency_pool *pool, void *object);
 void *latency_pool_install(struct latency_pool *pool, void **where);
 void latency_pool_free(struct latency_pool *pool, void *object);
 void latency_pool_refill(void);
 
+bool latency_memory_has_spare(void);
 bool latency_memory_charge_spare(size_t bytes);
 void latency_memory_charge(size_t bytes);
 void latency_memory_uncharge(size_t bytes);
 void latency_memory_set_limit(unsigned long bytes);
 unsigned long latency_memory_limit(void);
-unsigned long latency_memory_used(void);
+unsigned long latency_memory_in_use(void);
 void latency_memory_read(unsigned long *used, unsigned long *reserved);
 
 #endif /* _LINUX_LATENCY_POOL_H */

@@ -110,6 +110,33 @@ struct latency_summary {
 	u64 buckets[LATENCY_NR_BUCKETS];
 };
 
+/**
+ * struct latency_packed - a summary without its empty buckets
+ * @count: as in the summary, and likewise for the fields up to @worst
+ * @unbucketed: see there
+ * @total: see there
+ * @min: see there
+ * @max: see there
+ * @has_worst: see there
+ * @worst: see there
+ * @nr_buckets: how many follow
+ * @buckets: their numbers and counts
+ */
+struct latency_packed {
+	u64 count;
+	u64 unbucketed;
+	u64 total;
+	u64 min;
+	u64 max;
+	bool has_worst;
+	struct latency_worst worst;
+	unsigned int nr_buckets;
+	struct {
+		u64 count;
+		unsigned int bucket;
+	} buckets[];
+};
+
 /* How many low bits of a duration its bucket does not tell. */
 static __always_inline unsigned long latency_shift(u64 ns)
 {
@@ -212,7 +239,9 @@ static __always_inline bool latency_tally_try_add(struct latency_tally *tally, u
 }
 
 int latency_tally_init(void);
-bool latency_tally_is_dry(void);
+void latency_tally_exit(void);
+bool latency_tally_has_spare(void);
+bool latency_tally_has_bucket(const struct latency_tally *tally, u64 ns);
 bool latency_tally_add(struct latency_tally *tally, u64 ns, struct latency_hist **beaten);
 bool latency_hist_offer_worst(struct latency_hist *hist, const struct latency_worst *event);
 void latency_tally_drain(struct latency_tally *to, struct latency_tally *from);
@@ -220,7 +249,9 @@ void latency_tally_clear(struct latency_tally *tally);
 
 void latency_summary_clear(struct latency_summary *summary);
 void latency_summary_add_tally(struct latency_summary *summary, const struct latency_tally *tally);
-void latency_summary_add(struct latency_summary *to, const struct latency_summary *from);
+size_t latency_packed_size(const struct latency_summary *summary);
+void latency_summary_pack(struct latency_packed *to, const struct latency_summary *from);
+void latency_summary_add_packed(struct latency_summary *to, const struct latency_packed *from);
 unsigned int latency_summary_next(const struct latency_summary *summary, unsigned int bucket);
 u64 latency_summary_mean(const struct latency_summary *summary);
 u64 latency_summary_quantile(const struct latency_summary *summary, unsigned int permille);

@@ -1,21 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
+# The module's Kbuild includes this too, and sets tstat-src.
+
+tstat-src ?= $(src)
+include $(tstat-src)/host/Makefile
 
 # The record path runs inside tracepoints and must not be traced itself.
 ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT := n
 
-obj-y += core.o clock.o kinds.o row.o sites.o keyed.o parts.o
-obj-y += record.o outliers.o stack.o
-obj-y += parse.o rules.o control.o
-obj-y += text.o snapshot.o show.o pending.o proc.o
-obj-$(CONFIG_MODULES) += module.o
-obj-$(CONFIG_EVENT_TRACING) += trace.o
+tstat-y := init.o
+tstat-y += $(addprefix proc/, capture.o files.o pending.o show.o snapshot.o)
+tstat-y += $(addprefix control/, control.o parse.o plan.o rule.o rules.o)
 
-# The sources of events.
-obj-y += span.o
-obj-$(CONFIG_CODETAG_TIME_STATS_WAITS) += wait.o
-obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sleep.o sleeper.o wakeup.o
-obj-$(CONFIG_CODETAG_TIME_STATS_CRITICAL) += critical.o
-obj-$(CONFIG_CODETAG_TIME_STATS_TIMERS) += timer.o
+# A kind that is not built still has its descriptor, which says what it needs.
+tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq softirq call \
+	       timer critical
+tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) owner quota stay)
+tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sources/runs.o sources/waker.o
 
+tstat-y += $(addprefix core/, blame.o callsite.o clock.o counters.o history.o keyed.o kind.o \
+	   lock.o modules.o outlier.o outliers.o parts.o record.o row.o sites.o stack.o text.o)
+tstat-$(CONFIG_CGROUPS) += core/cgroup.o
+tstat-$(CONFIG_EVENT_TRACING) += core/trace.o
+
+tstat-y += host/tracepoint.o host/walk.o
+tstat-$(CONFIG_UNWINDER_ORC) += host/orc.o
+
+ifeq ($(tstat-src),$(src))
+obj-y += $(tstat-y) $(addprefix host/builtin/, build.o symbols.o task.o)
+obj-$(CONFIG_CODETAG_TIME_STATS_WAITS) += sources/wait_tags.o
+obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += host/builtin/quota.o
 obj-$(CONFIG_CODETAG_TIME_STATS_KUNIT_TEST) += tests/
+else
+tstat-y += sources/wait_hooks.o $(addprefix host/module/, build.o hooks.o quota.o symbols.o task.o)
+endif

@@ -1,87 +1,97 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Start-up, the master switch, the lock and the counters. */
+/* Starts the parts in order and stops them in reverse. No other file knows them all. */
 #define pr_fmt(fmt) "latency_stats: " fmt
 
-#include <linux/export.h>
 #include <linux/latency_pool.h>
+#include <linux/latency_tally.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
 
-#include "latency.h"
+#include "control/control.h"
+#include "control/rules.h"
+#include "core/clock.h"
+#include "core/history.h"
+#include "core/lock.h"
+#include "core/modules.h"
+#include "core/row.h"
+#include "core/trace.h"
+#include "host/build.h"
+#include "host/walk.h"
+#include "proc/files.h"
+#include "sources/kinds.h"
+#include "sources/stay.h"
 
 /* The default memory cap is the lesser of these. */
 #define DEFAULT_LIMIT		SZ_128M
 #define DEFAULT_SHARE_OF_RAM	8
 
-#define DEFINE_MASTER_SWITCH(key) DEFINE_STATIC_KEY_MAYBE(CONFIG_CODETAG_TIME_STATS_DEFAULT_ON, key)
-
-DEFINE_MASTER_SWITCH(code_tag_time_stats_key);
-EXPORT_SYMBOL(code_tag_time_stats_key);
-
-/* Nests inside lib/codetag.c's list lock, which its load callback holds. */
-DEFINE_MUTEX(tstat_mutex);
-
-DEFINE_PER_CPU(local64_t[TSTAT_NR_COUNTERS], tstat_counters);
-static bool started __initdata;
-
-void tstat_lock(void)
+static int __init kinds_init(void)
 {
-	tstat_sites_lock();
-	mutex_lock(&tstat_mutex);
-}
-
-void tstat_unlock(void)
-{
-	mutex_unlock(&tstat_mutex);
-	tstat_sites_unlock();
-}
-
-void tstat_count(enum tstat_counter counter)
-{
-	preempt_disable_notrace();
-	__tstat_count(counter);
-	preempt_enable_notrace();
-}
-
-u64 tstat_counter_read(enum tstat_counter counter)
-{
-	u64 sum = 0;
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		sum += local64_read(per_cpu_ptr(&tstat_counters[counter], cpu));
-	return sum;
-}
-
-void code_tag_time_stats_fork(struct task_struct *child)
-{
-	memset(&child->time_stats, 0, sizeof(child->time_stats));
-}
-
-/* Called from start_kernel(), before there is a second task. */
-void __init code_tag_time_stats_init(void)
-{
-	int err;
-
-	latency_memory_set_limit(min(totalram_pages() / DEFAULT_SHARE_OF_RAM,
-				     (unsigned long)DEFAULT_LIMIT / PAGE_SIZE) * PAGE_SIZE);
-	err = latency_tally_init() ?: tstat_sites_init();
-	if (err) {
-		pr_err("not available: %pe\n", ERR_PTR(err));
-		static_branch_disable(&code_tag_time_stats_key);
-		return;
-	}
-
-	if (IS_ENABLED(CONFIG_MODULES))
-		tstat_watch_modules();
-	tstat_control_init();
-	started = true;
-}
-
-static int __init late_start(void)
-{
-	if (started)
-		tstat_proc_init();
+#define TSTAT_KIND(name)	tstat_kind_register(&tstat_##name##_kind);
+#include "sources/list.h"
+#undef TSTAT_KIND
+	tstat_blame_register(tstat_blame_probes);
+	tstat_row_policy = tstat_settings_of_new_row;
 	return 0;
 }
-fs_initcall(late_start);
+
+static int __init memory_init(void)
+{
+	latency_memory_set_limit(min(totalram_pages() / DEFAULT_SHARE_OF_RAM,
+				     (unsigned long)DEFAULT_LIMIT / PAGE_SIZE) * PAGE_SIZE);
+	return latency_tally_init();
+}
+
+struct step {
+	enum tstat_phase phase;
+	const char *what;
+	int (*init)(void);
+	void (*exit)(void);
+};
+
+/* An init that fails has undone itself. One without @what has also said why. */
+static const struct step steps[] __refconst = {
+	{ TSTAT_EARLY, "the kernel's symbols", tstat_host_init, tstat_host_exit },
+	{ TSTAT_EARLY, "stack walks", tstat_walk_init },
+	{ TSTAT_EARLY, "kinds", kinds_init },
+	{ TSTAT_EARLY, "jobs", latency_jobs_init, latency_jobs_exit },
+	{ TSTAT_EARLY, "requests", tstat_requests_init, tstat_requests_exit },
+	{ TSTAT_EARLY, "tallies", memory_init, latency_tally_exit },
+	{ TSTAT_EARLY, "tracepoints", tstat_trace_init, tstat_trace_exit },
+	{ TSTAT_EARLY, "the tasks' state", tstat_tasks_init, tstat_tasks_exit },
+	{ TSTAT_EARLY, "rows", tstat_rows_init, tstat_rows_exit },
+	{ TSTAT_EARLY, "modules", tstat_modules_init, tstat_modules_exit },
+	{ TSTAT_EARLY, NULL, tstat_control_init, tstat_control_exit },
+	{ TSTAT_LATE, "the clock", tstat_clock_init, tstat_clock_exit },
+	{ TSTAT_LATE, "/proc/latency", tstat_files_init, tstat_files_exit },
+};
+
+static unsigned int nr_done;
+
+static void stop(void)
+{
+	while (nr_done)
+		if (steps[--nr_done].exit)
+			steps[nr_done].exit();
+}
+
+static int __init start(enum tstat_phase phase)
+{
+	for (; nr_done < ARRAY_SIZE(steps) && steps[nr_done].phase == phase; nr_done++) {
+		int err = steps[nr_done].init();
+
+		if (!err)
+			continue;
+		if (steps[nr_done].what)
+			pr_err("could not set up %s: %pe\n", steps[nr_done].what, ERR_PTR(err));
+		static_branch_disable(&code_tag_time_stats_key);
+		stop();
+		return err;
+	}
+	return 0;
+}
+
+TSTAT_LIFECYCLE(start, stop);
+
+MODULE_DESCRIPTION("Latency statistics by callsite");
+MODULE_LICENSE("GPL");

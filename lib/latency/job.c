@@ -1,16 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gets from any context, NMI and the runqueue lock included, to a worker. */
 #include <linux/cpumask.h>
-#include <linux/latency_compat.h>
 #include <linux/latency_pool.h>
 #include <linux/smp.h>
 
-/* The queue is unbound, so that a CPU that records flat out starves no job. */
+static struct workqueue_struct *job_queue __read_mostly;
+
+/**
+ * latency_jobs_init() - make the queue that jobs run on
+ *
+ * It is unbound, so that a CPU that records flat out starves no job.
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int latency_jobs_init(void)
+{
+	job_queue = alloc_workqueue("latency_jobs", WQ_UNBOUND, 0);
+	return job_queue ? 0 : -ENOMEM;
+}
+
+/**
+ * latency_jobs_exit() - undo latency_jobs_init(), once all jobs are stopped
+ */
+void latency_jobs_exit(void)
+{
+	destroy_workqueue(job_queue);
+}
+
 void latency_job_relay(struct irq_work *relay)
 {
 	struct latency_job *job = container_of(relay, struct latency_job, relay);
 
-	mod_delayed_work(system_dfl_wq, &job->work, job->delay);
+	mod_delayed_work(job_queue, &job->work, job->delay);
 }
 
 /**
@@ -45,5 +66,16 @@ void latency_job_start(struct latency_job *job)
  */
 void latency_job_repeat(struct latency_job *job, unsigned long delay)
 {
-	queue_delayed_work(system_dfl_wq, &job->work, delay);
+	queue_delayed_work(job_queue, &job->work, delay);
+}
+
+/**
+ * latency_job_stop() - wait for a job, and drop what was asked of it
+ * @job: a job that nobody asks for any more
+ */
+void latency_job_stop(struct latency_job *job)
+{
+	irq_work_sync(&job->relay);
+	cancel_delayed_work_sync(&job->work);
+	atomic_set(&job->asked, 0);
 }

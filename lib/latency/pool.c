@@ -18,7 +18,8 @@ static DEFINE_LATENCY_JOB(refill_job, refill_work, 0);
 
 static DEFINE_MUTEX(pool_mutex);
 static LIST_HEAD(pools);
-static atomic_long_t memory_used;
+/* All that is charged, and the share of it that is not in a reserve. */
+static atomic_long_t memory_used, memory_in_use;
 static unsigned long memory_limit;
 /* The cap stopped the last refill, so asking for another is useless. */
 static bool at_limit;
@@ -35,6 +36,16 @@ static bool charge_below(size_t bytes, unsigned long limit)
 }
 
 /**
+ * latency_memory_has_spare() - tell whether there is room for what one can do without
+ *
+ * Return: true while less than half of the cap is in use.
+ */
+bool latency_memory_has_spare(void)
+{
+	return latency_memory_in_use() < latency_memory_limit() / 2;
+}
+
+/**
  * latency_memory_charge_spare() - charge memory that one can do without
  * @bytes: how much
  *
@@ -42,15 +53,20 @@ static bool charge_below(size_t bytes, unsigned long limit)
  */
 bool latency_memory_charge_spare(size_t bytes)
 {
-	return charge_below(bytes, latency_memory_limit() / 2);
+	if (latency_memory_in_use() + bytes > latency_memory_limit() / 2 ||
+	    !charge_below(bytes, latency_memory_limit()))
+		return false;
+	atomic_long_add(bytes, &memory_in_use);
+	return true;
 }
 
 /**
- * latency_memory_charge() - charge a small addition to an object of a pool
+ * latency_memory_charge() - charge memory that has to be had
  * @bytes: how much; the reserves make way for it if the cap is reached
  */
 void latency_memory_charge(size_t bytes)
 {
+	atomic_long_add(bytes, &memory_in_use);
 	if (atomic_long_add_return(bytes, &memory_used) > latency_memory_limit())
 		latency_pool_refill();
 }
@@ -61,6 +77,7 @@ void latency_memory_charge(size_t bytes)
  */
 void latency_memory_uncharge(size_t bytes)
 {
+	atomic_long_sub(bytes, &memory_in_use);
 	atomic_long_sub(bytes, &memory_used);
 	if (READ_ONCE(at_limit))
 		latency_job_repeat(&refill_job, 0);
@@ -100,6 +117,8 @@ void *latency_pool_take(struct latency_pool *pool)
 {
 	void *object = ring_pop(pool);
 
+	if (object)
+		atomic_long_add(pool->size, &memory_in_use);
 	if (pool_level(pool) < READ_ONCE(pool->low_mark) && !READ_ONCE(at_limit))
 		latency_job_ask(&refill_job);
 	return object;
@@ -114,6 +133,17 @@ void *latency_pool_take(struct latency_pool *pool)
 bool latency_pool_is_dry(struct latency_pool *pool)
 {
 	return !pool_level(pool);
+}
+
+/**
+ * latency_pool_has_spare() - tell whether a take would leave enough for others
+ * @pool: the pool
+ *
+ * Return: true if the reserve is well filled, and so is the memory behind it.
+ */
+bool latency_pool_has_spare(struct latency_pool *pool)
+{
+	return pool_level(pool) > READ_ONCE(pool->low_mark) / 4 && latency_memory_has_spare();
 }
 
 /**
@@ -170,7 +200,7 @@ static unsigned long pool_target(struct latency_pool *pool)
 	return min_t(unsigned long, pool->depth, memory_limit / RESERVE_SHARE / pool->size);
 }
 
-static void pool_trim(struct latency_pool *pool)
+static void pool_trim(struct latency_pool *pool, unsigned long target)
 {
 	struct llist_node *node, *next;
 	void *object;
@@ -178,12 +208,13 @@ static void pool_trim(struct latency_pool *pool)
 	llist_for_each_safe(node, next, llist_del_all(&pool->unused))
 		latency_pool_free(pool, node);
 
-	WRITE_ONCE(pool->low_mark, pool_target(pool) - pool_target(pool) / 4);
-	while (pool_level(pool) > pool_target(pool) || latency_memory_used() > memory_limit) {
+	WRITE_ONCE(pool->low_mark, target - target / 4);
+	while (pool_level(pool) > target || atomic_long_read(&memory_used) > memory_limit) {
 		object = ring_pop(pool);
 		if (!object)
 			break;
-		latency_pool_free(pool, object);
+		kmem_cache_free(pool->cache, object);
+		atomic_long_sub(pool->size, &memory_used);
 	}
 }
 
@@ -222,7 +253,7 @@ void latency_pool_refill(void)
 	guard(mutex)(&pool_mutex);
 	WRITE_ONCE(at_limit, false);
 	list_for_each_entry(pool, &pools, link)
-		pool_trim(pool);
+		pool_trim(pool, pool_target(pool));
 
 	/* In turns, so that the last of the cap does not all go to one pool. */
 	do {
@@ -252,18 +283,39 @@ int latency_pool_start(struct latency_pool *pool)
 			return 0;
 		/* Objects of different CPUs must not share a cache line. */
 		pool->size = L1_CACHE_ALIGN(pool->size);
-		if (!pool->cache)
-			pool->cache = kmem_cache_create(pool->name, pool->size, 0,
-							SLAB_HWCACHE_ALIGN, NULL);
+		pool->cache = kmem_cache_create(pool->name, pool->size, 0, SLAB_HWCACHE_ALIGN,
+						NULL);
 		if (!pool->cache)
 			return -ENOMEM;
 		pool->ring = kcalloc(pool->depth, sizeof(*pool->ring), GFP_KERNEL);
-		if (!pool->ring)
+		if (!pool->ring) {
+			kmem_cache_destroy(pool->cache);
 			return -ENOMEM;
+		}
 		list_add_tail(&pool->link, &pools);
 	}
 	latency_pool_refill();
 	return 0;
+}
+
+/**
+ * latency_pool_stop() - free a pool's reserve, if it has one
+ * @pool: a pool whose objects are all freed, and that nobody takes from any more
+ */
+void latency_pool_stop(struct latency_pool *pool)
+{
+	scoped_guard(mutex, &pool_mutex) {
+		if (!pool->ring)
+			return;
+		list_del(&pool->link);
+		pool_trim(pool, 0);
+		kmem_cache_destroy(pool->cache);
+		kfree(pool->ring);
+		pool->ring = NULL;
+		if (!list_empty(&pools))
+			return;
+	}
+	latency_job_stop(&refill_job);
 }
 
 /**
@@ -282,24 +334,20 @@ unsigned long latency_memory_limit(void)
 	return READ_ONCE(memory_limit);
 }
 
-unsigned long latency_memory_used(void)
+unsigned long latency_memory_in_use(void)
 {
-	return atomic_long_read(&memory_used);
+	return atomic_long_read(&memory_in_use);
 }
 
 /**
- * latency_memory_read() - read the figures between two refills
+ * latency_memory_read() - read the figures, without a lock
  * @used: set to all that is charged
  * @reserved: set to the share of that which lies in the reserves
  */
 void latency_memory_read(unsigned long *used, unsigned long *reserved)
 {
-	struct latency_pool *pool;
-	unsigned long bytes = 0;
+	unsigned long in_use = latency_memory_in_use();
 
-	guard(mutex)(&pool_mutex);
-	*used = latency_memory_used();
-	list_for_each_entry(pool, &pools, link)
-		bytes += pool_level(pool) * pool->size;
-	*reserved = bytes;
+	*used = max_t(unsigned long, atomic_long_read(&memory_used), in_use);
+	*reserved = *used - in_use;
 }

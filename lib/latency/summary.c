@@ -3,6 +3,7 @@
 #include <linux/latency_tally.h>
 #include <linux/math64.h>
 #include <linux/minmax.h>
+#include <linux/overflow.h>
 #include <linux/string.h>
 
 static unsigned int bucket_shift(unsigned int bucket)
@@ -166,16 +167,56 @@ void latency_summary_add_tally(struct latency_summary *summary, const struct lat
 }
 
 /**
- * latency_summary_add() - add one summary to another
- * @to: the sum
- * @from: what to add
+ * latency_packed_size() - tell how much room latency_summary_pack() needs
+ * @summary: the summary
+ *
+ * Return: the size in bytes.
  */
-void latency_summary_add(struct latency_summary *to, const struct latency_summary *from)
+size_t latency_packed_size(const struct latency_summary *summary)
+{
+	unsigned int bucket, count = 0;
+	struct latency_packed *packed;
+
+	for_each_latency_bucket(bucket, summary)
+		count++;
+	return struct_size(packed, buckets, count);
+}
+
+/**
+ * latency_summary_pack() - copy a summary into little room
+ * @to: latency_packed_size() bytes
+ * @from: the summary
+ */
+void latency_summary_pack(struct latency_packed *to, const struct latency_summary *from)
 {
 	unsigned int bucket;
 
-	for_each_latency_bucket(bucket, from)
-		add_bucket(to, bucket, from->buckets[bucket]);
+	*to = (struct latency_packed){
+		.count = from->count,
+		.unbucketed = from->unbucketed,
+		.total = from->total,
+		.min = from->min,
+		.max = from->max,
+		.has_worst = from->has_worst,
+		.worst = from->worst,
+	};
+	for_each_latency_bucket(bucket, from) {
+		to->buckets[to->nr_buckets].bucket = bucket;
+		to->buckets[to->nr_buckets++].count = from->buckets[bucket];
+	}
+}
+
+/**
+ * latency_summary_add_packed() - add a packed summary to another
+ * @to: the sum
+ * @from: what to add
+ */
+void latency_summary_add_packed(struct latency_summary *to, const struct latency_packed *from)
+{
+	unsigned int i;
+
+	for (i = 0; i < from->nr_buckets; i++)
+		add_bucket(to, from->buckets[i].bucket, from->buckets[i].count);
 	if (from->has_worst)
 		add_worst(to, &from->worst);
 	to->unbucketed += from->unbucketed;

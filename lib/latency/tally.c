@@ -37,17 +37,51 @@ static DEFINE_MUTEX(hot_mutex);
  */
 int latency_tally_init(void)
 {
-	return latency_pool_start(&store_pool) ?: latency_pool_start(&octave_pool);
+	int err = latency_pool_start(&store_pool) ?: latency_pool_start(&octave_pool);
+
+	if (err)
+		latency_tally_exit();
+	return err;
 }
 
 /**
- * latency_tally_is_dry() - tell whether a new tally would find no storage now
- *
- * Return: true if a reserve is empty.
+ * latency_tally_exit() - undo latency_tally_init(), once all tallies are cleared
  */
-bool latency_tally_is_dry(void)
+void latency_tally_exit(void)
 {
-	return latency_pool_is_dry(&store_pool) || latency_pool_is_dry(&octave_pool);
+	latency_job_stop(&shard_job);
+	latency_pool_stop(&octave_pool);
+	latency_pool_stop(&store_pool);
+}
+
+/**
+ * latency_tally_has_spare() - tell whether a tally that is only a detail may grow
+ *
+ * Return: true if that would leave storage for the others.
+ */
+bool latency_tally_has_spare(void)
+{
+	return latency_pool_has_spare(&store_pool) && latency_pool_has_spare(&octave_pool);
+}
+
+/**
+ * latency_tally_has_bucket() - tell whether an event needs no new storage
+ * @tally: the tally; preemption must be off
+ * @ns: the duration, at most S64_MAX
+ *
+ * Return: true if its bucket is there.
+ */
+bool latency_tally_has_bucket(const struct latency_tally *tally, u64 ns)
+{
+	unsigned int octave = latency_bucket(ns) / LATENCY_OCTAVE_SIZE;
+	const struct latency_store *store = READ_ONCE(tally->store);
+	const struct latency_shard *shard;
+
+	if (!store)
+		return false;
+	shard = latency_shard(store, raw_smp_processor_id());
+	return (shard && READ_ONCE(shard->hist.octaves[octave])) ||
+	       READ_ONCE(store->hist.octaves[octave]);
 }
 
 static size_t shards_size(void)
@@ -137,12 +171,16 @@ static __always_inline void add_event(struct latency_sums *sums, atomic64_t *cou
 	latency_count(counter, local);
 }
 
-static __always_inline atomic64_t *find_counter(struct latency_hist *hist, unsigned int bucket)
+static __always_inline atomic64_t *find_counter(struct latency_hist *hist, unsigned int bucket,
+						bool local)
 {
 	atomic64_t **where = &hist->octaves[bucket / LATENCY_OCTAVE_SIZE];
 	atomic64_t *octave = READ_ONCE(*where);
 
 	if (unlikely(!octave)) {
+		/* A shard only saves time, so it leaves the last storage to others. */
+		if (local && !latency_pool_has_spare(&octave_pool))
+			return NULL;
 		octave = latency_pool_install(&octave_pool, (void **)where);
 		if (!octave)
 			return NULL;
@@ -185,7 +223,7 @@ bool latency_tally_add(struct latency_tally *tally, u64 ns, struct latency_hist 
 	if (shards) {
 		struct latency_shard *shard = raw_cpu_ptr(shards);
 
-		counter = find_counter(&shard->hist, bucket);
+		counter = find_counter(&shard->hist, bucket, true);
 		if (counter) {
 			add_event(&shard->sums, counter, ns, true);
 			if (beats_worst(&shard->hist, ns))
@@ -197,7 +235,7 @@ bool latency_tally_add(struct latency_tally *tally, u64 ns, struct latency_hist 
 		add_heat(store);
 	}
 
-	counter = find_counter(&store->hist, bucket);
+	counter = find_counter(&store->hist, bucket, false);
 	add_event(&tally->sums, counter ?: &tally->unbucketed, ns, false);
 	if (beats_worst(&store->hist, ns))
 		*beaten = &store->hist;

@@ -32,7 +32,7 @@ select_target() {
 		[[ $target != uml-7.3 ]] || source=7.3 fragments+=(uml-7.3 tests)
 		[[ $target != uml-bare ]] || fragments+=(bare)
 		;;
-	x86_64) fragments+=(peers btf) packages=(dwarves python3) ;;
+	x86_64) fragments+=(server peers btf tests) packages=(dwarves python3) ;;
 	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;
 	x86_64-orc) fragments+=(peers btf latencytop orc) packages=(dwarves python3) ;;
 	x86_64-plain) source=6.12-plain fragments=(base qemu x86 x86_64 peers) ;;

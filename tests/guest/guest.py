@@ -7,6 +7,7 @@ import gzip
 import os
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import threading
@@ -21,6 +22,9 @@ SECOND = 1000 * MS
 PATIENCE_SECONDS = 30
 CGROUP_ROOT = '/sys/fs/cgroup'
 SOURCES = os.path.join(os.path.dirname(__file__), 'modules')
+DISK_SECTORS = 320 << 11
+MKFS_OPTIONS = {'ext4': ['-F', '-Enodiscard,lazy_journal_init=1', '-N1000'],
+                'xfs': ['-f', '-K']}
 HOSTILE_NAMES = (b'a b\n"<c>', b'other', b'', b'\\001=;#\xff\x1b[2J', b'42')
 
 
@@ -44,9 +48,23 @@ def temporary(name):
 
 @functools.cache
 def config():
-    """Returns the options that are built in, without "CONFIG_"."""
-    with gzip.open('/proc/config.gz', 'rt') as file:
-        return set(re.findall(r'^CONFIG_(\w+)=y$', file.read(), re.M))
+    """Returns the options that are set, without "CONFIG_"."""
+    path = os.environ['KCONFIG']
+    with (gzip.open if path.endswith('.gz') else open)(path, 'rt') as file:
+        options = set(re.findall(r'^CONFIG_(\w+)=[ym]$', file.read(), re.M))
+    if procfs.is_module():
+        options |= {'CODETAG_TIME_STATS_' + option for option in
+                    ('WAITS', 'SCHED', 'STALLS', 'TIMERS', 'CALLS')}
+    return options
+
+
+def wait_at(file, text):
+    """Returns the fields that only a tag gives a wait of a test module."""
+    return {} if procfs.is_module() else {'line': line_of(file, text)}
+
+
+def in_pipe_read(wait):
+    return wait.kind == 'iwait' and str(wait.func).endswith('pipe_read')
 
 
 def run(*command):
@@ -199,6 +217,7 @@ spans = Module('test_spans')
 waits = Module('test_waits')
 delays = Module('test_delays')
 loadable = Module('test_load')
+stalls = Module('test_stalls')
 
 
 class Thread(threading.Thread):
@@ -253,6 +272,33 @@ def in_child(function):
     return answer
 
 
+def reap(pid):
+    """Ends a child, unless it has been waited for already."""
+    try:
+        if not os.waitpid(pid, os.WNOHANG)[0]:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+    except ChildProcessError:
+        pass
+
+
+def spin():
+    while True:
+        pass
+
+
+def dmsetup(*arguments):
+    return run('dmsetup', '--noudevsync', *arguments)
+
+
+def libc():
+    try:
+        import ctypes
+    except ImportError:
+        raise unittest.SkipTest("needs Python's ctypes") from None
+    return ctypes.CDLL(None)
+
+
 def enter_cgroup(path):
     write_file(f'{CGROUP_ROOT}{path}/cgroup.procs', 0)
 
@@ -294,8 +340,10 @@ class Case(unittest.TestCase):
         self.assertEqual([line for line in unread_log() if re.search(
             r'WARNING:|BUG:|UBSAN:|Oops|Call [Tt]race:', line)], [])
 
-    def need(self, *options, without=(), cpus=1, programs=()):
+    def need(self, *options, without=(), cpus=1, programs=(), build=None):
         """Skips the test unless the guest has what it takes."""
+        if build not in (None, status_at_start().build):
+            self.skipTest(f'is about the {build} build')
         for option in options:
             if option not in config():
                 self.skipTest(f'needs CONFIG_{option}')
@@ -325,11 +373,65 @@ class Case(unittest.TestCase):
         self.addCleanup(write_file, path, read_file(path))
         write_file(path, value)
 
-    def make_cgroup(self, path):
+    def make_cgroup(self, path, **settings):
+        """A setting such as cpu_max="1000 10000" enables its controller."""
         self.need('CGROUPS')
         os.mkdir(CGROUP_ROOT + path)
         self.addCleanup(remove_cgroup, path)
         self.addCleanup(enter_cgroup, '/')
+        for name, value in settings.items():
+            controller, _, file = name.partition('_')
+            write_file(f'{CGROUP_ROOT}{os.path.dirname(path)}/'
+                       'cgroup.subtree_control', '+' + controller)
+            write_file(f'{CGROUP_ROOT}{path}/{controller}.{file}', value)
+
+    def fork(self, function, comm=None, cpu=None, cgroup=None):
+        """Runs a function in a child, which lives until the test ends."""
+        reader, writer = os.pipe()
+        pid = os.fork()
+        if pid == 0:
+            try:
+                if comm is not None:
+                    write_file('/proc/self/comm', comm + b'\0')
+                if cpu is not None:
+                    os.sched_setaffinity(0, {cpu})
+                if cgroup:
+                    enter_cgroup(cgroup)
+                os.write(writer, b'x')
+                function()
+            finally:
+                os._exit(0)
+        self.addCleanup(reap, pid)
+        os.close(writer)
+        with open(reader, 'rb') as pipe:
+            self.assertEqual(pipe.read(1), b'x')
+        return pid
+
+    def disk(self):
+        if 'DISK' not in os.environ or not os.path.exists(os.environ['DISK']):
+            self.skipTest('needs a virtio disk')
+        return os.environ['DISK']
+
+    def mount(self, filesystem, device):
+        """Makes a file system for this test, and returns where it is."""
+        self.need(filesystem.upper() + '_FS', programs=['mkfs.' + filesystem])
+        folder = temporary(filesystem)
+        os.makedirs(folder, exist_ok=True)
+        run('mkfs.' + filesystem, '-q', *MKFS_OPTIONS[filesystem], device)
+        run('mount', '-t', filesystem, device, folder)
+        self.addCleanup(run, 'umount', folder)
+        return folder
+
+    def slow_disk(self, delay_ms):
+        """Returns dm-delay over the disk, which delays writes and flushes."""
+        self.need('DM_DELAY', programs=['dmsetup'])
+        disk = self.disk()
+        if procfs.is_module():
+            run('modprobe', 'dm-delay')
+        dmsetup('create', 'slow', '--table',
+                f'0 {DISK_SECTORS} delay {disk} 0 0 {disk} 0 {delay_ms}')
+        self.addCleanup(dmsetup, 'remove', '--retry', 'slow')
+        return '/dev/dm-0'
 
     def block_on_pipe(self, first=lambda: None, **options):
         """Blocks a thread until the test ends. Returns its pending wait."""
@@ -338,8 +440,8 @@ class Case(unittest.TestCase):
         thread = Thread(lambda: (first(), os.read(reader, 1)), **options)
         self.addCleanup(thread.result)
         self.addCleanup(os.close, writer)
-        return only(eventually(lambda: matching(
-            procfs.pending(), pid=thread.native_id, file='fs/pipe.c'),
+        return only(eventually(lambda: list(filter(in_pipe_read, matching(
+            procfs.pending(), pid=thread.native_id))),
             'a read to block'))
 
     def assertFields(self, record, **expected):

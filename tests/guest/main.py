@@ -2,7 +2,7 @@
 """Runs the tests of one boot in one process. Start it through ./run.
 
 main.py --list BOOT [PATTERN...]         names the tests
-main.py --cmdline BOOT                   prints what the boot adds to it
+main.py --cmdline BOOT PARAMETER         prints what the boot adds to it
 main.py --run BOOT TARGET [PATTERN...]   runs them, in the guest
 """
 import fnmatch
@@ -19,9 +19,11 @@ import guest
 # The files of each boot, in order. From "stress" on, each leaves a mark: a
 # full table of stacks, a taint that turns lockdep off, and lockdown.
 BOOTS = {
-    'main': ['spans', 'table', 'snapshots', 'memory', 'loading', 'access',
-             'waits', 'pending', 'control', 'rules', 'outliers', 'splits',
-             'kinds', 'critical', 'tracing', 'stress', 'last'],
+    'main': ['spans', 'table', 'snapshots', 'readers', 'memory', 'loading',
+             'access', 'containers', 'waits', 'commits', 'pending', 'control',
+             'rules', 'outliers', 'splits', 'kinds', 'runnable', 'blame',
+             'locks', 'interrupts', 'calls', 'causes', 'critical', 'tracing',
+             'reclaim', 'module', 'stress', 'last'],
     'rules': ['boot_rules'],
     'typo': ['boot_typo'],
 }
@@ -94,7 +96,8 @@ def main(action, boot, *args):
         for name, _ in select(boot, args):
             print(name)
     else:
-        print(getattr(load(BOOTS[boot][0]), 'CMDLINE', ''))
+        commands = getattr(load(BOOTS[boot][0]), 'COMMANDS', None)
+        print(f'{args[0]}="{commands}"' if commands else '')
     return 0
 
 

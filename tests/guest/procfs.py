@@ -12,7 +12,6 @@ FILES = ('stats', 'histograms', 'sites', 'pending', 'outliers', 'status',
          'control')
 COLUMNS = ('count', 'total_ns', 'min_ns', 'mean_ns', 'p50_ns', 'p90_ns',
            'p99_ns', 'p999_ns', 'max_ns')
-TAGGED_KINDS = ('span', 'wait', 'iwait')
 U64_MAX = 2**64 - 1
 
 TEXT = r'(?:[!-\[\]-~]|\\[0-3][0-7][0-7])+'
@@ -23,19 +22,37 @@ PLACE = rf'(?:\?|{SYMBOL}\+0x[0-9a-f]{{1,5}})'
 MODULE = r'(?: \[(?P<module>\w+)\])?'
 TAGGED = (rf'(?P<file>{TEXT}):(?P<line>\d+){MODULE} func:(?P<func>\w+)'
           rf'(?: name:(?P<name>{TEXT}))?')
+CALLER = rf'(?P<site>other|{PLACE}){MODULE}(?: func:(?P<func>\w+))?'
+LOCK_TYPES = ('mutex', 'rwsem-read', 'rwsem-write', 'percpu-rwsem-read',
+              'percpu-rwsem-write', 'rtmutex', 'semaphore', 'spinlock',
+              'rwlock-read', 'rwlock-write')
+LOCK_TYPE = '|'.join(LOCK_TYPES)
+BLAME = (rf'(?:task|work|irq|softirq):{TEXT}|(?:quota|cgroup):/{TEXT}?|'
+         'timer|idle|unknown').replace('+?', '*')
 CALLSITES = {
-    **dict.fromkeys(TAGGED_KINDS, TAGGED),
-    **dict.fromkeys(('sleep', 'isleep'), rf'(?P<site>{STACK})'),
+    'span': TAGGED,
+    **dict.fromkeys(('sleep', 'isleep'),
+                    rf'(?P<site>{STACK})(?: via:(?P<via>\w+))?'),
     **dict.fromkeys(('irqsoff', 'preemptoff', 'critical'),
                     rf'(?P<site>other|{PLACE}){MODULE}'),
-    'wakeup': r'(?P<site>other|class:(?:deadline|rt|fair))',
-    'timer': rf'(?P<site>\?|{SYMBOL}){MODULE}',
+    **dict.fromkeys(('wakeup', 'preempted', 'throttled'),
+                    r'(?P<site>other|class:(?:deadline|rt|fair))'),
+    **dict.fromkeys(('timer', 'call'), rf'(?P<site>\?|{SYMBOL}){MODULE}'),
+    **dict.fromkeys(('hardirq', 'softirq'), rf'(?P<site>other|name:{TEXT})'),
+    'lock': (rf'(?P<site>other|{PLACE}){MODULE}'
+             rf'(?: type:(?P<type>{LOCK_TYPE}))?'),
+    'reclaim': r'(?P<site>other|class:(?:direct|memcg|compaction))',
 }
+TRAILER = (r'(?: unbucketed:(?P<unbucketed>\d+))?'
+           r'(?: saturated:(?P<saturated>1))?(?: approx:(?P<approx>1))?'
+           rf'(?: lock:(?P<lock>{LOCK_TYPE}))?(?: owner:(?P<owner>\d+))?'
+           r'(?: frozen:(?P<frozen>1))?')
 ADDRESS = r'ffff[0-9a-f]{12}|0x[0-9a-f]{7}'
 # A frame of hex digits alone is an address that lost its "0x".
 HEX_FRAME = r'(?:^|;)[0-9a-f]{8,}(?:;|$)'
 TEXT_KEYS = {'kind', 'file', 'module', 'func', 'name', 'site', 'key', 'comm',
-             'worst_comm', 'holder_comm', 'buckets'}
+             'worst_comm', 'holder_comm', 'buckets', 'via', 'type', 'lock',
+             'blame'}
 
 pattern = functools.cache(re.compile)
 
@@ -108,6 +125,11 @@ def body(name, text):
     return [line for line in lines if not line.startswith('#')]
 
 
+@functools.cache
+def is_module():
+    return status().build == 'module'
+
+
 def check_stack(stack):
     check(pattern(STACK).fullmatch(stack) and
           not pattern(HEX_FRAME).search(stack), 'bad stack', stack)
@@ -115,9 +137,12 @@ def check_stack(stack):
 
 def parse_callsite(kind, text):
     """Parses the end of a line of a table."""
-    check(kind in CALLSITES, 'unknown kind', kind)
-    match = pattern(CALLSITES[kind] + r'(?: unbucketed:(?P<unbucketed>\d+))?'
-                    r'(?: saturated:(?P<saturated>1))?').fullmatch(text)
+    if kind in ('wait', 'iwait'):
+        form = CALLER if is_module() else TAGGED
+    else:
+        check(kind in CALLSITES, 'unknown kind', kind)
+        form = CALLSITES[kind]
+    match = pattern(form + TRAILER).fullmatch(text)
     check(match, f'bad callsite of kind {kind}', text)
     record = Record(kind=kind)
     for key, value in match.groupdict().items():
@@ -132,7 +157,9 @@ def callsite(record):
     """Returns the callsite of any record as the tables print it."""
     module = f' [{record.module}]' if record.module else ''
     if record.site:
-        return record.site + module
+        return record.site + module + ''.join(
+            f' {key}:{record[key]}' for key in ('func', 'via', 'type')
+            if key in record)
     name = f' name:{record.name}' if record.name else ''
     return f'{record.file}:{record.line}{module} func:{record.func}{name}'
 
@@ -172,14 +199,16 @@ def parse_record(line):
     check(not pattern(r'\\(?![0-3][0-7][0-7])').search(line), 'bad escape',
           line)
     record_type, *fields = line.split(' ')
-    record = Record(type=record_type)
+    record = Record(record=record_type)
     for field in fields:
         key, _, value = field.partition('=')
         check(key not in record and (value or key == 'buckets'), 'bad field',
               line)
         is_number = key not in TEXT_KEYS and value.lstrip('-').isdigit()
         record[key] = int(value) if is_number else value
-    if record.site:
+    if record.blame:
+        check(pattern(BLAME).fullmatch(record.blame), 'bad blame', line)
+    if record.site and record.site != '?':
         parse_callsite(record.kind, callsite(record))
     return record
 
@@ -223,18 +252,19 @@ def check_parts(row):
 def histograms(text=None):
     """Returns the rows, each with its parts by key in "parts"."""
     boot, *records = map(parse_record, body('histograms', text))
-    check(boot.type == 'boot', 'no boot record', boot)
+    check(boot.record == 'boot', 'no boot record', boot)
     rows = []
     for record in records:
         parse_tally(record)
-        if record.type == 'row':
+        if record.record == 'row':
             record['parts'] = {}
             rows.append(record)
             continue
-        check(record.type == 'part' and record.id == rows[-1].id and
+        check(record.record == 'part' and record.id == rows[-1].id and
               record.key not in rows[-1].parts and
-              pattern(r'other|(cpu|task):\d+|cgroup:/.*').fullmatch(
-                  record.key), 'bad part', record)
+              pattern(rf'other|(cpu|task):\d+|cgroup:/.*|comm:{TEXT}|'
+                      rf'blame:({BLAME})').fullmatch(record.key),
+              'bad part', record)
         rows[-1].parts[record.key] = record
     for row in rows:
         check_parts(row)
@@ -267,29 +297,53 @@ def pending(text=None):
     for line in body('pending', text):
         age, pid, comm, kind, rest = line.split(None, 4)
         check(kind in ('wait', 'iwait', 'sleep') and int(pid) > 0 and
-              pattern(TEXT).fullmatch(comm) and
-              (age != '-' or kind == 'sleep'), 'bad line in pending', line)
+              pattern(TEXT).fullmatch(comm), 'bad line in pending', line)
         wait = parse_callsite(kind, rest)
-        wait.update(age_ns=None if age == '-' else int(age), pid=int(pid),
-                    comm=comm)
+        wait.update(age_ns=int(age), pid=int(pid), comm=comm)
         waits.append(wait)
-    keys = [(wait.kind == 'iwait', wait.age_ns is None, -(wait.age_ns or 0))
-            for wait in waits]
+    keys = [(wait.kind == 'iwait', -wait.age_ns) for wait in waits]
     check(keys == sorted(keys), 'pending out of order', waits)
     return waits
 
 
+def with_causes(text):
+    """Returns the outliers and the longest, each with a list "causes"."""
+    records = []
+    for record in map(parse_record, body('outliers', text)):
+        if record.record == 'cause':
+            causes = records[-1].causes
+            check(record.seq == records[-1].seq and record.blame and
+                  record.hop == len(causes) < 4, 'bad cause', record)
+            causes.append(record)
+        else:
+            check(record.record in ('outlier', 'longest'), 'bad type', record)
+            record['causes'] = []
+            records.append(record)
+    return records
+
+
+def longest():
+    records = [record for record in with_causes(None)
+               if record.record == 'longest']
+    check(len({record.id for record in records}) == len(records),
+          'two longest of one row', records)
+    return records
+
+
 def outliers(text=None):
-    records = [parse_record(line) for line in body('outliers', text)]
+    records = [record for record in with_causes(text)
+               if record.record == 'outlier']
     numbers = [record.seq for record in records]
     check(len(records) <= 256 and numbers == sorted(set(numbers)),
           'bad sequence numbers', numbers)
     now_ns = time.monotonic_ns()
     for record in records:
-        check(record.type == 'outlier' and -1 <= record.prio <= 139 and
+        check(-1 <= record.prio <= 139 and
               record.cpu < os.cpu_count() and record.start_ns < now_ns * 1.01,
               'bad outlier', record)
         check_stack(record.stack)
+        check(pattern(r'\+0x[0-9a-f]+').sub('', record['frames']) ==
+              record.stack, 'frames differ from the stack', record)
         if record.holder_stack:
             check_stack(record.holder_stack)
         if record.end:
@@ -316,7 +370,8 @@ def rules():
     """Returns each rule with the number of sites that it reaches."""
     found = []
     for line in body('control', None):
-        match = pattern(r'(.+) # (\d+) sites').fullmatch(line)
+        match = pattern(r'(.+) # (\d+) sites'
+                        rf'( held_pid:\d+ held_comm:{TEXT})?').fullmatch(line)
         check(match, 'bad rule', line)
         found.append((match[1], int(match[2])))
     return found

@@ -36,16 +36,9 @@ def rights():
 
 
 class Access(guest.Case):
-    def libc(self):
-        try:
-            import ctypes
-        except ImportError:
-            self.skipTest("needs Python's ctypes")
-        return ctypes.CDLL(None)
-
     def capability_setter(self):
         """Returns a function that sets the effective capabilities."""
-        libc = self.libc()
+        libc = guest.libc()
         permitted = int(guest.read_file('/proc/self/status')
                         .partition('CapPrm:')[2].split()[0], 16)
 
@@ -75,7 +68,7 @@ class Access(guest.Case):
 
     def test_root_in_a_user_namespace(self):
         self.need('USER_NS')
-        libc = self.libc()
+        libc = guest.libc()
 
         def become():
             self.assertEqual(libc.unshare(CLONE_NEWUSER), 0)

@@ -6,7 +6,7 @@ from guest import loadable, matching, only, spans
 
 RULES = ['kind iwait off', 'kind wait split cpu', 'kind wakeup on',
          'module test_load threshold 1us', 'name value filter cgroup /later']
-CMDLINE = f'latency_stats="{"; ".join(RULES)}; limit memory 9M"'
+COMMANDS = '; '.join(RULES) + '; limit memory 9M'
 
 
 class BootRules(guest.Case):
@@ -21,6 +21,7 @@ class BootRules(guest.Case):
                           last_error='none')
 
     def test_rules_covered_the_initcalls(self):
+        self.need(build='builtin')
         rows = procfs.histograms()
         self.assertEqual(matching(rows, kind='iwait'), [])
         # Initcalls start threads, and wait for each to be created.

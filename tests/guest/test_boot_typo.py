@@ -3,7 +3,7 @@
 import guest
 import procfs
 
-CMDLINE = 'latency_stats="kind iwait off; treshold 1ms; disable"'
+COMMANDS = 'kind iwait off; treshold 1ms; disable'
 
 
 class BootTypo(guest.Case):

@@ -37,6 +37,9 @@ MISTAKES = {
     'split pid': 'pid',
     'split cgroup deep': 'deep',
     'split cpu 2': '2',
+    'split blame comm': 'comm',
+    'probe': 'probe',
+    'unprobe vfs_read': 'vfs_read',
     'filter': 'filter',
     'filter task 1': 'task',
     'filter pid': 'pid',
@@ -61,7 +64,9 @@ MISTAKES = {
 # The kinds without a file, and the option that builds each.
 OPTIONS = {'sleep': 'SCHED', 'isleep': 'SCHED', 'wakeup': 'SCHED',
            'irqsoff': 'CRITICAL', 'preemptoff': 'CRITICAL',
-           'critical': 'CRITICAL', 'timer': 'TIMERS'}
+           'critical': 'CRITICAL', 'timer': 'TIMERS', 'preempted': 'SCHED',
+           'throttled': 'SCHED', 'lock': 'STALLS', 'reclaim': 'STALLS',
+           'hardirq': 'STALLS', 'softirq': 'STALLS', 'call': 'CALLS'}
 
 
 class Case(guest.Case):
@@ -129,10 +134,11 @@ class Typing(Case):
             line 7 on; name a\040b\073\043\134 threshold 1.5s
             kind iwait threshold 1001ns; threshold off; name value split cpu
             func x split task; func y split cgroup; func z split cgroup 2
+            func v split comm; func u split blame cgroup 1
             func w split off; name value filter pid 1; func x filter cpu 0
             func y filter cgroup /a\040b\073\043; func z filter off''')
         saved, settings = procfs.read('control'), procfs.sites('test_spans')
-        self.assertEqual(len(rules()), 14)
+        self.assertEqual(len(rules()), 16)
         control('defaults')
         self.assertEqual(rules(), [])
         control(saved)
@@ -194,7 +200,8 @@ class Mistakes(Case):
 
     def test_kind_that_was_left_out_names_its_option(self):
         kinds = procfs.kinds()
-        self.assertCountEqual(kinds, OPTIONS)
+        self.assertCountEqual(kinds, [
+            *OPTIONS, *['wait', 'iwait'] * procfs.is_module()])
         for kind, option in OPTIONS.items():
             option = 'CODETAG_TIME_STATS_' + option
             self.assertFields(kinds[kind], state='off',

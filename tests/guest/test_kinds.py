@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import struct
 import subprocess
 import time
 
@@ -27,30 +28,44 @@ class Probes(guest.Case):
     TRACEPOINTS = ('sched_switch', 'sched_waking', 'sched_wakeup',
                    'sched_wakeup_new', 'irq_disable', 'irq_enable',
                    'preempt_disable', 'preempt_enable', 'cpu_idle',
-                   'hrtimer_expire_entry')
+                   'hrtimer_expire_entry', 'hrtimer_start', 'softirq_entry',
+                   'irq_handler_entry', 'contention_begin',
+                   'mm_vmscan_direct_reclaim_begin',
+                   'workqueue_execute_start')
 
     def attached(self):
-        hooks = {'sleep hooks'} if delays.sleep_hooks() else set()
-        return hooks | {name for name in self.TRACEPOINTS
-                        if delays.probes(text=name)}
+        """Returns the number of probes on each tracepoint that has any."""
+        return {name: count for name in self.TRACEPOINTS
+                if (count := delays.probes(text=name))}
 
     def test_kind_that_is_off_has_no_probe(self):
         self.need('TRACEPOINTS')
-        control('threshold 1s; split cpu; on')
-        self.assertEqual(self.attached(), set())
-        for kind in procfs.available_kinds():
+        # Only the module needs one to time waits.
+        at_rest = {'sched_switch': 1} if procfs.is_module() else {}
+        control('kind span threshold 1s; split cpu; on')
+        self.assertEqual(self.attached(), at_rest)
+        for kind in procfs.available_kinds().keys() - {'wait', 'iwait',
+                                                       'call'}:
             with self.subTest(kind):
                 control(f'kind {kind} on')
-                self.assertTrue(self.attached())
+                self.assertNotEqual(self.attached(), at_rest)
                 control(f'kind {kind} off')
-                self.assertEqual(self.attached(), set())
+                self.assertEqual(self.attached(), at_rest)
+
+    def test_blame_has_probes_only_while_a_rule_wants_it(self):
+        self.need(SCHED)
+        for rule in 'kind wait threshold 1s', 'kind iwait split blame':
+            control(rule)
+            self.assertIn('softirq_entry', self.attached())
+            control('defaults')
+            self.assertNotIn('softirq_entry', self.attached())
 
     def test_disable_detaches_the_probes(self):
         self.need(SCHED)
         control('kind wakeup on; kind sleep on; disable')
-        self.assertEqual(self.attached(), set())
+        self.assertEqual(self.attached(), {})
         control('enable')
-        self.assertLessEqual({'sched_switch', 'sleep hooks'}, self.attached())
+        self.assertIn('sched_waking', self.attached())
 
 
 class Sleeps(waiters.Case):
@@ -92,6 +107,44 @@ class Sleeps(waiters.Case):
             self.assertFields(row, kind='sleep', count=1)
             self.assertBetween(row.total_ns, 50 * MS, waits.elapsed_ns(pid))
 
+    def test_each_way_to_sleep_in_one_function_is_a_row(self):
+        holder = self.start('hold_locks')
+        pids = [self.start('one_of_three_ways', depth=way) for way in range(3)]
+        self.finish(holder)
+        for pid in pids:
+            self.finish(pid)
+        rows = calling(stats(), 'one_of_three_ways[test_waits]')
+        self.assertEqual(len({row.site for row in rows}), 1, rows)
+        self.assertRegex(' '.join(sorted(row.via.strip('_') for row in rows)),
+                         r'^(?=.*mutex_lock)(?=.*down_read)'
+                         r'(?=.*wait_for_co)\S+ \S+ \S+$')
+
+    def test_sleep_and_wakeup_meet(self):
+        pid = self.start_realtime('doze')
+        control(f'kind wakeup on; kind * filter pid {pid}')
+        waits.poke(pid, 1)
+        # Tracing makes stamps monotonic, so that both read back exactly.
+        ftrace.enable(self, 'codetag/latency', f'task_pid == {pid}')
+        waits.poke(pid, 5, MS)
+        events = [(ftrace.number(each, 'start_ns'),
+                   ftrace.number(each, 'duration_ns'))
+                  for each in ftrace.events('latency')]
+        self.assertEqual(len(events), 10)
+        for (start, ns), (woken, _) in zip(events[::2], events[1::2]):
+            self.assertEqual(start + ns, woken)
+
+    def test_walks_agree_with_the_unwinder(self):
+        self.need('X86_64', without=['UML'])
+        parameters = '/sys/module/latency_stats/parameters/'
+        self.set_file(parameters + 'verify_walks', 1)
+        before = int(guest.read_file(parameters + 'walks_verified'))
+        for scene in 'many_stacks', 'stale_frames':
+            waits.poke(self.start(scene), 100)
+        guest.run('sh', '-c', 'ls -lR /usr/share/doc/bash | wc')
+        # A walk that differs is a warning, which fails any test.
+        self.assertGreaterEqual(
+            int(guest.read_file(parameters + 'walks_verified')), before + 100)
+
     def test_sleep_ends_at_the_wakeup_not_when_the_task_runs(self):
         pid = self.start_realtime('doze')
         control(f'kind sleep filter pid {pid}; kind sleep threshold 1ns')
@@ -123,7 +176,6 @@ class Sleeps(waiters.Case):
         self.assertEqual(self.row_of('doze', stats()).count, 2)
 
     def test_one_task_that_sleeps_in_turns_at_two_places(self):
-        """The two stacks begin alike, and the last one is tried first."""
         for place in 'sspsppsss':
             if place == 's':
                 select.select([], [], [], 0.02)
@@ -135,7 +187,6 @@ class Sleeps(waiters.Case):
              for name in ('do_select', 'do_sys_poll')], [6, 3])
 
     def test_round_of_stacks_that_differ_in_one_frame(self):
-        """A task remembers three, so the rounds lie on both sides of that."""
         for places in 2, 3, 4, 8:
             pid = self.start('round_of_stacks', depth=places)
             control('reset')
@@ -280,6 +331,39 @@ class Timers(guest.Case):
         self.assertLess(only(stats(), site='hrtimer_wakeup').max_ns,
                         time.monotonic_ns())
         self.assertEqual(self.growth('lost_negative'), 0)
+
+    def timerfd(self, clock, expiry_ns):
+        libc = guest.libc()
+        fd = libc.timerfd_create(clock, 0)
+        self.addCleanup(os.close, fd)
+        absolute = 1
+        self.assertEqual(libc.timerfd_settime(fd, absolute, struct.pack(
+            '4l', 0, 0, *divmod(expiry_ns, guest.SECOND)), None), 0)
+        return fd
+
+    def assertLateAtMost(self, ns):
+        # From Linux 7.1 on, a timer that has expired already is not queued.
+        for row in matching(stats(), site='timerfd_tmrproc'):
+            self.assertBetween(row.max_ns, 0, ns)
+
+    def test_timer_that_is_armed_in_the_past(self):
+        control('kind timer on')
+        time.sleep(0.5)
+        self.assertLateAtMost(timed(
+            lambda: os.read(self.timerfd(time.CLOCK_MONOTONIC, 1), 8)))
+
+    def test_step_of_the_clock_is_no_lateness(self):
+        control('kind timer on')
+        fd = self.timerfd(time.CLOCK_REALTIME,
+                          time.time_ns() + 600 * guest.SECOND)
+        time.sleep(0.5)
+
+        def step(seconds):
+            time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
+        self.addCleanup(step, -3600)
+        outer = timed(lambda: (step(3600), os.read(fd, 8)))
+        only(stats(), site='timerfd_tmrproc', count=1)
+        self.assertLateAtMost(outer)
 
     def test_rows_of_a_module_leave_with_it(self):
         control('kind timer on; kind timer threshold 1ms')

@@ -42,6 +42,7 @@ class FullTable(waiters.Case):
 
 class Marks(guest.Case):
     def test_module_without_a_gpl_licence_waits(self):
+        self.need(build='builtin')
         foreign = guest.Module('test_foreign')
         self.addCleanup(foreign.unload)
         foreign.load()

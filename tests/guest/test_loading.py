@@ -25,7 +25,7 @@ class Loading(guest.Case):
         self.assertFields(only(rows, kind='span'), name='init', count=1,
                           total_ns=7000, line=line_of('test_load.c', '"init"'))
         self.assertFields(only(rows, kind='wait'), count=1,
-                          line=line_of('test_load.c', 'wait_event_timeout'))
+                          **guest.wait_at('test_load.c', 'wait_event_timeout'))
 
     def test_event_in_a_parameter_setter_counts(self):
         loadable.load('early_ns=300', 'early_ns=500')

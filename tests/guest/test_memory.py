@@ -51,6 +51,22 @@ class Memory(guest.Case):
             return only(histograms(), name='value').buckets
         eventually(stored_again, 'storage after the cap was raised')
 
+    def test_parts_leave_storage_to_rows(self):
+        control('kind *wait off; reset; limit memory 1M; '
+                'func burst_sites split task')
+        spans.record(100, 999)
+
+        def parts_give_way():
+            guest.Thread(lambda: (spans.burst(100, 20), time.sleep(0.05)))
+            time.sleep(0.05)
+            return self.growth('lost_parts') > 5000
+        eventually(parts_give_way, 'parts to use up their share')
+        time.sleep(0.2)
+        spans.record(guest.SECOND, 99)
+        row = only(stats(), name='value')
+        self.assertIsNone(row.unbucketed)
+        self.assertNear(row.p99_ns, guest.SECOND, 0.02)
+
     def test_low_cap_discards_nothing(self):
         self.burst(100, 4)
         before = matching(histograms(), func='burst_sites')

@@ -26,7 +26,7 @@ class Pending(waiters.Case):
     def test_wait_shows_with_its_age(self):
         pid = self.assertAges(
             'plain_wait', kind='wait', module='test_waits', func='plain_wait',
-            line=guest.line_of('scenes.c', '\twait_event(w->wq'))
+            **guest.wait_at('scenes.c', '\twait_event(w->wq'))
         self.assertEqual(matching(procfs.stats(), func='plain_wait'), [])
         self.finish(pid)
         self.assertEqual(self.pending_of(pid), [])
@@ -38,12 +38,13 @@ class Pending(waiters.Case):
         control('reset')
         self.assertGreater(only(pending(), pid=pid).age_ns, 49 * MS)
 
-    def test_oldest_first_then_unknown_then_idle(self):
-        idle, old, unknown, young = map(
-            self.start, ('idle_wait', 'plain_wait', 'doze', 'plain_wait'))
-        expected = [old, young, unknown, idle]
-        self.assertEqual([wait.pid for wait in pending()
-                          if wait.pid in expected], expected)
+    def test_oldest_first_and_the_idle_last(self):
+        pids = []
+        for scene in 'idle_wait', 'plain_wait', 'doze', 'plain_wait':
+            pids.append(self.start(scene))
+            time.sleep(0.2)  # An estimate may be off by the task's last run.
+        self.assertEqual([wait.pid for wait in pending() if wait.pid in pids],
+                         pids[1:] + pids[:1])
 
     def test_tasks_blocked_on_locks_show_with_their_stack(self):
         self.start('hold_locks')
@@ -52,7 +53,7 @@ class Pending(waiters.Case):
         waits = pending()
         for scene, pid in pids.items():
             wait = only(waits, pid=pid)
-            self.assertFields(wait, kind='sleep', age_ns=None)
+            self.assertFields(wait, kind='sleep', approx=1)
             self.assertIn(f'{scene}[test_waits]', wait.frames)
             self.assertNotIn('__schedule', wait.frames)
 
@@ -60,8 +61,52 @@ class Pending(waiters.Case):
         self.need('CODETAG_TIME_STATS_SCHED')
         earlier = self.start('doze')
         control('kind sleep on')
-        self.assertAges('doze', kind='sleep')
-        self.assertIsNone(only(pending(), pid=earlier).age_ns)
+        self.assertAges('doze', kind='sleep', approx=None)
+        self.assertFields(only(pending(), pid=earlier), approx=1)
+
+    def test_age_is_estimated_without_that_kind(self):
+        began = time.monotonic_ns()
+        pid = self.start('doze')
+        time.sleep(0.3)
+        wait = only(pending(), pid=pid, approx=1)
+        self.assertBetween(wait.age_ns, 280 * MS,
+                           time.monotonic_ns() - began + 20 * MS)
+
+    def test_lock_and_its_owner(self):
+        self.need(without=['PREEMPT_RT'])
+        for rule in 'defaults', 'kind lock on':
+            control(rule)
+            holder = self.start('hold_locks')
+            pids = [self.start(scene) for scene in (
+                'take_mutex', 'take_mutex', 'take_rwsem', 'take_semaphore')]
+            # Later kernels keep no list head in a lock to find it by.
+            known = rule != 'defaults' or os.uname().release < '7'
+            owner = holder if known else None
+            waits = pending()
+            self.assertEqual(
+                [(only(waits, pid=pid).lock, only(waits, pid=pid).owner)
+                 for pid in pids],
+                [('mutex', owner), ('mutex', owner), ('rwsem-read', owner),
+                 ('semaphore', None)], rule)
+            guest.waits.stop_all()
+
+    def test_frozen_task(self):
+        self.make_cgroup('/ice')
+        pid = self.fork(lambda: time.sleep(600), cgroup='/ice')
+        self.assertEqual(self.pending_of(pid), [])
+        guest.write_file(guest.CGROUP_ROOT + '/ice/cgroup.freeze', 1)
+        guest.eventually(lambda: matching(pending(), pid=pid, frozen=1),
+                         'a frozen task')
+
+    def test_frozen_file_system(self):
+        folder = self.mount('ext4', self.disk())
+        guest.run('fsfreeze', '-f', folder)
+        pid = self.fork(lambda: os.mkdir(folder + '/new'))
+        self.addCleanup(guest.run, 'fsfreeze', '-u', folder)
+        guest.eventually(lambda: [
+            wait for wait in matching(pending(), pid=pid,
+                                      lock='percpu-rwsem-read')
+            if wait.age_ns > 100 * MS], 'a writer with its age')
 
     def test_idle_sleeps_and_open_spans_are_not_listed(self):
         pids = self.start('doze_interruptibly'), self.start('doze_idly')

@@ -1,13 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which sites a rule reaches, and which rule wins."""
+import fnmatch
+
 import guest
 import procfs
-from guest import MS, line_of, loadable, matching, only, spans
+import waiters
+from guest import MS, line_of, loadable, matching, only, spans, waits
 from procfs import control, kinds, rules, sites, stats
 
 
 def site(name='value'):
     return only(sites('name=' + name), name=name)
+
+
+def untagged_waits(selectors):
+    """How many of the module's kinds wait and iwait a rule counts."""
+    words = selectors.split()
+    selector = dict(zip(words[::2], words[1::2]))
+    if not procfs.is_module() or selector.keys() - {'func', 'module', 'kind'}:
+        return 0
+    return len(fnmatch.filter(['wait', 'iwait'], selector.get('kind', '*')))
 
 
 class Selectors(guest.Case):
@@ -16,13 +28,13 @@ class Selectors(guest.Case):
     def assertReaches(self, selectors, expected):
         """Checks the sites that a rule turns off, and its own count."""
         control(f'defaults; {selectors} off')
-        reached = matching(sites('state=off'), type='site')
+        reached = matching(sites('state=off'), record='site')
         wanted = [each for each in self.sites if expected(each)]
         self.assertEqual([each.id for each in reached],
                          [each.id for each in wanted], selectors)
-        self.assertEqual([count for _, count in rules()], [len(wanted)],
-                         selectors)
-        return len(wanted)
+        self.assertEqual([count for _, count in rules()],
+                         [len(wanted) + untagged_waits(selectors)], selectors)
+        return len(wanted) + untagged_waits(selectors)
 
     def check(self, table, nothing=()):
         self.sites = sites('site id=')
@@ -32,10 +44,13 @@ class Selectors(guest.Case):
             self.assertReaches(selectors, lambda each: False)
 
     def test_file(self):
+        if not procfs.is_module():
+            self.check({
+                'file fs/pipe.c': lambda s: s.file == 'fs/pipe.c',
+                'file pipe.c': lambda s: s.file.endswith('/pipe.c'),
+                'file fs/*': lambda s: s.file.startswith('fs/'),
+            })
         self.check({
-            'file fs/pipe.c': lambda s: s.file == 'fs/pipe.c',
-            'file pipe.c': lambda s: s.file.endswith('/pipe.c'),
-            'file fs/*': lambda s: s.file.startswith('fs/'),
             'file spans.[ch]': lambda s: s.file.rpartition('/')[2] in (
                 'spans.c', 'spans.h'),
         }, nothing=['file ipe.c', 'file fs'])
@@ -86,7 +101,7 @@ class Selectors(guest.Case):
 
         def kinds_on():
             return {name for name, kind in kinds().items()
-                    if kind.state == 'on'}
+                    if kind.state == 'on'} - {'wait', 'iwait'}
         control('on')
         self.assertEqual(kinds_on(), set())
         control('kind *sleep on')
@@ -104,6 +119,46 @@ class Selectors(guest.Case):
                          {'iwait', 'isleep'})
         control('kind i* threshold 8s')
         self.assertNotIn('off', {ns for _, ns in thresholds()})
+
+
+class Symbols(waiters.Case):
+    """func and module pick among the rows without a file."""
+
+    def setUp(self):
+        self.need('CODETAG_TIME_STATS_SCHED')
+        super().setUp()
+
+    def doze(self):
+        """Returns the sleeps that are counted of two scenes, 3 each."""
+        for scene in 'doze', 'doze_killably':
+            waits.poke(self.start(scene), 3)
+        return {row.frames[0]: row for row in matching(stats(), kind='sleep')}
+
+    def test_by_the_innermost_frame(self):
+        control('kind sleep func doze_kill* on')
+        self.assertEqual({name: row.count for name, row in self.doze().items()},
+                         {'doze_killably[test_waits]': 3})
+
+    def test_by_any_frame_and_its_module(self):
+        control('kind sleep func waiter_main module test-waits on')
+        self.assertCountEqual(self.doze(), ['doze[test_waits]',
+                                            'doze_killably[test_waits]'])
+
+    def test_not_without_a_kind(self):
+        control('kind sleep on; func doze off; module test_waits off')
+        self.assertIn('doze[test_waits]', self.doze())
+
+    def test_rows_that_are_there_follow_new_rules(self):
+        control('kind sleep module test_waits on')
+        self.doze()
+        control('kind sleep func doze reset; kind sleep func doze_killably '
+                'threshold 1ns')
+        rows = self.doze()
+        self.assertEqual([rows[f'{name}[test_waits]'].count
+                          for name in ('doze', 'doze_killably')], [3, 6])
+        self.assertEqual([outlier.frames[0] for outlier in
+                          self.new_outliers()],
+                         ['doze_killably[test_waits]'] * 3)
 
 
 class Precedence(guest.Case):
@@ -146,7 +201,8 @@ class Precedence(guest.Case):
         control('name value kind span off; name value kind span split cpu; '
                 'func record off; kind span name value on')
         self.assertEqual(len(rules()), 3)
-        self.assertEqual(rules()[1], ('func record off', 1))
+        self.assertEqual(rules()[1], ('func record off',
+                                      1 + untagged_waits('func record')))
         self.assertFields(site(), state='on', split='cpu')
 
     def test_forget_drops_rules_with_exactly_these_selectors(self):
@@ -156,8 +212,9 @@ class Precedence(guest.Case):
         self.assertFields(site(), state='on', threshold_ns=2000 * MS,
                           split='cpu', filter='pid:1')
         control('forget')
-        self.assertEqual(rules(), [('func record threshold 2s', 1),
-                                   ('name val* split cpu', 1)])
+        self.assertEqual(rules(), [
+            ('func record threshold 2s', 1 + untagged_waits('func record')),
+            ('name val* split cpu', 1)])
 
     def test_defaults_keeps_the_events(self):
         spans.record(1)
@@ -170,10 +227,12 @@ class Precedence(guest.Case):
         self.addCleanup(loadable.unload)
         control('module test-load kind wait off; name init threshold 1us; '
                 'name init split cpu')
-        self.assertEqual([count for _, count in rules()], [0, 0, 0])
+        self.assertEqual([count for _, count in rules()],
+                         [untagged_waits('module m kind wait'), 0, 0])
         for loads in 1, 2:
             loadable.load()
-            self.assertEqual([count for _, count in rules()], [3, 1, 1])
+            self.assertEqual([count for _, count in rules()],
+                             [1 if procfs.is_module() else 3, 1, 1])
             row = only(procfs.histograms(), module='test_load')
             self.assertFields(row, name='init', split='cpu')
             self.assertEqual(row.parts[f'cpu:{row.worst_cpu}'].count, 1)

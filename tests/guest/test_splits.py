@@ -52,6 +52,18 @@ class Splits(Case):
                               comm='worker', min_ns=ns, max_ns=ns, worst_ns=ns,
                               buckets={procfs.bucket_of(ns): 10})
 
+    def test_by_name_adds_up_short_lived_tasks(self):
+        control('name value split comm')
+        for name in guest.HOSTILE_NAMES * 2:
+            in_thread(spans.record, 5, comm=name)
+        self.assertEqual(totals(), {'comm:' + procfs.escape(name): 10
+                                    for name in guest.HOSTILE_NAMES})
+
+    def test_kind_without_a_blame_has_only_other(self):
+        control('name value split blame')
+        spans.record(5)
+        self.assertEqual(totals(), {'other': 5})
+
     def test_by_cgroup_at_each_depth(self):
         for depth, expected in {
                 '': {'/': 1, '/a': 10, '/a/b': 100, '/a/b/c': 1000,

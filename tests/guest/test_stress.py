@@ -6,6 +6,8 @@ import guest
 import procfs
 from procfs import control
 
+NEED_A_CAUSE = {'throttled', 'lock', 'reclaim'}
+
 
 class Stress(guest.Case):
     def under_load(self, *command):
@@ -13,14 +15,17 @@ class Stress(guest.Case):
         kinds = procfs.available_kinds()
         control(''.join(f'kind {kind} on; ' for kind in kinds) +
                 'threshold 20ms; kind wait split cgroup; kind iwait split cpu;'
-                'kind wakeup split task')
+                'kind wakeup split task; kind *sleep split blame;'
+                'kind preempted split blame cgroup; kind lock split comm')
+        if 'call' in kinds:
+            control('probe vfs_read; probe schedule_timeout')
         load = guest.Thread(guest.run, *command)
         while load.is_alive():
             procfs.read_everything()
             load.join(3)
         output = load.result()
         control('disable')
-        self.assertLessEqual({'wait', 'iwait', *kinds},
+        self.assertLessEqual({'wait', 'iwait', *kinds} - NEED_A_CAUSE,
                              {row.kind for row in procfs.histograms()})
         return output
 

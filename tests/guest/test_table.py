@@ -91,10 +91,12 @@ class Files(guest.Case):
         lines = [row.line for row in matching(rows, module='test_spans')
                  if row.file.endswith('/spans.c') or row.file == 'spans.c']
         self.assertNotEqual(lines, sorted(lines, key=str))
-        self.assertTrue(any(row.file and not row.module for row in rows))
+        self.assertEqual(any(row.file and not row.module for row in rows),
+                         not procfs.is_module())
         self.assertIsNone(rows[-1].file)
 
     def test_built_in_paths_are_relative_to_the_tree(self):
+        self.need(build='builtin')
         files = {site.file for site in procfs.sites('site id=')
                  if not site.module}
         self.assertIn('fs/pipe.c', files)

@@ -11,7 +11,8 @@ import waiters
 from guest import MS, loadable, only, run, spans, temporary, waits
 from procfs import control, histograms
 
-FIELDS = 'id', 'task_pid', 'start_ns', 'duration_ns', 'kind', 'callsite'
+FIELDS = ('id', 'task_pid', 'start_ns', 'duration_ns', 'kind', 'callsite',
+          'blame')
 
 
 class Tracepoints(waiters.Case):

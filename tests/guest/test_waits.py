@@ -10,7 +10,7 @@ import time
 import guest
 import procfs
 import waiters
-from guest import MS, eventually, line_of, loadable, matching, only, waits
+from guest import MS, eventually, loadable, matching, only, waits
 from procfs import control, histograms, stats
 from waiters import ERESTARTSYS
 
@@ -25,9 +25,10 @@ class Listed:
             return bool(re.search(words, text))
 
         self.line, self.text = line, text
-        interruptible = says('_interruptible|_freezable|TASK_INTERRUPTIBLE')
+        interruptible = says('_interruptible|_freezable|TASK_INTERRUPTIBLE|'
+                             'w->state')
         self.kind = 'iwait' if interruptible or says('(?i)_idle') else 'wait'
-        self.takes_signals = interruptible or says('(?i)killable|w->state')
+        self.takes_signals = interruptible or says('(?i)killable')
         self.has_timeout = says('timeout')
         self.ends_when_woken = says('wait_woken')
         # The locked forms sleep without a second look at their condition.
@@ -66,11 +67,13 @@ class EveryWait(waiters.Case):
         for pid, wait in started.items():
             with self.subTest(wait.text):
                 self.assertEqual(
-                    [(os.path.basename(row.file), row.line, row.module,
-                      row.func, row.kind, row.count)
+                    [(row.module, row.func, row.kind, row.count)
                      for row, _ in events_of(pid)],
-                    [('wait_list.h', wait.line, 'test_waits',
-                      f'wait_at_{wait.line}', wait.kind, 1)])
+                    [('test_waits', f'wait_at_{wait.line}', wait.kind, 1)])
+                if not procfs.is_module():
+                    row = events_of(pid)[0][0]
+                    self.assertEqual((os.path.basename(row.file), row.line),
+                                     ('wait_list.h', wait.line))
                 self.assertBetween(events_of(pid)[0][1].total_ns, least_ns,
                                    waits.elapsed_ns(pid))
         self.assertEqual([wait for wait in procfs.pending()
@@ -155,9 +158,10 @@ class EveryWait(waiters.Case):
     def test_each_is_pending_once(self):
         started = self.start_all(listed())
         self.assertCountEqual(
-            [(wait.pid, wait.kind, wait.line) for wait in procfs.pending()
+            [(wait.pid, wait.kind, wait.func) for wait in procfs.pending()
              if wait.pid in started],
-            [(pid, wait.kind, wait.line) for pid, wait in started.items()])
+            [(pid, wait.kind, f'wait_at_{wait.line}')
+             for pid, wait in started.items()])
 
 
 class Shapes(waiters.Case):
@@ -172,7 +176,7 @@ class Shapes(waiters.Case):
         waits.poke(pid, 3)
         self.finish(pid)
         row = only(stats(), func='two_prepares')
-        self.assertFields(row, count=1, line=line_of(
+        self.assertFields(row, count=1, **guest.wait_at(
             'scenes.c', 'prepare_to_wait(&w->wq, &entry'))
         self.assertBetween(row.total_ns, HOLD_MS * MS, waits.elapsed_ns(pid))
 
@@ -186,7 +190,8 @@ class Shapes(waiters.Case):
         self.assertEqual(self.pending_of(pid), [])
 
         rows = matching(stats(), module='test_waits', count=1)
-        outer, inner = only(rows, line=outer.line), only(rows, line=inner.line)
+        outer, inner = (only(rows, line=wait.line) if wait.line else
+                        only(rows, site=wait.site) for wait in (outer, inner))
         self.assertBetween(inner.total_ns, HOLD_MS * MS, outer.total_ns)
         self.assertBetween(outer.total_ns, inner.total_ns,
                            waits.elapsed_ns(pid))
@@ -253,7 +258,7 @@ class Abandoned(guest.Case):
         loadable.unload()
         # Both tasks have let go of their pointer into the module.
         self.assertEqual(self.growth('lost_waits_abandoned') - abandoned, 2)
-        self.assertEqual(only(procfs.pending(), pid=pid).file, 'fs/pipe.c')
+        self.assertTrue(guest.in_pipe_read(only(procfs.pending(), pid=pid)))
         self.assertNotIn('test_load', procfs.read('pending'))
         # The tags of this load are likely to lie where the old ones did.
         loadable.time_out(MS)
@@ -266,6 +271,8 @@ class Abandoned(guest.Case):
 class RealCallers(guest.Case):
     def block_and_wake(self, block, wake, **site):
         control('kind iwait split task')
+        if procfs.is_module():
+            del site['file']
         thread = guest.Thread(guest.timed, block)
         eventually(lambda: matching(procfs.pending(), pid=thread.native_id,
                                     **site), f'a wait at {site}')
@@ -274,7 +281,7 @@ class RealCallers(guest.Case):
         outer = thread.result()
         part, = [part for row in histograms() for part in row.parts.values()
                  if part.key == f'task:{thread.native_id}' and
-                 matching([row], kind='iwait', **site)]
+                 matching([row], **{'kind': 'iwait', **site})]
         self.assertEqual(part.count, 1)
         self.assertBetween(part.total_ns, 100 * MS, outer)
 
@@ -284,6 +291,15 @@ class RealCallers(guest.Case):
         self.addCleanup(os.close, writer)
         self.block_and_wake(lambda: os.read(reader, 1),
                             lambda: os.write(writer, b'x'), file='fs/pipe.c')
+
+    def test_idle_unix_socket_is_no_wait(self):
+        """af_unix.c passes the task's state in a variable."""
+        self.need('UNIX')
+        ours, theirs = socket.socketpair()
+        self.addCleanup(ours.close)
+        self.addCleanup(theirs.close)
+        self.block_and_wake(lambda: ours.recv(1), lambda: theirs.send(b'x'),
+                            file='net/unix/af_unix.c', kind='iwait')
 
     def test_udp_receive(self):
         self.need('INET')

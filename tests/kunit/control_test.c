@@ -3,7 +3,9 @@
 #include <linux/delay.h>
 #include <linux/prandom.h>
 
-#include "../rules.h"
+#include "../control/parse.h"
+#include "../control/rules.h"
+#include "../sources/kinds.h"
 #include "helpers.h"
 
 static const char *const spellings[][2] = {
@@ -19,6 +21,9 @@ static const char *const spellings[][2] = {
 	{ "name \\000 split OFF", "name \\000 split off" },
 	{ "line 7-7 file a.c split cpu", "file a.c line 7 split cpu" },
 	{ "module [a-c]-* line 5-90 filter cpu 0", "line 5-90 module [a-c]_* filter cpu 0" },
+	{ "split COMM", "split comm" },
+	{ "name n split blame", "name n split blame" },
+	{ "hold; func f off", "" },
 	{ "filter pid 32000", "filter pid 32000" },
 	{ "off; threshold 1s; on; forget; func f off", "func f off" },
 	{ "func f off; defaults; func g off; func g on; reset", "func g on" },
@@ -43,6 +48,12 @@ static const char *const mistakes[][2] = {
 	{ "line 0x10 on", "'0x10'" },
 	{ "split", "'split'" },
 	{ "split cgroup deep", "'deep'" },
+	{ "split blame task", "'task'" },
+	{ "split blame cgroup x", "'x'" },
+	{ "probe", "'probe'" },
+	{ "kind call probe f", "'probe'" },
+	{ "unprobe never", "'never'" },
+	{ "hold on", "'on'" },
 	{ "filter pid 0", "'0'" },
 	{ "filter cpu 99999", "'99999'" },
 	{ "filter cpu ,", "','" },
@@ -88,9 +99,9 @@ static void a_mistake_is_named_and_changes_nothing(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(mistakes); i++) {
 		snprintf(commands, sizeof(commands), "defaults;reset;disable;%s", mistakes[i][0]);
 		KUNIT_EXPECT_EQ_MSG(test, tstat_test_write(commands), -EINVAL, "%s", commands);
-		KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(tstat_last_error(), mistakes[i][1]),
-					  "%s", tstat_last_error());
-		KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_last_error(), "expected"));
+		KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(tstat_test_error(), mistakes[i][1]),
+					  "%s", tstat_test_error());
+		KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_test_error(), "expected"));
 	}
 	KUNIT_EXPECT_STREQ(test, rules_text(test), "func kept off");
 	KUNIT_EXPECT_EQ(test, tstat_test_row(test, "kept")->count, 1);
@@ -131,6 +142,23 @@ static void only_a_longer_event_is_an_outlier(struct kunit *test)
 					   " func=count_after_hit name=ruled stack="));
 }
 
+static void a_held_rule_is_its_holders_alone(struct kunit *test)
+{
+	struct tstat_writer first = { }, second = { };
+	char hold[][32] = { "hold; name ruled off", "hold; name ruled off" };
+
+	KUNIT_ASSERT_EQ(test, tstat_control_write(&first, hold[0], strlen(hold[0])), 0);
+	KUNIT_EXPECT_EQ(test, tstat_control_write(&second, hold[1], strlen(hold[1])), 0);
+	CONTROL(test, "name ruled forget; func kept off");
+	KUNIT_EXPECT_EQ(test, tstat_rules_in_force()->count, 3);
+
+	tstat_control_close(&first);
+	KUNIT_EXPECT_EQ(test, count_after_hit(test), 0);
+	tstat_control_close(&second);
+	KUNIT_EXPECT_EQ(test, count_after_hit(test), 1);
+	KUNIT_EXPECT_STREQ(test, rules_text(test), "func kept off");
+}
+
 static void every_rule_can_be_replaced_at_the_limit(struct kunit *test)
 {
 	char *buf = kunit_kmalloc(test, TSTAT_MAX_WRITE, GFP_KERNEL);
@@ -145,8 +173,8 @@ static void every_rule_can_be_replaced_at_the_limit(struct kunit *test)
 		CONTROL(test, buf);
 
 	KUNIT_EXPECT_EQ(test, tstat_test_write("line 9999 off"), -EINVAL);
-	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_last_error(), "too many rules"));
-	KUNIT_EXPECT_EQ(test, tstat_rules.count, TSTAT_MAX_RULES);
+	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_test_error(), "too many rules"));
+	KUNIT_EXPECT_EQ(test, tstat_rules_in_force()->count, TSTAT_MAX_RULES);
 	CONTROL(test, "line 1 forget; line 9999 off");
 }
 
@@ -156,7 +184,7 @@ static void a_missing_kind_names_its_option(struct kunit *test)
 		kunit_skip(test, "this kernel has every kind");
 
 	KUNIT_EXPECT_EQ(test, tstat_test_write("kind irqsoff on"), -EINVAL);
-	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_last_error(),
+	KUNIT_EXPECT_NOT_NULL(test, strstr(tstat_test_error(),
 					   "CONFIG_CODETAG_TIME_STATS_CRITICAL"));
 }
 
@@ -170,12 +198,12 @@ static void no_stamp_counts_while_probes_are_away(struct kunit *test)
 
 	CONTROL(test, "kind sleep on");
 	stamp = code_tag_time_stats_now();
-	KUNIT_EXPECT_TRUE(test, tstat_stamp_is_current(CODE_TAG_SLEEP, stamp));
+	KUNIT_EXPECT_TRUE(test, tstat_stamp_is_current(&tstat_sleep_kind, stamp));
 	CONTROL(test, "disable");
-	KUNIT_EXPECT_FALSE(test, tstat_stamp_is_current(CODE_TAG_SLEEP, stamp));
+	KUNIT_EXPECT_FALSE(test, tstat_stamp_is_current(&tstat_sleep_kind, stamp));
 	fsleep(100);
 	CONTROL(test, "enable");
-	KUNIT_EXPECT_FALSE(test, tstat_stamp_is_current(CODE_TAG_SLEEP, stamp));
+	KUNIT_EXPECT_FALSE(test, tstat_stamp_is_current(&tstat_sleep_kind, stamp));
 }
 
 #define PICK(rnd, array)	((array)[prandom_u32_state(rnd) % ARRAY_SIZE(array)])
@@ -187,7 +215,7 @@ static void make_fuzz(struct rnd_state *rnd, struct tstat_text *input)
 		"file", "line", "func", "module", "name", "kind", "on", "off", "threshold", "split",
 		"filter", "cpu", "task", "cgroup", "pid", "forget", "reset", "limit", "memory", "*",
 		"wait", "1", "0-1", "5ms", "1.", "/a/../b/", "[", "\\", "\\377", ";", "#", "\n",
-		"-",
+		"-", "comm", "blame", "hold", "unprobe",
 	};
 	unsigned int n = 1 + prandom_u32_state(rnd) % 6;
 
@@ -213,7 +241,7 @@ static int parse_and_print(struct tstat_text *input, struct tstat_text *out)
 			tstat_put_rule(out, rule);
 			tstat_puts(out, "\n");
 		}
-		tstat_rule_free(rule);
+		tstat_rule_put(rule);
 	}
 	return err;
 }
@@ -265,7 +293,7 @@ static void fuzzed_writes_apply_whole_or_not_at_all(struct kunit *test)
 		const char *before = rules_text(test);
 
 		make_fuzz(&rnd, &input);
-		if (tstat_control_write(input.buf, input.len))
+		if (tstat_test_write(input.buf))
 			KUNIT_ASSERT_STREQ(test, rules_text(test), before);
 	}
 }
@@ -275,6 +303,7 @@ static struct kunit_case control_cases[] = {
 	KUNIT_CASE(a_mistake_is_named_and_changes_nothing),
 	KUNIT_CASE(the_last_matching_rule_wins),
 	KUNIT_CASE(only_a_longer_event_is_an_outlier),
+	KUNIT_CASE(a_held_rule_is_its_holders_alone),
 	KUNIT_CASE(every_rule_can_be_replaced_at_the_limit),
 	KUNIT_CASE(a_missing_kind_names_its_option),
 	KUNIT_CASE(no_stamp_counts_while_probes_are_away),

@@ -3,7 +3,9 @@
 #include <linux/latency_pool.h>
 #include <linux/slab.h>
 
-#include "../parts.h"
+#include "../core/lock.h"
+#include "../core/parts.h"
+#include "../core/sites.h"
 #include "helpers.h"
 
 struct search {
@@ -15,11 +17,21 @@ static unsigned long saved_limit;
 
 int tstat_test_write(const char *commands)
 {
+	struct tstat_writer writer = { };
 	char *copy = kstrdup(commands, GFP_KERNEL);
-	int err = copy ? tstat_control_write(copy, strlen(copy)) : -ENOMEM;
+	int err = copy ? tstat_control_write(&writer, copy, strlen(copy)) : -ENOMEM;
 
+	tstat_control_close(&writer);
 	kfree(copy);
 	return err;
+}
+
+const char *tstat_test_error(void)
+{
+	static char error[TSTAT_ERROR_SIZE];
+
+	tstat_last_error(error);
+	return error;
 }
 
 int tstat_test_init(struct kunit *test)
@@ -41,10 +53,16 @@ static void sum_part(struct tstat_part *part, void *summary)
 
 static void sum_if_named(struct code_tag_row *row, void *arg)
 {
-	const char *name = tstat_site_name(tstat_row_site(row));
+	struct tstat_text scratch = tstat_locked_scratch();
+	struct tstat_callsite callsite;
 	struct search *search = arg;
+	const char *name;
 
-	if (!name || strcmp(name, search->name))
+	if (!(row->settings & CODE_TAG_NAMED))
+		return;
+	tstat_row_describe(row, &callsite, &scratch);
+	name = callsite.fields[TSTAT_NAME];
+	if (strcmp(name, search->name))
 		return;
 	latency_summary_add_tally(search->summary, &row->tally);
 	tstat_visit_parts(row, sum_part, search->summary);
@@ -56,9 +74,8 @@ void tstat_test_sum(struct latency_summary *summary, const char *name)
 	struct search search = { summary, name };
 
 	latency_summary_clear(summary);
-	tstat_lock();
+	guard(mutex)(&tstat_mutex);
 	tstat_visit_sites(sum_if_named, &search);
-	tstat_unlock();
 }
 
 struct latency_summary *tstat_test_row(struct kunit *test, const char *name)
@@ -73,13 +90,11 @@ struct latency_summary *tstat_test_row(struct kunit *test, const char *name)
 KUNIT_DEFINE_ACTION_WRAPPER(free_text, kvfree, const void *);
 
 /* Returns a file's text, without its version line. */
-char *tstat_test_render(struct kunit *test, void (*show)(struct tstat_text *out))
+char *tstat_test_render(struct kunit *test, int (*show)(struct tstat_text *out))
 {
 	struct tstat_text text = { .gfp = GFP_KERNEL };
 
-	tstat_lock();
-	show(&text);
-	tstat_unlock();
+	KUNIT_EXPECT_EQ(test, show(&text), 0);
 	tstat_put(&text, "", 1);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_text, text.buf), 0);
 	KUNIT_ASSERT_FALSE(test, text.failed);

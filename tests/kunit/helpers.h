@@ -4,18 +4,21 @@
 
 #include <kunit/test.h>
 
-#include "../latency.h"
+#include "../control/control.h"
+#include "../core/record.h"
+#include "../proc/show.h"
 
 int tstat_test_init(struct kunit *test);
 void tstat_test_exit(struct kunit *test);
 int tstat_test_write(const char *commands);
+const char *tstat_test_error(void);
 struct latency_summary *tstat_test_row(struct kunit *test, const char *name);
 void tstat_test_sum(struct latency_summary *summary, const char *name);
-char *tstat_test_render(struct kunit *test, void (*show)(struct tstat_text *out));
+char *tstat_test_render(struct kunit *test, int (*show)(struct tstat_text *out));
 bool tstat_test_is_ordered(const struct latency_summary *summary);
 
 #define CONTROL(test, commands)							\
-	KUNIT_ASSERT_EQ_MSG(test, tstat_test_write(commands), 0, "%s", tstat_last_error())
+	KUNIT_ASSERT_EQ_MSG(test, tstat_test_write(commands), 0, "%s", tstat_test_error())
 
 /* Within the 2% that the interface promises. */
 #define EXPECT_NEAR(test, got, want)						\

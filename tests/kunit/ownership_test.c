@@ -9,7 +9,7 @@
 #include <linux/latency_pool.h>
 #include <linux/sched/task.h>
 
-#include "../parts.h"
+#include "../core/parts.h"
 #include "helpers.h"
 
 #define LINGER_NS	(500 * NSEC_PER_MSEC)

@@ -3,7 +3,6 @@
 #include <linux/delay.h>
 #include <linux/wait.h>
 
-#include "../clock.h"
 #include "helpers.h"
 
 static void a_span_is_as_long_as_its_code(struct kunit *test)
@@ -119,6 +118,36 @@ static void a_span_survives_a_change_of_clock(struct kunit *test)
 	KUNIT_EXPECT_LE(test, tstat_test_row(test, "clocks")->max, outside + outside / 50);
 }
 
+static noinline void finish_at_one_site(u64 stamp)
+{
+	code_tag_time_stats_finish(stamp, "jump");
+}
+
+/* Moving the offset looks just like a counter that has jumped. */
+static void a_jump_of_the_clock_is_in_no_row(struct kunit *test)
+{
+	u64 lost = tstat_counter_read(TSTAT_LOST_CLOCK), early = code_tag_time_stats_now();
+	int tries;
+
+	if (!tstat_on_sched_clock())
+		kunit_skip(test, "stamps come from the monotonic clock");
+
+	WRITE_ONCE(tstat_sched_offset, tstat_sched_offset + 3600ULL * NSEC_PER_SEC);
+	finish_at_one_site(early);
+	for (tries = 0; tries < 1000 && !tstat_clock_vouches(code_tag_time_stats_now()); tries++)
+		msleep(20);
+	/* Nor once the jump has been noticed, for a span that was open across it. */
+	finish_at_one_site(early);
+	KUNIT_EXPECT_EQ(test, tstat_test_row(test, "jump")->count, 0);
+	KUNIT_EXPECT_GE(test, tstat_counter_read(TSTAT_LOST_CLOCK), lost + 2);
+
+	early = code_tag_time_stats_now();
+	msleep(20);
+	finish_at_one_site(early);
+	KUNIT_EXPECT_EQ(test, tstat_test_row(test, "jump")->count, 1);
+	KUNIT_EXPECT_LT(test, tstat_test_row(test, "jump")->max, 600ULL * NSEC_PER_SEC);
+}
+
 static void min_starts_anew_after_a_reset(struct kunit *test)
 {
 	int round;
@@ -209,6 +238,7 @@ static struct kunit_case span_cases[] = {
 	KUNIT_CASE(each_recursion_has_its_own_length),
 	KUNIT_CASE(a_scope_ends_on_every_path),
 	KUNIT_CASE(a_span_survives_a_change_of_clock),
+	KUNIT_CASE(a_jump_of_the_clock_is_in_no_row),
 	KUNIT_CASE(min_starts_anew_after_a_reset),
 	KUNIT_CASE(names_stay_one_field),
 	KUNIT_CASE(copies_of_a_callsite_are_one_row),

@@ -5,8 +5,8 @@
 
 #ifdef CODE_TAG_WAIT_WRAPPERS
 
-#define __code_tag_wait(call)	__code_tag_wait_call(0, call)
-#define __code_tag_iwait(call)	__code_tag_wait_call(CODE_TAG_IWAIT_STATES, call)
+#define __code_tag_wait(call)	code_tag_wait_call(0, call)
+#define __code_tag_iwait(call)	code_tag_wait_call(CODE_TAG_IWAIT_STATES, call)
 
 #define wait_for_completion(args...)					\
 	__code_tag_wait(wait_for_completion(args))
@@ -25,7 +25,7 @@
 #define wait_for_completion_interruptible_timeout(args...)		\
 	__code_tag_iwait(wait_for_completion_interruptible_timeout(args))
 #define wait_for_completion_state(x, state)				\
-	__code_tag_wait_call(state, wait_for_completion_state(x, state))
+	__code_tag_wait_in_state(state, wait_for_completion_state(x, __wait_state))
 
 #endif
 #endif /* _LINUX_CODETAG_TIME_STATS_COMPLETION_H */

@@ -13,18 +13,10 @@ enum code_tag_kind {
 	CODE_TAG_SPAN,
 	CODE_TAG_WAIT,
 	CODE_TAG_IWAIT,
-	/* The rows of the kinds below have no file and line. */
-	CODE_TAG_SLEEP,
-	CODE_TAG_ISLEEP,
-	CODE_TAG_WAKEUP,
-	CODE_TAG_IRQSOFF,
-	CODE_TAG_PREEMPTOFF,
-	CODE_TAG_CRITICAL,
-	CODE_TAG_TIMER,
-	CODE_TAG_NR_KINDS
+	CODE_TAG_NONE,	/* a row without a tag */
 };
 
-/* Bits of code_tag_row.settings; kernel/latency/row.h has the others. */
+/* Bits of code_tag_row.settings; kernel/latency/core/row.h has the others. */
 #define CODE_TAG_KIND_MASK	0x0f
 #define CODE_TAG_NAMED		0x10
 #define CODE_TAG_OFF		0x20

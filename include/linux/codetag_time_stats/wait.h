@@ -14,10 +14,12 @@
 #include <linux/const.h>
 
 /* In wait_queue_entry::flags from the first prepare_to_wait() to finish_wait(). */
-#define WQ_FLAG_TIMED		0x40000000
+#define WQ_FLAG_TIMED		0x00010000
 
 /* TASK_INTERRUPTIBLE | TASK_NOLOAD, which <linux/sched.h> defines too late. */
 #define CODE_TAG_IWAIT_STATES	0x401
+
+struct code_tag_wait;
 
 struct code_tag_wait *__code_tag_wait_begin(struct code_tag_site *site);
 void __code_tag_wait_end(struct code_tag_wait *wait);
@@ -37,30 +39,42 @@ static __always_inline void code_tag_wait_finish(struct wait_queue_entry *entry)
 		__code_tag_wait_finish(entry);
 }
 
+/* A tag for each kind. Where @state is a constant, the compiler drops the other. */
 #define __code_tag_wait_site(state)						\
 ({										\
-	__CODE_TAG_SITE(__wait_site,						\
-		__builtin_choose_expr(__is_constexpr(state), (state), 0) &	\
-		CODE_TAG_IWAIT_STATES ? CODE_TAG_IWAIT : CODE_TAG_WAIT);	\
-	&__wait_site;								\
+	__CODE_TAG_SITE(__wait_site, CODE_TAG_WAIT);				\
+	__CODE_TAG_SITE(__iwait_site, CODE_TAG_IWAIT);				\
+	(state) & CODE_TAG_IWAIT_STATES ? &__iwait_site : &__wait_site;		\
 })
 
-/* Times the rest of the block as one wait. @state is not evaluated. */
+/* Times the rest of the block as one wait in task state @state. */
 #define code_tag_wait_scope(state)						\
 	struct code_tag_wait *__timed_wait __cleanup(__code_tag_wait_leave) =	\
 		__code_tag_wait_begin(__code_tag_wait_site(state))
 
-#ifndef __NO_WAIT_WRAPPERS
-#define CODE_TAG_WAIT_WRAPPERS
-
-#define __code_tag_wait_call(state, call)					\
+/* Times @call as one wait, and has its value. */
+#define code_tag_wait_call(state, call)						\
 ({										\
 	code_tag_wait_scope(state);						\
 	call;									\
 })
 
+#ifndef __NO_WAIT_WRAPPERS
+#define CODE_TAG_WAIT_WRAPPERS
+
+/* For a @call that takes the state too: it names __wait_state, evaluated once. */
+#define __code_tag_wait_in_state(state, call)					\
+({										\
+	unsigned int __wait_state = (state);					\
+	code_tag_wait_call(__wait_state, call);					\
+})
+
 #define __code_tag_prepare(prepare, head, entry, state)				\
-	prepare(head, __code_tag_wait_prepare(entry, __code_tag_wait_site(state)), state)
+({										\
+	int __wait_state = (state);						\
+	prepare(head, __code_tag_wait_prepare(entry, __code_tag_wait_site(__wait_state)), \
+		__wait_state);							\
+})
 
 #define prepare_to_wait(head, entry, state)					\
 	__code_tag_prepare(prepare_to_wait, head, entry, state)
@@ -69,12 +83,13 @@ static __always_inline void code_tag_wait_finish(struct wait_queue_entry *entry)
 #define prepare_to_wait_event(head, entry, state)				\
 	__code_tag_prepare(prepare_to_wait_event, head, entry, state)
 #define wait_woken(entry, state, timeout)					\
-	__code_tag_wait_call(state, wait_woken(entry, state, timeout))
+	__code_tag_wait_in_state(state, wait_woken(entry, __wait_state, timeout))
 #endif
 
 #else
 
 #define code_tag_wait_scope(...)	do { } while (0)
+#define code_tag_wait_call(state, call)	(call)
 
 static inline void code_tag_wait_finish(struct wait_queue_entry *entry) { }
 

@@ -18,7 +18,7 @@
 	unsigned long __bw_timeout __maybe_unused = (timeout);			\
 										\
 	might_sleep();								\
-	busy(__bw_bit, __bw_word) ? __code_tag_wait_call(mode, call) : 0;	\
+	busy(__bw_bit, __bw_word) ? code_tag_wait_call(__bw_mode, call) : 0;	\
 })
 
 #define __code_tag_bit_plain(busy, wait, word, bit, mode)			\
@@ -46,16 +46,17 @@
 
 /* A few callers go straight to the functions beneath. */
 #define __wait_on_bit(head, entry, action, mode)				\
-	__code_tag_wait_call(mode, __wait_on_bit(head, entry, action, mode))
+	__code_tag_wait_in_state(mode, __wait_on_bit(head, entry, action, __wait_state))
 #define __wait_on_bit_lock(head, entry, action, mode)				\
-	__code_tag_wait_call(mode, __wait_on_bit_lock(head, entry, action, mode))
+	__code_tag_wait_in_state(mode, __wait_on_bit_lock(head, entry, action, __wait_state))
 #define out_of_line_wait_on_bit(word, bit, action, mode)			\
-	__code_tag_wait_call(mode, out_of_line_wait_on_bit(word, bit, action, mode))
+	__code_tag_wait_in_state(mode, out_of_line_wait_on_bit(word, bit, action, __wait_state))
 #define out_of_line_wait_on_bit_lock(word, bit, action, mode)			\
-	__code_tag_wait_call(mode, out_of_line_wait_on_bit_lock(word, bit, action, mode))
+	__code_tag_wait_in_state(mode,						\
+		out_of_line_wait_on_bit_lock(word, bit, action, __wait_state))
 #define out_of_line_wait_on_bit_timeout(word, bit, action, mode, timeout)	\
-	__code_tag_wait_call(mode,						\
-		out_of_line_wait_on_bit_timeout(word, bit, action, mode, timeout))
+	__code_tag_wait_in_state(mode,						\
+		out_of_line_wait_on_bit_timeout(word, bit, action, __wait_state, timeout))
 
 #endif
 #endif /* _LINUX_CODETAG_TIME_STATS_WAIT_BIT_H */

@@ -12,20 +12,23 @@ void codetag_trace_unregister(void);
 
 DECLARE_EVENT_CLASS(codetag_latency_class,
 		    TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
-			     const char *kind, const char *callsite),
-		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite),
+			     const char *kind, const char *callsite, const char *blame),
+		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame),
 		    TP_STRUCT__entry(__field(u32, id)
 				     __field(pid_t, task_pid)
 				     __field(u64, start_ns)
 				     __field(u64, duration_ns)
 				     __string(kind, kind)
-				     __string(callsite, callsite)),
+				     __string(callsite, callsite)
+				     __string(blame, blame)),
 		    TP_fast_assign(__entry->id = id;
 				   __entry->task_pid = task_pid;
 				   __entry->start_ns = start_ns;
 				   __entry->duration_ns = duration_ns;
-				   __assign_str(kind);
-				   __assign_str(callsite);),
+				   tstat_assign_str(kind);
+				   tstat_assign_str(callsite);
+				   tstat_assign_str(blame);),
+		    /* The callsite has spaces, so readers take the rest of the line for it. */
 		    TP_printk("id=%u task_pid=%d start_ns=%llu duration_ns=%llu kind=%s callsite=%s",
 			      __entry->id, __entry->task_pid, __entry->start_ns,
 			      __entry->duration_ns, __get_str(kind), __get_str(callsite))
@@ -34,16 +37,16 @@ DECLARE_EVENT_CLASS(codetag_latency_class,
 /* Each event that is recorded. */
 DEFINE_EVENT_FN(codetag_latency_class, latency,
 		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
-			 const char *kind, const char *callsite),
-		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite),
+			 const char *kind, const char *callsite, const char *blame),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame),
 		codetag_trace_register, codetag_trace_unregister
 );
 
 /* Each event that took longer than its threshold. */
 DEFINE_EVENT(codetag_latency_class, latency_outlier,
 	     TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
-		      const char *kind, const char *callsite),
-	     TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite)
+		      const char *kind, const char *callsite, const char *blame),
+	     TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame)
 );
 
 #endif /* _TRACE_CODETAG_H */

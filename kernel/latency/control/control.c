@@ -1,258 +1,262 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Carries out a write to /proc/latency/control, or the boot parameter, whole or
- * not at all: whatever can fail comes before the first change.
+ * A write to /proc/latency/control, or the commands given at the start. All that
+ * depends on who writes happens in the writer, and the rest in a request.
  */
 #define pr_fmt(fmt) "latency_stats: " fmt
 
-#include <linux/cgroup.h>
-#include <linux/init.h>
-#include <linux/latency_pool.h>
-#include <linux/moduleparam.h>
 #include <linux/pid.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
-#include "parts.h"
+#include "../core/cgroup.h"
+#include "../core/event.h"
+#include "../core/lock.h"
+#include "../host/build.h"
+#include "control.h"
+#include "parse.h"
+#include "plan.h"
 #include "rules.h"
 
-/**
- * struct plan - the state that a write leads to
- * @rules: the rules
- * @enabled: the master switch
- * @limit: the command that sets the memory cap, if any
- * @resets: how many reset commands there are
- * @error: why it is refused
- */
-struct plan {
-	struct tstat_rules rules;
-	bool enabled;
-	const struct tstat_rule *limit;
-	unsigned int resets;
+struct tstat_write {
+	struct tstat_request request;
+	struct list_head commands;
+	u64 leaving_holder;
+	int err;
 	struct tstat_text error;
+	char error_text[TSTAT_ERROR_SIZE];
 };
 
-static char last_error[512] = "none";
-static char *boot_commands;
-core_param(latency_stats, boot_commands, charp, 0);
+/* Never held across anything that could stall, so that status always answers. */
+static DEFINE_RAW_SPINLOCK(status_lock);
+static char last_error[TSTAT_ERROR_SIZE] = "none";
+static unsigned int nr_rules, nr_probes;
 
-const char *tstat_last_error(void)
+void tstat_last_error(char error[TSTAT_ERROR_SIZE])
 {
-	return last_error;
+	guard(raw_spinlock)(&status_lock);
+	strscpy(error, last_error, TSTAT_ERROR_SIZE);
 }
 
-static int refuse_missing(struct plan *plan, const char *word, const char *option)
+void tstat_count_rules(unsigned int *rules, unsigned int *probes)
 {
-	tstat_puts(&plan->error, "at '");
-	tstat_put_escaped(&plan->error, word);
-	tstat_printf(&plan->error, "': expected a kernel built with %s", option);
+	guard(raw_spinlock)(&status_lock);
+	*rules = nr_rules;
+	*probes = nr_probes;
+}
+
+/* Returns the write's result, having made that public. */
+static int conclude(struct tstat_write *write)
+{
+	if (write->err && !write->error.len)
+		tstat_printf(&write->error, "could not carry out the commands: %pe",
+			     ERR_PTR(write->err));
+
+	guard(raw_spinlock)(&status_lock);
+	if (write->err)
+		strscpy(last_error, write->error_text, sizeof(last_error));
+	return write->err;
+}
+
+static void run_write(struct tstat_request *request)
+{
+	struct tstat_write *write = container_of(request, struct tstat_write, request);
+
+	write->err = tstat_carry_out(&write->commands, write->leaving_holder, &write->error);
+	conclude(write);
+
+	guard(raw_spinlock)(&status_lock);
+	nr_rules = tstat_rules_in_force()->count;
+	nr_probes = tstat_count_probes(tstat_rules_in_force());
+}
+
+static void free_write(struct tstat_request *request)
+{
+	struct tstat_write *write = container_of(request, struct tstat_write, request);
+	struct tstat_rule *command, *next;
+
+	list_for_each_entry_safe(command, next, &write->commands, link)
+		tstat_rule_put(command);
+	kfree(write);
+}
+
+static struct tstat_write *new_write(void)
+{
+	struct tstat_write *write = kzalloc(sizeof(*write), GFP_KERNEL);
+
+	if (!write)
+		return NULL;
+	tstat_request_init(&write->request, run_write, free_write);
+	INIT_LIST_HEAD(&write->commands);
+	write->error = tstat_text_fixed(write->error_text, sizeof(write->error_text));
+	return write;
+}
+
+/* The commands at the start may name a cgroup that is yet to be made. */
+static int resolve_cgroup(struct tstat_rule *rule, bool at_start, struct tstat_text *error)
+{
+	char *path;
+
+	if (!IS_ENABLED(CONFIG_CGROUPS)) {
+		tstat_puts(error, "at 'cgroup': expected a kernel built with CONFIG_CGROUPS");
+		return -EINVAL;
+	}
+	if (!rule->value.path || at_start)
+		return 0;
+
+	path = tstat_cgroup_resolve(rule->value.path);
+	if (!IS_ERR(path)) {
+		kfree(rule->value.path);
+		rule->value.path = path;
+		return 0;
+	}
+	if (PTR_ERR(path) == -ENOMEM)
+		return -ENOMEM;
+	tstat_puts(error, "expected the path of an existing cgroup2 group at '");
+	tstat_put_escaped(error, rule->value.path);
+	tstat_puts(error, "'");
 	return -EINVAL;
 }
 
-/* A glob that also matches kinds that this kernel has is taken to mean those. */
-static int check_kinds(struct plan *plan, const struct tstat_selector *selector)
-{
-	const char *option = NULL;
-	unsigned int kind;
-
-	for_each_set_bit(kind, &selector->kinds, CODE_TAG_NR_KINDS) {
-		option = tstat_kind_missing_option(kind);
-		if (!option)
-			return 0;
-	}
-	return refuse_missing(plan, selector->globs[TSTAT_GLOB_KIND], option);
-}
-
-static int check_cgroup(struct plan *plan, const struct tstat_rule *rule)
-{
-#ifdef CONFIG_CGROUPS
-	struct cgroup *cgroup;
-
-	/* The boot parameter can only name cgroups that are yet to be made. */
-	if (!rule->path || system_state == SYSTEM_BOOTING)
-		return 0;
-	cgroup = cgroup_get_from_path(rule->path);
-	if (!IS_ERR(cgroup)) {
-		cgroup_put(cgroup);
-		return 0;
-	}
-	tstat_puts(&plan->error, "expected the path of an existing cgroup2 group at '");
-	tstat_put_escaped(&plan->error, rule->path);
-	tstat_puts(&plan->error, "'");
-	return -EINVAL;
-#else
-	return refuse_missing(plan, "cgroup", "CONFIG_CGROUPS");
-#endif
-}
-
-/* A thread's id stands for its process. */
-static void widen_to_process(struct tstat_rule *rule)
+/* A thread's id stands for its process. Only the host can name one that is yet to come. */
+static int resolve_pid(struct tstat_rule *rule, struct tstat_text *error)
 {
 	struct task_struct *task;
 
+	guard(preempt)();
 	guard(rcu)();
-	task = find_task_by_pid_ns(rule->pid, &init_pid_ns);
+	task = pid_task(find_vpid(rule->value.pid), PIDTYPE_PID);
 	if (task)
-		rule->pid = task->tgid;
+		rule->value.pid = task->tgid;
+	if (task || task_active_pid_ns(current) == &init_pid_ns)
+		return 0;
+	tstat_printf(error, "at '%d': expected the pid of a task in the writer's pid namespace",
+		     rule->value.pid);
+	return -EINVAL;
 }
 
-/* Drops the rules that @command replaces or forgets. */
-static void drop_rules(struct tstat_rules *rules, const struct tstat_rule *command)
+static int start_holding(struct tstat_writer *writer, struct tstat_holder *holder,
+			 struct tstat_text *error)
 {
-	unsigned int i, kept = 0;
+	static atomic64_t last_id;
 
-	for (i = 0; i < rules->count; i++) {
-		struct tstat_rule *rule = rules->list[i];
-
-		if (!tstat_same_selector(&rule->selector, &command->selector) ||
-		    (command->action != TSTAT_FORGET && command->action != rule->action))
-			rules->list[kept++] = rule;
-	}
-	rules->count = kept;
-}
-
-static int plan_rule(struct plan *plan, struct tstat_rule *rule)
-{
-	int err = 0;
-
-	if (rule->action == TSTAT_ON && !rule->off)
-		err = check_kinds(plan, &rule->selector);
-	else if (rule->by == TSTAT_BY_CGROUP)
-		err = check_cgroup(plan, rule);
-	else if (rule->pid)
-		widen_to_process(rule);
-	if (err)
-		return err;
-
-	drop_rules(&plan->rules, rule);
-	if (plan->rules.count == TSTAT_MAX_RULES) {
-		tstat_printf(&plan->error,
-			     "too many rules: expected at most the limit of %d, so forget one before '",
-			     TSTAT_MAX_RULES);
-		tstat_put_rule(&plan->error, rule);
-		tstat_puts(&plan->error, "'");
+	if (!writer) {
+		tstat_puts(error, "at 'hold': expected an open file to hold the rules");
 		return -EINVAL;
 	}
-	plan->rules.list[plan->rules.count++] = rule;
-	return 0;
-}
-
-static int plan_command(struct plan *plan, struct tstat_rule *command)
-{
-	switch (command->action) {
-	case TSTAT_FORGET:
-		drop_rules(&plan->rules, command);
-		return 0;
-	case TSTAT_RESET:
-		plan->resets++;
-		return 0;
-	case TSTAT_ENABLE:
-	case TSTAT_DISABLE:
-		plan->enabled = command->action == TSTAT_ENABLE;
-		return 0;
-	case TSTAT_DEFAULTS:
-		plan->rules.count = 0;
-		return 0;
-	case TSTAT_LIMIT:
-		plan->limit = command;
-		return 0;
-	default:
-		return plan_rule(plan, command);
+	if (!writer->farewell) {
+		writer->farewell = new_write();
+		if (!writer->farewell)
+			return -ENOMEM;
+		writer->farewell->leaving_holder = atomic64_inc_return(&last_id);
+		writer->farewell->request.vital = true;
 	}
-}
-
-static unsigned long kinds_to_probe(const struct plan *plan)
-{
-	unsigned long kinds = 0;
-	enum code_tag_kind kind;
-
-	for_each_keyed_kind(kind)
-		if (!(tstat_settings_under(&plan->rules, kind, NULL) & CODE_TAG_OFF))
-			kinds |= BIT(kind);
-	return plan->enabled ? kinds : 0;
-}
-
-static int start_pools(const struct plan *plan, unsigned long kinds)
-{
-	unsigned int i;
-	int err = kinds ? tstat_keyed_start() : 0;
-
-	for (i = 0; i < plan->rules.count && !err; i++)
-		if (plan->rules.list[i]->action == TSTAT_SPLIT && !plan->rules.list[i]->off)
-			return tstat_parts_start();
-	return err;
-}
-
-static int carry_out(struct plan *plan, struct list_head *commands)
-{
-	unsigned long kinds = kinds_to_probe(plan);
-	int err = start_pools(plan, kinds) ?: tstat_kinds_attach(kinds);
-
-	if (err)
-		return err;
-
-	if (!plan->enabled)
-		static_branch_disable(&code_tag_time_stats_key);
-	tstat_kinds_detach(kinds);
-	tstat_rules_commit(&plan->rules, commands);
-
-	if (plan->limit)
-		latency_memory_set_limit(plan->limit->bytes);
-	else if (plan->resets)
-		latency_pool_refill();
-	while (plan->resets--)
-		tstat_count(TSTAT_RESETS);
-	if (plan->enabled && !static_key_enabled(&code_tag_time_stats_key))
-		static_branch_enable(&code_tag_time_stats_key);
+	holder->id = writer->farewell->leaving_holder;
+	holder->pid = current->tgid;
+	tstat_copy_comm(holder->comm, current->group_leader);
 	return 0;
 }
 
-static int plan_and_carry_out(struct plan *plan, char *input, size_t len)
+/* Gives pids, cgroups and "hold" the meaning that they have to the writer. */
+static int resolve(struct tstat_write *write, struct tstat_writer *writer,
+		   struct tstat_holder *holder)
 {
-	struct tstat_rule *command, *next;
-	LIST_HEAD(commands);
-	int err = tstat_parse(input, len, &commands, &plan->error);
+	struct tstat_rule *command;
+	int err = 0;
 
-	list_for_each_entry(command, &commands, link)
-		err = err ?: plan_command(plan, command);
-	err = err ?: carry_out(plan, &commands);
-
-	list_for_each_entry_safe(command, next, &commands, link)
-		tstat_rule_free(command);
+	list_for_each_entry(command, &write->commands, link) {
+		if (command->action == TSTAT_HOLD)
+			err = start_holding(writer, holder, &write->error);
+		else if (tstat_is_by_cgroup(&command->value))
+			err = resolve_cgroup(command, !writer, &write->error);
+		else if (command->value.pid)
+			err = resolve_pid(command, &write->error);
+		if (err)
+			break;
+		command->holder = *holder;
+	}
 	return err;
 }
 
-/* Destroys @input, which is @len bytes and a NUL unless @len is too great. */
-int tstat_control_write(char *input, size_t len)
+/*
+ * Destroys @input, which is @len bytes and a NUL unless @len is too great. @writer is
+ * NULL for the commands at the start.
+ */
+int tstat_control_write(struct tstat_writer *writer, char *input, size_t len)
 {
-	/* Too big for the stack, and under the lock like the rules themselves. */
-	static char error[sizeof(last_error)];
-	static struct plan plan;
-	int err = -E2BIG;
+	struct tstat_holder holder = writer ? writer->holder : (struct tstat_holder){ };
+	struct tstat_write *write = new_write();
+	int err;
 
-	tstat_lock();
-	plan = (struct plan){
-		.rules = tstat_rules,
-		.enabled = static_key_enabled(&code_tag_time_stats_key),
-		.error = tstat_text_fixed(error, sizeof(error)),
-	};
-
-	if (len > TSTAT_MAX_WRITE)
-		tstat_printf(&plan.error, "a write of %zu bytes: expected at most %d", len,
+	if (!write)
+		return -ENOMEM;
+	if (len > TSTAT_MAX_WRITE) {
+		tstat_printf(&write->error, "a write of %zu bytes: expected at most %d", len,
 			     TSTAT_MAX_WRITE);
-	else
-		err = plan_and_carry_out(&plan, input, len);
+		write->err = -E2BIG;
+	} else {
+		write->err = tstat_parse(input, len, &write->commands, &write->error) ?:
+			     resolve(write, writer, &holder);
+	}
 
-	if (err && !plan.error.len)
-		tstat_printf(&plan.error, "could not carry out the commands: %pe", ERR_PTR(err));
-	if (err)
-		strscpy(last_error, error);
-	tstat_unlock();
+	if (write->err || list_empty(&write->commands))
+		err = conclude(write);
+	else
+		err = tstat_request_run(&write->request) ?: write->err;
+	if (!err && writer)
+		writer->holder = holder;
+	tstat_request_put(&write->request);
 	return err;
 }
 
-void __init tstat_control_init(void)
+/* The rules that it held are gone on return, or soon after if the caller is being killed. */
+void tstat_control_close(struct tstat_writer *writer)
 {
-	if (boot_commands && tstat_control_write(boot_commands, strlen(boot_commands)))
-		pr_err("boot parameter ignored: %s\n", last_error);
+	if (!writer->farewell)
+		return;
+	tstat_request_run(&writer->farewell->request);
+	tstat_request_put(&writer->farewell->request);
+}
+
+static int write_copy(const char *commands)
+{
+	char *copy = kstrdup(commands, GFP_KERNEL);
+	int err = copy ? tstat_control_write(NULL, copy, strlen(copy)) : -ENOMEM;
+
+	kfree(copy);
+	return err;
+}
+
+/* A typo must not cost a boot its statistics, but modprobe can say no and be run again. */
+int __init tstat_control_init(void)
+{
+	int err = write_copy("defaults");
+
+	if (!err && tstat_initial_commands) {
+		err = write_copy(tstat_initial_commands);
+		if (err && TSTAT_PATCHED_KERNEL) {
+			pr_err("boot parameter ignored: %s\n", last_error);
+			return 0;
+		}
+	}
+	if (err) {
+		pr_err("not loaded: %s\n", last_error);
+		tstat_control_exit();
+	}
+	return err;
+}
+
+/* Without memory or a worker, neither of which an exit can wait for. */
+void tstat_control_exit(void)
+{
+	struct tstat_rule defaults = { .action = TSTAT_DEFAULTS };
+	struct tstat_rule disable = { .action = TSTAT_DISABLE };
+	struct tstat_text error = tstat_text_fixed(last_error, sizeof(last_error));
+	LIST_HEAD(commands);
+
+	list_add_tail(&defaults.link, &commands);
+	list_add_tail(&disable.link, &commands);
+	tstat_requests_flush();
+	guard(mutex)(&tstat_mutex);
+	WARN_ON(tstat_carry_out(&commands, 0, &error));
 }

@@ -2,6 +2,7 @@
 /* The grammar of /proc/latency/control: from text to commands, and back. */
 #include <linux/ctype.h>
 #include <linux/glob.h>
+#include <linux/kallsyms.h>
 #include <linux/math64.h>
 #include <linux/overflow.h>
 #include <linux/sizes.h>
@@ -10,7 +11,8 @@
 #include <linux/threads.h>
 #include <linux/time64.h>
 
-#include "rules.h"
+#include "../core/kind.h"
+#include "parse.h"
 
 #define BLANKS		" \t\r\v\f"
 #define WORD_SHOWN	64
@@ -67,7 +69,7 @@ static int syntax_error(struct parser *p, const char *what)
 {
 	char shown[WORD_SHOWN];
 
-	strscpy(shown, p->word ?: p->previous);
+	strscpy(shown, p->word ?: p->previous, sizeof(shown));
 	tstat_puts(p->error, p->word ? "at '" : "after '");
 	tstat_put_escaped(p->error, shown);
 	tstat_printf(p->error, "': expected %s", what);
@@ -104,8 +106,8 @@ static bool scan_digits(const char **s, u64 *value)
 	const char *start = *s;
 
 	for (*value = 0; isdigit(**s); (*s)++)
-		if (check_mul_overflow(*value, 10, value) ||
-		    check_add_overflow(*value, **s - '0', value))
+		if (check_mul_overflow(*value, 10ULL, value) ||
+		    check_add_overflow(*value, (u64)**s - '0', value))
 			return false;
 	return *s != start;
 }
@@ -140,7 +142,7 @@ static bool scan_quantity(const char *s, const struct unit *unit, u64 *value)
 	}
 	while (unit->name && strcasecmp(s, unit->name))
 		unit++;
-	return unit->name && !check_mul_overflow(*value, unit->size, value) &&
+	return unit->name && !check_mul_overflow(*value, (u64)unit->size, value) &&
 	       !check_add_overflow(*value, div_u64((u64)fraction * unit->size, scale), value);
 }
 
@@ -199,23 +201,24 @@ static void fold_dashes(char *glob)
 static unsigned long match_kinds(char *glob)
 {
 	unsigned long kinds = 0;
-	enum code_tag_kind kind;
+	struct tstat_kind *kind;
 	char *c;
 
 	for (c = glob; *c; c++)
 		*c = tolower(*c);
-	for (kind = 0; kind < CODE_TAG_NR_KINDS; kind++)
-		if (glob_match(glob, tstat_kind_names[kind]))
-			kinds |= BIT(kind);
+	for_each_kind(kind)
+		if (glob_match(glob, kind->name))
+			kinds |= BIT(kind->index);
 	return kinds;
 }
 
 static int unknown_kind(struct parser *p)
 {
-	int kind, err = syntax_error(p, "a kind:");
+	int err = syntax_error(p, "a kind:");
+	struct tstat_kind *kind;
 
-	for (kind = 0; kind < CODE_TAG_NR_KINDS; kind++)
-		tstat_printf(p->error, " %s", tstat_kind_names[kind]);
+	for_each_kind(kind)
+		tstat_printf(p->error, " %s", kind->name);
 	return err;
 }
 
@@ -246,7 +249,7 @@ static int parse_selectors(struct parser *p, struct tstat_selector *selector)
 {
 	int count, which, err;
 
-	selector->kinds = TSTAT_ALL_KINDS;
+	selector->kinds = ULONG_MAX;
 	for (count = 0; p->word; count++) {
 		bool is_line = !strcasecmp(p->word, "line");
 
@@ -270,14 +273,16 @@ static int parse_cpus(struct parser *p, struct tstat_rule *rule)
 {
 	static const char what[] = "a list of this machine's CPUs, such as 0-3,8";
 	int err = decode(p, what);
+	struct cpumask *cpus;
 
 	if (err)
 		return err;
-	rule->cpus = kzalloc(cpumask_size(), GFP_KERNEL);
-	if (!rule->cpus)
+	cpus = kzalloc(cpumask_size(), GFP_KERNEL);
+	if (!cpus)
 		return -ENOMEM;
-	if (p->word[strspn(p->word, "0123456789,-")] || cpulist_parse(p->word, rule->cpus) ||
-	    cpumask_empty(rule->cpus) || !cpumask_subset(rule->cpus, cpu_possible_mask))
+	rule->value.cpus = cpus;
+	if (p->word[strspn(p->word, "0123456789,-")] || cpulist_parse(p->word, cpus) ||
+	    cpumask_empty(cpus) || !cpumask_subset(cpus, cpu_possible_mask))
 		return syntax_error(p, what);
 	advance(p);
 	return 0;
@@ -294,32 +299,56 @@ static int parse_cgroup_path(struct parser *p, struct tstat_rule *rule)
 		return err;
 	if (strstarts(path, mount) && strchr("/", path[strlen(mount)]))
 		path += strlen(mount);
-	rule->path = kasprintf(GFP_KERNEL, "/%s", path);
-	if (!rule->path)
+	rule->value.path = kasprintf(GFP_KERNEL, "/%s", path);
+	if (!rule->value.path)
 		return -ENOMEM;
-	tstat_tidy_path(rule->path);
+	tstat_tidy_path(rule->value.path);
 	advance(p);
 	return 0;
 }
 
-static int parse_split(struct parser *p, struct tstat_rule *rule)
+static int parse_split(struct parser *p, struct tstat_value *split)
 {
 	u64 depth = TSTAT_OWN_CGROUP;
 	int err = 0;
 
-	if (accept(p, "cpu")) {
-		rule->by = TSTAT_BY_CPU;
-	} else if (accept(p, "task")) {
-		rule->by = TSTAT_BY_TASK;
-	} else if (accept(p, "cgroup")) {
-		rule->by = TSTAT_BY_CGROUP;
-		if (p->word)
-			err = parse_number(p, 0, INT_MAX, &depth, "a depth, or nothing more");
-		rule->depth = depth;
-	} else {
-		err = syntax_error(p, "cpu, task, cgroup or off");
-	}
+	if (accept(p, "cpu"))
+		split->by = TSTAT_BY_CPU;
+	else if (accept(p, "task"))
+		split->by = TSTAT_BY_TASK;
+	else if (accept(p, "comm"))
+		split->by = TSTAT_BY_COMM;
+	else if (accept(p, "cgroup"))
+		split->by = TSTAT_BY_CGROUP;
+	else if (accept(p, "blame"))
+		split->by = accept(p, "cgroup") ? TSTAT_BY_BLAME_CGROUP : TSTAT_BY_BLAME;
+	else
+		return syntax_error(p, "cpu, task, comm, cgroup, blame or off");
+
+	if (p->word && tstat_is_by_cgroup(split))
+		err = parse_number(p, 0, INT_MAX, &depth, "a depth, or nothing more");
+	split->depth = depth;
 	return err;
+}
+
+static int parse_target(struct parser *p, struct tstat_rule *rule)
+{
+	static const char what[] = "a function, as FUNC or MODULE:FUNC";
+	int err = decode(p, what);
+	char *c;
+
+	if (err)
+		return err;
+	if (!*p->word || strlen(p->word) >= KSYM_SYMBOL_LEN)
+		return syntax_error(p, what);
+	rule->target = kstrdup(p->word, GFP_KERNEL);
+	if (!rule->target)
+		return -ENOMEM;
+	for (c = rule->target; strchr(c, ':'); c++)
+		if (*c == '-')
+			*c = '_';
+	advance(p);
+	return 0;
 }
 
 static int parse_filter(struct parser *p, struct tstat_rule *rule)
@@ -328,19 +357,19 @@ static int parse_filter(struct parser *p, struct tstat_rule *rule)
 	int err;
 
 	if (accept(p, "cpu")) {
-		rule->by = TSTAT_BY_CPU;
+		rule->value.by = TSTAT_BY_CPU;
 		return parse_cpus(p, rule);
 	}
 	if (accept(p, "cgroup")) {
-		rule->by = TSTAT_BY_CGROUP;
+		rule->value.by = TSTAT_BY_CGROUP;
 		return parse_cgroup_path(p, rule);
 	}
 	if (!accept(p, "pid"))
 		return syntax_error(p, "pid, cgroup, cpu or off");
 
-	rule->by = TSTAT_BY_TASK;
+	rule->value.by = TSTAT_BY_TASK;
 	err = parse_number(p, 1, PID_MAX_LIMIT, &pid, "a pid");
-	rule->pid = pid;
+	rule->value.pid = pid;
 	return err;
 }
 
@@ -355,12 +384,15 @@ static const char *const action_names[] = {
 	[TSTAT_DISABLE] = "disable",
 	[TSTAT_DEFAULTS] = "defaults",
 	[TSTAT_LIMIT] = "limit",
+	[TSTAT_PROBE] = "probe",
+	[TSTAT_UNPROBE] = "unprobe",
+	[TSTAT_HOLD] = "hold",
 };
 
 #define SELECTOR_WORDS	"file, line, func, module, name, kind, "
 #define SETTING_WORDS	"on, off, threshold, split, filter, "
 #define ROW_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget or reset")
-#define SWITCH_WORDS	"enable, disable, defaults or limit"
+#define SWITCH_WORDS	"enable, disable, defaults, limit, probe, unprobe or hold"
 #define ALL_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget, reset, " SWITCH_WORDS)
 
 static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_selectors)
@@ -383,12 +415,15 @@ static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_sele
 
 	switch (rule->action) {
 	case TSTAT_THRESHOLD:
-		return parse_quantity(p, time_units, S64_MAX, &rule->ns,
+		return parse_quantity(p, time_units, S64_MAX, &rule->value.ns,
 				      "a duration with its unit (ns, us, ms or s), such as 10ms, or off");
 	case TSTAT_SPLIT:
-		return parse_split(p, rule);
+		return parse_split(p, &rule->value);
 	case TSTAT_FILTER:
 		return parse_filter(p, rule);
+	case TSTAT_PROBE:
+	case TSTAT_UNPROBE:
+		return parse_target(p, rule);
 	case TSTAT_LIMIT:
 		if (!accept(p, "memory"))
 			return syntax_error(p, "memory");
@@ -411,6 +446,7 @@ static int parse_command(char *text, struct list_head *commands, struct tstat_te
 	rule = kzalloc(sizeof(*rule), GFP_KERNEL);
 	if (!rule)
 		return -ENOMEM;
+	kref_init(&rule->users);
 	list_add_tail(&rule->link, commands);
 
 	selectors = parse_selectors(&p, &rule->selector);
@@ -423,7 +459,7 @@ static int parse_command(char *text, struct list_head *commands, struct tstat_te
 }
 
 /*
- * Parses the @len bytes before @input's NUL, and destroys them. The caller frees
+ * Parses the @len bytes before @input's NUL, and destroys them. The caller puts
  * @commands, also on failure. -EINVAL comes with its reason in @error.
  */
 int tstat_parse(char *input, size_t len, struct list_head *commands, struct tstat_text *error)
@@ -446,17 +482,6 @@ int tstat_parse(char *input, size_t len, struct list_head *commands, struct tsta
 		}
 	}
 	return 0;
-}
-
-void tstat_rule_free(struct tstat_rule *rule)
-{
-	int which;
-
-	for (which = 0; which < TSTAT_NR_GLOBS; which++)
-		kfree(rule->selector.globs[which]);
-	kfree(rule->path);
-	kfree(rule->cpus);
-	kfree(rule);
 }
 
 static void put_selector(struct tstat_text *out, const struct tstat_selector *selector)
@@ -492,32 +517,32 @@ static void put_duration(struct tstat_text *out, u64 ns)
 	tstat_printf(out, "%llu%s", count, unit->name);
 }
 
-/* The value of a split or filter, with @separator between its two words. */
+/* The value of a split or filter, with @separator between its words. */
 void tstat_put_value(struct tstat_text *out, const struct tstat_rule *rule, char separator)
 {
-	bool split = rule->action == TSTAT_SPLIT;
+	static const char *const split_names[] = {
+		[TSTAT_BY_CPU] = "cpu",
+		[TSTAT_BY_TASK] = "task",
+		[TSTAT_BY_CGROUP] = "cgroup",
+		[TSTAT_BY_COMM] = "comm",
+		[TSTAT_BY_BLAME] = "blame",
+		[TSTAT_BY_BLAME_CGROUP] = "blame",
+	};
+	const struct tstat_value *value = &rule->value;
 
-	switch (rule->by) {
-	case TSTAT_BY_CPU:
-		tstat_puts(out, "cpu");
-		if (!split)
-			tstat_printf(out, "%c%*pbl", separator, cpumask_pr_args(rule->cpus));
-		break;
-	case TSTAT_BY_TASK:
-		if (split)
-			tstat_puts(out, "task");
-		else
-			tstat_printf(out, "pid%c%d", separator, rule->pid);
-		break;
-	case TSTAT_BY_CGROUP:
-		tstat_puts(out, "cgroup");
-		if (!split) {
-			tstat_put(out, &separator, 1);
-			tstat_put_word(out, rule->path);
-		} else if (rule->depth != TSTAT_OWN_CGROUP) {
-			tstat_printf(out, "%c%u", separator, rule->depth);
-		}
-		break;
+	if (rule->action == TSTAT_SPLIT) {
+		tstat_puts(out, split_names[value->by]);
+		if (value->by == TSTAT_BY_BLAME_CGROUP)
+			tstat_printf(out, "%ccgroup", separator);
+		if (value->depth != TSTAT_OWN_CGROUP)
+			tstat_printf(out, "%c%u", separator, value->depth);
+	} else if (value->by == TSTAT_BY_CPU) {
+		tstat_printf(out, "cpu%c%*pbl", separator, cpumask_pr_args(value->cpus));
+	} else if (value->by == TSTAT_BY_TASK) {
+		tstat_printf(out, "pid%c%d", separator, value->pid);
+	} else {
+		tstat_printf(out, "cgroup%c", separator);
+		tstat_put_word(out, value->path);
 	}
 }
 
@@ -533,8 +558,10 @@ void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule)
 	tstat_printf(out, "%s ", action_names[rule->action]);
 	if (rule->off)
 		tstat_puts(out, "off");
+	else if (rule->target)
+		tstat_put_word(out, rule->target);
 	else if (rule->action == TSTAT_THRESHOLD)
-		put_duration(out, rule->ns);
+		put_duration(out, rule->value.ns);
 	else
 		tstat_put_value(out, rule, ' ');
 }

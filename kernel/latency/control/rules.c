@@ -1,260 +1,242 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The rules in force: which rows they reach, and how they get into them. */
-#include <linux/glob.h>
-#include <linux/limits.h>
-#include <linux/rcupdate.h>
-#include <linux/string.h>
-
-#include "parts.h"
+#include "../core/lock.h"
+#include "../core/parts.h"
+#include "../core/row.h"
 #include "rules.h"
 
-#define IDLE_KINDS	(BIT(CODE_TAG_IWAIT) | BIT(CODE_TAG_ISLEEP))
+static_assert(2 * TSTAT_MAX_RULES < TSTAT_NR_SLOTS);
 
-struct tstat_rules tstat_rules;
-struct tstat_rule *tstat_slots[U8_MAX + 1] __read_mostly;
-
-static_assert(2 * TSTAT_MAX_RULES < ARRAY_SIZE(tstat_slots));
+/* A commit fills the one that is not in force. New keyed rows read the other. */
+static struct tstat_rules sets[2];
+static const struct tstat_rules __rcu *in_force = RCU_INITIALIZER(&sets[0]);
 
 struct commit {
 	struct list_head *commands;
-	u64 generation;
 	/* Rows wait for a grace period, and then for finish_change(). */
 	bool unfinished;
+	bool resets;
 };
 
-bool tstat_same_selector(const struct tstat_selector *a, const struct tstat_selector *b)
+const struct tstat_rules *tstat_rules_in_force(void)
 {
-	int which;
-
-	for (which = 0; which < TSTAT_NR_GLOBS; which++) {
-		const char *x = a->globs[which], *y = b->globs[which];
-
-		if (x && y ? strcmp(x, y) : x != y)
-			return false;
-	}
-	return a->first_line == b->first_line && a->last_line == b->last_line;
+	return rcu_dereference_raw(in_force);
 }
 
-static bool text_matches(const char *glob, const char *text)
+bool tstat_rules_have(const struct tstat_rules *rules, const struct tstat_rule *wanted)
 {
-	return !glob || (text && glob_match(glob, text));
+	struct tstat_rule *rule;
+	unsigned int i;
+
+	for_each_rule(rule, i, rules)
+		if (rule == wanted)
+			return true;
+	return false;
 }
 
-static bool file_matches(const char *glob, const char *file)
+unsigned int tstat_count_probes(const struct tstat_rules *rules)
 {
-	static char path[PATH_MAX];
+	unsigned int i, count = 0;
+	struct tstat_rule *rule;
 
-	lockdep_assert_held(&tstat_mutex);
-	if (!glob || glob_match(glob, kbasename(file)))
-		return true;
-	strscpy(path, file);
-	tstat_tidy_path(path);
-	return glob_match(glob, path);
+	for_each_rule(rule, i, rules)
+		count += rule->action == TSTAT_PROBE;
+	return count;
 }
 
-/* @site is NULL for the rows of a keyed kind, here and below. */
-bool tstat_selects(const struct tstat_selector *selector, enum code_tag_kind kind,
-		   const struct code_tag_site *site)
+void tstat_rules_get(const struct tstat_rules *rules)
 {
-	char *const *globs = selector->globs;
+	struct tstat_rule *rule;
+	unsigned int i;
 
-	if (!(selector->kinds & BIT(kind)))
-		return false;
-	if (!site)
-		return !selector->last_line && !globs[TSTAT_GLOB_FILE] && !globs[TSTAT_GLOB_FUNC] &&
-		       !globs[TSTAT_GLOB_MODULE] && !globs[TSTAT_GLOB_NAME];
-
-	if (selector->last_line &&
-	    (site->ct.lineno < selector->first_line || site->ct.lineno > selector->last_line))
-		return false;
-	return text_matches(globs[TSTAT_GLOB_MODULE], site->ct.modname) &&
-	       text_matches(globs[TSTAT_GLOB_NAME], tstat_site_name(site)) &&
-	       text_matches(globs[TSTAT_GLOB_FUNC], site->ct.function) &&
-	       file_matches(globs[TSTAT_GLOB_FILE], site->ct.filename);
+	for_each_rule(rule, i, rules)
+		kref_get(&rule->users);
 }
 
-/* What is costly or would flood has to be asked for by its kind. */
-bool tstat_reaches(const struct tstat_rule *rule, enum code_tag_kind kind,
-		   const struct code_tag_site *site)
+void tstat_rules_put(const struct tstat_rules *rules)
 {
-	if (!rule->off && !rule->selector.globs[TSTAT_GLOB_KIND]) {
-		if (rule->action == TSTAT_ON && BIT(kind) & TSTAT_KEYED_KINDS)
-			return false;
-		if (rule->action == TSTAT_THRESHOLD && BIT(kind) & IDLE_KINDS)
-			return false;
-	}
-	return !tstat_kind_missing_option(kind) && tstat_selects(&rule->selector, kind, site);
+	struct tstat_rule *rule;
+	unsigned int i;
+
+	for_each_rule(rule, i, rules)
+		tstat_rule_put(rule);
+}
+
+static u32 default_settings(const struct tstat_kind *kind)
+{
+	return kind->flags & TSTAT_DEFAULT_ON && !kind->needs ? 0 : CODE_TAG_OFF;
+}
+
+static u32 apply(u32 settings, const struct tstat_rule *rule)
+{
+	if (rule->action == TSTAT_ON || rule->action == TSTAT_PROBE)
+		return rule->off ? settings | CODE_TAG_OFF : settings & ~CODE_TAG_OFF;
+	return (settings & ~TSTAT_SLOT_MASK(rule->action)) |
+	       (u32)rule->slot << TSTAT_SLOT_SHIFT(rule->action);
 }
 
 /* The bits of a settings word that rules decide. */
-u32 tstat_settings_under(const struct tstat_rules *rules, enum code_tag_kind kind,
-			 const struct code_tag_site *site)
+static u32 settings_of(const struct tstat_subject *subject)
 {
-	u32 settings = site ? 0 : CODE_TAG_OFF;
+	const struct tstat_rules *rules = tstat_rules_in_force();
+	u32 settings = default_settings(subject->kind);
+	struct tstat_rule *rule;
 	unsigned int i;
 
-	for (i = 0; i < rules->count; i++) {
-		const struct tstat_rule *rule = rules->list[i];
-
-		if (!tstat_reaches(rule, kind, site))
-			continue;
-		if (rule->action == TSTAT_ON) {
-			settings = rule->off ? settings | CODE_TAG_OFF : settings & ~CODE_TAG_OFF;
-		} else {
-			settings &= ~TSTAT_SLOT_MASK(rule->action);
-			settings |= (u32)rule->slot << TSTAT_SLOT_SHIFT(rule->action);
-		}
-	}
+	for_each_rule(rule, i, rules)
+		if (tstat_reaches(rule, subject))
+			settings = apply(settings, rule);
 	return settings;
 }
 
-static void set_settings(u32 *word, u32 ruled)
+/* Off if all rows of @kind are, and with a filter if they all have that one. */
+u32 tstat_gate_under(const struct tstat_rules *rules, const struct tstat_kind *kind)
 {
-	u32 settings = (*word & TSTAT_IDENTITY) | ruled;
+	const struct tstat_subject any_row = { kind };
+	u32 gate = default_settings(kind);
+	struct tstat_rule *rule;
+	unsigned int i;
 
-	if (*word == settings)
-		return;
-	/* Pairs with the acquires in tstat_record_site() and record.c. */
-	smp_store_release(word, settings);
+	for_each_rule(rule, i, rules) {
+		if (!tstat_reaches(rule, &any_row))
+			continue;
+		if (!tstat_picks_symbols(&rule->selector))
+			gate = apply(gate, rule);
+		else if (rule->action == TSTAT_ON && !rule->off)
+			gate &= ~CODE_TAG_OFF;
+		else if (rule->action == TSTAT_FILTER)
+			gate &= ~TSTAT_SLOT_MASK(TSTAT_FILTER);
+	}
+	return gate & (CODE_TAG_OFF | TSTAT_SLOT_MASK(TSTAT_FILTER));
 }
 
-void tstat_rules_adopt(struct code_tag_site *site)
+static struct tstat_subject subject_of(const struct code_tag_row *row, struct tstat_callsite *room)
 {
-	set_settings(&site->row.settings,
-		     tstat_settings_under(&tstat_rules, tstat_row_kind(&site->row), site));
+	struct tstat_text scratch;
+
+	if (tstat_row_is_keyed(row))
+		return (struct tstat_subject){ tstat_row_kind(row), .row = row };
+	scratch = tstat_locked_scratch();
+	tstat_row_describe(row, room, &scratch);
+	return (struct tstat_subject){ room->kind, .tag = room };
 }
 
-static bool is_reset(struct commit *commit, enum code_tag_kind kind,
-		     const struct code_tag_site *site)
+u32 tstat_settings_of_new_row(const struct code_tag_row *row)
+{
+	struct tstat_callsite room;
+	struct tstat_subject subject = subject_of(row, &room);
+
+	return settings_of(&subject);
+}
+
+static bool is_reset(struct commit *commit, const struct tstat_subject *subject)
 {
 	struct tstat_rule *command;
 
 	list_for_each_entry(command, commit->commands, link)
-		if (command->action == TSTAT_RESET && tstat_selects(&command->selector, kind, site))
+		if (command->action == TSTAT_RESET && tstat_selects(&command->selector, subject))
 			return true;
 	return false;
 }
 
 static bool split_ends(u32 old_settings, u32 new_settings)
 {
-	const struct tstat_rule *old = tstat_rule_of(old_settings, TSTAT_SPLIT);
-	const struct tstat_rule *new = tstat_rule_of(new_settings, TSTAT_SPLIT);
+	const struct tstat_value *old = tstat_value_of(old_settings, TSTAT_SPLIT);
+	const struct tstat_value *new = tstat_value_of(new_settings, TSTAT_SPLIT);
 
 	return old && (!new || old->by != new->by || old->depth != new->depth);
 }
 
-/* Gives rows their new settings, but steers events off what is to be freed. */
-static void begin_change(struct commit *commit, u32 *word, enum code_tag_kind kind,
-			 const struct code_tag_site *site)
+/* Gives a row its new settings, but steers events off what is to be freed. */
+static void begin_change(struct code_tag_row *row, void *arg)
 {
-	u32 settings = tstat_settings_under(&tstat_rules, kind, site);
+	struct tstat_callsite room;
+	struct tstat_subject subject = subject_of(row, &room);
+	u32 settings = settings_of(&subject);
+	struct commit *commit = arg;
 
-	if (split_ends(*word, settings)) {
+	if (split_ends(row->settings, settings)) {
 		settings &= ~TSTAT_SLOT_MASK(TSTAT_SPLIT);
 		commit->unfinished = true;
 	}
-	if (is_reset(commit, kind, site)) {
+	if (is_reset(commit, &subject)) {
 		settings |= TSTAT_RESETTING;
 		commit->unfinished = true;
+		commit->resets = true;
 	}
-	set_settings(word, settings);
+	tstat_set_settings(&row->settings, settings);
+	cond_resched();
 }
 
-static void begin_site_change(struct code_tag_row *row, void *commit)
+static void finish_change(struct code_tag_row *row, void *unused)
 {
-	begin_change(commit, &row->settings, tstat_row_kind(row), tstat_row_site(row));
-}
-
-static void end_split(struct code_tag_row *row, void *unused)
-{
-	if (!tstat_rule_of(tstat_row_settings(row), TSTAT_SPLIT))
+	if (!tstat_value_of(row->settings, TSTAT_SPLIT))
 		tstat_parts_fold(row);
-}
-
-static void finish_site_change(struct code_tag_row *row, void *arg)
-{
-	struct commit *commit = arg;
-
-	if (row->settings & TSTAT_RESETTING) {
-		tstat_row_clear(row);
-		row->since = commit->generation;
-	}
-	end_split(row, NULL);
-	tstat_rules_adopt(tstat_row_site(row));
-}
-
-static void finish_change(struct commit *commit)
-{
-	enum code_tag_kind kind;
-
-	commit->generation = tstat_new_generation();
-	tstat_visit_sites(finish_site_change, commit);
-
-	for_each_keyed_kind(kind) {
-		if (tstat_kind_settings[kind] & TSTAT_RESETTING)
-			tstat_keyed_reset(kind, commit->generation);
-		tstat_visit_keyed(kind, end_split, NULL);
-		set_settings(&tstat_kind_settings[kind],
-			     tstat_settings_under(&tstat_rules, kind, NULL));
-	}
-}
-
-static bool holds(const struct tstat_rules *rules, const struct tstat_rule *rule)
-{
-	unsigned int i;
-
-	for (i = 0; i < rules->count; i++)
-		if (rules->list[i] == rule)
-			return true;
-	return false;
+	tstat_set_settings(&row->settings, tstat_settings_of_new_row(row));
+	cond_resched();
 }
 
 static void take_slot(struct tstat_rule *rule)
 {
-	if (rule->action == TSTAT_ON || rule->off)
+	if (rule->action == TSTAT_ON || rule->action == TSTAT_PROBE || rule->off)
 		return;
 	do {
 		rule->slot++;
-	} while (tstat_slots[rule->slot]);
-	tstat_slots[rule->slot] = rule;
+	} while (rcu_access_pointer(tstat_slots[rule->slot]));
+	rcu_assign_pointer(tstat_slots[rule->slot], &rule->value);
+}
+
+static bool makes_rows(void)
+{
+	struct tstat_kind *kind;
+
+	for_each_kind(kind)
+		if (tstat_kind_is_on(kind))
+			return true;
+	return false;
 }
 
 /*
- * Puts @rules in force and carries out the resets among @commands. The new rules
- * are taken off that list, and the replaced ones put on it, for the caller to
- * free. This cannot fail. If only on and off change, it disturbs no other CPU.
+ * Puts a copy of @rules in force, and carries out the resets among @commands. This
+ * cannot fail. If only on and off change, it disturbs no other CPU.
  */
 void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *commands)
 {
+	const struct tstat_rules *old = tstat_rules_in_force();
+	struct tstat_rules *new = &sets[old == &sets[0]];
 	struct commit commit = { .commands = commands };
-	struct tstat_rule *rule, *next;
-	enum code_tag_kind kind;
+	bool was_making_rows = makes_rows();
+	struct tstat_kind *kind;
+	struct tstat_rule *rule;
 	unsigned int i;
 
-	list_for_each_entry_safe(rule, next, commands, link) {
-		if (holds(rules, rule)) {
-			list_del(&rule->link);
+	lockdep_assert_held(&tstat_mutex);
+	*new = *rules;
+	tstat_rules_get(new);
+	for_each_rule(rule, i, new)
+		if (!tstat_rules_have(old, rule))
 			take_slot(rule);
-		}
-	}
-	for (i = 0; i < tstat_rules.count; i++) {
-		rule = tstat_rules.list[i];
-		if (!holds(rules, rule)) {
-			list_add(&rule->link, commands);
-			commit.unfinished |= rule->slot;
-		}
-	}
-	tstat_rules = *rules;
+	for_each_rule(rule, i, old)
+		commit.unfinished |= rule->slot && !tstat_rules_have(new, rule);
 
-	tstat_visit_sites(begin_site_change, &commit);
-	for_each_keyed_kind(kind)
-		begin_change(&commit, &tstat_kind_settings[kind], kind, NULL);
-	if (!commit.unfinished)
-		return;
+	rcu_assign_pointer(in_force, new);
+	/* A row that is being made under the old rules has to be there for the visit. */
+	if (was_making_rows)
+		synchronize_rcu();
+	tstat_visit_rows(begin_change, &commit);
+	for_each_kind(kind)
+		if (!(kind->flags & TSTAT_TAGGED))
+			tstat_set_settings(&kind->gate, tstat_gate_under(new, kind));
 
-	synchronize_rcu();
-	finish_change(&commit);
-	list_for_each_entry(rule, commands, link)
-		if (rule->slot)
-			tstat_slots[rule->slot] = NULL;
+	/* Nor may a straggler behind a gate that has closed meet the next commit. */
+	if (commit.unfinished || (was_making_rows && !makes_rows()))
+		synchronize_rcu();
+	if (commit.resets)
+		tstat_rows_reap();
+	if (commit.unfinished)
+		tstat_visit_rows(finish_change, NULL);
+
+	for_each_rule(rule, i, old)
+		if (rule->slot && !tstat_rules_have(new, rule))
+			RCU_INIT_POINTER(tstat_slots[rule->slot], NULL);
+	tstat_rules_put(old);
 }

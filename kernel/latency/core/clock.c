@@ -4,9 +4,15 @@
  * read does not serialise, but it serves only while it is stable across CPUs.
  * Otherwise stamps come from the fast monotonic clock. Before a change the idle
  * clock's offset is set so that the two agree, and open spans stay right.
+ *
+ * A clock jumps first, and is declared unstable later. So sched_clock() is held
+ * against the monotonic clock before a long event may set a record. If they have
+ * parted, a new era begins: the offsets leap, so that every event that was open
+ * looks like a record, takes the slow path, and is dropped there.
  */
 #include <linux/cleanup.h>
 #include <linux/jiffies.h>
+#include <linux/latency_pool.h>
 #include <linux/minmax.h>
 #include <linux/mutex.h>
 #include <linux/suspend.h>
@@ -16,6 +22,7 @@
 
 /* A sched_clock() with a longer step has fallen back to jiffies. */
 #define COARSE_STEP	(100 * NSEC_PER_USEC)
+#define ERA		BIT_ULL(54)
 
 DEFINE_STATIC_KEY_FALSE(tstat_sched_clock_key);
 u64 tstat_sched_offset __read_mostly;
@@ -25,8 +32,13 @@ static DEFINE_MUTEX(clock_mutex);
 /* Boot holds it too, until the scheduler clock's stability is known. */
 static unsigned int monotonic_holds = 1;
 
+/* The monotonic clock less the stamp, and the former, when the two last agreed. */
+static u64 agreed_distance, agreed_at;
+static u64 era_began;
+
 static void watch_stability(struct work_struct *work);
 static DECLARE_DEFERRABLE_WORK(stability_work, watch_stability);
+static DEFINE_LATENCY_JOB(alarm_job, watch_stability, 0);
 
 /* For a recent stamp: the two clocks drift apart by what NTP corrects. */
 u64 tstat_stamp_to_monotonic(u64 stamp)
@@ -79,22 +91,53 @@ static u64 clock_distance(void)
 	return distance;
 }
 
-static bool sched_clock_is_global(void)
+static bool clocks_agree(void)
 {
-#ifdef CONFIG_HAVE_UNSTABLE_SCHED_CLOCK
-	return TSTAT_HAS_SCHED_CLOCK && sched_clock_stable();
-#else
+	u64 before = tstat_now(), mono = ktime_get_mono_fast_ns(), after = tstat_now();
+	u64 expected = mono - READ_ONCE(agreed_distance);
+	/* The monotonic clock may go by ticks, and be slewed by a tenth. */
+	s64 slack = 2 * TICK_NSEC + (s64)(mono - READ_ONCE(agreed_at)) / 8;
+
+	return (s64)(before - expected) < slack && (s64)(expected - after) < slack;
+}
+
+/* Whether the clock has run true from stamp @start until now. For any context. */
+bool tstat_clock_vouches(u64 start)
+{
+	if (!TSTAT_HAS_SCHED_CLOCK)
+		return true;
+	if (start < READ_ONCE(era_began))
+		return false;
+	if (!tstat_on_sched_clock() || clocks_agree())
+		return true;
+
+	guard(preempt_notrace)();
+	latency_job_ask(&alarm_job);
 	return false;
-#endif
+}
+
+static void note_agreement(void)
+{
+	WRITE_ONCE(agreed_distance, clock_distance() - tstat_sched_offset);
+	WRITE_ONCE(agreed_at, ktime_get_mono_fast_ns());
 }
 
 static void choose_clock(void)
 {
-	bool use_sched = !monotonic_holds && sched_clock_is_global();
+	bool use_sched = !monotonic_holds && tstat_sched_clock_is_stable();
 
 	lockdep_assert_held(&clock_mutex);
+	if (tstat_on_sched_clock()) {
+		if (!clocks_agree()) {
+			WRITE_ONCE(era_began, tstat_now() + ERA / 2);
+			WRITE_ONCE(tstat_sched_offset, tstat_sched_offset + ERA);
+		}
+		note_agreement();
+	}
+
 	if (use_sched && !tstat_on_sched_clock() && least_step(sched_clock) < COARSE_STEP) {
 		tstat_sched_offset = tstat_mono_offset + clock_distance();
+		note_agreement();
 		static_branch_enable(&tstat_sched_clock_key);
 	} else if (!use_sched && tstat_on_sched_clock()) {
 		tstat_mono_offset = tstat_sched_offset - clock_distance();
@@ -108,6 +151,7 @@ static void choose_clock(void)
 
 static void watch_stability(struct work_struct *work)
 {
+	latency_job_start(&alarm_job);
 	guard(mutex)(&clock_mutex);
 	choose_clock();
 }
@@ -141,10 +185,23 @@ static int clock_pm_notify(struct notifier_block *nb, unsigned long event, void 
 	return NOTIFY_DONE;
 }
 
-static int __init clock_late_init(void)
+static struct notifier_block pm_notifier_block = { .notifier_call = clock_pm_notify };
+
+/* Late, when the scheduler clock's stability is known. */
+int __init tstat_clock_init(void)
 {
-	pm_notifier(clock_pm_notify, 0);
-	tstat_clock_release_monotonic();
-	return 0;
+	int err = register_pm_notifier(&pm_notifier_block);
+
+	if (!err)
+		tstat_clock_release_monotonic();
+	return err;
 }
-late_initcall_sync(clock_late_init);
+
+void tstat_clock_exit(void)
+{
+	unregister_pm_notifier(&pm_notifier_block);
+	tstat_clock_hold_monotonic();
+	synchronize_rcu();
+	latency_job_stop(&alarm_job);
+	cancel_delayed_work_sync(&stability_work);
+}

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Rows that are made as events come: one for each stack, address or class.
- *
- * Stacks that differ only in offsets read the same and must be one row, but
- * finding each frame's function is too slow for every event. So a row's key is
- * its functions, and each exact stack gets an alias that points to the row.
+ * Stacks that differ only in offsets read the same and must be one row, but finding
+ * each frame's function is too slow for every event. So for a kind that reduces its
+ * keys, each exact key gets an alias that points to the row.
  */
 #include <linux/hash.h>
 #include <linux/latency_pool.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 
-#include "chain.h"
-#include "latency.h"
-#include "sleeper.h"
+#include "counters.h"
+#include "keyed.h"
+#include "lock.h"
+#include "settings.h"
+#include "stack.h"
 
-#define CHAIN_BITS	10
+#define CHAIN_BITS	13
 /* Rows and aliases together, for each kind. */
 #define MAX_ENTRIES	8192
 
@@ -23,41 +23,31 @@
  * struct entry - a row, or an alias for one
  * @node: in its chain
  * @target: the row that its events go to; @row unless it is an alias
- * @hash: of @key
+ * @identity: see identify()
+ * @key: see struct tstat_kind
+ * @kind: whose it is
  * @init_of: the module whose init text, now freed, the key pointed into
- * @text: the callsite, saved before that text was freed
- * @row: unused in an alias
- * @key: addresses, or for a wake-up the address of its class's name
- * @layout: of an alias's stack
+ * @name: its callsite, kept from the first time that it was read
+ * @row: unused in an alias. Apart from the rest, which every event only reads.
  */
 struct entry {
 	struct tstat_node node;
 	struct code_tag_row *target;
-	unsigned long hash;
-	struct module *init_of;
-	char *text;
-	struct code_tag_row row;
+	unsigned long identity;
 	struct tstat_stack key;
-	struct tstat_layout layout;
-};
-
-struct table {
-	atomic_t entries;
-	/* Takes the events that find no room. */
-	struct code_tag_row other;
+	struct tstat_kind *kind;
+	struct module *init_of;
+	struct tstat_callsite *name;
+	struct code_tag_row row;
 };
 
 struct lookup {
 	const unsigned long *key;
-	unsigned int len;
-	unsigned long hash;
-	/* The task whose exact stack @key is, if an alias is wanted. */
-	struct task_struct *sleeper;
+	unsigned long len;
+	unsigned long identity;
 };
 
-static struct table tables[CODE_TAG_NR_KINDS - TSTAT_FIRST_KEYED];
-/* Apart from the tables, so that finding one takes a shift and no multiplication. */
-static struct tstat_node *chains[ARRAY_SIZE(tables)][1 << CHAIN_BITS];
+static struct tstat_node __rcu *chains[1 << CHAIN_BITS];
 
 static struct latency_pool entry_pool = {
 	.name = "latency_row",
@@ -65,15 +55,9 @@ static struct latency_pool entry_pool = {
 	.depth = 512,
 };
 
-static struct table *table_of(enum code_tag_kind kind)
-{
-	return &tables[kind - TSTAT_FIRST_KEYED];
-}
-
-static struct tstat_node **chains_of(enum code_tag_kind kind)
-{
-	return chains[(size_t)kind - TSTAT_FIRST_KEYED];
-}
+#define for_each_table_node(node, chain)					\
+	for (chain = chains; chain < chains + ARRAY_SIZE(chains); chain++)	\
+		for_each_chain_node(node, chain)
 
 static struct entry *to_entry(const struct tstat_node *node)
 {
@@ -85,220 +69,219 @@ static bool is_alias(const struct entry *entry)
 	return entry->target != &entry->row;
 }
 
-static bool has_stacks(enum code_tag_kind kind)
+/* All of an entry's identity but the words of its key, for one comparison. */
+static __always_inline unsigned long identify(const struct tstat_kind *kind, unsigned long len,
+					      bool alias)
 {
-	return kind == CODE_TAG_SLEEP || kind == CODE_TAG_ISLEEP;
+	return (len * 2 + alias) * TSTAT_MAX_KINDS + kind->index;
 }
 
-static void init_row(struct code_tag_row *row, enum code_tag_kind kind, u64 since)
+static __always_inline struct tstat_node __rcu **chain_of(const struct lookup *lookup)
 {
-	row->settings = kind;
-	row->id = tstat_new_id();
-	row->since = since;
+	unsigned long hash = lookup->identity, i;
+
+	for (i = lookup->len; i; i--)
+		hash = hash * 9 + lookup->key[i - 1];
+	return &chains[hash_long(hash, CHAIN_BITS)];
 }
 
-/* Readies the tables. A kernel that never turns such a kind on pays nothing. */
-int tstat_keyed_start(void)
-{
-	enum code_tag_kind kind;
-
-	for_each_keyed_kind(kind)
-		if (!table_of(kind)->other.id)
-			init_row(&table_of(kind)->other, kind, tstat_new_generation());
-	return latency_pool_start(&entry_pool);
-}
-
-static __always_inline struct lookup make_lookup(const unsigned long *key, unsigned int len,
-						 struct task_struct *sleeper)
-{
-	unsigned long hash = 0;
-	unsigned int i;
-
-	for (i = 0; i < len; i++)
-		hash = hash * 31 + key[i];
-	return (struct lookup){ key, len, hash, sleeper };
-}
-
-static unsigned int chain_index(const struct lookup *lookup)
-{
-	return hash_long(lookup->hash, CHAIN_BITS);
-}
-
-static struct tstat_node **chain_of(enum code_tag_kind kind, const struct lookup *lookup)
-{
-	return &chains_of(kind)[chain_index(lookup)];
-}
-
-static __always_inline bool matches(const struct tstat_node *node, const void *key)
+static __always_inline bool matches(const struct tstat_node *node, const void *arg)
 {
 	const struct entry *entry = to_entry(node);
-	const struct lookup *lookup = key;
-	unsigned int i;
+	const struct lookup *lookup = arg;
+	unsigned long i;
 
-	if (entry->hash != lookup->hash || entry->key.len != lookup->len ||
-	    is_alias(entry) != !!lookup->sleeper)
+	if (entry->identity != lookup->identity)
 		return false;
-	for (i = 0; i < lookup->len; i++)
-		if (READ_ONCE(entry->key.frames[i]) != lookup->key[i])
+	/* An address that is being zeroed matches or not, and either is right. */
+	for (i = lookup->len; i; i--)
+		if (unlikely(data_race(entry->key.frames[i - 1]) != lookup->key[i - 1]))
 			return false;
 	return true;
 }
 
 /* Adds an alias for @target, or a row if that is NULL. Returns the row, or NULL. */
-static struct code_tag_row *add_entry(enum code_tag_kind kind, const struct lookup *lookup,
+static struct code_tag_row *add_entry(struct tstat_kind *kind, const struct lookup *lookup,
 				      struct code_tag_row *target)
 {
-	struct table *table = table_of(kind);
 	struct entry *entry, *winner;
 
-	if (!atomic_add_unless(&table->entries, 1, MAX_ENTRIES))
+	if (!atomic_add_unless(&kind->entries, 1, MAX_ENTRIES))
 		return target;
 	entry = latency_pool_take(&entry_pool);
 	if (!entry) {
-		atomic_dec(&table->entries);
+		atomic_dec(&kind->entries);
 		return target;
 	}
 
-	entry->hash = lookup->hash;
+	entry->kind = kind;
+	entry->identity = lookup->identity;
 	entry->key.len = lookup->len;
 	memcpy(entry->key.frames, lookup->key, lookup->len * sizeof(*lookup->key));
 	entry->target = target ?: &entry->row;
-	if (!target)
-		init_row(&entry->row, kind, ktime_get_mono_fast_ns());
-	else if (IS_ENABLED(CONFIG_CODETAG_TIME_STATS_SCHED))
-		tstat_layout_of_sleeper(&entry->layout, lookup->sleeper, lookup->len);
+	if (!target) {
+		entry->row.id = tstat_new_id();
+		entry->row.since = ktime_get_mono_fast_ns();
+		entry->row.settings = CODE_TAG_NONE;
+		entry->row.settings |= tstat_row_policy(&entry->row);
+	}
 
-	winner = to_entry(tstat_chain_add(chain_of(kind, lookup), &entry->node, matches, lookup));
+	winner = to_entry(tstat_chain_add(chain_of(lookup), &entry->node, matches, lookup));
 	if (winner != entry) {
 		latency_pool_untake(&entry_pool, entry);
-		atomic_dec(&table->entries);
+		atomic_dec(&kind->entries);
 	}
 	return winner->target;
 }
 
-static struct code_tag_row *add_stack(enum code_tag_kind kind, const struct lookup *exact)
+static noinline struct code_tag_row *add_with_alias(struct tstat_kind *kind,
+						    const struct lookup *exact)
 {
-	struct tstat_stack functions;
+	struct tstat_stack key = { .len = exact->len };
 	struct code_tag_row *row;
 	struct tstat_node *node;
 	struct lookup lookup;
 
-	tstat_stack_to_functions(&functions, exact->key, exact->len);
-	lookup = make_lookup(functions.frames, functions.len, NULL);
-	node = tstat_chain_find(chain_of(kind, &lookup), matches, &lookup);
+	memcpy(key.frames, exact->key, exact->len * sizeof(*exact->key));
+	kind->reduce(&key);
+	lookup = (struct lookup){ key.frames, key.len, identify(kind, key.len, false) };
+	node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 	row = node ? to_entry(node)->target : add_entry(kind, &lookup, NULL);
-	return row ? add_entry(kind, exact, row) : NULL;
+	/* An alias that came after tstat_keyed_remove_doomed() would dangle. */
+	if (!row || READ_ONCE(row->settings) & TSTAT_DOOMED)
+		return row;
+	return add_entry(kind, exact, row);
 }
 
-static noinline struct code_tag_row *add_key(enum code_tag_kind kind, const struct lookup *lookup)
+static noinline struct code_tag_row *add_key(struct tstat_kind *kind, const unsigned long *key,
+					     unsigned int len)
 {
-	struct table *table = table_of(kind);
+	struct lookup lookup = { key, len, identify(kind, len, kind->reduce) };
 	struct code_tag_row *row = NULL;
 
 	/* A full table must not cost every event its symbol lookups. */
-	if (atomic_read(&table->entries) < MAX_ENTRIES && !latency_pool_is_dry(&entry_pool))
-		row = lookup->sleeper ? add_stack(kind, lookup) : add_entry(kind, lookup, NULL);
+	if (atomic_read(&kind->entries) < MAX_ENTRIES && !latency_pool_is_dry(&entry_pool))
+		row = kind->reduce ? add_with_alias(kind, &lookup) : add_entry(kind, &lookup, NULL);
 	if (row)
 		return row;
 	tstat_count(TSTAT_LOST_ROWS);
-	return &table->other;
+	return &kind->other;
 }
 
-static __always_inline struct code_tag_row *find_row(enum code_tag_kind kind,
-						     const struct lookup *lookup)
+struct code_tag_row *tstat_keyed_row(struct tstat_kind *kind, const unsigned long *key,
+				     unsigned int len)
 {
-	struct tstat_node *node;
+	struct lookup lookup = { key, len, identify(kind, len, kind->reduce) };
+	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 
-	node = tstat_chain_find(chain_of(kind, lookup), matches, lookup);
-	return likely(node) ? to_entry(node)->target : add_key(kind, lookup);
+	return likely(node) ? to_entry(node)->target : add_key(kind, key, len);
 }
 
-/* Finds or makes a row, on the record path. Never fails. */
-struct code_tag_row *tstat_keyed_row(enum code_tag_kind kind, unsigned long key)
+static noinline struct code_tag_row *add_word(struct tstat_kind *kind, unsigned long key)
 {
-	struct lookup lookup = make_lookup(&key, 1, NULL);
-
-	return find_row(kind, &lookup);
+	return add_key(kind, &key, 1);
 }
 
-#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
-static __always_inline struct entry *recognise(struct task_struct *task, unsigned int chain)
+/* For a kind that does not reduce its keys. */
+struct code_tag_row *tstat_keyed_row_of_word(struct tstat_kind *kind, unsigned long key)
 {
-	struct tstat_node *node;
+	unsigned long word = key;
+	struct lookup lookup = { &word, 1, identify(kind, 1, false) };
+	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 
-	for_each_chain_node(node, &chains_of(task->time_stats.blocked_kind)[chain])
-		if (tstat_sleeper_has_stack(task, &to_entry(node)->key, &to_entry(node)->layout))
-			return to_entry(node);
-	return NULL;
+	return likely(node) ? to_entry(node)->target : add_word(kind, key);
 }
 
-static noinline struct code_tag_row *search_sleeper(struct task_struct *task)
+/* NULL for a kind's row "other". */
+static struct entry *entry_of(const struct code_tag_row *row)
 {
-	struct code_tag_task *open = &task->time_stats;
-	struct tstat_stack stack;
-	struct lookup lookup;
-	struct entry *entry;
-	unsigned int i;
+	struct tstat_kind *kind;
 
-	for (i = 1; i < ARRAY_SIZE(open->recent_chains); i++) {
-		entry = recognise(task, open->recent_chains[i]);
-		if (entry) {
-			swap(open->recent_chains[0], open->recent_chains[i]);
-			return entry->target;
-		}
-	}
-
-	tstat_stack_of_sleeper(&stack, task);
-	lookup = make_lookup(stack.frames, stack.len, task);
-	for (i = ARRAY_SIZE(open->recent_chains) - 1; i; i--)
-		open->recent_chains[i] = open->recent_chains[i - 1];
-	open->recent_chains[0] = chain_index(&lookup);
-	return find_row(open->blocked_kind, &lookup);
+	for_each_kind(kind)
+		if (row == &kind->other)
+			return NULL;
+	return container_of(row, struct entry, row);
 }
 
-/*
- * The same for a sleeper's stack. A task tends to sleep in the same few places, and
- * checking a known stack in place is far cheaper than copying and hashing it.
- */
-struct code_tag_row *tstat_keyed_row_of_sleeper(struct task_struct *task)
+struct tstat_kind *tstat_keyed_kind(const struct code_tag_row *row)
 {
-	struct entry *entry = recognise(task, task->time_stats.recent_chains[0]);
+	struct entry *entry = entry_of(row);
 
-	return likely(entry) ? entry->target : search_sleeper(task);
-}
-#endif
-
-void tstat_keyed_describe(struct tstat_text *out, const struct code_tag_row *row)
-{
-	enum code_tag_kind kind = tstat_row_kind(row);
-	const struct entry *entry = container_of(row, struct entry, row);
-
-	if (row == &table_of(kind)->other)
-		tstat_puts(out, "other");
-	else if (READ_ONCE(entry->text))
-		tstat_puts(out, entry->text);
-	else if (has_stacks(kind))
-		tstat_put_stack(out, entry->key.frames, entry->key.len);
-	else if (kind == CODE_TAG_WAKEUP)
-		tstat_puts(out, (const char *)entry->key.frames[0]);
-	else
-		tstat_put_symbol(out, READ_ONCE(entry->key.frames[0]), TSTAT_SYMBOL_SPACED |
-				 (kind == CODE_TAG_TIMER ? 0 : TSTAT_SYMBOL_OFFSET));
+	return entry ? entry->kind : container_of(row, struct tstat_kind, other);
 }
 
-#define for_each_table_node(node, chain, kind)					\
-	for (chain = chains_of(kind); chain < chains_of(kind) + BIT(CHAIN_BITS); chain++) \
-		for_each_chain_node(node, chain)
-
-void tstat_visit_keyed(enum code_tag_kind kind, tstat_row_fn *fn, void *arg)
+/* Returns its length, which is 0 for "other". */
+unsigned int tstat_keyed_key(const struct code_tag_row *row, const unsigned long **key)
 {
-	struct table *table = table_of(kind);
-	struct tstat_node **chain, *node;
+	struct entry *entry = entry_of(row);
 
-	if (!table->other.id)
+	if (!entry)
+		return 0;
+	*key = entry->key.frames;
+	return entry->key.len;
+}
+
+const struct tstat_callsite *tstat_keyed_kept_name(const struct code_tag_row *row)
+{
+	struct entry *entry = entry_of(row);
+
+	return entry ? READ_ONCE(entry->name) : NULL;
+}
+
+void tstat_keyed_describe(const struct code_tag_row *row, struct tstat_callsite *callsite,
+			  struct tstat_text *scratch)
+{
+	struct entry *entry = entry_of(row);
+	const struct tstat_callsite *kept = entry ? READ_ONCE(entry->name) : NULL;
+
+	if (kept) {
+		*callsite = *kept;
 		return;
-	fn(&table->other, arg);
-	for_each_table_node(node, chain, kind)
+	}
+	*callsite = (struct tstat_callsite){ .kind = tstat_keyed_kind(row) };
+	if (entry)
+		entry->kind->describe(callsite, entry->key.frames, entry->key.len, scratch);
+	else
+		callsite->fields[TSTAT_SITE] = "other";
+}
+
+static void keep_name(struct entry *entry, const struct tstat_callsite *callsite)
+{
+	size_t size = tstat_callsite_size(callsite);
+	void *room = kmalloc(size, TSTAT_GFP_LOCKED);
+
+	if (!room)
+		return;
+	latency_memory_charge(size);
+	/* Pairs with the READ_ONCE() of each reader, whose loads depend on it. */
+	smp_store_release(&entry->name, tstat_callsite_copy(room, callsite));
+}
+
+/* Spares later readers the symbol lookups, if there is memory to spare. */
+void tstat_keyed_keep_name(struct code_tag_row *row, const struct tstat_callsite *callsite)
+{
+	struct entry *entry = entry_of(row);
+
+	if (entry && !entry->name && latency_memory_has_spare())
+		keep_name(entry, callsite);
+}
+
+void tstat_visit_keyed(tstat_row_fn *fn, void *arg)
+{
+	struct tstat_node __rcu **chain;
+	struct tstat_node *node;
+	struct tstat_kind *kind;
+	bool any = false;
+
+	lockdep_assert_held(&tstat_mutex);
+	for_each_kind(kind) {
+		if (!(kind->flags & TSTAT_TAGGED))
+			fn(&kind->other, arg);
+		any |= atomic_read(&kind->entries);
+	}
+	if (!any)
+		return;
+	for_each_table_node(node, chain)
 		if (!is_alias(to_entry(node)))
 			fn(&to_entry(node)->row, arg);
 }
@@ -314,91 +297,115 @@ static bool points_into(const struct entry *entry, struct module *mod, bool init
 	return false;
 }
 
-/* Removes a kind's entries of @mod, or all of them if that is NULL. */
-static void remove_entries(enum code_tag_kind kind, struct module *mod,
-			   struct tstat_node **removed)
+/* Zeroes the addresses, so that they do not match the code that takes their place. */
+static void forget_addresses(struct entry *entry, struct module *mod, bool init_only)
 {
-	struct table *table = table_of(kind);
-	struct tstat_node **chain, *node;
-
-	for_each_table_node(node, chain, kind) {
-		struct entry *entry = to_entry(node);
-
-		if (mod && entry->init_of != mod && !points_into(entry, mod, false))
-			continue;
-		tstat_chain_remove(chain, node, removed);
-		atomic_dec(&table->entries);
-	}
-}
-
-static void free_entries(struct tstat_node *removed)
-{
-	if (removed)
-		tstat_outliers_freeze();
-
-	while (removed) {
-		struct entry *entry = to_entry(removed);
-
-		removed = removed->next_removed;
-		tstat_row_clear(&entry->row);
-		tstat_free_text(entry->text);
-		latency_pool_free(&entry_pool, entry);
-	}
-}
-
-/* The kind must have been resetting for a grace period. */
-void tstat_keyed_reset(enum code_tag_kind kind, u64 generation)
-{
-	struct tstat_node *removed = NULL;
-
-	remove_entries(kind, NULL, &removed);
-	free_entries(removed);
-	tstat_row_clear(&table_of(kind)->other);
-	table_of(kind)->other.since = generation;
-}
-
-void tstat_keyed_remove_module(struct module *mod)
-{
-	struct tstat_node *removed = NULL;
-	enum code_tag_kind kind;
-
-	for_each_keyed_kind(kind)
-		remove_entries(kind, mod, &removed);
-	if (removed)
-		synchronize_rcu();
-	free_entries(removed);
-}
-
-static void forget_init(struct entry *entry, struct module *mod)
-{
-	struct tstat_text text = { .gfp = GFP_KERNEL };
 	unsigned int i;
 
-	if (!is_alias(entry) && !entry->text) {
-		tstat_keyed_describe(&text, &entry->row);
-		/* Pairs with the READ_ONCE() in tstat_keyed_describe(). */
-		smp_store_release(&entry->text, text.failed ? NULL : tstat_keep_text(text.buf));
-		tstat_text_free(&text);
-	}
-	entry->init_of = mod;
 	for (i = 0; i < entry->key.len; i++)
-		if (within_module_init(entry->key.frames[i], mod))
+		if (init_only ? within_module_init(entry->key.frames[i], mod) :
+				within_module(entry->key.frames[i], mod))
 			WRITE_ONCE(entry->key.frames[i], 0);
+}
+
+/* Returns whether there were any rows that point into @mod. */
+bool tstat_keyed_doom_module(struct module *mod)
+{
+	struct tstat_node __rcu **chain;
+	struct tstat_node *node;
+	bool any = false;
+
+	for_each_table_node(node, chain) {
+		struct entry *entry = to_entry(node);
+
+		if (entry->init_of != mod && !points_into(entry, mod, false))
+			continue;
+		/* Its row stays if the module's frames lie beyond those that are shown. */
+		if (is_alias(entry)) {
+			forget_addresses(entry, mod, false);
+			continue;
+		}
+		tstat_row_doom(&entry->row, NULL);
+		any = true;
+	}
+	return any;
 }
 
 /* Keeps rows readable, and unmatched, when other code takes the init text's place. */
 void tstat_keyed_forget_init(struct module *mod)
 {
-	struct tstat_node **chain, *node;
-	enum code_tag_kind kind;
+	struct tstat_callsite callsite;
+	struct tstat_node __rcu **chain;
+	struct tstat_text scratch;
+	struct tstat_node *node;
 
-	for_each_keyed_kind(kind)
-		for_each_table_node(node, chain, kind)
-			if (points_into(to_entry(node), mod, true))
-				forget_init(to_entry(node), mod);
+	for_each_table_node(node, chain) {
+		struct entry *entry = to_entry(node);
+
+		if (!points_into(entry, mod, true))
+			continue;
+		if (!is_alias(entry) && !entry->name) {
+			scratch = tstat_locked_scratch();
+			tstat_keyed_describe(&entry->row, &callsite, &scratch);
+			keep_name(entry, &callsite);
+		}
+		entry->init_of = mod;
+		forget_addresses(entry, mod, true);
+	}
+}
+
+struct tstat_node *tstat_keyed_remove_doomed(void)
+{
+	struct tstat_node *node, *removed = NULL;
+	struct tstat_node __rcu **chain;
+
+	for_each_table_node(node, chain) {
+		if (!(to_entry(node)->target->settings & TSTAT_DOOMED))
+			continue;
+		tstat_chain_remove(chain, node, &removed);
+		atomic_dec(&to_entry(node)->kind->entries);
+	}
+	return removed;
+}
+
+/* A grace period after they were removed. */
+void tstat_keyed_free(struct tstat_node *removed)
+{
+	struct tstat_node *node;
+
+	for_each_removed_node(node, removed) {
+		struct entry *entry = to_entry(node);
+
+		tstat_row_clear(&entry->row);
+		if (entry->name)
+			latency_memory_uncharge(tstat_callsite_size(entry->name));
+		kfree(entry->name);
+		latency_pool_free(&entry_pool, entry);
+	}
+}
+
+void __init tstat_keyed_init(void)
+{
+	struct tstat_kind *kind;
+
+	for_each_kind(kind) {
+		kind->other.id = tstat_new_id();
+		kind->other.since = tstat_new_generation();
+	}
+}
+
+/* A kernel that never turns such a kind on pays nothing for the reserve. */
+int tstat_keyed_start(void)
+{
+	return latency_pool_start(&entry_pool);
+}
+
+void tstat_keyed_exit(void)
+{
+	latency_pool_stop(&entry_pool);
 }
 
 size_t tstat_keyed_static_size(void)
 {
-	return sizeof(tables) + sizeof(chains);
+	return sizeof(chains);
 }

@@ -1,137 +1,150 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kinds of events, and the probes that feed those that are off by default. */
-#include <linux/tracepoint.h>
+/* The kinds that are registered, and the attaching of their probes. */
+#include <linux/err.h>
 
-#include "record.h"
+#include "clock.h"
+#include "kind.h"
+#include "lock.h"
 
-const char *const tstat_kind_names[CODE_TAG_NR_KINDS] = {
-	[CODE_TAG_SPAN] = "span",
-	[CODE_TAG_WAIT] = "wait",
-	[CODE_TAG_IWAIT] = "iwait",
-	[CODE_TAG_SLEEP] = "sleep",
-	[CODE_TAG_ISLEEP] = "isleep",
-	[CODE_TAG_WAKEUP] = "wakeup",
-	[CODE_TAG_IRQSOFF] = "irqsoff",
-	[CODE_TAG_PREEMPTOFF] = "preemptoff",
-	[CODE_TAG_CRITICAL] = "critical",
-	[CODE_TAG_TIMER] = "timer",
-};
+#define MAX_ATTACHED	(2 * TSTAT_MAX_KINDS)
 
-/* The settings word that all rows of a keyed kind share. */
-u32 tstat_kind_settings[CODE_TAG_NR_KINDS] __read_mostly = {
-	[TSTAT_FIRST_KEYED ... CODE_TAG_NR_KINDS - 1] = CODE_TAG_OFF,
-};
+struct tstat_kind *tstat_kinds[TSTAT_MAX_KINDS + 1] __ro_after_init;
+struct tstat_kind *tstat_tag_kinds[CODE_TAG_NONE] __ro_after_init;
+unsigned long tstat_stay_kinds[TSTAT_NR_STAY_TYPES] __read_mostly;
 
-/*
- * When all of a kind's probes were in place. An older stamp has missed its end.
- * Never 0, so that the same comparison rejects a stamp that is not set, and
- * U64_MAX while any probe may be missing, so that it rejects them all.
- */
-u64 tstat_kind_attached[CODE_TAG_NR_KINDS] __read_mostly = {
-	[0 ... CODE_TAG_NR_KINDS - 1] = U64_MAX,
-};
-
-static struct tstat_probe *const sources[] = {
-#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
-	tstat_sleep_probes,
-	tstat_wakeup_probes,
-#endif
-#ifdef CONFIG_CODETAG_TIME_STATS_CRITICAL
-	tstat_critical_probes,
-#endif
-#ifdef CONFIG_CODETAG_TIME_STATS_TIMERS
-	tstat_timer_probes,
-#endif
-	NULL
-};
-
+static struct tstat_probes *const *blame_probes __ro_after_init;
+/* Oldest first, so that they can go in the reverse order. */
+static struct tstat_probes *attached[MAX_ATTACHED];
+static unsigned int nr_attached;
 static unsigned long attached_kinds;
+static bool blame_attached;
 
-#define UNLESS(option)	(IS_ENABLED(CONFIG_##option) ? NULL : "CONFIG_" #option)
-
-/* Returns the Kconfig option that a kind lacks, or NULL if it is available. */
-const char *tstat_kind_missing_option(enum code_tag_kind kind)
+void __init tstat_kind_register(struct tstat_kind *kind)
 {
-	switch (kind) {
-	case CODE_TAG_WAIT:
-	case CODE_TAG_IWAIT:
-		return UNLESS(CODETAG_TIME_STATS_WAITS);
-	case CODE_TAG_SLEEP:
-	case CODE_TAG_ISLEEP:
-	case CODE_TAG_WAKEUP:
-		return UNLESS(CODETAG_TIME_STATS_SCHED);
-	case CODE_TAG_IRQSOFF:
-	case CODE_TAG_CRITICAL:
-		return UNLESS(CODETAG_TIME_STATS_CRITICAL);
-	case CODE_TAG_PREEMPTOFF:
-		return UNLESS(CODETAG_TIME_STATS_CRITICAL) ?: UNLESS(PREEMPTION);
-	case CODE_TAG_TIMER:
-		return UNLESS(CODETAG_TIME_STATS_TIMERS);
-	default:
-		return NULL;
-	}
+	while (tstat_kinds[kind->index])
+		kind->index++;
+	if (WARN_ON(kind->index == TSTAT_MAX_KINDS))
+		return;
+	tstat_kinds[kind->index] = kind;
+	if (kind->flags & TSTAT_TAGGED)
+		tstat_tag_kinds[kind->tag] = kind;
+	kind->gate = CODE_TAG_OFF;
+	kind->since = U64_MAX;
+	kind->other.settings = CODE_TAG_NONE;
 }
 
-static int switch_probe(struct tstat_probe *probe, bool attach)
+/* @probes ends in NULL. They are attached while a rule asks who is to blame. */
+void __init tstat_blame_register(struct tstat_probes *const *probes)
 {
-	if (!probe->key && attach)
-		return tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
-	if (!probe->key)
-		return tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
-
-	if (attach)
-		static_branch_enable(probe->key);
-	else
-		static_branch_disable(probe->key);
-	return 0;
+	blame_probes = probes;
 }
 
-/* Attaches the probes that @kinds need, or detaches those that they do not. */
-static int switch_probes(unsigned long kinds, bool attach)
+static int attach(struct tstat_probes *probes, const char **failed)
 {
-	struct tstat_probe *const *source, *probe;
 	int err;
 
-	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
+	if (!probes)
+		return 0;
+	probes->needed = true;
+	if (probes->since)
 		return 0;
 
-	for (source = sources; *source; source++) {
-		for (probe = *source; probe->kinds; probe++) {
-			if (probe->attached == attach || !!(probe->kinds & kinds) != attach)
-				continue;
-			err = switch_probe(probe, attach);
-			if (err)
-				return err;
-			probe->attached = attach;
-		}
-	}
-	return 0;
-}
-
-/* Adds the probes of @kinds, all or none. */
-int tstat_kinds_attach(unsigned long kinds)
-{
-	unsigned long added = kinds & ~attached_kinds;
-	int err = switch_probes(kinds, true);
-	unsigned int kind;
-
+	err = probes->attach ? probes->attach(failed) : 0;
+	if (err)
+		return err;
+	err = probes->tracepoints ? tstat_tracepoints_attach(probes->tracepoints, failed) : 0;
 	if (err) {
-		switch_probes(attached_kinds, false);
+		synchronize_rcu();
+		if (probes->detach)
+			probes->detach();
 		return err;
 	}
-	for_each_set_bit(kind, &added, CODE_TAG_NR_KINDS)
-		WRITE_ONCE(tstat_kind_attached[kind], tstat_now());
-	attached_kinds |= kinds;
+	WRITE_ONCE(probes->since, tstat_now());
+	attached[nr_attached++] = probes;
 	return 0;
 }
 
-void tstat_kinds_detach(unsigned long keep)
+/* Attaches what is missing, and marks what is needed. */
+static int attach_all(unsigned long kinds, bool blame, const char **failed)
 {
-	unsigned long removed = attached_kinds & ~keep;
-	unsigned int kind;
+	struct tstat_kind *kind;
+	unsigned int i;
+	int err = 0;
 
-	for_each_set_bit(kind, &removed, CODE_TAG_NR_KINDS)
-		WRITE_ONCE(tstat_kind_attached[kind], U64_MAX);
-	attached_kinds &= keep;
-	switch_probes(attached_kinds, false);
+	lockdep_assert_held(&tstat_mutex);
+	for (i = 0; i < nr_attached; i++)
+		attached[i]->needed = false;
+	for_each_kind(kind)
+		for (i = 0; kinds & BIT(kind->index) && i < ARRAY_SIZE(kind->probes); i++)
+			err = err ?: attach(kind->probes[i], failed);
+	for (i = 0; blame && blame_probes[i]; i++)
+		err = err ?: attach(blame_probes[i], failed);
+	return err;
+}
+
+static void switch_kinds(unsigned long kinds)
+{
+	unsigned long stay_kinds[TSTAT_NR_STAY_TYPES] = { };
+	struct tstat_kind *kind;
+	unsigned int type;
+
+	for_each_kind(kind) {
+		bool on = kinds & BIT(kind->index);
+
+		if (!on || kind->since == U64_MAX)
+			WRITE_ONCE(kind->since, on ? tstat_now() : U64_MAX);
+		for (type = 0; on && type < TSTAT_NR_STAY_TYPES; type++)
+			if (kind->stays & BIT(type))
+				stay_kinds[type] |= BIT(kind->index);
+	}
+	for (type = 0; type < TSTAT_NR_STAY_TYPES; type++)
+		WRITE_ONCE(tstat_stay_kinds[type], stay_kinds[type]);
+	attached_kinds = kinds;
+}
+
+/* Adds the probes of @kinds, and with @blame those that find culprits: all or none. */
+int tstat_kinds_attach(unsigned long kinds, bool blame, struct tstat_text *error)
+{
+	const char *failed = "a probe";
+	int err = attach_all(kinds, blame, &failed);
+
+	if (err) {
+		tstat_kinds_detach(attached_kinds, blame_attached);
+		tstat_printf(error, "could not attach to %s: %pe", failed, ERR_PTR(err));
+		return err;
+	}
+	switch_kinds(attached_kinds | kinds);
+	blame_attached |= blame;
+	return 0;
+}
+
+/* @keep and @blame must be attached already. */
+void tstat_kinds_detach(unsigned long keep, bool blame)
+{
+	unsigned int i, kept = 0;
+	bool waited = false;
+
+	switch_kinds(keep);
+	blame_attached = blame;
+	attach_all(keep, blame, NULL);
+
+	for (i = nr_attached; i--; ) {
+		if (attached[i]->needed)
+			continue;
+		WRITE_ONCE(attached[i]->since, 0);
+		if (attached[i]->tracepoints)
+			tstat_tracepoints_detach(attached[i]->tracepoints);
+	}
+	for (i = nr_attached; i--; ) {
+		if (attached[i]->needed || !attached[i]->detach)
+			continue;
+		if (!waited)
+			synchronize_rcu();
+		waited = true;
+		attached[i]->detach();
+	}
+	for (i = 0; i < nr_attached; i++)
+		if (attached[i]->needed)
+			attached[kept++] = attached[i];
+	nr_attached = kept;
 }

@@ -1,50 +1,75 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lets go of a module's tags and code before they are freed. */
+/* Takes on a module's tags, and lets go of them and of its code before they are freed. */
 #include <linux/module.h>
 
-#include "latency.h"
+#include "../host/walk.h"
+#include "keyed.h"
+#include "lock.h"
+#include "modules.h"
+#include "outliers.h"
+#include "parts.h"
+#include "sites.h"
 
-static void retire_site(struct code_tag_row *row, void *unused)
+static void tell_kinds(struct module *mod, bool going)
 {
-	WRITE_ONCE(row->settings, (row->settings & TSTAT_IDENTITY) | CODE_TAG_OFF | TSTAT_GONE);
-}
+	struct tstat_kind *kind;
 
-static void clear_site(struct code_tag_row *row, void *unused)
-{
-	tstat_row_clear(row);
+	for_each_kind(kind)
+		if (kind->module_changed)
+			kind->module_changed(mod, going);
 }
 
 static void module_going(struct module *mod)
 {
-	tstat_visit_module_sites(mod, retire_site);
-	tstat_waits_forget_module(mod);
+	tstat_visit_module_sites(mod, tstat_row_doom);
+	tell_kinds(mod, true);
+	/* An event that is under way may yet make a row for the module's code. */
 	synchronize_rcu();
-	tstat_outliers_freeze();
-	tstat_visit_module_sites(mod, clear_site);
-	tstat_keyed_remove_module(mod);
+	if (tstat_keyed_doom_module(mod))
+		synchronize_rcu();
+	tstat_rows_reap();
+	tstat_parts_forget_module(mod);
+	tstat_sites_remove(mod);
 }
 
-/* lib/codetag.c's unload callback misses a load that fails early; this does not. */
+/* Its init text is about to be freed. */
+static void module_live(struct module *mod)
+{
+	tstat_outliers_freeze();
+	tstat_keyed_forget_init(mod);
+	tell_kinds(mod, false);
+}
+
 static int module_notify(struct notifier_block *nb, unsigned long state, void *mod)
 {
-	if (state == MODULE_STATE_COMING)
-		return NOTIFY_DONE;
+	int err;
 
-	tstat_lock();
-	if (state == MODULE_STATE_GOING) {
-		module_going(mod);
-	} else {
-		/* The module is live, and its init text is about to be freed. */
-		tstat_outliers_freeze();
-		tstat_keyed_forget_init(mod);
+	if (state == MODULE_STATE_COMING) {
+		if (mutex_lock_killable(&tstat_mutex))
+			return notifier_from_errno(-EINTR);
+		err = tstat_sites_add(mod);
+		mutex_unlock(&tstat_mutex);
+		return notifier_from_errno(err);
 	}
-	tstat_unlock();
+
+	/* Not killable: the memory is freed next, whatever we say. */
+	guard(mutex)(&tstat_mutex);
+	if (state == MODULE_STATE_GOING)
+		module_going(mod);
+	else
+		module_live(mod);
+	tstat_walk_forget(mod);
 	return NOTIFY_OK;
 }
 
-void __init tstat_watch_modules(void)
-{
-	static struct notifier_block notifier = { .notifier_call = module_notify };
+static struct notifier_block notifier = { .notifier_call = module_notify };
 
-	register_module_notifier(&notifier);
+int __init tstat_modules_init(void)
+{
+	return register_module_notifier(&notifier);
+}
+
+void tstat_modules_exit(void)
+{
+	unregister_module_notifier(&notifier);
 }

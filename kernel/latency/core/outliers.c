@@ -1,114 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The latest events over their threshold, in a ring. The record path stores a row
- * and addresses. Before either can go stale, tstat_outliers_freeze() makes text.
+ * The record path stores rows and addresses. Before either can go stale, and before
+ * a reader gets them, tstat_outliers_freeze() makes text, once for each outlier.
  */
-#include <linux/jiffies.h>
+#include <linux/hash.h>
+#include <linux/latency_pool.h>
+#include <linux/latency_tally.h>
 #include <linux/slab.h>
 
-#include "record.h"
-#include "stack.h"
+#include "lock.h"
+#include "outlier.h"
+#include "outliers.h"
+#include "row.h"
+#include "settings.h"
 
 #define RING_SIZE	256
-
-/*
- * With interrupts off, a flood of stack walks could take longer than the tick
- * that sets it off. Each CPU may spend this much of each window on them.
- */
-#define WALK_WINDOW_NS	(100 * NSEC_PER_MSEC)
-#define WALK_BUDGET_NS	(WALK_WINDOW_NS / 10)
-
-struct outlier {
-	u64 seq;
-	u64 start;
-	u64 ns;
-	struct code_tag_row *row;
-	int cpu;
-	int prio;
-	pid_t pid;
-	char comm[TASK_COMM_LEN];
-	unsigned long end_ip;
-	struct tstat_stack stack;
-	bool has_holder;
-	pid_t holder_pid;
-	char holder_comm[TASK_COMM_LEN];
-	struct tstat_stack holder_stack;
-};
+#define CHAIN_BITS	8
 
 /**
- * struct slot - a place in the ring
+ * struct slot - a place for an outlier
  * @guard: of @outlier
  * @outlier: written by the record path
- * @frozen_seq: the outlier that @frozen stands for; under tstat_lock(), like it
- * @frozen: its line, or NULL if there was no memory for that
+ * @frozen: the one that was last made text; under tstat_mutex. Its text is NULL if
+ *	    there was no memory for that.
  */
 struct slot {
 	atomic_t guard;
-	struct outlier outlier;
-	u64 frozen_seq;
-	char *frozen;
+	struct tstat_outlier outlier;
+	struct tstat_outlier_text frozen;
 };
 
-struct walk_budget {
-	u64 window;
-	u64 spent;
+struct longest {
+	struct tstat_node node;
+	struct code_tag_row *row;
+	struct slot slot;
 };
 
 static struct slot ring[RING_SIZE];
 static atomic64_t last_seq;
-/* An NMI may disturb these, which only blurs the budget. */
-static DEFINE_PER_CPU(struct walk_budget, walk_budgets);
+static struct tstat_node __rcu *chains[1 << CHAIN_BITS];
 
-static void walk_stacks(struct outlier *outlier, const struct tstat_event *event)
+static struct latency_pool longest_pool = {
+	.name = "latency_longest",
+	.size = sizeof(struct longest),
+	.depth = 128,
+};
+
+static void freeze_work(struct work_struct *work);
+static DEFINE_LATENCY_JOB(freeze_job, freeze_work, HZ / 20);
+
+#define for_each_longest(node, chain)						\
+	for (chain = chains; chain < chains + ARRAY_SIZE(chains); chain++)	\
+		for_each_chain_node(node, chain)
+
+static struct longest *to_longest(const struct tstat_node *node)
 {
-	if (event->off_cpu)
-		tstat_stack_of_task(&outlier->stack, event->task);
-	else
-		tstat_stack_of_current(&outlier->stack, event->caller);
-	if (event->displaces)
-		tstat_stack_of_current(&outlier->holder_stack, event->caller);
+	return container_of(node, struct longest, node);
 }
 
-static void take_stacks(struct outlier *outlier, const struct tstat_event *event)
+static bool matches(const struct tstat_node *node, const void *row)
 {
-	struct walk_budget *budget = raw_cpu_ptr(&walk_budgets);
-	u64 now = tstat_now();
+	return to_longest(node)->row == row;
+}
 
-	outlier->stack.len = 0;
-	outlier->holder_stack.len = 0;
-	/* Here the task that floods is the only one to pay. */
-	if (in_task() && !irqs_disabled()) {
-		walk_stacks(outlier, event);
+static struct slot *longest_slot(struct code_tag_row *row)
+{
+	struct tstat_node __rcu **chain = &chains[hash_ptr(row, CHAIN_BITS)];
+	struct tstat_node *node = tstat_chain_find(chain, matches, row);
+	struct longest *longest;
+
+	if (node)
+		return &to_longest(node)->slot;
+	longest = latency_memory_has_spare() ? latency_pool_take(&longest_pool) : NULL;
+	if (!longest)
+		return NULL;
+	longest->row = row;
+	node = tstat_chain_add(chain, &longest->node, matches, row);
+	if (node != &longest->node)
+		latency_pool_untake(&longest_pool, longest);
+	return &to_longest(node)->slot;
+}
+
+static void offer_longest(const struct tstat_outlier *outlier)
+{
+	struct slot *slot = longest_slot(outlier->row);
+
+	/* Only a hint: it is compared again under the guard. */
+	if (slot && outlier->ns <= data_race(slot->outlier.ns))
+		return;
+	if (!slot || !latency_seq_try_write(&slot->guard)) {
+		tstat_count(TSTAT_LOST_LONGEST);
 		return;
 	}
-
-	if (now - budget->window > WALK_WINDOW_NS)
-		*budget = (struct walk_budget){ .window = now };
-	if (budget->spent > WALK_BUDGET_NS) {
-		tstat_count(TSTAT_LOST_OUTLIER_STACKS);
-		return;
-	}
-	walk_stacks(outlier, event);
-	budget->spent += tstat_now() - now;
+	if (outlier->ns > slot->outlier.ns)
+		slot->outlier = *outlier;
+	latency_seq_end_write(&slot->guard);
 }
 
-static void fill(struct outlier *outlier, struct code_tag_row *row, const struct tstat_event *event)
-{
-	outlier->start = tstat_event_start(event);
-	outlier->ns = event->ns;
-	outlier->row = row;
-	outlier->cpu = event->cpu;
-	outlier->prio = event->task ? READ_ONCE(event->task->prio) : -1;
-	outlier->pid = event->task ? event->task->pid : 0;
-	tstat_copy_comm(outlier->comm, event->task);
-	outlier->end_ip = event->end_ip;
-	outlier->has_holder = event->displaces;
-	outlier->holder_pid = current->pid;
-	tstat_copy_comm(outlier->holder_comm, current);
-	take_stacks(outlier, event);
-}
-
-void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event)
+void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event,
+		       const struct tstat_blame *blame)
 {
 	u64 seq = atomic64_inc_return(&last_seq);
 	struct slot *slot = &ring[(unsigned int)seq % RING_SIZE];
@@ -123,103 +113,121 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 	/* A writer that was held up may find that the ring has lapped it. */
 	if (slot->outlier.seq < seq) {
 		slot->outlier.seq = seq;
-		fill(&slot->outlier, row, event);
+		tstat_outlier_fill(&slot->outlier, row, event, blame);
+		offer_longest(&slot->outlier);
+		if (tstat_outlier_names_cgroup(&slot->outlier))
+			latency_job_ask(&freeze_job);
 	}
 	latency_seq_end_write(&slot->guard);
 }
 
-static void put_outlier(struct tstat_text *out, const struct outlier *outlier)
+static void freeze(struct slot *slot, const struct tstat_outlier *outlier, bool longest)
 {
-	struct tstat_text callsite = { .gfp = out->gfp };
-	const struct code_tag_row *row = outlier->row;
+	struct tstat_text text = { .gfp = TSTAT_GFP_LOCKED };
 
-	tstat_printf(out, "outlier seq=%llu id=%u start_ns=%llu duration_ns=%llu cpu=%d pid=%d",
-		     outlier->seq, row->id, outlier->start, outlier->ns, outlier->cpu,
-		     outlier->pid);
-	tstat_put_field(out, "comm", outlier->comm);
-	tstat_printf(out, " prio=%d kind=%s", outlier->prio, tstat_kind_names[tstat_row_kind(row)]);
-
-	tstat_row_describe(&callsite, row);
-	if (callsite.failed)
-		out->failed = true;
-	else
-		tstat_put_callsite_fields(out, callsite.buf, tstat_row_is_keyed(row));
-	tstat_text_free(&callsite);
-
-	if (outlier->end_ip) {
-		tstat_puts(out, " end=");
-		tstat_put_symbol(out, outlier->end_ip, TSTAT_SYMBOL_OFFSET);
-	}
-	tstat_puts(out, " stack=");
-	tstat_put_stack(out, outlier->stack.frames, outlier->stack.len);
-	if (outlier->has_holder) {
-		tstat_printf(out, " holder_pid=%d", outlier->holder_pid);
-		tstat_put_field(out, "holder_comm", outlier->holder_comm);
-		tstat_puts(out, " holder_stack=");
-		tstat_put_stack(out, outlier->holder_stack.frames, outlier->holder_stack.len);
-	}
-	tstat_puts(out, "\n");
+	if (outlier->seq == slot->frozen.seq)
+		return;
+	tstat_put_outlier(&text, outlier);
+	kfree(slot->frozen.text);
+	slot->frozen = (struct tstat_outlier_text){
+		.longest = longest,
+		.id = outlier->row->id,
+		.seq = outlier->seq,
+		.ns = outlier->ns,
+		.text = text.failed ? NULL : kstrdup(text.buf, TSTAT_GFP_LOCKED),
+	};
+	if (!slot->frozen.text)
+		tstat_count(TSTAT_LOST_OUTLIERS_DROPPED);
+	tstat_text_free(&text);
+	cond_resched();
 }
 
-/* Returns a copy that lasts until the next call, or NULL if the slot is empty. */
-static const struct outlier *read_slot(struct slot *slot)
+static void freeze_if_new(struct slot *slot, bool longest)
 {
-	static struct outlier copy;
+	static struct tstat_outlier copy;
 
-	lockdep_assert_held(&tstat_mutex);
-	return latency_seq_copy(&slot->guard, &copy, &slot->outlier, sizeof(copy)) ? &copy : NULL;
+	/* A writer that is under way names nothing that our caller is about to free. */
+	if (data_race(slot->outlier.seq) != slot->frozen.seq &&
+	    latency_seq_copy(&slot->guard, &copy, &slot->outlier, sizeof(copy)))
+		freeze(slot, &copy, longest);
 }
 
 /* Call this once no event can name a row or code any more, and before that is freed. */
 void tstat_outliers_freeze(void)
 {
-	struct tstat_text line = { .gfp = GFP_KERNEL };
-	const struct outlier *outlier;
-	struct slot *slot;
+	struct tstat_node __rcu **chain;
+	struct tstat_node *node;
+	unsigned int i;
 
-	for (slot = ring; slot < ring + RING_SIZE; slot++) {
-		outlier = read_slot(slot);
-		if (!outlier || outlier->seq == slot->frozen_seq)
-			continue;
+	lockdep_assert_held(&tstat_mutex);
+	for (i = 0; i < RING_SIZE; i++)
+		freeze_if_new(&ring[i], false);
+	for_each_longest(node, chain)
+		freeze_if_new(&to_longest(node)->slot, true);
+}
 
-		put_outlier(&line, outlier);
-		kfree(slot->frozen);
-		slot->frozen = line.failed ? NULL : kstrdup(line.buf, GFP_KERNEL | __GFP_NOWARN);
-		slot->frozen_seq = outlier->seq;
-		if (!slot->frozen)
-			tstat_count(TSTAT_LOST_OUTLIERS_DROPPED);
-		tstat_text_free(&line);
+static void freeze_work(struct work_struct *work)
+{
+	latency_job_start(&freeze_job);
+	guard(mutex)(&tstat_mutex);
+	tstat_outliers_freeze();
+}
+
+/* In no order. During a flood, those of the ring may be from several laps. */
+void tstat_visit_outliers(tstat_outlier_fn *fn, void *arg)
+{
+	struct tstat_node __rcu **chain;
+	struct tstat_node *node;
+	unsigned int i;
+
+	tstat_outliers_freeze();
+	for (i = 0; i < RING_SIZE; i++)
+		if (ring[i].frozen.text)
+			fn(&ring[i].frozen, arg);
+	for_each_longest(node, chain)
+		if (to_longest(node)->slot.frozen.text)
+			fn(&to_longest(node)->slot.frozen, arg);
+}
+
+struct tstat_node *tstat_longest_remove_doomed(void)
+{
+	struct tstat_node *node, *removed = NULL;
+	struct tstat_node __rcu **chain;
+
+	for_each_longest(node, chain)
+		if (to_longest(node)->row->settings & TSTAT_DOOMED)
+			tstat_chain_remove(chain, node, &removed);
+	return removed;
+}
+
+/* A grace period after they were removed. */
+void tstat_longest_free(struct tstat_node *removed)
+{
+	struct tstat_node *node;
+
+	for_each_removed_node(node, removed) {
+		kfree(to_longest(node)->slot.frozen.text);
+		latency_pool_free(&longest_pool, to_longest(node));
 	}
 }
 
-void tstat_show_outliers(struct tstat_text *out)
+int tstat_outliers_start(void)
 {
-	struct outlier *copies = kvcalloc(RING_SIZE, sizeof(*copies), out->gfp);
-	u64 seq, newest = 0;
+	return latency_pool_start(&longest_pool);
+}
+
+/* Once all rows are reaped. */
+void tstat_outliers_exit(void)
+{
 	unsigned int i;
 
-	if (!copies) {
-		out->failed = true;
-		return;
-	}
-	/* Copy first: a flood laps the ring many times while symbols are looked up. */
+	latency_job_stop(&freeze_job);
+	latency_pool_stop(&longest_pool);
 	for (i = 0; i < RING_SIZE; i++)
-		if (latency_seq_copy(&ring[i].guard, &copies[i], &ring[i].outlier, sizeof(*copies)))
-			newest = max(newest, copies[i].seq);
-
-	for (seq = newest - min_t(u64, newest, RING_SIZE) + 1; seq <= newest; seq++) {
-		i = (unsigned int)seq % RING_SIZE;
-		if (copies[i].seq != seq)
-			continue;
-		if (ring[i].frozen_seq != seq)
-			put_outlier(out, &copies[i]);
-		else if (ring[i].frozen)
-			tstat_puts(out, ring[i].frozen);
-	}
-	kvfree(copies);
+		kfree(ring[i].frozen.text);
 }
 
 size_t tstat_outliers_static_size(void)
 {
-	return sizeof(ring);
+	return sizeof(ring) + sizeof(chains);
 }

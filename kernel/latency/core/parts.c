@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The parts of a split row. The row's own tally is the part "other": it takes the
- * events that get no part, and the events of each part that goes away.
- */
-#include <linux/cgroup.h>
 #include <linux/hash.h>
 #include <linux/latency_pool.h>
+#include <linux/module.h>
 #include <linux/pid.h>
 #include <linux/pid_namespace.h>
-#include <linux/slab.h>
 
+#include "cgroup.h"
+#include "counters.h"
+#include "lock.h"
 #include "parts.h"
-#include "record.h"
-#include "rules.h"
+#include "row.h"
 
 #define CHAIN_BITS	7
 #define MAX_PARTS	1024
@@ -21,12 +18,7 @@
 
 struct code_tag_parts {
 	atomic_t count;
-	struct tstat_node *chains[1 << CHAIN_BITS];
-};
-
-struct part_key {
-	u64 key;
-	u64 born;
+	struct tstat_node __rcu *chains[1 << CHAIN_BITS];
 };
 
 struct sweep {
@@ -59,14 +51,22 @@ int tstat_parts_start(void)
 	return err;
 }
 
+void tstat_parts_exit(void)
+{
+	latency_job_stop(&sweep_job);
+	latency_pool_stop(&part_pool);
+	latency_pool_stop(&table_pool);
+}
+
 static struct tstat_part *to_part(const struct tstat_node *node)
 {
 	return container_of(node, struct tstat_part, node);
 }
 
+/* Parts stop growing at half of the cap, and the dead make room before that. */
 static bool memory_is_short(void)
 {
-	return latency_memory_used() > latency_memory_limit() / 4 * 3;
+	return latency_memory_in_use() > latency_memory_limit() / 8 * 3;
 }
 
 /* For the record path, when it found no storage. */
@@ -76,74 +76,48 @@ void tstat_parts_make_room(void)
 		latency_job_ask(&sweep_job);
 }
 
-#ifdef CONFIG_CGROUPS
-static struct cgroup *cgroup_at(struct task_struct *task, u32 depth)
+static bool is_by_blame(enum tstat_by by)
 {
-	struct cgroup *cgroup = task_dfl_cgroup(task);
-
-	return cgroup->ancestors[min_t(u32, depth, cgroup->level)];
+	return by == TSTAT_BY_BLAME || by == TSTAT_BY_BLAME_CGROUP;
 }
 
-static void hold_cgroup(struct tstat_part *part, struct cgroup *cgroup)
+static bool names_cgroup(const struct tstat_part *part)
 {
-	if (cgroup_tryget(cgroup))
-		WRITE_ONCE(part->cgroup, cgroup);
+	return part->by == TSTAT_BY_CGROUP ||
+	       (is_by_blame(part->by) && (part->key.id == TSTAT_BLAME_QUOTA ||
+					  part->key.id == TSTAT_BLAME_CGROUP));
 }
-
-/* The path takes a lock and memory, so the record path leaves it for later. */
-static void name_cgroup(struct tstat_part *part)
-{
-	static char path[PATH_MAX];
-	struct cgroup *cgroup = READ_ONCE(part->cgroup);
-
-	lockdep_assert_held(&tstat_mutex);
-	if (!cgroup)
-		return;
-	if (cgroup_path(cgroup, path, sizeof(path)) >= 0)
-		part->path = tstat_keep_text(path);
-	part->cgroup = NULL;
-	cgroup_put(cgroup);
-}
-
-static bool cgroup_lives(u64 id)
-{
-	struct cgroup *cgroup = cgroup_get_from_id(id);
-
-	if (IS_ERR(cgroup))
-		return false;
-	cgroup_put(cgroup);
-	return true;
-}
-#else
-static struct cgroup *cgroup_at(struct task_struct *task, u32 depth) { return NULL; }
-static void hold_cgroup(struct tstat_part *part, struct cgroup *cgroup) { }
-static void name_cgroup(struct tstat_part *part) { }
-static bool cgroup_lives(u64 id) { return false; }
-#endif
 
 static __always_inline bool matches(const struct tstat_node *node, const void *arg)
 {
-	const struct part_key *key = arg;
+	const struct tstat_part_key *a = &to_part(node)->key, *b = arg;
 
-	return to_part(node)->key == key->key && to_part(node)->born == key->born;
+	/* A work function's address is zeroed when its module leaves. */
+	return a->id == b->id && data_race(a->name.words[0]) == b->name.words[0] &&
+	       a->name.words[1] == b->name.words[1] && a->name.words[2] == b->name.words[2] &&
+	       a->name.words[3] == b->name.words[3];
 }
 
-static struct tstat_node **chain_of(struct code_tag_parts *table, u64 key)
+static __always_inline u32 hash_key(const struct tstat_part_key *key)
 {
-	return &table->chains[hash_32(key, CHAIN_BITS)];
+	return hash_64(key->id + key->name.words[0] + key->name.words[1], CHAIN_BITS);
 }
 
-static noinline struct tstat_part *add_part(struct code_tag_row *row, const struct part_key *key,
-					    pid_t tgid, struct cgroup *cgroup)
+static noinline struct tstat_part *add_part(struct code_tag_row *row,
+					    const struct tstat_value *split,
+					    const struct tstat_part_key *key,
+					    const struct tstat_event *event)
 {
 	struct code_tag_parts *table = READ_ONCE(row->parts);
+	/* Rows come first: a part that took the last storage would cost them a bucket. */
+	bool spare = latency_tally_has_spare();
 	struct tstat_part *part, *winner;
 
-	table = table ?: latency_pool_install(&table_pool, (void **)&row->parts);
+	if (!table && spare)
+		table = latency_pool_install(&table_pool, (void **)&row->parts);
 	if (!table || atomic_read(&table->count) >= CROWDED || memory_is_short())
 		latency_job_ask(&sweep_job);
-	/* A part without buckets would lose what "other" may well have room for. */
-	if (!table || latency_tally_is_dry() || !atomic_add_unless(&table->count, 1, MAX_PARTS))
+	if (!table || !spare || !atomic_add_unless(&table->count, 1, MAX_PARTS))
 		return NULL;
 
 	part = latency_pool_take(&part_pool);
@@ -151,19 +125,24 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row, const stru
 		atomic_dec(&table->count);
 		return NULL;
 	}
-	part->key = key->key;
-	part->born = key->born;
+	part->key = *key;
 	part->since = ktime_get_mono_fast_ns();
 	part->row = row;
-	part->tgid = tgid;
+	part->by = split->by;
+	part->depth = key->id == TSTAT_BLAME_CGROUP ? split->depth : TSTAT_OWN_CGROUP;
+	part->tgid = event->task ? event->task->tgid : 0;
+	if (names_cgroup(part)) {
+		part->cgroup = tstat_cgroup_tryget(split->by == TSTAT_BY_CGROUP ?
+				tstat_cgroup_of(event->task, split->depth) : event->quota);
+		latency_job_ask(&sweep_job);
+	}
 
-	winner = to_part(tstat_chain_add(chain_of(table, key->key), &part->node, matches, key));
+	winner = to_part(tstat_chain_add(&table->chains[hash_key(key)], &part->node, matches, key));
 	if (winner != part) {
+		/* Never the last reference, since the event's task is in or below it. */
+		tstat_cgroup_put(part->cgroup);
 		latency_pool_untake(&part_pool, part);
 		atomic_dec(&table->count);
-	} else if (cgroup) {
-		hold_cgroup(part, cgroup);
-		latency_job_ask(&sweep_job);
 	}
 	return winner;
 }
@@ -181,89 +160,179 @@ static void follow_rename(struct tstat_part *part, const struct task_struct *tas
 			WRITE_ONCE(part->comm[i], comm[i]);
 }
 
-/* Finds or makes the tally for an event of a split row, on the record path. */
-struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct tstat_rule *split,
-				       const struct tstat_event *event)
+/* Returns false if the event has nothing that the split could go by. */
+static __always_inline bool make_key(struct tstat_part_key *key, const struct tstat_value *split,
+				     const struct tstat_event *event,
+				     const struct tstat_blame *blame)
 {
-	struct code_tag_parts *table = READ_ONCE(row->parts);
 	struct task_struct *task = event->task;
-	struct part_key key = { event->cpu };
-	struct tstat_node *node = NULL;
-	struct cgroup *cgroup = NULL;
-	struct tstat_part *part;
 
-	if (split->by != TSTAT_BY_CPU && !task)
-		return &row->tally;
-	if (split->by == TSTAT_BY_TASK) {
-		key = (struct part_key){ task->pid, task->start_time };
-	} else if (split->by == TSTAT_BY_CGROUP) {
-		cgroup = cgroup_at(task, split->depth);
-		key.key = cgroup_id(cgroup);
+	if (is_by_blame(split->by)) {
+		if (!blame)
+			return false;
+		if (split->by == TSTAT_BY_BLAME || !tstat_blames_a_task(blame))
+			*key = (struct tstat_part_key){ blame->type, blame->name };
+		else
+			*key = (struct tstat_part_key){ TSTAT_BLAME_CGROUP,
+							.name.words = { blame->cgroup } };
+		return true;
 	}
 
+	*key = (struct tstat_part_key){ };
+	if (split->by == TSTAT_BY_CPU) {
+		key->id = event->cpu;
+		return true;
+	}
+	if (!task)
+		return false;
+
+	if (split->by == TSTAT_BY_TASK) {
+		key->id = task->pid;
+		key->name.words[0] = task->start_time;
+	} else if (split->by == TSTAT_BY_COMM) {
+		tstat_copy_comm(key->name.text, task);
+	} else {
+		key->name.cgroup = cgroup_id(tstat_cgroup_of(task, split->depth));
+	}
+	return true;
+}
+
+/* Finds or makes the tally for an event of a split row. */
+struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct tstat_value *split,
+				       const struct tstat_event *event,
+				       const struct tstat_blame *blame)
+{
+	struct code_tag_parts *table = READ_ONCE(row->parts);
+	struct tstat_node *node = NULL;
+	struct tstat_part_key key;
+	struct tstat_part *part;
+
+	if (!make_key(&key, split, event, blame))
+		return &row->tally;
 	if (likely(table))
-		node = tstat_chain_find(chain_of(table, key.key), matches, &key);
-	part = likely(node) ? to_part(node) : add_part(row, &key, task ? task->tgid : 0, cgroup);
+		node = tstat_chain_find(&table->chains[hash_key(&key)], matches, &key);
+	part = likely(node) ? to_part(node) : add_part(row, split, &key, event);
 	if (unlikely(!part)) {
 		tstat_count(TSTAT_LOST_PARTS);
 		return &row->tally;
 	}
 	if (split->by == TSTAT_BY_TASK)
-		follow_rename(part, task);
+		follow_rename(part, event->task);
 	return &part->tally;
 }
 
-/* @fn may remove or free its part. A cgroup's part has its path, if it can. */
-void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg)
+/* A label takes memory, so the record path leaves it for later. */
+static void label_part(struct tstat_part *part)
+{
+	struct cgroup *cgroup = part->cgroup;
+	struct tstat_text text;
+
+	if (part->label || (part->by != TSTAT_BY_CGROUP && !is_by_blame(part->by)))
+		return;
+	part->cgroup = NULL;
+	if (!cgroup && names_cgroup(part))
+		cgroup = tstat_cgroup_get(part->key.name.cgroup);
+
+	text = tstat_locked_scratch();
+	if (is_by_blame(part->by))
+		tstat_put_blame(&text, part->key.id, &part->key.name, cgroup, part->depth);
+	else
+		tstat_put_cgroup_path(&text, cgroup, TSTAT_OWN_CGROUP);
+	if (text.len)
+		part->label = tstat_keep_text(text.buf);
+	tstat_cgroup_put(cgroup);
+}
+
+static void visit(struct code_tag_row *row, tstat_part_fn *fn, void *arg, bool label)
 {
 	struct code_tag_parts *table = READ_ONCE(row->parts);
 	struct tstat_node *node, *next;
 	unsigned int i;
 
 	for (i = 0; table && i < ARRAY_SIZE(table->chains); i++) {
-		for (node = READ_ONCE(table->chains[i]); node; node = next) {
-			next = node->next;
-			name_cgroup(to_part(node));
+		for (node = rcu_dereference_raw(table->chains[i]); node; node = next) {
+			next = rcu_dereference_raw(node->next);
+			if (label)
+				label_part(to_part(node));
 			if (fn)
 				fn(to_part(node), arg);
 		}
 	}
 }
 
+/* Each part has its label, if it can. This uses tstat_locked_scratch(). */
+void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg)
+{
+	visit(row, fn, arg, true);
+}
+
 static void fold_part(struct tstat_part *part, void *unused)
 {
 	latency_tally_drain(&part->row->tally, &part->tally);
-	tstat_free_text(part->path);
+	tstat_cgroup_put(part->cgroup);
+	tstat_free_text(part->label);
 	latency_pool_free(&part_pool, part);
 }
 
 /* Moves all parts into the row. No event may have seen its split for a grace period. */
 void tstat_parts_fold(struct code_tag_row *row)
 {
-	tstat_visit_parts(row, fold_part, NULL);
+	visit(row, fold_part, NULL, false);
 	latency_pool_free(&table_pool, row->parts);
-	row->parts = NULL;
+	WRITE_ONCE(row->parts, NULL);
 }
 
-static bool task_lives(const struct tstat_part *part)
+static void forget_function(struct tstat_part *part, void *mod)
+{
+	if (!is_by_blame(part->by) || part->key.id != TSTAT_BLAME_WORK ||
+	    !within_module(part->key.name.function, mod))
+		return;
+	label_part(part);
+	WRITE_ONCE(part->key.name.function, 0);
+}
+
+static void forget_functions(struct code_tag_row *row, void *mod)
+{
+	visit(row, forget_function, mod, false);
+}
+
+/* The parts that blame its work functions keep their names, and match no more. */
+void tstat_parts_forget_module(struct module *mod)
+{
+	if (started)
+		tstat_visit_rows(forget_functions, mod);
+}
+
+static bool task_lives(const struct tstat_part_key *key)
 {
 	struct task_struct *task;
 
 	guard(rcu)();
-	task = find_task_by_pid_ns(part->key, &init_pid_ns);
-	return task && task->start_time == part->born && !READ_ONCE(task->exit_state);
+	task = pid_task(find_pid_ns(key->id, &init_pid_ns), PIDTYPE_PID);
+	return task && task->start_time == key->name.words[0] && !READ_ONCE(task->exit_state);
+}
+
+static bool is_dead(const struct tstat_part *part)
+{
+	struct cgroup *cgroup;
+
+	if (part->by == TSTAT_BY_TASK)
+		return !task_lives(&part->key);
+	if (!names_cgroup(part))
+		return false;
+	cgroup = tstat_cgroup_get(part->key.name.cgroup);
+	tstat_cgroup_put(cgroup);
+	return !cgroup;
 }
 
 static void evict_if_dead(struct tstat_part *part, void *arg)
 {
-	const struct tstat_rule *split = tstat_rule_of(tstat_row_settings(part->row), TSTAT_SPLIT);
 	struct code_tag_parts *table = part->row->parts;
 	struct sweep *sweep = arg;
 
-	if (split->by == TSTAT_BY_CPU ||
-	    (split->by == TSTAT_BY_TASK ? task_lives(part) : cgroup_lives(part->key)))
+	if (!is_dead(part))
 		return;
-	tstat_chain_remove(chain_of(table, part->key), &part->node, &sweep->evicted);
+	tstat_chain_remove(&table->chains[hash_key(&part->key)], &part->node, &sweep->evicted);
 	atomic_dec(&table->count);
 }
 
@@ -278,27 +347,24 @@ static void sweep_row(struct code_tag_row *row, void *arg)
 	crowded = atomic_read(&table->count) >= CROWDED || memory_is_short();
 	tstat_visit_parts(row, crowded ? evict_if_dead : NULL, sweep);
 	sweep->crowded |= crowded;
+	cond_resched();
 }
 
 static void sweep_work(struct work_struct *work)
 {
 	struct sweep sweep = { };
-	struct tstat_part *part;
+	struct tstat_node *node;
 
 	latency_job_start(&sweep_job);
 	/* Held to the end: a snapshot meanwhile would miss the evicted events. */
-	tstat_lock();
+	guard(mutex)(&tstat_mutex);
 	tstat_visit_rows(sweep_row, &sweep);
 	if (sweep.evicted)
 		synchronize_rcu();
-	while (sweep.evicted) {
-		part = to_part(sweep.evicted);
-		sweep.evicted = sweep.evicted->next_removed;
-		name_cgroup(part);
-		fold_part(part, NULL);
+	for_each_removed_node(node, sweep.evicted) {
+		fold_part(to_part(node), NULL);
 		tstat_count(TSTAT_PARTS_EVICTED);
 	}
-	tstat_unlock();
 
 	/* Those that live now may die without a word. */
 	if (sweep.crowded)

@@ -1,46 +1,71 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _KERNEL_LATENCY_PARTS_H
-#define _KERNEL_LATENCY_PARTS_H
+/*
+ * The parts of a split row. The row's own tally is the part "other": it takes the
+ * events that get no part, and the events of each part that goes away.
+ */
+#ifndef _LATENCY_CORE_PARTS_H
+#define _LATENCY_CORE_PARTS_H
 
-#include "chain.h"
-#include "latency.h"
+#include <linux/latency_tally.h>
 
-struct tstat_event;
-struct tstat_rule;
+#include "../host/chain.h"
+#include "blame.h"
+#include "event.h"
+#include "settings.h"
 
 /**
- * struct tstat_part - one CPU's, task's or cgroup's share of a row
+ * struct tstat_part_key - what a part is for; zero where unused
+ * @id: the CPU, the pid, or an enum tstat_blame_type
+ * @name: a task's name, a cgroup or a culprit. For a task, the first word is its
+ *	  start time, since pids are reused.
+ */
+struct tstat_part_key {
+	u64 id;
+	union tstat_name name;
+};
+
+/**
+ * struct tstat_part - one CPU's, task's, cgroup's, name's or culprit's share of a row
  * @node: in its chain
- * @key: the CPU, the pid or the cgroup's id
- * @born: the task's start time, since pids are reused
- * @since: when the part was made
+ * @key: see there
  * @tally: its events
+ * @since: when the part was made
  * @row: what it is a part of
- * @tgid: the task's process
- * @comm: the task's name at its latest event, in words that each load whole
- * @cgroup: a reference, held only until a task context has looked up @path
- * @path: the cgroup's, which outlives it
+ * @by: of its split
+ * @depth: of its split
+ * @tgid: a task's process
+ * @comm: a task's name at its latest event, in words that each load whole
+ * @cgroup: a reference, held only until a task context has made @label
+ * @label: a cgroup's path or a blame, unescaped. It outlives what it names.
  */
 struct tstat_part {
 	struct tstat_node node;
-	u64 key;
-	u64 born;
-	u64 since;
+	struct tstat_part_key key;
 	struct latency_tally tally;
+	u64 since;
 	struct code_tag_row *row;
+	enum tstat_by by;
+	u32 depth;
 	pid_t tgid;
 	unsigned long comm[TASK_COMM_LEN / sizeof(long)];
 	struct cgroup *cgroup;
-	char *path;
+	char *label;
 };
 
 typedef void tstat_part_fn(struct tstat_part *part, void *arg);
 
-int tstat_parts_start(void);
-struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct tstat_rule *split,
-				       const struct tstat_event *event);
+/* For the record path. @blame is needed only for a split by blame. */
+struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct tstat_value *split,
+				       const struct tstat_event *event,
+				       const struct tstat_blame *blame);
 void tstat_parts_make_room(void);
+
+/* These need tstat_mutex. */
+int tstat_parts_start(void);
 void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg);
 void tstat_parts_fold(struct code_tag_row *row);
+void tstat_parts_forget_module(struct module *mod);
 
-#endif /* _KERNEL_LATENCY_PARTS_H */
+void tstat_parts_exit(void);
+
+#endif /* _LATENCY_CORE_PARTS_H */

@@ -1,45 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Takes an event through its row's filter, split, tally, threshold and tracepoints. */
-#include <linux/cgroup.h>
-#include <linux/latency_compat.h>
+#include <linux/export.h>
 
+#include "../host/build.h"
+#include "cgroup.h"
+#include "outliers.h"
 #include "parts.h"
 #include "record.h"
-#include "rules.h"
 
-/* Empty if there is no task. */
-void tstat_copy_comm(char comm[TASK_COMM_LEN], const struct task_struct *task)
-{
-	comm[0] = '\0';
-	if (!task)
-		return;
-	/* Without the task's lock, a rename may show half done. */
-	data_race(memcpy(comm, task->comm, TASK_COMM_LEN));
-	comm[TASK_COMM_LEN - 1] = '\0';
-}
+/* A shorter event hides no jump of the clock that would matter. */
+#define SUSPECT_NS	NSEC_PER_MSEC
 
-/* By name, which cgroup2 never changes, so that it outlives any one cgroup. */
-static bool under_cgroup(struct task_struct *task, const char *path)
-{
-#ifdef CONFIG_CGROUPS
-	struct cgroup *cgroup = task_dfl_cgroup(task);
-	const char *name;
-	int level;
+#define DEFINE_MASTER_SWITCH(key) DEFINE_STATIC_KEY_MAYBE(CONFIG_CODETAG_TIME_STATS_DEFAULT_ON, key)
 
-	for (level = 1; path[0] && path[1]; level++) {
-		if (level > cgroup->level)
-			return false;
-		name = kernfs_node_name(cgroup->ancestors[level]->kn);
-		for (path++; *name && *name == *path; path++)
-			name++;
-		if (*name || (*path && *path != '/'))
-			return false;
-	}
-#endif
-	return true;
-}
+DEFINE_MASTER_SWITCH(code_tag_time_stats_key);
+EXPORT_SYMBOL(code_tag_time_stats_key);
 
-static bool passes_filter(const struct tstat_rule *filter, const struct tstat_event *event)
+static bool passes_filter(const struct tstat_value *filter, const struct tstat_event *event)
 {
 	switch (filter->by) {
 	case TSTAT_BY_CPU:
@@ -47,8 +24,30 @@ static bool passes_filter(const struct tstat_rule *filter, const struct tstat_ev
 	case TSTAT_BY_TASK:
 		return event->task && event->task->tgid == filter->pid;
 	default:
-		return event->task && under_cgroup(event->task, filter->path);
+		return event->task && tstat_cgroup_holds(filter->path, event->task);
 	}
+}
+
+static __always_inline bool admit(u32 settings, const struct tstat_event *event)
+{
+	const struct tstat_value *filter = tstat_value_of(settings, TSTAT_FILTER);
+
+	if (settings & CODE_TAG_OFF)
+		return false;
+	if (unlikely(event->ns < 0))
+		tstat_count(TSTAT_LOST_NEGATIVE);
+	else if (filter && !passes_filter(filter, event))
+		tstat_count(TSTAT_FILTERED);
+	else if (unlikely(settings & TSTAT_RESETTING))
+		tstat_count(TSTAT_LOST_RESET);
+	else
+		return true;
+	return false;
+}
+
+bool tstat_gate_lets_through(u32 gate, const struct tstat_event *event)
+{
+	return admit(gate, event);
 }
 
 static void offer_worst(struct latency_hist *hist, const struct tstat_event *event)
@@ -65,10 +64,23 @@ static void offer_worst(struct latency_hist *hist, const struct tstat_event *eve
 		tstat_count(TSTAT_LOST_WORST);
 }
 
-/* For an event that needs storage or is the shortest or longest yet. */
-static noinline void add_unusual(struct latency_tally *tally, const struct tstat_event *event)
+/* For an event that needs storage or is the shortest or longest yet. It may be dropped. */
+static noinline bool add_unusual(struct code_tag_row *row, struct latency_tally *tally,
+				 const struct tstat_event *event)
 {
 	struct latency_hist *beaten = NULL;
+
+	if (event->ns > SUSPECT_NS && !event->given && !tstat_clock_vouches(event->end - event->ns)) {
+		tstat_count(TSTAT_LOST_CLOCK);
+		return false;
+	}
+	/* Rows come first, so a part that would take the last storage gives way. */
+	if (tally != &row->tally && !latency_tally_has_bucket(tally, event->ns) &&
+	    !latency_tally_has_spare()) {
+		tstat_count(TSTAT_LOST_PARTS);
+		tstat_parts_make_room();
+		tally = &row->tally;
+	}
 
 	if (!latency_tally_add(tally, event->ns, &beaten)) {
 		tstat_count(TSTAT_LOST_UNBUCKETED);
@@ -76,86 +88,85 @@ static noinline void add_unusual(struct latency_tally *tally, const struct tstat
 	}
 	if (beaten)
 		offer_worst(beaten, event);
+	return true;
 }
 
-static __always_inline bool admit(u32 settings, const struct tstat_event *event)
+static __always_inline const struct tstat_blame *find_blame(const struct tstat_kind *kind,
+							    const struct tstat_event *event,
+							    struct tstat_blame *room)
 {
-	const struct tstat_rule *filter = tstat_rule_of(settings, TSTAT_FILTER);
+	static const struct tstat_blame unknown;
 
-	if (settings & CODE_TAG_OFF)
-		return false;
-	if (unlikely(event->ns < 0))
-		tstat_count(TSTAT_LOST_NEGATIVE);
-	else if (filter && !passes_filter(filter, event))
-		tstat_count(TSTAT_FILTERED);
-	else if (unlikely(settings & TSTAT_RESETTING))
-		tstat_count(TSTAT_LOST_RESET);
-	else
-		return true;
-	return false;
+	return kind->blame ? kind->blame(event, room) ?: &unknown : NULL;
 }
 
-static void record(struct code_tag_row *row, u32 settings, const struct tstat_event *event)
+static noinline void report(const struct tstat_kind *kind, struct code_tag_row *row,
+			    const struct tstat_event *event, bool outlier)
 {
-	const struct tstat_rule *threshold = tstat_rule_of(settings, TSTAT_THRESHOLD);
-	const struct tstat_rule *split = tstat_rule_of(settings, TSTAT_SPLIT);
-	/* An event goes into one tally only, so a row is always the sum of its parts. */
-	struct latency_tally *tally = split ? tstat_part_tally(row, split, event) : &row->tally;
-	bool outlier = threshold && event->ns > threshold->ns;
+	struct tstat_blame room;
+	const struct tstat_blame *blame = find_blame(kind, event, &room);
 
-	if (!latency_tally_try_add(tally, event->ns))
-		add_unusual(tally, event);
 	if (outlier)
-		tstat_outlier_add(row, event);
-	if (outlier || tstat_tracing())
-		tstat_trace(row, event, outlier);
+		tstat_outlier_add(row, event, blame);
+	tstat_trace(row, event, blame, outlier);
 }
 
-/* What tstat_record_site() does not do inline. */
+/* Does all that tstat_try_record() does not. */
+void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
+		  const struct tstat_event *event)
+{
+	u32 settings = tstat_load_settings(&row->settings);
+	const struct tstat_value *threshold, *split;
+	/* An event goes into one tally only, so a row is always the sum of its parts. */
+	struct latency_tally *tally = &row->tally;
+	struct tstat_blame room;
+	bool outlier;
+
+	if (!admit(settings, event))
+		return;
+
+	split = tstat_value_of(settings, TSTAT_SPLIT);
+	if (split)
+		tally = tstat_part_tally(row, split, event, split->by < TSTAT_BY_BLAME ? NULL :
+					 find_blame(kind, event, &room));
+	if (!latency_tally_try_add(tally, event->ns) && !add_unusual(row, tally, event))
+		return;
+
+	threshold = tstat_value_of(settings, TSTAT_THRESHOLD);
+	outlier = threshold && event->ns > threshold->ns;
+	if (unlikely(outlier) || tstat_tracing())
+		report(kind, row, event, outlier);
+}
+
 void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigned long caller)
 {
-	/* Pairs with the release in set_settings(): the rules and the row are ready. */
-	u32 settings = smp_load_acquire(&row->settings);
 	struct tstat_event event = {
 		.ns = ns,
 		.end = start ? start + ns : __tstat_now(),
 		.task = tstat_context_task(),
 		.cpu = raw_smp_processor_id(),
 		.caller = caller,
+		.given = !start,
 	};
 
-	if (admit(settings, &event))
-		record(row, settings, &event);
+	/* Nothing would free the storage of a tag that a stripped driver hides from us. */
+	if (!TSTAT_PATCHED_KERNEL && unlikely(!READ_ONCE(row->id)))
+		tstat_count(TSTAT_LOST_TAGS);
+	else
+		tstat_record(tstat_row_kind(row), row, &event);
 }
-
-#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
-/* What tstat_record_sleep() does not do inline. @row is NULL unless it has found it. */
-void tstat_record_sleep_slow(struct task_struct *task, s64 ns, u32 settings,
-			     struct code_tag_row *row)
-{
-	struct tstat_event event = {
-		.ns = ns,
-		.end = task->time_stats.blocked + ns,
-		.task = task,
-		.cpu = task_cpu(task),
-		.off_cpu = true,
-	};
-
-	if (admit(settings, &event))
-		record(row ?: tstat_keyed_row_of_sleeper(task), settings, &event);
-}
-#endif
 
 /* Records an event in the row of @kind that @key identifies. */
-void tstat_record_keyed(enum code_tag_kind kind, unsigned long key,
+void tstat_record_keyed(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
 			const struct tstat_event *event)
 {
-	u32 settings;
+	if (tstat_kind_wants(kind, event))
+		tstat_record_in(kind, tstat_keyed_row(kind, key, len), event);
+}
 
-	preempt_disable_notrace();
-	/* Pairs with the release in set_settings(), as above. */
-	settings = smp_load_acquire(&tstat_kind_settings[kind]);
-	if (admit(settings, event))
-		record(tstat_keyed_row(kind, key), settings, event);
-	preempt_enable_notrace();
+/* The same for a key of one word. */
+void tstat_record_word(struct tstat_kind *kind, unsigned long key, const struct tstat_event *event)
+{
+	if (tstat_kind_wants(kind, event))
+		tstat_record_in(kind, tstat_keyed_row_of_word(kind, key), event);
 }

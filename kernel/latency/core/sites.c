@@ -1,191 +1,169 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tags of vmlinux and of modules, as lib/codetag.c lists them. */
-#include <linux/cleanup.h>
-#include <linux/latency_compat.h>
-#include <linux/module.h>
+#include <linux/list.h>
+#include <linux/slab.h>
+#include <linux/sort.h>
 #include <linux/string.h>
 
-#include "rules.h"
-#include "snapshot.h"
-
-#define SECTION		"time_stats_tags"
+#include "../host/symbols.h"
+#include "lock.h"
+#include "settings.h"
+#include "sites.h"
 
 static_assert(sizeof(struct code_tag_site) <= 96);
 
-static struct codetag_type *site_type;
+/* The section of vmlinux or of one module. */
+struct section {
+	struct list_head link;
+	struct module *mod;
+	struct code_tag_site *sites;
+	size_t count;
+};
 
-void tstat_sites_lock(void)
+static LIST_HEAD(sections);
+static size_t nr_sites;
+
+/* Needs no lock. */
+size_t tstat_nr_sites(void)
 {
-	codetag_lock_module_list(site_type);
+	return READ_ONCE(nr_sites);
 }
 
-void tstat_sites_unlock(void)
+static void visit(struct section *section, tstat_row_fn *fn, void *arg)
 {
-	codetag_unlock_module_list(site_type);
+	size_t i;
+
+	for (i = 0; i < section->count; i++)
+		fn(&section->sites[i].row, arg);
 }
 
 void tstat_visit_sites(tstat_row_fn *fn, void *arg)
 {
-	struct codetag_iterator iter = codetag_get_ct_iter(site_type);
-	struct code_tag_site *site;
-	struct codetag *ct;
+	struct section *section;
 
-	while ((ct = codetag_next_ct(&iter))) {
-		site = container_of(ct, struct code_tag_site, ct);
-		if (!(site->row.settings & TSTAT_GONE))
-			fn(&site->row, arg);
-	}
+	lockdep_assert_held(&tstat_mutex);
+	list_for_each_entry(section, &sections, link)
+		visit(section, fn, arg);
 }
 
-#ifdef CONFIG_MODULES
-/* Unlike the above, this includes sites that are gone, and may visit one twice. */
+static struct section *section_of(struct module *mod)
+{
+	struct section *section;
+
+	lockdep_assert_held(&tstat_mutex);
+	list_for_each_entry(section, &sections, link)
+		if (section->mod == mod)
+			return section;
+	return NULL;
+}
+
 void tstat_visit_module_sites(struct module *mod, tstat_row_fn *fn)
 {
-	struct codetag_iterator iter = codetag_get_ct_iter(site_type);
-	struct code_tag_site *site, *end;
-	struct codetag *ct;
+	struct section *section = section_of(mod);
 
-	while ((ct = codetag_next_ct(&iter)))
-		if (within_module((unsigned long)ct, mod))
-			fn(&container_of(ct, struct code_tag_site, ct)->row, NULL);
-
-	/*
-	 * A load that failed early never reached lib/codetag.c, yet its parameter
-	 * setters may have recorded. Such a module still has all of its symbols.
-	 */
-	site = (void *)find_kallsyms_symbol_value(mod, "__start_" SECTION);
-	end = (void *)find_kallsyms_symbol_value(mod, "__stop_" SECTION);
-	for (; site && site < end; site++)
-		fn(&site->row, NULL);
+	if (section)
+		visit(section, fn, NULL);
 }
-#endif
 
-const char *tstat_site_name(const struct code_tag_site *site)
+void tstat_site_describe(const struct code_tag_site *site, struct tstat_callsite *callsite,
+			 struct tstat_text *scratch)
 {
 	const char *file = site->ct.filename;
+	size_t start = scratch->len;
 
-	return READ_ONCE(site->row.settings) & CODE_TAG_NAMED ? file + strlen(file) + 1 : NULL;
+	tstat_puts(scratch, file);
+	scratch->len = start + tstat_tidy_path(scratch->buf + start);
+	*callsite = (struct tstat_callsite){
+		.kind = tstat_row_kind(&site->row),
+		.line = site->ct.lineno,
+		.fields[TSTAT_FILE] = tstat_text_seal(scratch, start),
+		.fields[TSTAT_MODULE] = site->ct.modname,
+		.fields[TSTAT_FUNC] = site->ct.function,
+	};
+	if (READ_ONCE(site->row.settings) & CODE_TAG_NAMED)
+		callsite->fields[TSTAT_NAME] = file + strlen(file) + 1;
 }
 
-/*
- * Drops ".", "dir/.." and surplus slashes, in place, since one header has as many
- * spellings as ways to include it. Returns the new length.
- */
-size_t tstat_tidy_path(char *path)
+/* Any order will do that brings copies together, so the cheapest field comes first. */
+static int compare_sites(const void *left, const void *right)
 {
-	char *root = path + (*path == '/'), *floor = root, *to = root, *end;
-	const char *from;
+	const struct code_tag_site *a = *(void *const *)left, *b = *(void *const *)right;
+	struct tstat_callsite first, second;
+	struct tstat_text scratch;
 
-	for (from = root; *from; from = end + !!*end) {
-		size_t len;
-		bool up;
-
-		end = strchrnul(from, '/');
-		len = end - from;
-		up = len == 2 && !memcmp(from, "..", 2);
-		if (!len || (len == 1 && *from == '.'))
-			continue;
-		if (up && to > floor) {
-			while (to > floor && *--to != '/')
-				;
-			continue;
-		}
-		if (to > root)
-			*to++ = '/';
-		memmove(to, from, len);
-		to += len;
-		if (up)
-			floor = to;
-	}
-	*to = '\0';
-	return to - path;
+	if (a->ct.lineno != b->ct.lineno)
+		return a->ct.lineno < b->ct.lineno ? -1 : 1;
+	scratch = tstat_locked_scratch();
+	tstat_site_describe(a, &first, &scratch);
+	tstat_site_describe(b, &second, &scratch);
+	return tstat_callsite_compare(&first, &second);
 }
 
-void tstat_site_describe(struct tstat_text *out, const struct code_tag_site *site)
+/* The copies of a callsite, as of an inline function, share an id. */
+static int give_ids(struct section *section)
 {
-	const char *name = tstat_site_name(site);
-	size_t start = out->len;
-
-	tstat_put_escaped(out, site->ct.filename);
-	if (!out->failed)
-		out->len = start + tstat_tidy_path(out->buf + start);
-	tstat_printf(out, ":%u", site->ct.lineno);
-	if (site->ct.modname) {
-		tstat_puts(out, " [");
-		tstat_put_escaped(out, site->ct.modname);
-		tstat_puts(out, "]");
-	}
-	tstat_puts(out, " func:");
-	tstat_put_escaped(out, site->ct.function);
-	if (name) {
-		tstat_puts(out, " name:");
-		tstat_put_escaped(out, name);
-	}
-}
-
-static void index_if_new(struct code_tag_row *row, void *index)
-{
-	if (!row->id)
-		tstat_index_add(row, index);
-}
-
-static void adopt_if_new(struct code_tag_row *row, void *generation)
-{
-	if (row->since)
-		return;
-	if (!row->id)
-		WRITE_ONCE(row->id, tstat_new_id());
-	row->since = *(u64 *)generation;
-	tstat_rules_adopt(tstat_row_site(row));
-}
-
-/* Without memory for the index, the only loss is that copies differ in their ids. */
-static void adopt_new_sites(void)
-{
-	struct tstat_index index = TSTAT_INDEX_INIT(GFP_KERNEL);
-	struct tstat_group group = { };
-	u64 generation;
+	struct code_tag_site **sorted = kvcalloc(section->count, sizeof(*sorted), GFP_KERNEL);
+	u32 id = 0;
 	size_t i;
 
-	guard(mutex)(&tstat_mutex);
-	tstat_visit_sites(index_if_new, &index);
-	tstat_index_sort(&index);
-	while (tstat_index_next(&index, &group)) {
-		u32 id = tstat_new_id();
-
-		for (i = 0; i < group.count; i++)
-			WRITE_ONCE(group.entries[i].row->id, id);
+	if (!sorted)
+		return -ENOMEM;
+	for (i = 0; i < section->count; i++)
+		sorted[i] = &section->sites[i];
+	sort(sorted, section->count, sizeof(*sorted), compare_sites, NULL);
+	for (i = 0; i < section->count; i++) {
+		if (!i || compare_sites(&sorted[i - 1], &sorted[i]))
+			id = tstat_new_id();
+		WRITE_ONCE(sorted[i]->row.id, id);
 	}
-	tstat_index_free(&index);
-
-	generation = tstat_new_generation();
-	tstat_visit_sites(adopt_if_new, &generation);
-}
-
-/* Never fails: lib/codetag.c would not roll the other types back. */
-static CODETAG_LOAD_RESULT sites_loaded(CODETAG_LOAD_ARGS)
-{
-	/* For vmlinux this is called before registration has returned the type. */
-	if (site_type)
-		adopt_new_sites();
-	return (CODETAG_LOAD_RESULT)0;
-}
-
-int __init tstat_sites_init(void)
-{
-	static const struct codetag_type_desc desc __initconst = {
-		.section = SECTION,
-		.tag_size = sizeof(struct code_tag_site),
-		.module_load = sites_loaded,
-	};
-	struct codetag_type *type = codetag_register_type(&desc);
-
-	if (IS_ERR(type))
-		return PTR_ERR(type);
-
-	site_type = type;
-	tstat_sites_lock();
-	adopt_new_sites();
-	tstat_sites_unlock();
+	kvfree(sorted);
 	return 0;
+}
+
+static void adopt(struct code_tag_row *row, void *generation)
+{
+	row->since = *(u64 *)generation;
+	tstat_set_settings(&row->settings, tstat_row_policy(row));
+}
+
+/* @mod is NULL for vmlinux. */
+int tstat_sites_add(struct module *mod)
+{
+	u64 generation = tstat_new_generation();
+	struct code_tag_site *sites;
+	size_t count = tstat_find_tags(mod, &sites);
+	struct section *section;
+
+	if (!count)
+		return 0;
+	section = kmalloc(sizeof(*section), GFP_KERNEL);
+	if (!section)
+		return -ENOMEM;
+	*section = (struct section){ .mod = mod, .sites = sites, .count = count };
+	if (give_ids(section)) {
+		kfree(section);
+		return -ENOMEM;
+	}
+
+	visit(section, adopt, &generation);
+	list_add_tail(&section->link, &sections);
+	WRITE_ONCE(nr_sites, nr_sites + count);
+	return 0;
+}
+
+/* Its rows must have been reaped. */
+void tstat_sites_remove(struct module *mod)
+{
+	struct section *section = section_of(mod);
+
+	if (!section)
+		return;
+	WRITE_ONCE(nr_sites, nr_sites - section->count);
+	list_del(&section->link);
+	kfree(section);
+}
+
+void tstat_sites_remove_all(void)
+{
+	while (!list_empty(&sections))
+		tstat_sites_remove(list_first_entry(&sections, struct section, link)->mod);
 }

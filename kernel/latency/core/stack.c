@@ -1,133 +1,148 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Takes stacks and turns addresses into text. Every address here is a return
- * address, or one past a function's start: it belongs to the byte before it.
- */
-#include <linux/kallsyms.h>
 #include <linux/minmax.h>
-#include <linux/module.h>
-#include <linux/sched/debug.h>
-#include <linux/stacktrace.h>
 #include <linux/string.h>
-#include <asm/sections.h>
 
+#include "../host/symbols.h"
 #include "stack.h"
-
-/* Stands for every frame that has no symbol. */
-#define UNKNOWN_FRAME	1UL
-
-#if defined(CONFIG_X86) && defined(CONFIG_UNWINDER_FRAME_POINTER)
-static bool add_nmi_frame(void *arg, unsigned long address)
-{
-	struct tstat_stack *stack = arg;
-	unsigned long inner = stack->len ? stack->frames[stack->len - 1] : 0;
-
-	stack->frames[stack->len++] = address;
-	return stack->len < TSTAT_STACK_DEPTH && !(inner >= (unsigned long)__entry_text_start &&
-						   inner < (unsigned long)__entry_text_end);
-}
-
-/*
- * An NMI may land in a context switch, on a stack that is not yet the current
- * task's, and this unwinder then logs a warning. So stop where the NMI came in.
- */
-static unsigned int save_frames(struct tstat_stack *stack)
-{
-	if (!in_nmi())
-		return stack_trace_save(stack->frames, TSTAT_STACK_DEPTH, 0);
-	stack->len = 0;
-	arch_stack_walk(add_nmi_frame, stack, current, NULL);
-	return stack->len;
-}
-#else
-static unsigned int save_frames(struct tstat_stack *stack)
-{
-	return stack_trace_save(stack->frames, TSTAT_STACK_DEPTH, 0);
-}
-#endif
 
 /* Leaves out the frames of the record path, which lie before @first. */
 void tstat_stack_of_current(struct tstat_stack *stack, unsigned long first)
 {
-	unsigned int len = save_frames(stack), skip = 0;
+	unsigned int skip = 0;
 
-	while (skip < len && stack->frames[skip] != first)
+	tstat_walk_current(stack, TSTAT_STACK_DEPTH);
+	while (skip < stack->len && stack->frames[skip] != first)
 		skip++;
-	if (skip == len)
-		skip = 0;
-	stack->len = len - skip;
+	if (skip == stack->len)
+		return;
+	stack->len -= skip;
 	memmove(stack->frames, stack->frames + skip, stack->len * sizeof(*stack->frames));
 }
 
-/* Of a task that is not running, without the scheduler's frames. */
-void tstat_stack_of_task(struct tstat_stack *stack, struct task_struct *task)
+/* Returns the outermost of the frames that it drops, or 0. */
+unsigned long tstat_stack_drop_scheduler(struct tstat_stack *stack)
 {
-	unsigned int i, len = stack_trace_save_tsk(task, stack->frames, TSTAT_STACK_DEPTH, 0);
+	unsigned int i, kept = 0;
+	unsigned long via = 0;
 
-	stack->len = len;
-	if (IS_ENABLED(CONFIG_ARCH_STACKWALK))
-		return;
+	for (i = 0; i < stack->len; i++) {
+		if (tstat_in_scheduler(stack->frames[i]))
+			via = stack->frames[i];
+		else
+			stack->frames[kept++] = stack->frames[i];
+	}
+	stack->len = kept;
+	return via;
+}
 
-	/* The older walkers may leave them in, and UML's starts in __switch_to(). */
-	for (i = IS_ENABLED(CONFIG_UML), stack->len = 0; i < len; i++)
-		if (!in_sched_functions(stack->frames[i]))
-			stack->frames[stack->len++] = stack->frames[i];
+static unsigned long without_offset(unsigned long address)
+{
+	unsigned long start = address ? tstat_function_start(address - 1) : 0;
+
+	return start ? start + 1 : 0;
 }
 
 /* Reduces a sleeper's stack to what its text shows, so that equal text is equal. */
-void tstat_stack_to_functions(struct tstat_stack *to, const unsigned long *frames,
-			      unsigned int len)
+void tstat_stack_to_key(struct tstat_stack *stack)
 {
-	unsigned long size, offset;
-	unsigned int i;
+	unsigned long via = tstat_stack_drop_scheduler(stack);
+	unsigned int i = min(stack->len, (unsigned int)TSTAT_STACK_SHOWN);
 
-	for (i = 0, to->len = 0; i < len && to->len < TSTAT_STACK_SHOWN; i++) {
-		if (in_sched_functions(frames[i]))
-			continue;
-		if (kallsyms_lookup_size_offset(frames[i] - 1, &size, &offset))
-			to->frames[to->len++] = frames[i] - offset;
-		else
-			to->frames[to->len++] = UNKNOWN_FRAME;
-	}
+	for (stack->len = i + 1; i; i--)
+		stack->frames[i] = without_offset(stack->frames[i - 1]);
+	stack->frames[0] = without_offset(via);
+}
+
+static bool look_up(unsigned long address, struct tstat_symbol *symbol)
+{
+	return address >= TSTAT_LEAST_ADDRESS && tstat_symbol_at(address - 1, symbol);
 }
 
 /* Unlike %pS, this never falls back to the raw address. */
-void tstat_put_symbol(struct tstat_text *out, unsigned long address, unsigned int style)
+static bool put_symbol(struct tstat_text *out, unsigned long address, bool with_offset,
+		       struct tstat_symbol *symbol)
 {
-	char buf[KSYM_NAME_LEN], module[MODULE_NAME_LEN], *owner = NULL;
-	const char *name = NULL;
-	unsigned long size, offset;
-
-	/* The module may leave as soon as preemption is back on. */
-	preempt_disable_notrace();
-	if (address > UNKNOWN_FRAME)
-		name = kallsyms_lookup(address - 1, &size, &offset, &owner, buf);
-	strscpy(module, name && owner ? owner : "");
-	preempt_enable_notrace();
-	if (!name) {
+	if (!look_up(address, symbol)) {
 		tstat_puts(out, "?");
-		return;
+		return false;
 	}
-
-	tstat_put_word(out, name);
-	if (style & TSTAT_SYMBOL_OFFSET)
-		tstat_printf(out, "+0x%lx", offset + 1);
-	if (module[0]) {
-		tstat_puts(out, style & TSTAT_SYMBOL_SPACED ? " [" : "[");
-		tstat_put_word(out, module);
-		tstat_puts(out, "]");
-	}
+	tstat_put_word(out, symbol->name);
+	if (with_offset)
+		tstat_printf(out, "+0x%lx", symbol->offset + 1);
+	return true;
 }
 
-void tstat_put_stack(struct tstat_text *out, const unsigned long *frames, unsigned int len)
+void tstat_put_frame(struct tstat_text *out, unsigned long address, bool with_offset)
+{
+	struct tstat_symbol symbol;
+
+	if (!put_symbol(out, address, with_offset, &symbol) || !symbol.module)
+		return;
+	tstat_puts(out, "[");
+	tstat_put_word(out, symbol.module);
+	tstat_puts(out, "]");
+}
+
+void tstat_put_stack(struct tstat_text *out, const unsigned long *frames, unsigned int len,
+		     bool with_offsets)
 {
 	unsigned int i;
 
 	if (!len)
 		tstat_puts(out, "?");
-	for (i = 0; i < min(len, TSTAT_STACK_SHOWN); i++) {
+	for (i = 0; i < len && i < TSTAT_STACK_SHOWN; i++) {
 		if (i)
 			tstat_puts(out, ";");
-		tstat_put_symbol(out, READ_ONCE(frames[i]), 0);
+		tstat_put_frame(out, READ_ONCE(frames[i]), with_offsets);
 	}
+}
+
+/* The function's name in the source, without a suffix such as ".isra.0"; or NULL. */
+const char *tstat_plain_name(unsigned long address, struct tstat_text *scratch)
+{
+	struct tstat_symbol symbol;
+	size_t start = scratch->len;
+
+	if (!look_up(address, &symbol))
+		return NULL;
+	tstat_put(scratch, symbol.name, strcspn(symbol.name, "."));
+	return tstat_text_seal(scratch, start);
+}
+
+void tstat_describe_stack(struct tstat_callsite *callsite, const unsigned long *key,
+			  unsigned int len, struct tstat_text *scratch)
+{
+	size_t start;
+
+	callsite->fields[TSTAT_VIA] = tstat_plain_name(key[0], scratch);
+	start = scratch->len;
+	tstat_put_stack(scratch, key + 1, len - 1, false);
+	callsite->fields[TSTAT_SITE] = tstat_text_seal(scratch, start);
+}
+
+static void describe_symbol(struct tstat_callsite *callsite, unsigned long address,
+			    bool with_offset, struct tstat_text *scratch)
+{
+	struct tstat_symbol symbol;
+	size_t start = scratch->len;
+	bool found = put_symbol(scratch, address, with_offset, &symbol);
+
+	callsite->fields[TSTAT_SITE] = tstat_text_seal(scratch, start);
+	if (!found || !symbol.module)
+		return;
+	start = scratch->len;
+	tstat_puts(scratch, symbol.module);
+	callsite->fields[TSTAT_MODULE] = tstat_text_seal(scratch, start);
+}
+
+void tstat_describe_place(struct tstat_callsite *callsite, const unsigned long *key,
+			  unsigned int len, struct tstat_text *scratch)
+{
+	describe_symbol(callsite, READ_ONCE(key[0]), true, scratch);
+}
+
+void tstat_describe_function(struct tstat_callsite *callsite, const unsigned long *key,
+			     unsigned int len, struct tstat_text *scratch)
+{
+	describe_symbol(callsite, READ_ONCE(key[0]), false, scratch);
 }

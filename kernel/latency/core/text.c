@@ -3,12 +3,14 @@
  * Output buffers and the escaping of outside text. A seq_file would take a new
  * snapshot at every lseek(), and a shell's "read" seeks after each line.
  */
+#include <linux/kernel.h>
 #include <linux/latency_pool.h>
 #include <linux/minmax.h>
+#include <linux/mm.h>
 #include <linux/slab.h>
-#include <linux/sprintf.h>
 #include <linux/string.h>
 
+#include "../host/compat.h"
 #include "text.h"
 
 struct tstat_text tstat_text_fixed(char *buf, size_t size)
@@ -34,7 +36,7 @@ static size_t make_room(struct tstat_text *text, size_t len)
 		return len;
 
 	if (text->gfp && !text->failed) {
-		buf = kvrealloc(text->buf, size, text->gfp | __GFP_NOWARN);
+		buf = tstat_kvrealloc(text->buf, text->size, size, text->gfp | __GFP_NOWARN);
 		if (buf) {
 			text->buf = buf;
 			text->size = size;
@@ -116,38 +118,17 @@ void tstat_put_field(struct tstat_text *text, const char *key, const char *value
 	tstat_put_escaped(text, value);
 }
 
-/* Turns a callsite as tables show it into the fields of a record. */
-void tstat_put_callsite_fields(struct tstat_text *text, const char *callsite, bool keyed)
+/* Ends a string that was built at the end of fixed buffer @text, and returns it. */
+const char *tstat_text_seal(struct tstat_text *text, size_t start)
 {
-	const char *end = strchrnul(callsite, ' '), *colon = end;
-
-	if (keyed) {
-		tstat_printf(text, " site=%.*s", (int)(end - callsite), callsite);
-	} else {
-		while (*colon != ':')
-			colon--;
-		tstat_printf(text, " file=%.*s line=%.*s", (int)(colon - callsite), callsite,
-			     (int)(end - colon - 1), colon + 1);
-	}
-
-	while (*end) {
-		const char *word = end + 1;
-
-		end = strchrnul(word, ' ');
-		if (*word == '[') {
-			tstat_printf(text, " module=%.*s", (int)(end - word - 2), word + 1);
-		} else {
-			colon = strchr(word, ':');
-			tstat_printf(text, " %.*s=%.*s", (int)(colon - word), word,
-				     (int)(end - colon - 1), colon + 1);
-		}
-	}
+	tstat_put(text, "", 1);
+	return text->buf + start;
 }
 
 /* Copies a string that a row or a part keeps, under the memory cap. May fail. */
 char *tstat_keep_text(const char *string)
 {
-	char *copy = kstrdup(string, GFP_KERNEL | __GFP_NOWARN);
+	char *copy = kstrdup(string, TSTAT_GFP_LOCKED);
 
 	if (copy)
 		latency_memory_charge(strlen(copy) + 1);
@@ -159,4 +140,38 @@ void tstat_free_text(char *string)
 	if (string)
 		latency_memory_uncharge(strlen(string) + 1);
 	kfree(string);
+}
+
+/*
+ * Drops ".", "dir/.." and surplus slashes, in place, since one header has as many
+ * spellings as ways to include it. Returns the new length.
+ */
+size_t tstat_tidy_path(char *path)
+{
+	char *root = path + (*path == '/'), *floor = root, *to = root, *end;
+	const char *from;
+
+	for (from = root; *from; from = end + !!*end) {
+		size_t len;
+		bool up;
+
+		end = strchrnul(from, '/');
+		len = end - from;
+		up = len == 2 && !memcmp(from, "..", 2);
+		if (!len || (len == 1 && *from == '.'))
+			continue;
+		if (up && to > floor) {
+			while (to > floor && *--to != '/')
+				;
+			continue;
+		}
+		if (to > root)
+			*to++ = '/';
+		memmove(to, from, len);
+		to += len;
+		if (up)
+			floor = to;
+	}
+	*to = '\0';
+	return to - path;
 }

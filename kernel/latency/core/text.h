@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _KERNEL_LATENCY_TEXT_H
-#define _KERNEL_LATENCY_TEXT_H
+#ifndef _LATENCY_CORE_TEXT_H
+#define _LATENCY_CORE_TEXT_H
 
 #include <linux/gfp_types.h>
 #include <linux/types.h>
+
+/* For the holder of tstat_mutex, which must not wait for I/O or the OOM killer. */
+#define TSTAT_GFP_LOCKED	(GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN)
 
 /**
  * struct tstat_text - a buffer to append to
@@ -29,9 +32,10 @@ __printf(2, 3) void tstat_printf(struct tstat_text *text, const char *format, ..
 void tstat_put_escaped(struct tstat_text *text, const char *string);
 void tstat_put_word(struct tstat_text *text, const char *string);
 void tstat_put_field(struct tstat_text *text, const char *key, const char *value);
-void tstat_put_callsite_fields(struct tstat_text *text, const char *callsite, bool keyed);
+const char *tstat_text_seal(struct tstat_text *text, size_t start);
+size_t tstat_tidy_path(char *path);
 
 char *tstat_keep_text(const char *string);
 void tstat_free_text(char *string);
 
-#endif /* _KERNEL_LATENCY_TEXT_H */
+#endif /* _LATENCY_CORE_TEXT_H */

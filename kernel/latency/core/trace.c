@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tracepoints codetag:latency and codetag:latency_outlier. */
-#include "record.h"
+#include "../host/compat.h"
+#include "blame.h"
+#include "counters.h"
+#include "event.h"
+#include "row.h"
+#include "settings.h"
+#include "trace.h"
 
 #define CREATE_TRACE_POINTS
 #include <trace/events/codetag.h>
@@ -8,12 +14,30 @@
 /* Task, softirq, hardirq and NMI. */
 #define MAX_NESTING	4
 
-struct callsite_buffers {
-	unsigned int used;
-	char text[MAX_NESTING][1024];
+struct texts {
+	char callsite[1024];
+	/* Holds the callsite's fields, and then the blame. */
+	char scratch[1280];
 };
 
-static DEFINE_PER_CPU(struct callsite_buffers, buffers);
+struct buffers {
+	unsigned int used;
+	struct texts of[MAX_NESTING];
+};
+
+/* A module gets too little static per-CPU room for these. */
+static struct buffers __percpu *buffers __read_mostly;
+
+int __init tstat_trace_init(void)
+{
+	buffers = alloc_percpu(struct buffers);
+	return buffers ? 0 : -ENOMEM;
+}
+
+void tstat_trace_exit(void)
+{
+	free_percpu(buffers);
+}
 
 /*
  * Whoever traces every event nests them by start and duration. Converting stamps
@@ -30,23 +54,33 @@ void codetag_trace_unregister(void)
 	tstat_clock_release_monotonic();
 }
 
-static void fire(struct code_tag_row *row, const struct tstat_event *event, bool outlier,
-		 struct tstat_text callsite)
+static void fire(struct code_tag_row *row, const struct tstat_event *event,
+		 const struct tstat_blame *blame, bool outlier, struct texts *texts)
 {
-	const char *kind = tstat_kind_names[tstat_row_kind(row)];
+	struct tstat_text text = tstat_text_fixed(texts->callsite, sizeof(texts->callsite));
+	struct tstat_text scratch = tstat_text_fixed(texts->scratch, sizeof(texts->scratch));
 	pid_t pid = event->task ? event->task->pid : 0;
 	u64 start = tstat_event_start(event);
+	struct tstat_callsite callsite;
 	u32 id = READ_ONCE(row->id);
 
-	tstat_row_describe(&callsite, row);
-	trace_latency(id, pid, start, event->ns, kind, callsite.buf);
+	tstat_row_describe(row, &callsite, &scratch);
+	tstat_put_callsite(&text, &callsite);
+	scratch = tstat_text_fixed(texts->scratch, sizeof(texts->scratch));
+	if (blame)
+		tstat_put_blame(&scratch, blame->type, &blame->name, event->quota,
+				TSTAT_OWN_CGROUP);
+
+	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buf, scratch.buf);
 	if (outlier)
-		trace_latency_outlier(id, pid, start, event->ns, kind, callsite.buf);
+		trace_latency_outlier(id, pid, start, event->ns, callsite.kind->name, text.buf,
+				      scratch.buf);
 }
 
-void tstat_trace(struct code_tag_row *row, const struct tstat_event *event, bool outlier)
+void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,
+		 const struct tstat_blame *blame, bool outlier)
 {
-	struct callsite_buffers *cpu = raw_cpu_ptr(&buffers);
+	struct buffers *cpu = raw_cpu_ptr(buffers);
 	unsigned int depth = READ_ONCE(cpu->used);
 
 	if (!trace_latency_enabled() && !trace_latency_outlier_enabled())
@@ -59,7 +93,7 @@ void tstat_trace(struct code_tag_row *row, const struct tstat_event *event, bool
 	/* An interrupt puts the count back before it returns, so no atomic is needed. */
 	WRITE_ONCE(cpu->used, depth + 1);
 	barrier();
-	fire(row, event, outlier, tstat_text_fixed(cpu->text[depth], sizeof(cpu->text[depth])));
+	fire(row, event, blame, outlier, &cpu->of[depth]);
 	barrier();
 	WRITE_ONCE(cpu->used, depth);
 }

@@ -1,25 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * All that differs between the kernels that latency statistics support, except
- * for the hook patches. The code is written for the newest one.
+ * What differs between the kernels that we support, except for the hook patches and
+ * module/backports.h. The code is written for the newest one.
  */
-#ifndef _LINUX_LATENCY_COMPAT_H
-#define _LINUX_LATENCY_COMPAT_H
+#ifndef _LATENCY_HOST_COMPAT_H
+#define _LATENCY_HOST_COMPAT_H
 
-#include <linux/codetag.h>
 #include <linux/hrtimer.h>
 #include <linux/version.h>
-#include <linux/workqueue.h>
 
-/* Only 6.12 and 7.3 are tested. Where a change falls between them is a best guess. */
+/* Only 6.1, 6.12 and 7.3 are tested. Where a change falls between them is a best guess. */
 #define LINUX_BEFORE(major, minor)	\
 	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < (major) * 256 + (minor))
 
+#if LINUX_BEFORE(6, 10)
+#define tstat_assign_str(field)		__assign_str(field, field)
+#else
+#define tstat_assign_str(field)		__assign_str(field)
+#endif
+
+#if LINUX_BEFORE(6, 12)
+#define tstat_kvrealloc(old, old_size, size, gfp)	kvrealloc(old, old_size, size, gfp)
+#else
+#define tstat_kvrealloc(old, old_size, size, gfp)	kvrealloc(old, size, gfp)
+#endif
+
 #if LINUX_BEFORE(6, 13)
 #define hrtimer_setup_sleeper_on_stack	hrtimer_init_sleeper_on_stack
-#define CODETAG_LOAD_ARGS		struct codetag_type *type, struct codetag_module *cmod
-#else
-#define CODETAG_LOAD_ARGS		struct module *mod, struct codetag *from, struct codetag *to
 #endif
 
 #if LINUX_BEFORE(6, 15)
@@ -30,29 +37,28 @@
 #define hrtimer_callback(timer)		ACCESS_PRIVATE(timer, function)
 #endif
 
-#if LINUX_BEFORE(6, 16)
-#define CODETAG_LOAD_RESULT		void
+/* Up to here, the waiters of a sleeping lock hang on a list head inside it. */
+#define TSTAT_LOCKS_HAVE_LIST_HEADS	LINUX_BEFORE(7, 1)
+
+/* The arguments of tracepoints that our probes have no use for; see the Makefile here. */
+#ifdef TSTAT_HAVE_TIMER_WAS_ARMED
+#define TSTAT_TIMER_START_ARGS		enum hrtimer_mode mode, bool was_armed
 #else
-#define CODETAG_LOAD_RESULT		int
+#define TSTAT_TIMER_START_ARGS		enum hrtimer_mode mode
 #endif
 
-#if LINUX_BEFORE(6, 17)
-#define system_dfl_wq			system_unbound_wq
-#endif
-
-#if LINUX_BEFORE(7, 1)
-#define HRTIMER_BATCH_TIME		ktime_t *
+#ifdef TSTAT_HAVE_TIMER_NOW_POINTER
+#define TSTAT_TIMER_EXPIRE_ARGS		ktime_t *now
 #else
-#define HRTIMER_BATCH_TIME		ktime_t
+#define TSTAT_TIMER_EXPIRE_ARGS		ktime_t now
 #endif
 
-#if LINUX_BEFORE(7, 2)
-static inline void codetag_unlock_module_list(struct codetag_type *type)
-{
-	codetag_lock_module_list(type, false);
-}
-
-#define codetag_lock_module_list(type)	codetag_lock_module_list(type, true)
+#ifdef TSTAT_HAVE_RECLAIM_MEMCG
+#define TSTAT_RECLAIM_BEGIN_ARGS	gfp_t gfp, int order, struct mem_cgroup *memcg
+#define TSTAT_RECLAIM_END_ARGS		unsigned long reclaimed, struct mem_cgroup *memcg
+#else
+#define TSTAT_RECLAIM_BEGIN_ARGS	int order, gfp_t gfp
+#define TSTAT_RECLAIM_END_ARGS		unsigned long reclaimed
 #endif
 
-#endif /* _LINUX_LATENCY_COMPAT_H */
+#endif /* _LATENCY_HOST_COMPAT_H */

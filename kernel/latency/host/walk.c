@@ -1,55 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Takes a sleeper's stack in the form that sleeper.h can recognise again. */
-#include <linux/llist.h>
-#include <linux/minmax.h>
-#include <linux/stacktrace.h>
-
-#include "sleeper.h"
-
-#ifdef TSTAT_FOLLOWS_FRAMES
-static bool has_hooked_returns(struct task_struct *task)
-{
-#ifdef CONFIG_FUNCTION_GRAPH_TRACER
-	if (task->ret_stack && task->curr_ret_depth >= 0)
-		return true;
-#endif
-#ifdef CONFIG_RETHOOK
-	if (!llist_empty(&task->rethooks))
-		return true;
-#endif
-	return false;
-}
-
 /*
- * The unwinder must cope with any stack in any state, which costs ten times what
- * following the links does. Returns false for all but a plain chain of frames
- * that ends at the task's entry into the kernel.
+ * The kernel's unwinder must cope with any stack in any state, which costs some 500
+ * instructions a frame. On x86_64 a plain stack is followed here for a twentieth of
+ * that, and the unwinder gets the rest.
  */
-static bool take_all_frames(struct tstat_stack *stack, struct task_struct *task)
-{
-	unsigned long end = (unsigned long)task_pt_regs(task), floor = task->thread.sp;
-	unsigned long frame = (unsigned long)tstat_first_frame(task);
-	unsigned int len = 0;
+#include <linux/llist.h>
+#include <linux/moduleparam.h>
+#include <linux/sched/task_stack.h>
+#include <linux/stacktrace.h>
+#include <linux/string.h>
+#include <asm/sections.h>
 
-	if (has_hooked_returns(task))
-		return false;
+#include "orc.h"
+#include "walk.h"
 
-	while (frame > floor && frame <= end - 2 * sizeof(long) && !(frame % sizeof(long)) &&
-	       len < TSTAT_STACK_DEPTH) {
-		stack->frames[len++] = READ_ONCE_NOCHECK(((unsigned long *)frame)[1]);
-		floor = frame;
-		frame = READ_ONCE_NOCHECK(((unsigned long *)frame)[0]);
-	}
-	stack->len = len;
-	return len && tstat_is_kernel_entry(task, frame);
-}
-#elif defined(CONFIG_UNWINDER_ORC)
+#undef MODULE_PARAM_PREFIX
+#ifdef MODULE
+#define MODULE_PARAM_PREFIX
+#else
+#define MODULE_PARAM_PREFIX "latency_stats."
+#endif
+
+static bool verify_walks __read_mostly;
+module_param(verify_walks, bool, 0644);
+MODULE_PARM_DESC(verify_walks, "Check each sleeper's stack against the unwinder (slow)");
+
+static unsigned long walks_verified;
+module_param(walks_verified, ulong, 0444);
+MODULE_PARM_DESC(walks_verified, "About how many stacks were checked");
+
+#ifdef CONFIG_X86
 #include <asm/switch_to.h>
-#include <asm/syscall.h>
 #include <asm/unwind.h>
 
-#define CALLEE_SAVED_REGS	6
+/*
+ * An NMI may land in a context switch, on a stack that is not yet the current task's,
+ * and the frame pointer unwinder then logs a warning. So stop where the NMI came in.
+ */
+static bool is_nmi_entry(unsigned long address)
+{
+	return IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && !__is_defined(MODULE) && in_nmi() &&
+	       address >= (unsigned long)__entry_text_start &&
+	       address < (unsigned long)__entry_text_end;
+}
 
+static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_struct *task)
+{
+	unsigned long address, inner = 0;
+	struct unwind_state state;
+
+	stack->len = 0;
+	for (unwind_start(&state, task, NULL, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		address = unwind_get_return_address(&state);
+		if (!address)
+			break;
+		stack->frames[stack->len++] = address;
+		if (stack->len == depth || is_nmi_entry(inner))
+			break;
+		inner = address;
+	}
+}
+#elif defined(CONFIG_ARCH_STACKWALK) && !defined(MODULE)
 static bool add_frame(void *arg, unsigned long address)
 {
 	struct tstat_stack *stack = arg;
@@ -58,119 +70,138 @@ static bool add_frame(void *arg, unsigned long address)
 	return stack->len < TSTAT_STACK_DEPTH;
 }
 
-static bool take_all_frames(struct tstat_stack *stack, struct task_struct *task)
+static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_struct *task)
 {
 	stack->len = 0;
 	arch_stack_walk(add_frame, stack, task, NULL);
-	return stack->len < TSTAT_STACK_DEPTH;
-}
-
-/**
- * struct survey - an unwinding that notes what each step depended on
- * @state: the unwinder's
- * @sp: the sleeper's stack pointer
- * @saved_bp: the word that @state's frame pointer came from, or NULL if unsure
- */
-struct survey {
-	struct unwind_state state;
-	unsigned long *sp;
-	unsigned long *saved_bp;
-};
-
-/* A function saves its caller's registers right below its return address. */
-static unsigned long *find_saved_bp(struct unwind_state *caller, unsigned long *frame)
-{
-	unsigned long *slot = unwind_get_return_address_ptr(caller), *word, *found = NULL;
-
-	for (word = max(frame, slot - CALLEE_SAVED_REGS); word < slot; word++) {
-		if (READ_ONCE_NOCHECK(*word) != caller->bp)
-			continue;
-		if (found)
-			return NULL;
-		found = word;
-	}
-	return found;
-}
-
-/* Steps to the caller's frame. Returns false if the layout cannot vouch for that step. */
-static bool survey_frame(struct survey *survey, struct tstat_layout *layout)
-{
-	struct unwind_state *state = &survey->state, blind = *state;
-	unsigned long *frame = (unsigned long *)state->sp, *bp = (unsigned long *)state->bp;
-	unsigned long *saved_bp = survey->saved_bp, *slot;
-	struct task_struct *task = state->task;
-	bool needs_bp;
-
-	/* An exception in the kernel aligns the stack, which moves what follows. */
-	if (!unwind_next_frame(state) || unwind_error(state) || state->regs)
-		return false;
-	slot = unwind_get_return_address_ptr(state);
-
-	/* The same step without a frame pointer shows whether it takes one, or loads one. */
-	blind.bp = 0;
-	needs_bp = !unwind_next_frame(&blind);
-	if (needs_bp || blind.bp)
-		survey->saved_bp = find_saved_bp(state, frame);
-
-	layout->depth = slot - survey->sp;
-	if (!needs_bp)
-		return true;
-
-	/*
-	 * RANDOMIZE_KSTACK_OFFSET stretches a system call's first frame. Nothing in the
-	 * kernel calls that function, so it is the outermost wherever it is found.
-	 */
-	if (slot == tstat_outermost_slot(task) && syscall_get_nr(task, task_pt_regs(task)) >= 0) {
-		layout->depth = frame - survey->sp;
-		layout->slack = U16_MAX;
-		return true;
-	}
-
-	if (!saved_bp || slot != bp + 1 || layout->nr_links == ARRAY_SIZE(layout->links))
-		return false;
-	layout->links[layout->nr_links].slot = saved_bp - survey->sp;
-	layout->links[layout->nr_links++].target = bp - survey->sp;
-	return true;
-}
-
-static void survey_stack(struct tstat_layout *layout, struct task_struct *task, unsigned int len)
-{
-	struct inactive_task_frame *top = (void *)task->thread.sp;
-	struct survey survey = { .sp = (unsigned long *)top, .saved_bp = &top->bp };
-	unsigned int i;
-
-	/* Such a stack may be cut short. */
-	if (!len || len == TSTAT_STACK_DEPTH)
-		return;
-
-	unwind_start(&survey.state, task, NULL, NULL);
-	for (i = 0; i < len - 1; i++) {
-		layout->slots[i] = unwind_get_return_address_ptr(&survey.state) - survey.sp;
-		if (!survey_frame(&survey, layout))
-			return;
-	}
-	if (unwind_get_return_address_ptr(&survey.state) == tstat_outermost_slot(task))
-		layout->inner = i;
 }
 #else
-static bool take_all_frames(struct tstat_stack *stack, struct task_struct *task)
+static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_struct *task)
 {
+	/* UML's sleepers start in __switch_to(), which is outside the scheduler's section. */
+	stack->len = task == current ? stack_trace_save(stack->frames, depth, 0) :
+		     stack_trace_save_tsk(task, stack->frames, depth, 0);
+	if (IS_ENABLED(CONFIG_UML) && task != current && stack->len)
+		memmove(stack->frames, stack->frames + 1, --stack->len * sizeof(*stack->frames));
+}
+#endif
+
+#if defined(CONFIG_X86_64) && !defined(CONFIG_UNWINDER_GUESS) && !defined(CONFIG_UML)
+/* Only the unwinder can put back the return addresses that this has replaced. */
+static __always_inline bool is_graph_traced(struct task_struct *task)
+{
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	if (task->ret_stack && task->curr_ret_depth >= 0)
+		return true;
+#endif
 	return false;
 }
-#endif
 
-/* It may include the scheduler's frames. */
-void tstat_stack_of_sleeper(struct tstat_stack *stack, struct task_struct *task)
-{
-	if (!take_all_frames(stack, task))
-		tstat_stack_of_task(stack, task);
-}
-
-/* Fills in a zeroed @layout for the @len frames that tstat_stack_of_sleeper() gave. */
-void tstat_layout_of_sleeper(struct tstat_layout *layout, struct task_struct *task,
-			     unsigned int len)
-{
 #ifdef CONFIG_UNWINDER_ORC
-	survey_stack(layout, task, len);
+static __always_inline bool follow_sleeper(struct tstat_stack *stack, struct task_struct *task)
+{
+	struct inactive_task_frame *top = (void *)task->thread.sp;
+	struct tstat_frame from = {
+		.ip = READ_ONCE_NOCHECK(top->ret_addr),
+		.sp = (unsigned long)(top + 1),
+		.bp = READ_ONCE_NOCHECK(top->bp),
+		.hooks = tstat_hooks_of(task),
+	};
+
+	return !is_graph_traced(task) &&
+	       tstat_orc_follow(stack, TSTAT_STACK_DEPTH, &from,
+				(unsigned long)task_stack_page(task) + THREAD_SIZE);
+}
+
+static __always_inline bool follow_current(struct tstat_stack *stack, unsigned int depth)
+{
+	struct tstat_frame from = { .hooks = tstat_hooks_of(current) };
+
+	/* One past the instruction, as a return address would be. */
+	asm volatile("lea 1(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
+		     : "=r" (from.ip), "=r" (from.sp), "=r" (from.bp));
+	/* An interrupt's stack is left to the unwinder, and so is a return probe's trampoline. */
+	return !is_graph_traced(current) && !from.hooks &&
+	       object_is_on_stack((void *)from.sp) &&
+	       tstat_orc_follow(stack, depth, &from,
+				(unsigned long)task_stack_page(current) + THREAD_SIZE);
+}
+#else
+/* Takes only a plain chain of frames that ends at the task's entry into the kernel. */
+static bool follow_sleeper(struct tstat_stack *stack, struct task_struct *task)
+{
+	struct inactive_task_frame *top = (void *)task->thread.sp;
+	unsigned long end = (unsigned long)task_pt_regs(task), floor = task->thread.sp;
+	unsigned long frame = READ_ONCE_NOCHECK(top->bp);
+	const struct llist_node *hooks = tstat_hooks_of(task);
+	unsigned int len = 0;
+
+	if (is_graph_traced(task))
+		return false;
+
+	stack->frames[len++] = READ_ONCE_NOCHECK(top->ret_addr);
+	while (frame > floor && frame <= end - 2 * sizeof(long) && !(frame % sizeof(long)) &&
+	       len < TSTAT_STACK_DEPTH) {
+		stack->frames[len++] = tstat_unhook(&hooks, frame + sizeof(long),
+				READ_ONCE_NOCHECK(((unsigned long *)frame)[1]));
+		floor = frame;
+		frame = READ_ONCE_NOCHECK(((unsigned long *)frame)[0]);
+	}
+	stack->len = len;
+	/* Entry code leaves 0, or the address of its registers with bit 0 set. */
+	return len == TSTAT_STACK_DEPTH || !frame || frame == end + 1;
+}
+
+#define follow_current(stack, depth)	false
+#endif
+#else
+#define follow_sleeper(stack, task)	false
+#define follow_current(stack, depth)	false
+#endif
+
+static noinline void verify(const struct tstat_stack *stack, struct task_struct *task)
+{
+	struct tstat_stack truth;
+
+	unwind(&truth, TSTAT_STACK_DEPTH, task);
+	WARN_ONCE(truth.len != stack->len ||
+		  memcmp(truth.frames, stack->frames, truth.len * sizeof(*truth.frames)),
+		  "latency_stats: took %u frames of task %d, and the unwinder %u\n", stack->len,
+		  task->pid, truth.len);
+	data_race(walks_verified++);
+}
+
+void tstat_walk_sleeper(struct tstat_stack *stack, struct task_struct *task)
+{
+	if (unlikely(!follow_sleeper(stack, task)))
+		unwind(stack, TSTAT_STACK_DEPTH, task);
+	else if (unlikely(READ_ONCE(verify_walks)) && !tstat_hooks_of(task))
+		verify(stack, task);
+}
+
+void tstat_walk_task(struct tstat_stack *stack, struct task_struct *task)
+{
+	stack->len = 0;
+#ifdef MODULE
+	/* There is no put_task_stack(), but a stack is freed a grace period after this. */
+	if (READ_ONCE(task->stack) && refcount_read(&task->stack_refcount))
+		unwind(stack, TSTAT_STACK_DEPTH, task);
+#else
+	if (!try_get_task_stack(task))
+		return;
+	unwind(stack, TSTAT_STACK_DEPTH, task);
+	put_task_stack(task);
 #endif
 }
+
+noinline void tstat_walk_current(struct tstat_stack *stack, unsigned int depth)
+{
+	if (!follow_current(stack, depth))
+		unwind(stack, depth, current);
+}
+
+#ifndef CONFIG_UNWINDER_ORC
+int __init tstat_walk_init(void) { return 0; }
+void tstat_walk_forget(struct module *mod) { }
+size_t tstat_walk_static_size(void) { return 0; }
+#endif

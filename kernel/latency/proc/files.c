@@ -12,11 +12,15 @@
 #include <linux/uio.h>
 #include <linux/user_namespace.h>
 
-#include "latency.h"
+#include "../control/control.h"
+#include "../host/build.h"
+#include "files.h"
+#include "pending.h"
+#include "show.h"
 
 struct file_type {
 	const char *name;
-	void (*show)(struct tstat_text *out);
+	int (*show)(struct tstat_text *out);
 	bool writable;
 };
 
@@ -24,6 +28,7 @@ struct open_file {
 	struct mutex mutex;	/* threads may share a descriptor */
 	const struct file_type *type;
 	struct tstat_text snapshot;
+	struct tstat_writer writer;
 };
 
 static const struct file_type file_types[] = {
@@ -64,43 +69,45 @@ static int latency_open(struct inode *inode, struct file *file)
 static int take_snapshot(struct open_file *open)
 {
 	struct tstat_text *text = &open->snapshot;
+	int err;
 
 	text->len = 0;
 	tstat_printf(text, "%slatency_%s - version: 1.0\n", open->type->writable ? "# " : "",
 		     open->type->name);
-	tstat_lock();
-	open->type->show(text);
-	tstat_unlock();
+	err = open->type->show(text) ?: text->failed ? -ENOMEM : 0;
+	if (err)
+		tstat_text_free(text);
+	return err;
+}
 
-	if (!text->failed)
-		return 0;
-	tstat_text_free(text);
-	return -ENOMEM;
+static ssize_t read_snapshot(struct open_file *open, loff_t *pos, struct iov_iter *to)
+{
+	struct tstat_text *text = &open->snapshot;
+	int err = *pos && text->buf ? 0 : take_snapshot(open);
+	size_t copied;
+
+	if (err || *pos >= text->len || !iov_iter_count(to))
+		return err;
+	copied = copy_to_iter(text->buf + *pos, text->len - *pos, to);
+	*pos += copied;
+	return copied ?: -EFAULT;
 }
 
 static ssize_t latency_read(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct open_file *open = iocb->ki_filp->private_data;
-	struct tstat_text *text = &open->snapshot;
-	size_t copied;
-	int err;
+	ssize_t result;
 
-	guard(mutex)(&open->mutex);
-	if (!iocb->ki_pos || !text->buf) {
-		err = take_snapshot(open);
-		if (err)
-			return err;
-	}
-	if (iocb->ki_pos >= text->len || !iov_iter_count(to))
-		return 0;
-
-	copied = copy_to_iter(text->buf + iocb->ki_pos, text->len - iocb->ki_pos, to);
-	iocb->ki_pos += copied;
-	return copied ?: -EFAULT;
+	if (mutex_lock_killable(&open->mutex))
+		return -EINTR;
+	result = read_snapshot(open, &iocb->ki_pos, to);
+	mutex_unlock(&open->mutex);
+	return result;
 }
 
 static ssize_t latency_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
 {
+	struct open_file *open = file->private_data;
 	char *commands;
 	int err;
 
@@ -111,7 +118,11 @@ static ssize_t latency_write(struct file *file, const char __user *from, size_t 
 	commands = memdup_user_nul(from, min_t(size_t, len, TSTAT_MAX_WRITE));
 	if (IS_ERR(commands))
 		return PTR_ERR(commands);
-	err = tstat_control_write(commands, len);
+	err = mutex_lock_killable(&open->mutex);
+	if (!err) {
+		err = tstat_control_write(&open->writer, commands, len);
+		mutex_unlock(&open->mutex);
+	}
 	kfree(commands);
 	return err ?: (ssize_t)len;
 }
@@ -120,6 +131,7 @@ static int latency_release(struct inode *inode, struct file *file)
 {
 	struct open_file *open = file->private_data;
 
+	tstat_control_close(&open->writer);
 	tstat_text_free(&open->snapshot);
 	mutex_destroy(&open->mutex);
 	kfree(open);
@@ -127,7 +139,7 @@ static int latency_release(struct inode *inode, struct file *file)
 }
 
 static const struct proc_ops latency_ops = {
-	.proc_flags = PROC_ENTRY_PERMANENT,
+	.proc_flags = TSTAT_PROC_FLAGS,
 	.proc_open = latency_open,
 	.proc_read_iter = latency_read,
 	.proc_write = latency_write,
@@ -135,25 +147,37 @@ static const struct proc_ops latency_ops = {
 	.proc_release = latency_release,
 };
 
-static void __init add_file(const char *name, struct proc_dir_entry *dir,
-			    const struct file_type *type)
+static struct proc_dir_entry *folder, *alias;
+
+static struct proc_dir_entry * __init add_file(const char *name, struct proc_dir_entry *parent,
+					       const struct file_type *type)
 {
-	if (!proc_create_data(name, type->writable ? 0644 : 0444, dir, &latency_ops, (void *)type))
-		pr_err("cannot create %s in /proc\n", name);
+	return proc_create_data(name, type->writable ? 0644 : 0444, parent, &latency_ops,
+				(void *)type);
 }
 
-void __init tstat_proc_init(void)
+/* The last step of all, since built in the files are permanent. */
+int __init tstat_files_init(void)
 {
-	struct proc_dir_entry *dir = proc_mkdir("latency", NULL);
 	unsigned int i;
 
-	if (!dir)
-		pr_err("cannot create /proc/latency\n");
-	for (i = 0; dir && i < ARRAY_SIZE(file_types); i++)
-		add_file(file_types[i].name, dir, &file_types[i]);
+	folder = proc_mkdir("latency", NULL);
+	if (!folder)
+		return -ENOMEM;
+	for (i = 0; i < ARRAY_SIZE(file_types); i++)
+		if (!add_file(file_types[i].name, folder, &file_types[i]))
+			pr_err("cannot create /proc/latency/%s\n", file_types[i].name);
 
 	if (IS_ENABLED(CONFIG_LATENCYTOP))
 		pr_info("/proc/latency_stats is LatencyTOP's; read /proc/latency/stats\n");
 	else
-		add_file("latency_stats", NULL, &file_types[0]);
+		alias = add_file("latency_stats", NULL, &file_types[0]);
+	return 0;
+}
+
+/* This closes the files that are still open, so their reads fail and their rules go. */
+void tstat_files_exit(void)
+{
+	proc_remove(alias);
+	proc_remove(folder);
 }

@@ -1,42 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The formats of stats, histograms, sites, status and control; see abi.rst. */
 #include <linux/latency_pool.h>
-#include <linux/random.h>
-#include <linux/uuid.h>
+#include <linux/slab.h>
 
-#include "clock.h"
-#include "parts.h"
-#include "rules.h"
+#include "../control/control.h"
+#include "../control/parse.h"
+#include "../core/clock.h"
+#include "../core/counters.h"
+#include "../core/keyed.h"
+#include "../core/sites.h"
+#include "../host/build.h"
+#include "../host/walk.h"
+#include "show.h"
 #include "snapshot.h"
 
-static const char *const counter_names[TSTAT_NR_COUNTERS] = {
-	[TSTAT_RESETS] = "resets",
-	[TSTAT_OUTLIERS] = "outliers",
-	[TSTAT_FILTERED] = "filtered",
-	[TSTAT_PARTS_EVICTED] = "parts_evicted",
-	[TSTAT_SLEEPS_UNTAGGED] = "sleeps_untagged",
-	[TSTAT_LOST_NEGATIVE] = "lost_negative",
-	[TSTAT_LOST_UNBUCKETED] = "lost_unbucketed",
-	[TSTAT_LOST_RESET] = "lost_reset",
-	[TSTAT_LOST_WORST] = "lost_worst",
-	[TSTAT_LOST_ROWS] = "lost_rows",
-	[TSTAT_LOST_PARTS] = "lost_parts",
-	[TSTAT_LOST_WAITS_NESTED] = "lost_waits_nested",
-	[TSTAT_LOST_WAITS_ABANDONED] = "lost_waits_abandoned",
-	[TSTAT_LOST_OUTLIERS_OVERWRITTEN] = "lost_outliers_overwritten",
-	[TSTAT_LOST_OUTLIERS_DROPPED] = "lost_outliers_dropped",
-	[TSTAT_LOST_OUTLIER_STACKS] = "lost_outlier_stacks",
-	[TSTAT_LOST_TRACE] = "lost_trace",
-};
-
-static void stats_row(struct tstat_text *out, const struct tstat_entry *entry,
-		      const struct latency_summary *sum)
+static void stats_row(struct tstat_text *out, const struct tstat_capture *capture,
+		      const struct tstat_row_copy *row, const struct latency_summary *sum)
 {
-	tstat_printf(out, "%10llu %15llu %11llu %11llu %11llu %11llu %11llu %11llu %11llu %-6s %s",
+	tstat_printf(out, "%10llu %15llu %11llu %11llu %11llu %11llu %11llu %11llu %11llu %-6s ",
 		     sum->count, sum->total, sum->min, latency_summary_mean(sum),
 		     latency_summary_quantile(sum, 500), latency_summary_quantile(sum, 900),
 		     latency_summary_quantile(sum, 990), latency_summary_quantile(sum, 999),
-		     sum->max, tstat_kind_names[tstat_row_kind(entry->row)], entry->callsite);
+		     sum->max, row->callsite->kind->name);
+	tstat_put_callsite(out, row->callsite);
 	if (sum->unbucketed)
 		tstat_printf(out, " unbucketed:%llu", sum->unbucketed);
 	if (sum->total == U64_MAX)
@@ -44,14 +29,18 @@ static void stats_row(struct tstat_text *out, const struct tstat_entry *entry,
 	tstat_puts(out, "\n");
 }
 
-void tstat_show_stats(struct tstat_text *out)
+int tstat_show_stats(struct tstat_text *out)
 {
+	struct tstat_capture *capture __free(tstat_capture) =
+		tstat_capture(TSTAT_CAPTURE_ROWS, out->gfp);
 	static const struct tstat_view view = { .row = stats_row };
 
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
 	tstat_printf(out, "#%9s %15s %11s %11s %11s %11s %11s %11s %11s %-6s %s\n", "count",
 		     "total_ns", "min_ns", "mean_ns", "p50_ns", "p90_ns", "p99_ns", "p999_ns",
 		     "max_ns", "kind", "callsite");
-	tstat_snapshot(out, &view);
+	return tstat_snapshot(out, capture, &view);
 }
 
 static void put_split_or_filter(struct tstat_text *out, const char *key,
@@ -64,24 +53,24 @@ static void put_split_or_filter(struct tstat_text *out, const char *key,
 		tstat_puts(out, "off");
 }
 
-static void put_settings(struct tstat_text *out, u32 settings)
+static void put_settings(struct tstat_text *out, const struct tstat_capture *capture, u32 settings)
 {
-	const struct tstat_rule *threshold = tstat_rule_of(settings, TSTAT_THRESHOLD);
+	const struct tstat_rule *threshold = tstat_rule_of(capture, settings, TSTAT_THRESHOLD);
 
 	if (threshold)
-		tstat_printf(out, " threshold_ns=%llu", threshold->ns);
+		tstat_printf(out, " threshold_ns=%llu", threshold->value.ns);
 	else
 		tstat_puts(out, " threshold_ns=off");
-	put_split_or_filter(out, "split", tstat_rule_of(settings, TSTAT_SPLIT));
-	put_split_or_filter(out, "filter", tstat_rule_of(settings, TSTAT_FILTER));
+	put_split_or_filter(out, "split", tstat_rule_of(capture, settings, TSTAT_SPLIT));
+	put_split_or_filter(out, "filter", tstat_rule_of(capture, settings, TSTAT_FILTER));
 }
 
-static void put_row(struct tstat_text *out, const char *type, const struct tstat_entry *entry)
+static void put_row(struct tstat_text *out, const char *type, const struct tstat_capture *capture,
+		    const struct tstat_row_copy *row)
 {
-	tstat_printf(out, "%s id=%u kind=%s", type, entry->row->id,
-		     tstat_kind_names[tstat_row_kind(entry->row)]);
-	tstat_put_callsite_fields(out, entry->callsite, tstat_row_is_keyed(entry->row));
-	put_settings(out, tstat_row_settings(entry->row));
+	tstat_printf(out, "%s id=%u kind=%s", type, row->id, row->callsite->kind->name);
+	tstat_put_callsite_fields(out, row->callsite);
+	put_settings(out, capture, row->settings);
 }
 
 static void put_summary(struct tstat_text *out, u64 since, const struct latency_summary *sum)
@@ -108,141 +97,202 @@ static void put_summary(struct tstat_text *out, u64 since, const struct latency_
 	tstat_puts(out, "\n");
 }
 
-static void histograms_row(struct tstat_text *out, const struct tstat_entry *entry,
-			   const struct latency_summary *sum)
+static void histograms_row(struct tstat_text *out, const struct tstat_capture *capture,
+			   const struct tstat_row_copy *row, const struct latency_summary *sum)
 {
-	put_row(out, "row", entry);
-	put_summary(out, entry->row->since, sum);
+	put_row(out, "row", capture, row);
+	put_summary(out, row->since, sum);
 }
 
-static void histograms_part(struct tstat_text *out, const struct tstat_entry *entry,
-			    const struct tstat_part *part, const struct latency_summary *sum)
+static void histograms_part(struct tstat_text *out, enum tstat_by by,
+			    const struct tstat_row_copy *row, const struct tstat_part_copy *part,
+			    const struct latency_summary *sum)
 {
-	enum tstat_by by = tstat_rule_of(tstat_row_settings(entry->row), TSTAT_SPLIT)->by;
-	char comm[TASK_COMM_LEN + 1] = "";
-
-	tstat_printf(out, "part id=%u key=", entry->row->id);
+	tstat_printf(out, "part id=%u key=", row->id);
 	if (!part) {
 		tstat_puts(out, "other");
 	} else if (by == TSTAT_BY_CPU) {
-		tstat_printf(out, "cpu:%llu", part->key);
+		tstat_printf(out, "cpu:%llu", part->id);
 	} else if (by == TSTAT_BY_TASK) {
-		tstat_printf(out, "task:%llu tgid=%d", part->key, part->tgid);
-		/* The task may be changing its name. */
-		data_race(memcpy(comm, part->comm, TASK_COMM_LEN));
-		tstat_put_field(out, "comm", comm);
+		tstat_printf(out, "task:%llu tgid=%d", part->id, part->tgid);
+		tstat_put_field(out, "comm", part->comm);
+	} else if (by >= TSTAT_BY_BLAME) {
+		tstat_puts(out, "blame:");
+		tstat_put_blame_text(out, part->label);
 	} else {
-		tstat_puts(out, "cgroup:");
-		tstat_put_escaped(out, part->path);
+		tstat_puts(out, by == TSTAT_BY_COMM ? "comm:" : "cgroup:");
+		tstat_put_escaped(out, part->label);
 	}
-	put_summary(out, part ? part->since : entry->row->since, sum);
+	put_summary(out, part ? part->since : row->since, sum);
 }
 
-static const char *boot_id(void)
+int tstat_show_histograms(struct tstat_text *out)
 {
-	static char id[UUID_STRING_LEN + 1];
-	size_t len = UUID_STRING_LEN;
-	u8 uuid[UUID_SIZE];
-
-	if (id[0] || (IS_ENABLED(CONFIG_SYSCTL) && !random_read_boot_id(id, &len)))
-		return id;
-	generate_random_uuid(uuid);
-	snprintf(id, sizeof(id), "%pU", uuid);
-	return id;
-}
-
-void tstat_show_histograms(struct tstat_text *out)
-{
+	struct tstat_capture *capture __free(tstat_capture) =
+		tstat_capture(TSTAT_CAPTURE_PARTS, out->gfp);
 	static const struct tstat_view view = { .row = histograms_row, .part = histograms_part };
 
-	tstat_printf(out, "boot id=%s now_ns=%llu wall_offset_ns=%lld\n", boot_id(),
-		     ktime_get_ns(), ktime_to_ns(ktime_mono_to_real(0)));
-	tstat_snapshot(out, &view);
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
+	tstat_printf(out, "boot id=%s now_ns=%llu wall_offset_ns=%lld\n", capture->boot_id,
+		     capture->now, ktime_to_ns(ktime_mono_to_real(0)));
+	return tstat_snapshot(out, capture, &view);
 }
 
-static void index_sites(struct tstat_text *out, struct tstat_index *index)
+static const char *state_of(u32 settings)
 {
-	tstat_visit_sites(tstat_index_add, index);
-	out->failed |= !tstat_index_sort(index);
+	return settings & CODE_TAG_OFF ? "off" : "on";
 }
 
-void tstat_show_sites(struct tstat_text *out)
+int tstat_show_sites(struct tstat_text *out)
 {
-	struct tstat_index index = TSTAT_INDEX_INIT(out->gfp);
-	struct tstat_group group = { };
-	enum code_tag_kind kind;
+	struct tstat_capture *capture __free(tstat_capture) =
+		tstat_capture(TSTAT_CAPTURE_SITES, out->gfp);
+	struct tstat_index index;
+	struct tstat_kind *kind;
 
-	index_sites(out, &index);
-	while (tstat_index_next(&index, &group)) {
-		const struct code_tag_row *row = group.entries->row;
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
+	if (tstat_index_init(&index, capture, out->gfp))
+		return -ENOMEM;
+	while (tstat_index_next(&index)) {
+		const struct tstat_row_copy *row = index.group[0];
 
-		put_row(out, "site", group.entries);
-		tstat_printf(out, " state=%s gen=%llu\n",
-			     row->settings & CODE_TAG_OFF ? "off" : "on", row->since);
+		put_row(out, "site", capture, row);
+		tstat_printf(out, " state=%s gen=%llu\n", state_of(row->settings), row->since);
 	}
 	tstat_index_free(&index);
 
-	for_each_keyed_kind(kind) {
-		tstat_printf(out, "kind name=%s", tstat_kind_names[kind]);
-		put_settings(out, tstat_kind_settings[kind]);
-		tstat_printf(out, " state=%s available=%d\n", tstat_kind_is_on(kind) ? "on" : "off",
-			     !tstat_kind_missing_option(kind));
+	for_each_kind(kind) {
+		if (kind->flags & TSTAT_TAGGED)
+			continue;
+		tstat_printf(out, "kind name=%s", kind->name);
+		put_settings(out, capture, capture->kinds[kind->index]);
+		tstat_printf(out, " state=%s available=%d\n", state_of(capture->kinds[kind->index]),
+			     !kind->needs);
 	}
+	return 0;
 }
 
-static unsigned int count_reached(const struct tstat_rule *rule, const struct tstat_index *index)
+static unsigned int count_reached(const struct tstat_rule *rule, struct tstat_index index)
 {
-	struct tstat_group group = { };
-	enum code_tag_kind kind;
 	unsigned int count = 0;
+	struct tstat_kind *kind;
 
-	while (tstat_index_next(index, &group))
-		count += tstat_reaches(rule, tstat_row_kind(group.entries->row),
-				       tstat_row_site(group.entries->row));
-	for_each_keyed_kind(kind)
-		count += tstat_reaches(rule, kind, NULL);
+	while (tstat_index_next(&index)) {
+		const struct tstat_callsite *tag = index.group[0]->callsite;
+
+		count += tstat_reaches(rule, &(struct tstat_subject){ tag->kind, tag });
+	}
+	for_each_kind(kind)
+		if (!(kind->flags & TSTAT_TAGGED))
+			count += tstat_reaches(rule, &(struct tstat_subject){ kind });
 	return count;
 }
 
-void tstat_show_control(struct tstat_text *out)
+int tstat_show_control(struct tstat_text *out)
 {
-	struct tstat_index index = TSTAT_INDEX_INIT(out->gfp);
+	struct tstat_capture *capture __free(tstat_capture) =
+		tstat_capture(TSTAT_CAPTURE_SITES, out->gfp);
+	struct tstat_index index;
+	struct tstat_rule *rule;
 	unsigned int i;
 
-	if (tstat_rules.count)
-		index_sites(out, &index);
-	for (i = 0; i < tstat_rules.count; i++) {
-		tstat_put_rule(out, tstat_rules.list[i]);
-		tstat_printf(out, " # %u sites\n", count_reached(tstat_rules.list[i], &index));
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
+	if (!capture->rules.count)
+		return 0;
+	if (tstat_index_init(&index, capture, out->gfp))
+		return -ENOMEM;
+	for_each_rule(rule, i, &capture->rules) {
+		tstat_put_rule(out, rule);
+		tstat_printf(out, " # %u sites", count_reached(rule, index));
+		if (rule->holder.id) {
+			tstat_printf(out, " held_pid:%d held_comm:", rule->holder.pid);
+			tstat_put_escaped(out, rule->holder.comm);
+		}
+		tstat_puts(out, "\n");
 	}
 	tstat_index_free(&index);
+	return 0;
 }
 
-static void count_site(struct code_tag_row *row, void *count)
+/* The latest by their number, and then the longest by their row and length. */
+static int compare_outliers(const void *left, const void *right)
 {
-	++*(size_t *)count;
+	const struct tstat_outlier_text *a = &(*(struct tstat_outlier_copy *const *)left)->outlier;
+	const struct tstat_outlier_text *b = &(*(struct tstat_outlier_copy *const *)right)->outlier;
+
+	if (a->longest != b->longest)
+		return a->longest - b->longest;
+	if (a->longest && a->id != b->id)
+		return a->id < b->id ? -1 : 1;
+	if (a->longest && a->ns != b->ns)
+		return a->ns > b->ns ? -1 : 1;
+	return (a->seq > b->seq) - (a->seq < b->seq);
 }
 
-void tstat_show_status(struct tstat_text *out)
+int tstat_show_outliers(struct tstat_text *out)
 {
+	struct tstat_capture *capture __free(tstat_capture) =
+		tstat_capture(TSTAT_CAPTURE_OUTLIERS, out->gfp);
+	struct tstat_outlier_copy **sorted;
+	u32 last_longest = 0;
+	size_t i;
+
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
+	sorted = tstat_items_sort(&capture->items, out->gfp, compare_outliers);
+	if (!sorted)
+		return -ENOMEM;
+	for (i = 0; i < capture->items.count; i++) {
+		const struct tstat_outlier_text *outlier = &sorted[i]->outlier;
+
+		/* Each copy of a callsite has a longest of its own. */
+		if (outlier->longest && outlier->id == last_longest)
+			continue;
+		last_longest = outlier->longest ? outlier->id : 0;
+		tstat_puts(out, outlier->longest ? "longest" : "outlier");
+		tstat_puts(out, outlier->text);
+	}
+	kvfree(sorted);
+	return 0;
+}
+
+/* Needs no capture, so it answers while a writer is stalled. */
+int tstat_show_status(struct tstat_text *out)
+{
+	size_t sites = tstat_nr_sites();
+	char error[TSTAT_ERROR_SIZE];
 	unsigned long used, reserved;
+	unsigned int rules, probes;
 	enum tstat_counter counter;
-	size_t sites = 0;
+	struct tstat_kind *kind;
 
+	for_each_kind(kind)
+		if (kind->count_lost)
+			kind->count_lost();
 	latency_memory_read(&used, &reserved);
-	tstat_visit_sites(count_site, &sites);
+	tstat_count_rules(&rules, &probes);
+	tstat_last_error(error);
+
 	tstat_printf(out, "state %s\n",
 		     static_key_enabled(&code_tag_time_stats_key) ? "enabled" : "disabled");
+	tstat_printf(out, "build %s\n", TSTAT_BUILD_NAME);
 	tstat_printf(out, "clock %s\n", tstat_on_sched_clock() ? "sched_clock" : "monotonic");
 	tstat_printf(out, "clock_step_ns %llu\n", tstat_clock_step());
 	tstat_printf(out, "memory_bytes %lu\n", used);
 	tstat_printf(out, "memory_limit_bytes %lu\n", latency_memory_limit());
 	tstat_printf(out, "memory_reserve_bytes %lu\n", reserved);
 	tstat_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
-		     tstat_keyed_static_size() + tstat_outliers_static_size());
+		     tstat_keyed_static_size() + tstat_outliers_static_size() +
+		     tstat_walk_static_size());
 	tstat_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
-	tstat_printf(out, "rules %u\nrules_limit %d\n", tstat_rules.count, TSTAT_MAX_RULES);
+	tstat_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
+	tstat_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);
 	for (counter = 0; counter < TSTAT_NR_COUNTERS; counter++)
-		tstat_printf(out, "%s %llu\n", counter_names[counter], tstat_counter_read(counter));
-	tstat_printf(out, "last_error %s\n", tstat_last_error());
+		tstat_printf(out, "%s %llu\n", tstat_counter_names[counter],
+			     tstat_counter_read(counter));
+	tstat_printf(out, "last_error %s\n", error);
+	return 0;
 }

@@ -1,226 +1,161 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sorts rows by callsite, and sums the copies and the parts of each. */
-#include <linux/minmax.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/sort.h>
 #include <linux/string.h>
 
-#include "parts.h"
-#include "rules.h"
 #include "snapshot.h"
 
 #define compare(a, b)	(((a) > (b)) - ((a) < (b)))
 
 struct snapshot {
+	const struct tstat_capture *capture;
 	const struct tstat_view *view;
-	struct tstat_text parts;	/* pointers to those of the current row */
+	struct tstat_index index;
 	struct tstat_text part_lines;
 	struct latency_summary row, part, other;
 };
 
-void tstat_index_add(struct code_tag_row *row, void *arg)
+static int compare_rows(const void *left, const void *right)
 {
-	struct tstat_index *index = arg;
-	struct tstat_entry entry = { .row = row, .offset = index->texts.len };
-	const char *text, *colon;
+	const struct tstat_row_copy *a = *(void *const *)left, *b = *(void *const *)right;
 
-	tstat_row_describe(&index->texts, row);
-	tstat_put(&index->texts, "", 1);
-	if (index->texts.failed)
-		return;
+	return tstat_callsite_compare(a->callsite, b->callsite) ?: compare(a->id, b->id);
+}
 
-	if (!tstat_row_is_keyed(row)) {
-		text = index->texts.buf + entry.offset;
-		for (colon = strchr(text, ' '); *colon != ':'; colon--)
-			;
-		entry.file_len = colon - text;
-		entry.line = tstat_row_site(row)->ct.lineno;
-	}
-	tstat_put(&index->entries, &entry, sizeof(entry));
+int tstat_index_init(struct tstat_index *index, const struct tstat_capture *capture, gfp_t gfp)
+{
+	struct tstat_row_copy **rows = tstat_items_sort(&capture->items, gfp, compare_rows);
+
+	*index = (struct tstat_index){ rows, capture->items.count, rows };
+	return rows ? 0 : -ENOMEM;
+}
+
+bool tstat_index_next(struct tstat_index *index)
+{
+	struct tstat_row_copy **group = index->group + index->copies;
+	size_t left = index->rows + index->count - group;
+
+	index->group = group;
+	for (index->copies = !!left; index->copies < left; index->copies++)
+		if (tstat_callsite_compare(group[0]->callsite, group[index->copies]->callsite))
+			break;
 	cond_resched();
-}
-
-static int compare_callsites(const struct tstat_entry *a, const struct tstat_entry *b)
-{
-	enum code_tag_kind a_kind = tstat_row_kind(a->row), b_kind = tstat_row_kind(b->row);
-
-	if (!a->file_len || !b->file_len)
-		return compare(!a->file_len, !b->file_len) ?:
-		       strcmp(tstat_kind_names[a_kind], tstat_kind_names[b_kind]) ?:
-		       strcmp(a->callsite, b->callsite);
-
-	return memcmp(a->callsite, b->callsite, min(a->file_len, b->file_len)) ?:
-	       compare(a->file_len, b->file_len) ?: compare(a->line, b->line) ?:
-	       strcmp(a->callsite, b->callsite) ?: compare(a_kind, b_kind);
-}
-
-static int compare_entries(const void *left, const void *right)
-{
-	const struct tstat_entry *a = left, *b = right;
-
-	return compare_callsites(a, b) ?: compare(a->row->id, b->row->id);
-}
-
-static size_t index_size(const struct tstat_index *index)
-{
-	return index->entries.len / sizeof(struct tstat_entry);
-}
-
-/* Returns false, and leaves the index empty, if memory ran out while it was filled. */
-bool tstat_index_sort(struct tstat_index *index)
-{
-	struct tstat_entry *entries = (void *)index->entries.buf;
-	size_t i;
-
-	if (index->entries.failed || index->texts.failed) {
-		index->entries.len = 0;
-		return false;
-	}
-	for (i = 0; i < index_size(index); i++)
-		entries[i].callsite = index->texts.buf + entries[i].offset;
-	sort(entries, index_size(index), sizeof(*entries), compare_entries, NULL);
-	return true;
-}
-
-/* Steps @group, which starts out zeroed, to the next callsite. */
-bool tstat_index_next(const struct tstat_index *index, struct tstat_group *group)
-{
-	struct tstat_entry *entries = (void *)index->entries.buf;
-	struct tstat_entry *end = entries + index_size(index);
-
-	group->entries = group->entries ? group->entries + group->count : entries;
-	group->count = 0;
-	while (group->entries + group->count < end &&
-	       (!group->count || !compare_callsites(group->entries, group->entries + group->count)))
-		group->count++;
-	cond_resched();
-	return group->count;
+	return left;
 }
 
 void tstat_index_free(struct tstat_index *index)
 {
-	tstat_text_free(&index->entries);
-	tstat_text_free(&index->texts);
+	kvfree(index->rows);
 }
 
 /* A cgroup that is made again has a new id, but its path is what users know. */
-static int compare_keys(const struct tstat_part *a, const struct tstat_part *b)
+static int compare_keys(const struct tstat_part_copy *a, const struct tstat_part_copy *b)
 {
-	if (a->path || b->path)
-		return strcmp(a->path ?: "", b->path ?: "");
-	return compare(a->key, b->key);
+	if (a->label && b->label)
+		return strcmp(a->label, b->label);
+	return compare(!a->label, !b->label) ?: compare(a->id, b->id);
 }
 
 /* Among equal keys the youngest task comes first, and then the oldest part. */
 static int compare_parts(const void *left, const void *right)
 {
-	const struct tstat_part *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct tstat_part_copy *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return compare_keys(a, b) ?: compare(b->born, a->born) ?: compare(a->since, b->since);
 }
 
-static void collect_part(struct tstat_part *part, void *parts)
-{
-	tstat_put(parts, &part, sizeof(part));
-}
-
-static void finish_part(struct snapshot *snap, const struct tstat_entry *entry,
-			const struct tstat_part *part, struct latency_summary *summary)
+static void finish_part(struct snapshot *snap, enum tstat_by by, const struct tstat_part_copy *part,
+			struct latency_summary *summary)
 {
 	if (summary->count)
-		snap->view->part(&snap->part_lines, entry, part, summary);
-	latency_summary_add(&snap->row, summary);
+		snap->view->part(&snap->part_lines, by, snap->index.group[0], part, summary);
 	latency_summary_clear(summary);
 }
 
-/* Each tally is read once, so the parts add up to the row even under load. */
-static void sum_by_parts(struct snapshot *snap, const struct tstat_group *group, enum tstat_by by)
+/* Joins the lists of the group's copies. */
+static struct tstat_items all_parts(const struct tstat_index *index)
 {
-	struct tstat_part **parts, *first = NULL;
-	size_t i, count;
+	struct tstat_items all = { };
+	struct tstat_item *item, *next;
+	size_t i;
 
-	snap->parts.len = 0;
-	for (i = 0; i < group->count; i++) {
-		latency_summary_add_tally(&snap->other, &group->entries[i].row->tally);
-		tstat_visit_parts(group->entries[i].row, collect_part, &snap->parts);
+	for (i = 0; i < index->copies; i++) {
+		for (item = index->group[i]->parts.first; item; item = next) {
+			next = item->next;
+			item->next = all.first;
+			all.first = item;
+			all.count++;
+		}
 	}
-	parts = (void *)snap->parts.buf;
-	count = snap->parts.len / sizeof(*parts);
-	sort(parts, count, sizeof(*parts), compare_parts, NULL);
+	return all;
+}
 
-	for (i = 0; i < count; i++) {
+static int sum_by_parts(struct snapshot *snap, enum tstat_by by)
+{
+	struct tstat_items all = all_parts(&snap->index);
+	struct tstat_part_copy **parts, *first = NULL;
+	size_t i;
+
+	parts = tstat_items_sort(&all, snap->part_lines.gfp, compare_parts);
+	if (!parts)
+		return -ENOMEM;
+	for (i = 0; i < snap->index.copies; i++)
+		latency_summary_add_packed(&snap->other, snap->index.group[i]->tally);
+
+	for (i = 0; i < all.count; i++) {
 		bool keyless;
 
 		if (!first || compare_keys(first, parts[i])) {
-			finish_part(snap, group->entries, first, &snap->part);
+			finish_part(snap, by, first, &snap->part);
 			first = parts[i];
 		}
-		/* A dead task whose pid is another's now, or a cgroup without its path. */
-		keyless = parts[i]->born != first->born || (by == TSTAT_BY_CGROUP && !first->path);
-		latency_summary_add_tally(keyless ? &snap->other : &snap->part, &parts[i]->tally);
+		/* A dead task whose pid is another's now, or a part without its label. */
+		keyless = parts[i]->born != first->born || (by > TSTAT_BY_TASK && !first->label);
+		latency_summary_add_packed(keyless ? &snap->other : &snap->part, parts[i]->tally);
+		latency_summary_add_packed(&snap->row, parts[i]->tally);
 	}
-	finish_part(snap, group->entries, first, &snap->part);
-	finish_part(snap, group->entries, NULL, &snap->other);
+	finish_part(snap, by, first, &snap->part);
+	finish_part(snap, by, NULL, &snap->other);
+	kvfree(parts);
+	return 0;
 }
 
-static void sum_part(struct tstat_part *part, void *summary)
+static int show_group(struct snapshot *snap, struct tstat_text *out)
 {
-	latency_summary_add_tally(summary, &part->tally);
-}
-
-static void show_group(struct snapshot *snap, struct tstat_text *out,
-		       const struct tstat_group *group)
-{
-	const struct tstat_rule *split;
+	const struct tstat_row_copy *row = snap->index.group[0];
+	const struct tstat_rule *split = tstat_rule_of(snap->capture, row->settings, TSTAT_SPLIT);
+	int err = split && snap->view->part ? sum_by_parts(snap, split->value.by) : 0;
 	size_t i;
 
-	split = tstat_rule_of(tstat_row_settings(group->entries->row), TSTAT_SPLIT);
-	if (split && snap->view->part) {
-		sum_by_parts(snap, group, split->by);
-	} else {
-		for (i = 0; i < group->count; i++) {
-			latency_summary_add_tally(&snap->row, &group->entries[i].row->tally);
-			tstat_visit_parts(group->entries[i].row, sum_part, &snap->row);
-		}
-	}
-
+	for (i = 0; i < snap->index.copies; i++)
+		latency_summary_add_packed(&snap->row, snap->index.group[i]->tally);
 	if (snap->row.count)
-		snap->view->row(out, group->entries, &snap->row);
+		snap->view->row(out, snap->capture, row, &snap->row);
 	tstat_put(out, snap->part_lines.buf, snap->part_lines.len);
 	snap->part_lines.len = 0;
 	latency_summary_clear(&snap->row);
+	return snap->part_lines.failed ? -ENOMEM : err;
 }
 
-static void index_if_used(struct code_tag_row *row, void *index)
-{
-	if (READ_ONCE(row->tally.store) || atomic64_read(&row->tally.unbucketed) ||
-	    READ_ONCE(row->parts))
-		tstat_index_add(row, index);
-}
-
-/* Appends every row that has events. A lack of memory shows in @out. */
-void tstat_snapshot(struct tstat_text *out, const struct tstat_view *view)
+/* Appends every row that has events. */
+int tstat_snapshot(struct tstat_text *out, const struct tstat_capture *capture,
+		   const struct tstat_view *view)
 {
 	struct snapshot *snap = kvzalloc(sizeof(*snap), out->gfp);
-	struct tstat_index index = TSTAT_INDEX_INIT(out->gfp);
-	struct tstat_group group = { };
+	int err;
 
-	if (!snap) {
-		out->failed = true;
-		return;
-	}
+	if (!snap)
+		return -ENOMEM;
+	snap->capture = capture;
 	snap->view = view;
-	snap->parts.gfp = out->gfp;
 	snap->part_lines.gfp = out->gfp;
 
-	tstat_visit_rows(index_if_used, &index);
-	out->failed |= !tstat_index_sort(&index);
-	while (tstat_index_next(&index, &group))
-		show_group(snap, out, &group);
-	out->failed |= snap->parts.failed || snap->part_lines.failed;
+	err = tstat_index_init(&snap->index, capture, out->gfp);
+	while (!err && tstat_index_next(&snap->index))
+		err = fatal_signal_pending(current) ? -EINTR : show_group(snap, out);
 
-	tstat_index_free(&index);
-	tstat_text_free(&snap->parts);
+	tstat_index_free(&snap->index);
 	tstat_text_free(&snap->part_lines);
 	kvfree(snap);
+	return err;
 }

@@ -1,46 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Rows in the order, and with the sums, that the files show. All under tstat_lock(). */
-#ifndef _KERNEL_LATENCY_SNAPSHOT_H
-#define _KERNEL_LATENCY_SNAPSHOT_H
+/* The rows of a capture in the order, and with the sums, that the files show. */
+#ifndef _LATENCY_PROC_SNAPSHOT_H
+#define _LATENCY_PROC_SNAPSHOT_H
 
-#include "latency.h"
-
-struct tstat_part;
+#include "capture.h"
 
 /**
- * struct tstat_entry - a row and what it sorts by
- * @row: the row
- * @offset: of its callsite among the index's texts, until those stop moving
- * @callsite: the text, from then on
- * @file_len: how much of that is the file; 0 for a keyed row
- * @line: its line
+ * struct tstat_index - steps through a capture's callsites
+ * @rows: all of them, sorted
+ * @count: how many
+ * @group: the copies of the current callsite, which are one row. The first has its id.
+ * @copies: how many
  */
-struct tstat_entry {
-	struct code_tag_row *row;
-	union {
-		size_t offset;
-		const char *callsite;
-	};
-	unsigned int file_len;
-	unsigned int line;
-};
-
 struct tstat_index {
-	struct tstat_text entries;
-	struct tstat_text texts;
-};
-
-#define TSTAT_INDEX_INIT(flags)	{ .entries.gfp = flags, .texts.gfp = flags }
-
-/* The copies of one callsite, which are shown as one row. The first has its id. */
-struct tstat_group {
-	struct tstat_entry *entries;
+	struct tstat_row_copy **rows;
 	size_t count;
+	struct tstat_row_copy **group;
+	size_t copies;
 };
 
-void tstat_index_add(struct code_tag_row *row, void *index);
-bool tstat_index_sort(struct tstat_index *index);
-bool tstat_index_next(const struct tstat_index *index, struct tstat_group *group);
+int tstat_index_init(struct tstat_index *index, const struct tstat_capture *capture, gfp_t gfp);
+bool tstat_index_next(struct tstat_index *index);
 void tstat_index_free(struct tstat_index *index);
 
 /**
@@ -50,12 +30,13 @@ void tstat_index_free(struct tstat_index *index);
  *	  "other"; those lines end up after their row's
  */
 struct tstat_view {
-	void (*row)(struct tstat_text *out, const struct tstat_entry *entry,
-		    const struct latency_summary *summary);
-	void (*part)(struct tstat_text *out, const struct tstat_entry *entry,
-		     const struct tstat_part *part, const struct latency_summary *summary);
+	void (*row)(struct tstat_text *out, const struct tstat_capture *capture,
+		    const struct tstat_row_copy *row, const struct latency_summary *summary);
+	void (*part)(struct tstat_text *out, enum tstat_by by, const struct tstat_row_copy *row,
+		     const struct tstat_part_copy *part, const struct latency_summary *summary);
 };
 
-void tstat_snapshot(struct tstat_text *out, const struct tstat_view *view);
+int tstat_snapshot(struct tstat_text *out, const struct tstat_capture *capture,
+		   const struct tstat_view *view);
 
-#endif /* _KERNEL_LATENCY_SNAPSHOT_H */
+#endif /* _LATENCY_PROC_SNAPSHOT_H */

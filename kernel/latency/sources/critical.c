@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The source of irqsoff, preemptoff and critical. The probes use only raw_ and
+ * irqsoff, preemptoff and critical. The probes use only raw_ and
  * _notrace primitives, and turn both interrupts and preemption off, so that
  * nothing that they call can fire these tracepoints again.
  */
@@ -9,13 +9,23 @@
 #include <linux/spinlock.h>
 #include <linux/stacktrace.h>
 #include <asm/sections.h>
+
+#include "../core/record.h"
+#include "../core/stack.h"
+#include "../host/build.h"
+#include "kinds.h"
+
+#ifdef CONFIG_CODETAG_TIME_STATS_CRITICAL
 #include <trace/events/preemptirq.h>
 
-#include "record.h"
+static struct tstat_kind *const section_kinds[] = {
+	&tstat_irqsoff_kind, &tstat_preemptoff_kind, &tstat_critical_kind,
+};
 
-#define IRQS		BIT(CODE_TAG_IRQSOFF)
-#define PREEMPT		BIT(CODE_TAG_PREEMPTOFF)
-#define EITHER		BIT(CODE_TAG_CRITICAL)
+/* A bit for each of those. */
+#define IRQS		BIT(0)
+#define PREEMPT		BIT(1)
+#define EITHER		BIT(2)
 
 /* Reaches past the probe, the tracepoint and nested lock functions. */
 #define LOCK_WALK_DEPTH	10
@@ -35,7 +45,7 @@ struct section {
 struct cpu_sections {
 	/* IRQS and PREEMPT, while they are off. */
 	unsigned long off;
-	struct section of[3];
+	struct section of[ARRAY_SIZE(section_kinds)];
 };
 
 static DEFINE_PER_CPU(struct cpu_sections, sections);
@@ -71,39 +81,50 @@ static void open_sections(struct cpu_sections *cpu, unsigned long kinds, unsigne
 			  unsigned long parent)
 {
 	struct section section = { };
-	unsigned int kind;
+	unsigned int i;
 
-	for (kind = CODE_TAG_IRQSOFF; kind <= CODE_TAG_CRITICAL; kind++) {
-		if (!(kinds & BIT(kind)) || !tstat_kind_is_on(kind))
+	for (i = 0; i < ARRAY_SIZE(section_kinds); i++) {
+		if (!(kinds & BIT(i)) || !tstat_kind_is_on(section_kinds[i]))
 			continue;
 		if (!section.start) {
 			section.ip = lock_caller(ip, parent);
 			section.in_interrupt = !in_task() || is_entry_code(ip);
 			section.start = __tstat_now();
 		}
-		cpu->of[kind - CODE_TAG_IRQSOFF] = section;
+		cpu->of[i] = section;
 	}
+}
+
+static void record_section(struct tstat_kind *kind, unsigned long began, struct tstat_event *event,
+			   unsigned long ip, unsigned long parent)
+{
+	struct code_tag_row *row;
+
+	if (!tstat_kind_wants(kind, event))
+		return;
+	row = tstat_keyed_row_of_word(kind, began);
+	/* Only an outlier shows where it ended, and that may take a walk. */
+	if (READ_ONCE(row->settings) & TSTAT_SLOT_MASK(TSTAT_THRESHOLD))
+		event->end_ip = event->end_ip ?: lock_caller(ip, parent);
+	tstat_record_in(kind, row, event);
 }
 
 static void close_sections(struct cpu_sections *cpu, unsigned long kinds, unsigned long ip,
 			   unsigned long parent)
 {
 	struct tstat_event event = { .cpu = raw_smp_processor_id(), .caller = ip };
-	unsigned int kind;
+	unsigned int i;
 
-	for (kind = CODE_TAG_IRQSOFF; kind <= CODE_TAG_CRITICAL; kind++) {
-		struct section *section = &cpu->of[kind - CODE_TAG_IRQSOFF];
+	for (i = 0; i < ARRAY_SIZE(section_kinds); i++) {
+		struct section *section = &cpu->of[i];
 
-		if (!(kinds & BIT(kind)))
+		if (!(kinds & BIT(i)))
 			continue;
-		if (tstat_stamp_is_current(kind, section->start)) {
+		if (tstat_stamp_is_current(section_kinds[i], section->start)) {
 			event.end = event.end ?: __tstat_now();
 			event.ns = event.end - section->start;
 			event.task = section->in_interrupt ? NULL : tstat_context_task();
-			/* Only an outlier shows where it ended, and that may take a walk. */
-			if (READ_ONCE(tstat_kind_settings[kind]) & TSTAT_SLOT_MASK(TSTAT_THRESHOLD))
-				event.end_ip = event.end_ip ?: lock_caller(ip, parent);
-			tstat_record_keyed(kind, section->ip, &event);
+			record_section(section_kinds[i], section->ip, &event, ip, parent);
 		}
 		section->start = 0;
 	}
@@ -170,12 +191,46 @@ static void preemption_on(void *unused, unsigned long ip, unsigned long parent)
 }
 #endif
 
-struct tstat_probe tstat_critical_probes[] = {
-	TSTAT_PROBE(irq_enable, irqs_on, IRQS | PREEMPT | EITHER),
-	TSTAT_PROBE(irq_disable, irqs_off, IRQS | PREEMPT | EITHER),
+static const struct tstat_tracepoint irq_tracepoints[] = {
+	TSTAT_TRACEPOINT(irq_enable, irqs_on),
+	TSTAT_TRACEPOINT(irq_disable, irqs_off),
+	{ }
+};
+
+static const struct tstat_tracepoint preempt_tracepoints[] = {
 #ifdef CONFIG_TRACE_PREEMPT_TOGGLE
-	TSTAT_PROBE(preempt_enable, preemption_on, PREEMPT | EITHER),
-	TSTAT_PROBE(preempt_disable, preemption_off, PREEMPT | EITHER),
+	TSTAT_TRACEPOINT(preempt_enable, preemption_on),
+	TSTAT_TRACEPOINT(preempt_disable, preemption_off),
 #endif
 	{ }
+};
+#else
+#define irq_tracepoints		NULL
+#define preempt_tracepoints	NULL
+#endif
+
+static struct tstat_probes irq_probes = { .tracepoints = irq_tracepoints };
+static struct tstat_probes preempt_probes = { .tracepoints = preempt_tracepoints };
+
+#define NEEDS	(TSTAT_PATCHED_KERNEL ? TSTAT_NEEDS(CODETAG_TIME_STATS_CRITICAL) :			 "our patches and CONFIG_CODETAG_TIME_STATS_CRITICAL; the module lacks this kind")
+
+struct tstat_kind tstat_irqsoff_kind = {
+	.name = "irqsoff",
+	.needs = NEEDS,
+	.probes = { &irq_probes },
+	.describe = tstat_describe_place,
+};
+
+struct tstat_kind tstat_preemptoff_kind = {
+	.name = "preemptoff",
+	.needs = IS_ENABLED(CONFIG_CODETAG_TIME_STATS_CRITICAL) ? TSTAT_NEEDS(PREEMPTION) : NEEDS,
+	.probes = { &irq_probes, &preempt_probes },
+	.describe = tstat_describe_place,
+};
+
+struct tstat_kind tstat_critical_kind = {
+	.name = "critical",
+	.needs = NEEDS,
+	.probes = { &irq_probes, &preempt_probes },
+	.describe = tstat_describe_place,
 };

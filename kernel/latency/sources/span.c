@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The source of spans: what the macros of <linux/codetag_time_stats.h> call. */
+/* span: what the macros of <linux/codetag_time_stats.h> call. */
 #include <linux/export.h>
 
-#include "record.h"
+#include "../core/record.h"
+#include "kinds.h"
 
 u64 __code_tag_time_stats_now(void)
 {
@@ -31,3 +32,9 @@ void __code_tag_time_stats_record(struct code_tag_site *site, s64 ns)
 	preempt_enable_notrace();
 }
 EXPORT_SYMBOL(__code_tag_time_stats_record);
+
+struct tstat_kind tstat_span_kind = {
+	.name = "span",
+	.flags = TSTAT_TAGGED | TSTAT_DEFAULT_ON,
+	.tag = CODE_TAG_SPAN,
+};

@@ -1,54 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The source of waits. Each one in progress holds a slot in its task. Only the
- * task fills and frees its slots, except that a module that leaves clears those
- * that point into it. Modules of any licence wait, hence the plain exports.
- */
-#include <linux/export.h>
+/* wait and iwait: one call of a wait macro or function, however often it was woken. */
 #include <linux/module.h>
 #include <linux/sched/signal.h>
+#include <linux/swait.h>
 #include <linux/uaccess.h>
-#include <linux/wait.h>
 
-#include "record.h"
+#include "../core/history.h"
+#include "../core/row.h"
+#include "../core/stack.h"
+#include "kinds.h"
+#include "wait.h"
 
-static_assert(CODE_TAG_IWAIT_STATES == (TASK_INTERRUPTIBLE | TASK_NOLOAD));
+static bool is_linked(struct list_head *link)
+{
+	struct list_head *next, *back;
 
-#define for_each_wait_slot(wait, task)						\
-	for (wait = (task)->time_stats.waits;					\
-	     wait < (task)->time_stats.waits + CODE_TAG_WAIT_SLOTS; wait++)
+	return !get_kernel_nofault(next, &link->next) && next != link &&
+	       !get_kernel_nofault(back, &next->prev) && back == link;
+}
 
 /*
  * Tells an open-coded wait that goes on from one that was left without
  * finish_wait(). The entry of the latter may be freed or overwritten.
  */
-static bool is_queued(struct wait_queue_entry *entry)
+static bool is_queued(void *entry, bool simple)
 {
-	struct wait_queue_entry copy;
-	struct list_head *back;
+	struct wait_queue_entry *full = entry;
+	unsigned int flags;
 
-	return !get_kernel_nofault(copy, entry) && copy.flags & WQ_FLAG_TIMED &&
-	       copy.entry.next != &entry->entry &&
-	       !get_kernel_nofault(back, &copy.entry.next->prev) && back == &entry->entry;
+	if (simple)
+		return is_linked(&((struct swait_queue *)entry)->task_list);
+	return !get_kernel_nofault(flags, &full->flags) && flags & TSTAT_WQ_FLAG_TIMED &&
+	       is_linked(&full->entry);
 }
 
-static void abandon(struct code_tag_wait *wait)
+void tstat_abandon_wait(struct code_tag_wait *wait)
 {
-	WRITE_ONCE(wait->site, NULL);
+	WRITE_ONCE(wait->where, 0);
 	tstat_count(TSTAT_LOST_WAITS_ABANDONED);
 }
 
-static noinline struct code_tag_wait *find_free_slot(void)
+struct code_tag_wait *tstat_find_free_slot(struct tstat_task *state)
 {
 	struct code_tag_wait *wait;
 
-	for_each_wait_slot(wait, current)
-		if (!READ_ONCE(wait->site))
+	for_each_wait_slot(wait, state)
+		if (!READ_ONCE(wait->where))
 			return wait;
 
-	for_each_wait_slot(wait, current) {
-		if (wait->entry && !is_queued(wait->entry)) {
-			abandon(wait);
+	for_each_wait_slot(wait, state) {
+		if (wait->entry && !is_queued(wait->entry, wait->simple)) {
+			tstat_abandon_wait(wait);
 			return wait;
 		}
 	}
@@ -56,157 +58,108 @@ static noinline struct code_tag_wait *find_free_slot(void)
 	return NULL;
 }
 
-static __always_inline struct code_tag_wait *find_slot_of(struct wait_queue_entry *entry)
+/* For every switch, so an entry on the task's own stack is read without a guard. */
+bool tstat_has_live_wait(struct tstat_task *state)
 {
-	struct code_tag_wait *wait;
-
-	for_each_wait_slot(wait, current)
-		if (wait->entry == entry && READ_ONCE(wait->site))
-			return wait;
-	return NULL;
-}
-
-static __always_inline bool is_on(struct code_tag_site *site)
-{
-	return !(READ_ONCE(site->row.settings) & CODE_TAG_OFF);
-}
-
-static __always_inline struct code_tag_wait *begin(struct code_tag_site *site,
-						   struct wait_queue_entry *entry)
-{
-	struct code_tag_wait *wait = current->time_stats.waits;
-
-	if (unlikely(READ_ONCE(wait->site))) {
-		wait = find_free_slot();
-		if (!wait)
-			return NULL;
-	}
-
-	wait->nvcsw = current->nvcsw;
-	WRITE_ONCE(wait->entry, entry);
-	WRITE_ONCE(wait->start, tstat_now());
-	/* Pairs with the acquire in tstat_wait_peek(). */
-	smp_store_release(&wait->site, site);
-	return wait;
-}
-
-static __always_inline void end(struct code_tag_wait *wait)
-{
-	bool slept = wait->nvcsw != current->nvcsw;
-	struct code_tag_site *site;
-
-	/* From here on the site's module cannot get past its grace period. */
-	preempt_disable_notrace();
-	site = READ_ONCE(wait->site);
-	WRITE_ONCE(wait->site, NULL);
-	if (likely(site) && slept && __code_tag_enabled())
-		tstat_record_site(site, __tstat_now() - wait->start, wait->start);
-	preempt_enable_notrace();
-}
-
-static noinline struct code_tag_wait *begin_scope(struct code_tag_site *site)
-{
-	return begin(site, NULL);
-}
-
-/* Split, so that a wait that is not timed saves no registers. */
-struct code_tag_wait *__code_tag_wait_begin(struct code_tag_site *site)
-{
-	return __code_tag_enabled() && is_on(site) ? begin_scope(site) : NULL;
-}
-EXPORT_SYMBOL(__code_tag_wait_begin);
-
-void __code_tag_wait_end(struct code_tag_wait *wait)
-{
-	end(wait);
-}
-EXPORT_SYMBOL(__code_tag_wait_end);
-
-static noinline struct wait_queue_entry *begin_entry(struct wait_queue_entry *entry,
-						     struct code_tag_site *site)
-{
-	struct code_tag_wait *wait;
-
-	if (!in_task())
-		return entry;
-
-	wait = find_slot_of(entry);
-	if (wait) {
-		if (entry->flags & WQ_FLAG_TIMED)
-			return entry;
-		/* A fresh entry where one was abandoned: this is another wait. */
-		abandon(wait);
-	}
-	if (is_on(site) && begin(site, entry))
-		entry->flags |= WQ_FLAG_TIMED;
-	return entry;
-}
-
-struct wait_queue_entry *__code_tag_wait_prepare(struct wait_queue_entry *entry,
-						 struct code_tag_site *site)
-{
-	return __code_tag_enabled() ? begin_entry(entry, site) : entry;
-}
-EXPORT_SYMBOL(__code_tag_wait_prepare);
-
-void __code_tag_wait_finish(struct wait_queue_entry *entry)
-{
-	struct code_tag_wait *wait = in_task() ? find_slot_of(entry) : NULL;
-
-	entry->flags &= ~WQ_FLAG_TIMED;
-	if (wait)
-		end(wait);
-}
-
-/*
- * Returns the site and the start of the wait that is in progress in a slot of any
- * task, or NULL. Only tstat_lock() keeps the site from going away.
- */
-struct code_tag_site *tstat_wait_peek(struct task_struct *task, unsigned int slot, u64 *start)
-{
-	struct code_tag_wait *wait = &task->time_stats.waits[slot];
 	struct wait_queue_entry *entry;
-	struct code_tag_site *site;
+	struct code_tag_wait *wait;
 
-	/* Pairs with the release in begin(). */
-	site = smp_load_acquire(&wait->site);
-	if (!site)
-		return NULL;
-	*start = READ_ONCE(wait->start);
-	entry = READ_ONCE(wait->entry);
-	if (entry && !is_queued(entry))
-		return NULL;
-
-	/* Pairs with the same release: a slot that changed hands shows it below. */
-	smp_rmb();
-	return READ_ONCE(wait->site) == site && READ_ONCE(wait->start) == *start ? site : NULL;
-}
-
-bool __tstat_task_is_waiting(struct task_struct *task)
-{
-	unsigned int slot;
-	u64 start;
-
-	for (slot = 0; slot < CODE_TAG_WAIT_SLOTS; slot++)
-		if (tstat_wait_peek(task, slot, &start))
+	for_each_wait_slot(wait, state) {
+		entry = wait->entry;
+		if (!READ_ONCE(wait->where))
+			continue;
+		if (!entry)
 			return true;
+		if (!wait->simple && object_is_on_stack(entry) ?
+		    READ_ONCE_NOCHECK(*(unsigned long *)&entry->private) == (unsigned long)current :
+		    is_queued(entry, wait->simple))
+			return true;
+	}
 	return false;
 }
 
-/* A grace period must follow, for the tasks that have just read a site. */
-void tstat_waits_forget_module(struct module *mod)
+static void describe_caller(struct tstat_callsite *callsite, const unsigned long *key,
+			    unsigned int len, struct tstat_text *scratch)
+{
+	tstat_describe_place(callsite, key, len, scratch);
+	callsite->fields[TSTAT_FUNC] = tstat_plain_name(READ_ONCE(key[0]), scratch);
+}
+
+/* Describes the wait that is in progress in a slot of any task. Returns its start, or 0. */
+u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_callsite *callsite,
+		    struct tstat_text *scratch)
+{
+	bool is_call = !TSTAT_PATCHED_KERNEL && slot == TSTAT_WAIT_SLOTS;
+	struct tstat_task *state = tstat_task_find(task);
+	struct code_tag_wait *wait, copy;
+	unsigned long where;
+
+	if (!state)
+		return 0;
+	wait = is_call ? &state->call->wait : &state->waits[slot];
+	/* Pairs with the release in tstat_begin_wait(). */
+	where = smp_load_acquire(&wait->where);
+	copy = data_race(*wait);
+	if (!where || (is_call ? !tstat_is_in_wait_call(task, state->call) :
+				 copy.entry && !is_queued(copy.entry, copy.simple)))
+		return 0;
+	/* Pairs with the same release: a slot that changed hands shows it below. */
+	smp_rmb();
+	if (READ_ONCE(wait->where) != where || READ_ONCE(wait->start) != copy.start)
+		return 0;
+
+	if (TSTAT_PATCHED_KERNEL) {
+		tstat_row_describe(&((struct code_tag_site *)where)->row, callsite, scratch);
+	} else {
+		*callsite = (struct tstat_callsite){ copy.idle ? &tstat_iwait_kind : &tstat_wait_kind };
+		describe_caller(callsite, &where, 1, scratch);
+	}
+	return copy.start;
+}
+
+static void forget_if_inside(struct code_tag_wait *wait, struct module *mod)
+{
+	unsigned long where = READ_ONCE(wait->where);
+
+	if (where && within_module(where, mod) && cmpxchg(&wait->where, where, 0) == where)
+		tstat_count(TSTAT_LOST_WAITS_ABANDONED);
+}
+
+/* A grace period follows, for the tasks that have just read a slot. */
+static void forget_module(struct module *mod, bool going)
 {
 	struct task_struct *process, *task;
-	struct code_tag_site *site;
 	struct code_tag_wait *wait;
+	struct tstat_task *state;
 
+	if (!going)
+		return;
 	guard(rcu)();
 	for_each_process_thread(process, task) {
-		for_each_wait_slot(wait, task) {
-			site = READ_ONCE(wait->site);
-			if (site && within_module((unsigned long)site, mod) &&
-			    cmpxchg(&wait->site, site, NULL) == site)
-				tstat_count(TSTAT_LOST_WAITS_ABANDONED);
-		}
+		state = tstat_task_find(task);
+		if (!state)
+			continue;
+		for_each_wait_slot(wait, state)
+			forget_if_inside(wait, mod);
+		if (!TSTAT_PATCHED_KERNEL)
+			forget_if_inside(&state->call->wait, mod);
 	}
 }
+
+#define WAIT_KIND(kind_name, kind_tag, kind_flags)				\
+	.name = kind_name,							\
+	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_WAITS),				\
+	.flags = TSTAT_DEFAULT_ON | (TSTAT_PATCHED_KERNEL ? TSTAT_TAGGED : 0) | (kind_flags), \
+	.tag = kind_tag,							\
+	.probes = { TSTAT_PATCHED_KERNEL ? NULL : &tstat_wait_hooks },		\
+	.describe = describe_caller,						\
+	.blame = tstat_blame_longest_sleep
+
+struct tstat_kind tstat_wait_kind = {
+	WAIT_KIND("wait", CODE_TAG_WAIT, 0),
+	.module_changed = forget_module,
+};
+
+struct tstat_kind tstat_iwait_kind = {
+	WAIT_KIND("iwait", CODE_TAG_IWAIT, TSTAT_IDLE),
+};

@@ -181,7 +181,7 @@ static void stale_frames(struct waiter *w)
 
 static DEFINE_MUTEX(mutex);
 static DECLARE_RWSEM(rwsem);
-static DEFINE_SEMAPHORE(semaphore, 1);
+static struct semaphore semaphore = __SEMAPHORE_INITIALIZER(semaphore, 1);
 static struct folio *folio;
 
 /* Start this before the scenes that take one of these locks. */
@@ -229,6 +229,22 @@ static void take_page(struct waiter *w)
 	folio_put(folio);
 }
 
+/* Which of them is up to the depth. */
+static void one_of_three_ways(struct waiter *w)
+{
+	if (w->depth == 0) {
+		mutex_lock(&mutex);
+		mutex_unlock(&mutex);
+	} else if (w->depth == 1) {
+		down_read(&rwsem);
+		up_read(&rwsem);
+	} else {
+		wait_for_completion(&w->done);
+	}
+	/* No tail call: the test looks for this frame. */
+	barrier();
+}
+
 #define SCENE(function) { .name = #function, .run = (function) }
 
 wait_fn find_scene(const char *name)
@@ -243,6 +259,7 @@ wait_fn find_scene(const char *name)
 		SCENE(doze_killably), SCENE(many_stacks), SCENE(hold_locks),
 		SCENE(take_mutex), SCENE(take_rwsem), SCENE(take_semaphore),
 		SCENE(take_page), SCENE(round_of_stacks), SCENE(stale_frames),
+		SCENE(one_of_three_ways),
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(scenes); i++) {

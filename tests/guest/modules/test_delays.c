@@ -163,21 +163,9 @@ static s64 probes(const struct call *call)
 	return search.result;
 }
 
-/* Whether the scheduler's own hooks for sleeps are on: they clear a stale stamp. */
-static s64 sleep_hooks(const struct call *call)
-{
-#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
-	WRITE_ONCE(current->time_stats.blocked, 1);
-	msleep(20);
-	return READ_ONCE(current->time_stats.blocked) != 1;
-#else
-	return 0;
-#endif
-}
-
 static const struct op ops[] = {
 	OP(irqs_off), OP(irqs_off_over_sleeper), OP(preempt_off), OP(overlap), OP(hold_lock),
-	OP(late_timer), OP(slow_interrupt), OP(probes), OP(sleep_hooks), {}
+	OP(late_timer), OP(slow_interrupt), OP(probes), {}
 };
 
 static int __init delays_init(void)

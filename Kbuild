@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0
+# latency_stats.ko, for a kernel without our patches. "make module" builds it.
+
+obj-m := latency_stats.o
+
+ifdef CONFIG_CODETAG_TIME_STATS
+latency_stats-y := kernel/latency/host/module/builtin_already.o
+else
+tstat-options := WAITS SCHED STALLS TIMERS $(if $(CONFIG_KRETPROBES),CALLS)
+CONFIG_CODETAG_TIME_STATS_SCHED := y
+tstat-src := $(src)/kernel/latency
+include $(tstat-src)/Makefile
+include $(src)/driver.mk
+
+ccflags-y += $(patsubst %, -DCONFIG_CODETAG_TIME_STATS_%=1, $(tstat-options))
+ccflags-y += -include $(tstat-src)/host/module/backports.h
+
+latency_stats-y := $(addprefix kernel/latency/, $(tstat-y))
+latency_stats-y += $(addprefix lib/latency/, job.o pool.o summary.o tally.o)
+endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _LATENCY_CONTROL_PARSE_H
+#define _LATENCY_CONTROL_PARSE_H
+
+#include "rule.h"
+
+int tstat_parse(char *input, size_t len, struct list_head *commands, struct tstat_text *error);
+void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule);
+void tstat_put_value(struct tstat_text *out, const struct tstat_rule *rule, char separator);
+
+#endif /* _LATENCY_CONTROL_PARSE_H */

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Carries out commands whole or not at all: whatever can fail comes before the first change. */
+#include <linux/latency_pool.h>
+
+#include "../core/counters.h"
+#include "../core/keyed.h"
+#include "../core/lock.h"
+#include "../core/outliers.h"
+#include "../core/parts.h"
+#include "parse.h"
+#include "plan.h"
+#include "rules.h"
+
+/**
+ * struct plan - the state that a write leads to
+ * @rules: the rules
+ * @enabled: the master switch
+ * @limit: the command that sets the memory cap, if any
+ * @resets: how many reset commands there are
+ * @error: why it is refused
+ */
+struct plan {
+	struct tstat_rules rules;
+	bool enabled;
+	const struct tstat_rule *limit;
+	unsigned int resets;
+	struct tstat_text *error;
+};
+
+static int refuse(struct plan *plan, const char *word, const char *expected, const char *detail)
+{
+	tstat_puts(plan->error, "at '");
+	tstat_put_escaped(plan->error, word);
+	tstat_printf(plan->error, "': expected %s%s", expected, detail);
+	return -EINVAL;
+}
+
+/* A glob that also matches kinds that this kernel has is taken to mean those. */
+static int check_kinds(struct plan *plan, const struct tstat_selector *selector)
+{
+	const char *needs = NULL;
+	struct tstat_kind *kind;
+
+	for_each_kind(kind) {
+		if (!(selector->kinds & BIT(kind->index)))
+			continue;
+		if (!kind->needs)
+			return 0;
+		needs = kind->needs;
+	}
+	return refuse(plan, selector->globs[TSTAT_GLOB_KIND], "a kernel built with ", needs);
+}
+
+static struct tstat_kind *probed_kind(void)
+{
+	struct tstat_kind *kind;
+
+	for_each_kind(kind)
+		if (kind->add_target)
+			break;
+	return kind;
+}
+
+static bool displaces(const struct tstat_rule *command, const struct tstat_rule *rule)
+{
+	if (command->holder.id != rule->holder.id)
+		return false;
+	if (command->target || rule->target)
+		return command->target && rule->target && !strcmp(command->target, rule->target);
+	return (command->action == TSTAT_FORGET || command->action == rule->action) &&
+	       tstat_same_selector(&rule->selector, &command->selector);
+}
+
+/* Drops the rules that @command replaces or forgets, or else those of holder @id. */
+static bool drop_rules(struct tstat_rules *rules, const struct tstat_rule *command, u64 id)
+{
+	unsigned int i, kept = 0;
+	struct tstat_rule *rule;
+
+	for_each_rule(rule, i, rules)
+		if (command ? !displaces(command, rule) : rule->holder.id != id)
+			rules->list[kept++] = rule;
+	swap(rules->count, kept);
+	return rules->count != kept;
+}
+
+static int refuse_one_more(struct plan *plan, const struct tstat_rule *rule, const char *what,
+			   int limit, const char *cure)
+{
+	tstat_printf(plan->error, "too many %s: expected at most the limit of %d, so %s one before '",
+		     what, limit, cure);
+	tstat_put_rule(plan->error, rule);
+	tstat_puts(plan->error, "'");
+	return -EINVAL;
+}
+
+static int plan_rule(struct plan *plan, struct tstat_rule *rule)
+{
+	if (rule->action == TSTAT_ON && !rule->off && check_kinds(plan, &rule->selector))
+		return -EINVAL;
+	if (rule->target && probed_kind()->needs)
+		return refuse(plan, "probe", "a kernel built with ", probed_kind()->needs);
+
+	drop_rules(&plan->rules, rule, 0);
+	if (rule->target && tstat_count_probes(&plan->rules) == TSTAT_MAX_TARGETS)
+		return refuse_one_more(plan, rule, "probes", TSTAT_MAX_TARGETS, "unprobe");
+	if (plan->rules.count == TSTAT_MAX_RULES)
+		return refuse_one_more(plan, rule, "rules", TSTAT_MAX_RULES, "forget");
+	plan->rules.list[plan->rules.count++] = rule;
+	return 0;
+}
+
+static int plan_command(struct plan *plan, struct tstat_rule *command)
+{
+	switch (command->action) {
+	case TSTAT_FORGET:
+		drop_rules(&plan->rules, command, 0);
+		return 0;
+	case TSTAT_UNPROBE:
+		return drop_rules(&plan->rules, command, 0) ? 0 :
+		       refuse(plan, command->target, "a function that is probed", "");
+	case TSTAT_RESET:
+		plan->resets++;
+		return 0;
+	case TSTAT_ENABLE:
+	case TSTAT_DISABLE:
+		plan->enabled = command->action == TSTAT_ENABLE;
+		return 0;
+	case TSTAT_DEFAULTS:
+		plan->rules.count = 0;
+		return 0;
+	case TSTAT_LIMIT:
+		plan->limit = command;
+		return 0;
+	case TSTAT_HOLD:
+		return 0;
+	default:
+		return plan_rule(plan, command);
+	}
+}
+
+static unsigned long kinds_to_attach(const struct plan *plan)
+{
+	unsigned long kinds = 0;
+	struct tstat_kind *kind;
+
+	for_each_kind(kind)
+		if (!kind->needs && (kind->flags & TSTAT_DEFAULT_ON ||
+				     !(tstat_gate_under(&plan->rules, kind) & CODE_TAG_OFF)))
+			kinds |= BIT(kind->index);
+	return plan->enabled ? kinds : 0;
+}
+
+/* For a split by blame, and for outliers: their blame, and their causes if stays are on. */
+static bool wants_blame(const struct plan *plan, unsigned long kinds)
+{
+	bool thresholds = false, stays = false;
+	struct tstat_kind *kind;
+	struct tstat_rule *rule;
+	unsigned int i;
+
+	for_each_kind(kind) {
+		const struct tstat_subject any_row = { kind };
+		bool has_blame = kind->blame && !(kind->flags & TSTAT_BLAME_IS_FREE);
+
+		if (!(kinds & BIT(kind->index)))
+			continue;
+		stays |= kind->stays;
+		for_each_rule(rule, i, &plan->rules) {
+			if (rule->off || !tstat_reaches(rule, &any_row))
+				continue;
+			thresholds |= rule->action == TSTAT_THRESHOLD;
+			if (has_blame && (rule->action == TSTAT_THRESHOLD ||
+					  rule->value.by >= TSTAT_BY_BLAME))
+				return true;
+		}
+	}
+	return thresholds && stays;
+}
+
+static int start_pools(const struct plan *plan, unsigned long kinds)
+{
+	struct tstat_kind *kind;
+	struct tstat_rule *rule;
+	unsigned int i;
+	int err = 0;
+
+	for_each_kind(kind)
+		if (kinds & BIT(kind->index) && !(kind->flags & TSTAT_TAGGED))
+			err = tstat_keyed_start();
+	for_each_rule(rule, i, &plan->rules) {
+		if (rule->action == TSTAT_SPLIT && !rule->off)
+			err = err ?: tstat_parts_start();
+		if (rule->action == TSTAT_THRESHOLD && !rule->off)
+			err = err ?: tstat_outliers_start();
+	}
+	return err;
+}
+
+/* Of the probes among the first @count of @rules that @others lacks. */
+static void remove_targets(const struct tstat_rules *rules, unsigned int count,
+			   const struct tstat_rules *others)
+{
+	while (count--)
+		if (rules->list[count]->target && !tstat_rules_have(others, rules->list[count]))
+			probed_kind()->remove_target(rules->list[count]->target);
+}
+
+static int attach(struct plan *plan, unsigned long kinds, bool blame)
+{
+	const struct tstat_rules *old = tstat_rules_in_force();
+	struct tstat_rule *rule;
+	unsigned int i;
+	int err = 0;
+
+	for_each_rule(rule, i, &plan->rules) {
+		if (rule->target && !tstat_rules_have(old, rule))
+			err = probed_kind()->add_target(rule->target, plan->error);
+		if (err)
+			break;
+	}
+	err = err ?: tstat_kinds_attach(kinds, blame, plan->error);
+	if (err)
+		remove_targets(&plan->rules, i, old);
+	return err;
+}
+
+static int execute(struct plan *plan, struct list_head *commands)
+{
+	const struct tstat_rules *old = tstat_rules_in_force();
+	unsigned long kinds = kinds_to_attach(plan);
+	bool blame = wants_blame(plan, kinds);
+	int err = start_pools(plan, kinds) ?: attach(plan, kinds, blame);
+
+	if (err)
+		return err;
+
+	if (!plan->enabled && static_key_enabled(&code_tag_time_stats_key))
+		static_branch_disable(&code_tag_time_stats_key);
+	remove_targets(old, old->count, &plan->rules);
+	tstat_kinds_detach(kinds, blame);
+	tstat_rules_commit(&plan->rules, commands);
+
+	if (plan->limit)
+		latency_memory_set_limit(plan->limit->bytes);
+	else if (plan->resets)
+		latency_pool_refill();
+	tstat_count_many(TSTAT_RESETS, plan->resets);
+	if (plan->enabled && !static_key_enabled(&code_tag_time_stats_key))
+		static_branch_enable(&code_tag_time_stats_key);
+	return 0;
+}
+
+/* First drops the rules of @leaving_holder, unless that is 0. */
+int tstat_carry_out(struct list_head *commands, u64 leaving_holder, struct tstat_text *error)
+{
+	/* Too big for the stack, and under the lock like the rules themselves. */
+	static struct plan plan;
+	struct tstat_rule *command;
+	int err = 0;
+
+	lockdep_assert_held(&tstat_mutex);
+	memset(&plan, 0, sizeof(plan));
+	plan.rules = *tstat_rules_in_force();
+	plan.enabled = static_key_enabled(&code_tag_time_stats_key);
+	plan.error = error;
+
+	if (leaving_holder && !drop_rules(&plan.rules, NULL, leaving_holder))
+		return 0;
+	list_for_each_entry(command, commands, link)
+		err = err ?: plan_command(&plan, command);
+	return err ?: execute(&plan, commands);
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _LATENCY_CORE_EVENT_H
+#define _LATENCY_CORE_EVENT_H
+
+#include <linux/minmax.h>
+#include <linux/sched.h>
+#include <linux/string.h>
+
+#include "clock.h"
+
+struct cgroup;
+struct tstat_blame;
+
+/**
+ * struct tstat_event - one event on its way into a row
+ * @ns: its duration
+ * @end: the stamp at which it ended
+ * @task: whose it is, or NULL
+ * @caller: a return address; an outlier's stack starts at this frame
+ * @end_ip: where a critical section ended, or 0
+ * @culprit: for tstat_blame_as_given()
+ * @quota: the cgroup that is to blame, if one is
+ * @cpu: where it happened
+ * @off_cpu: the stack of interest is that of @task, which is not running
+ * @displaces: @task is about to take the CPU from the current task
+ * @given: @ns was not measured with our clock
+ */
+struct tstat_event {
+	s64 ns;
+	u64 end;
+	struct task_struct *task;
+	unsigned long caller;
+	unsigned long end_ip;
+	const struct tstat_blame *culprit;
+	struct cgroup *quota;
+	int cpu;
+	bool off_cpu;
+	bool displaces;
+	bool given;
+};
+
+/* CLOCK_MONOTONIC; 0 if a duration measured elsewhere is longer than the uptime. */
+static inline u64 tstat_event_start(const struct tstat_event *event)
+{
+	u64 end = tstat_stamp_to_monotonic(event->end);
+
+	return end - min_t(u64, end, event->ns);
+}
+
+/* The task that an event here and now belongs to. */
+static inline struct task_struct *tstat_context_task(void)
+{
+	return in_task() && !is_idle_task(current) ? current : NULL;
+}
+
+/* An event of the current context, with preemption off, that began at stamp @start. */
+static __always_inline struct tstat_event tstat_event_since(u64 start, unsigned long caller)
+{
+	u64 now = __tstat_now();
+
+	return (struct tstat_event){
+		.ns = now - start,
+		.end = now,
+		.task = tstat_context_task(),
+		.cpu = raw_smp_processor_id(),
+		.caller = caller,
+	};
+}
+
+/* Empty if there is no task. Without the task's lock, a rename may show half done. */
+static __always_inline void tstat_copy_comm(char comm[TASK_COMM_LEN],
+					    const struct task_struct *task)
+{
+	comm[0] = '\0';
+	if (!task)
+		return;
+	data_race(memcpy(comm, task->comm, TASK_COMM_LEN));
+	comm[TASK_COMM_LEN - 1] = '\0';
+}
+
+#endif /* _LATENCY_CORE_EVENT_H */

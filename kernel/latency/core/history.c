@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/latency_pool.h>
+#include <linux/pid.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+
+#include "event.h"
+#include "history.h"
+
+static struct latency_pool history_pool = {
+	.name = "latency_history",
+	.size = sizeof(struct tstat_history),
+	.depth = 512,
+};
+
+/* A stay that ended before this may name a row that has been freed. */
+static u64 rows_valid_from;
+
+/* Nobody else can reach a task that is being freed, so this needs no grace period. */
+static void release_task_state(void *storage)
+{
+	struct tstat_task *state = storage;
+	struct tstat_history *history = unrcu_pointer(xchg(&state->history, NULL));
+
+	if (history)
+		latency_pool_untake(&history_pool, history);
+}
+
+int __init tstat_tasks_init(void)
+{
+	return tstat_storage_init(sizeof(struct tstat_task), release_task_state);
+}
+
+void tstat_tasks_exit(void)
+{
+	tstat_storage_exit();
+	latency_pool_stop(&history_pool);
+}
+
+int tstat_histories_start(void)
+{
+	return latency_pool_start(&history_pool);
+}
+
+/* Nothing may make one any more. */
+void tstat_histories_stop(void)
+{
+	struct task_struct *process, *task;
+	struct tstat_history *history, *next;
+	struct tstat_task *state;
+	LLIST_HEAD(unused);
+
+	rcu_read_lock();
+	for_each_process_thread(process, task) {
+		guard(preempt)();
+		state = tstat_task_find(task);
+		history = state ? unrcu_pointer(xchg(&state->history, NULL)) : NULL;
+		if (history)
+			llist_add(&history->node, &unused);
+	}
+	rcu_read_unlock();
+
+	synchronize_rcu();
+	llist_for_each_entry_safe(history, next, llist_del_all(&unused), node)
+		latency_pool_free(&history_pool, history);
+}
+
+/* Call this once no event gets into the doomed rows, and a grace period before they go. */
+void tstat_histories_forget_rows(void)
+{
+	WRITE_ONCE(rows_valid_from, tstat_now());
+}
+
+/* Histories only add detail, so they leave the last of the memory to rows. */
+struct tstat_history *tstat_history_make(struct tstat_task *state)
+{
+	struct tstat_history *history = NULL;
+
+	if (latency_memory_has_spare())
+		history = latency_pool_install(&history_pool, (void __force **)&state->history);
+	if (!history)
+		__tstat_count(TSTAT_LOST_TASKS);
+	return history;
+}
+
+/* Drops the stay that tells the least: the one most like the longer one before it. */
+unsigned long tstat_pasts_make_room(struct tstat_pasts *pasts)
+{
+	unsigned int i, drop = 1, ratio, least = UINT_MAX;
+
+	for (i = 1; i < TSTAT_PAST_DEPTH; i++) {
+		ratio = fls64(pasts->of[i - 1].ns) - fls64(pasts->of[i].ns);
+		if (ratio <= least) {
+			least = ratio;
+			drop = i;
+		}
+	}
+	memmove(&pasts->of[drop], &pasts->of[drop + 1],
+		(TSTAT_PAST_DEPTH - 1 - drop) * sizeof(*pasts->of));
+	return TSTAT_PAST_DEPTH - 1;
+}
+
+struct window {
+	u64 from;
+	u64 to;
+	bool recorded_only;
+	u64 longest;
+};
+
+static void search(const struct tstat_pasts *pasts, struct window *window, struct tstat_past *found)
+{
+	unsigned long i, count = min_t(unsigned long, READ_ONCE(pasts->count), TSTAT_PAST_DEPTH);
+
+	for (i = 0; i < count; i++) {
+		/* A copy that a writer tore is thrown away by the caller. */
+		struct tstat_past past = data_race(pasts->of[i]);
+		u64 ns = tstat_overlap(past.end - past.ns, past.end, window->from, window->to);
+
+		if (ns <= window->longest || (window->recorded_only && !past.kind))
+			continue;
+		window->longest = ns;
+		*found = past;
+	}
+}
+
+/* Finds the stay of @task that fills the most of @window. It never waits for a writer. */
+static bool longest_of(struct task_struct *task, struct window window, bool blocked_only,
+		       struct tstat_past *found)
+{
+	struct tstat_history *history = task ? tstat_history_of(tstat_task_find(task)) : NULL;
+	unsigned int seq, tries;
+
+	for (tries = 0; history && tries < 4; tries++, cpu_relax()) {
+		/* Pairs with the release in tstat_history_end(). */
+		seq = smp_load_acquire(&history->seq);
+		window.longest = 0;
+		search(&history->blocked, &window, found);
+		if (!blocked_only)
+			search(&history->runnable, &window, found);
+		/* Pairs with smp_wmb() in tstat_history_begin(). */
+		smp_rmb();
+		if (!(seq & 1) && READ_ONCE(history->seq) == seq)
+			return window.longest;
+	}
+	return false;
+}
+
+/* For an event that a task may have slept in several times. */
+const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
+						    struct tstat_blame *room)
+{
+	struct window window = { event->end - event->ns, event->end };
+	struct tstat_past past;
+
+	if (!longest_of(event->task, window, true, &past))
+		return NULL;
+	*room = past.blame;
+	return room;
+}
+
+/*
+ * Follows the longest stay inside @event to the task that ended it, and so on. A task
+ * that has taken over an old pid has no stay that far back, and so ends the path.
+ */
+unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes)
+{
+	struct window window = { event->end - event->ns, event->end, true };
+	struct task_struct *task = event->task;
+	struct tstat_cause *cause;
+
+	guard(rcu)();
+	for (cause = causes; cause < causes + TSTAT_MAX_CAUSES; cause++) {
+		struct tstat_past *past = &cause->past;
+
+		if (!longest_of(task, window, false, past))
+			break;
+		cause->pid = task->pid;
+		tstat_copy_comm(cause->comm, task);
+		if (past->end <= READ_ONCE(rows_valid_from))
+			past->row = NULL;
+
+		window.from = max(window.from, past->end - past->ns);
+		window.to = min(window.to, past->end);
+		past->ns = window.to - window.from;
+		task = past->waker ? pid_task(find_pid_ns(past->waker, &init_pid_ns), PIDTYPE_PID) :
+				     NULL;
+	}
+	return cause - causes;
+}

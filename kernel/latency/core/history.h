@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A task's recent stays off the CPU, from which blame and causes are read.
+ *
+ * Every question is "which was the longest since then?". A stay that is shorter than
+ * a later one is never the answer, so it is dropped, and a few entries reach far back.
+ * Only the switch to the task writes them. The task itself reads them at leisure,
+ * and others under a sequence count. All needs preemption off.
+ */
+#ifndef _LATENCY_CORE_HISTORY_H
+#define _LATENCY_CORE_HISTORY_H
+
+#include "blame.h"
+#include "kind.h"
+#include "task.h"
+
+/**
+ * struct tstat_past - a stay, or its blocked or its runnable part
+ * @ns: its length
+ * @end: the stamp at which it ended
+ * @kind: what it was recorded as, or NULL
+ * @row: and where, or NULL. It may dangle; see tstat_histories_forget_rows().
+ * @waker: the task that ended it, or 0; unlike @blame, never passed on
+ * @blame: see there
+ */
+struct tstat_past {
+	u64 ns;
+	u64 end;
+	const struct tstat_kind *kind;
+	struct code_tag_row *row;
+	pid_t waker;
+	struct tstat_blame blame;
+};
+
+#define TSTAT_PAST_DEPTH	5
+
+/* From the oldest and longest to the latest. */
+struct tstat_pasts {
+	unsigned long count;
+	struct tstat_past of[TSTAT_PAST_DEPTH];
+};
+
+/**
+ * struct tstat_history - what blame keeps for a task
+ * @node: for being freed
+ * @seq: odd while @blocked or @runnable changes
+ * @waker: the task behind @woken_by, or 0
+ * @work: the work function that the task ran last, as in stack.h, or 0
+ * @working: it has not returned from that
+ * @woken_at: the wake-up that @woken_by is about
+ * @woken_by: who is to blame for the sleep that ended there
+ * @blocked: its sleeps
+ * @runnable: its waits for a CPU
+ * @elsewhere: the longest wait on a CPU that it has left in this stay
+ */
+struct tstat_history {
+	struct llist_node node;
+	unsigned int seq;
+	pid_t waker;
+	unsigned long work;
+	bool working;
+	u64 woken_at;
+	struct tstat_blame woken_by;
+	struct tstat_pasts blocked;
+	struct tstat_pasts runnable;
+	struct tstat_past elsewhere;
+};
+
+/**
+ * struct tstat_cause - a stay that explains an outlier
+ * @pid: whose it was
+ * @comm: and under which name
+ * @past: its row is valid or NULL
+ */
+struct tstat_cause {
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+	struct tstat_past past;
+};
+
+#define TSTAT_MAX_CAUSES	4
+
+int tstat_tasks_init(void);
+void tstat_tasks_exit(void);
+int tstat_histories_start(void);
+void tstat_histories_stop(void);
+void tstat_histories_forget_rows(void);
+struct tstat_history *tstat_history_make(struct tstat_task *state);
+unsigned long tstat_pasts_make_room(struct tstat_pasts *pasts);
+const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
+						    struct tstat_blame *room);
+unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes);
+
+static __always_inline struct tstat_history *tstat_history_of(struct tstat_task *state)
+{
+	return state ? rcu_dereference_raw(state->history) : NULL;
+}
+
+static __always_inline void tstat_history_begin(struct tstat_history *history)
+{
+	WRITE_ONCE(history->seq, history->seq + 1);
+	/* Pairs with smp_rmb() in longest_of(). */
+	smp_wmb();
+}
+
+static __always_inline void tstat_history_end(struct tstat_history *history)
+{
+	/* Pairs with the acquire in longest_of(). */
+	smp_store_release(&history->seq, history->seq + 1);
+}
+
+/* Between those two: returns the entry for a stay of @ns, for the caller to fill. */
+static __always_inline struct tstat_past *tstat_pasts_add(struct tstat_pasts *pasts, u64 ns)
+{
+	unsigned long count = pasts->count;
+
+	while (count && pasts->of[count - 1].ns <= ns)
+		count--;
+	if (unlikely(count == TSTAT_PAST_DEPTH))
+		count = tstat_pasts_make_room(pasts);
+	pasts->count = count + 1;
+	pasts->of[count].ns = ns;
+	return &pasts->of[count];
+}
+
+/* How much of a stay lies between stamps @from and @to. */
+static __always_inline u64 tstat_overlap(u64 start, u64 end, u64 from, u64 to)
+{
+	start = max(start, from);
+	end = min(end, to);
+	return end > start ? end - start : 0;
+}
+
+#endif /* _LATENCY_CORE_HISTORY_H */

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The descriptor through which a source of events makes itself known to the core. */
+#ifndef _LATENCY_CORE_KIND_H
+#define _LATENCY_CORE_KIND_H
+
+#include <linux/codetag_time_stats.h>
+
+#include "../host/tracepoint.h"
+#include "callsite.h"
+
+struct module;
+struct tstat_blame;
+struct tstat_event;
+struct tstat_stack;
+struct tstat_stay;
+
+#define TSTAT_MAX_KINDS		24
+#define TSTAT_MAX_TARGETS	64
+
+/**
+ * struct tstat_probes - what feeds one or more kinds, in place while any of them needs it
+ * @attach: optional; called before the tracepoints are attached. It may name what
+ *	    failed in its argument.
+ * @detach: optional; undoes that, a grace period after the last probe ran
+ * @tracepoints: optional; ends in an empty entry
+ * @since: the stamp from which all of it has been in place, or else 0
+ */
+struct tstat_probes {
+	int (*attach)(const char **failed);
+	void (*detach)(void);
+	const struct tstat_tracepoint *tracepoints;
+	u64 since;
+	/* private: */
+	bool needed;
+};
+
+enum tstat_kind_flags {
+	TSTAT_TAGGED = BIT(0),		/* its rows are tags, of type @tag */
+	TSTAT_DEFAULT_ON = BIT(1),	/* and its probes stay, so that on and off patch nothing */
+	TSTAT_IDLE = BIT(2),		/* mostly tasks with nothing to do */
+	TSTAT_BLAME_IS_FREE = BIT(3),	/* @blame works without the probes for blame */
+};
+
+/**
+ * struct tstat_kind - a kind of event
+ * @name: as the files show it
+ * @needs: what this kernel lacks for it, to follow "a kernel built with"; else NULL
+ * @flags: of enum tstat_kind_flags
+ * @tag: see there
+ * @probes: what has to be attached while it is on
+ * @reduce: optional; makes the key of a row out of an event's, if many events'
+ *	    keys read the same. It is called once for each.
+ * @describe: fills in a callsite from a row's key, with any text in @scratch. It
+ *	      works in any context. A word of a key is a small number, text, or an
+ *	      address as in stack.h.
+ * @blame: optional; returns who is to blame for an event, in @room or elsewhere, or NULL
+ * @stays: a bit for each enum tstat_stay_type that @stay_ended wants
+ * @stay_ended: called when a task gets a CPU again
+ * @add_target: for a kind that "probe NAME" drives; explains a failure in @error
+ * @remove_target: undoes one call of that
+ * @module_changed: optional; a module has become live, or is going
+ * @count_lost: optional; counts the losses that the source can only poll for
+ * @index: its bit in a set of kinds
+ * @gate: settings that all of its rows share, to spare an event the search for its row
+ * @since: when it was turned on. An older stamp has missed something. U64_MAX while
+ *	   it is off, and never 0, so that one comparison also rejects "no stamp".
+ * @entries: how many of the keyed table's are its own
+ * @other: the row for events that find no room there
+ */
+struct tstat_kind {
+	const char *name;
+	const char *needs;
+	unsigned int flags;
+	enum code_tag_kind tag;
+	struct tstat_probes *probes[2];
+	void (*reduce)(struct tstat_stack *key);
+	void (*describe)(struct tstat_callsite *callsite, const unsigned long *key,
+			 unsigned int len, struct tstat_text *scratch);
+	const struct tstat_blame *(*blame)(const struct tstat_event *event,
+					   struct tstat_blame *room);
+	unsigned int stays;
+	void (*stay_ended)(struct tstat_stay *stay);
+	int (*add_target)(const char *name, struct tstat_text *error);
+	void (*remove_target)(const char *name);
+	void (*module_changed)(struct module *mod, bool going);
+	void (*count_lost)(void);
+
+	/* The rest is the core's. */
+	unsigned int index;
+	u32 gate;
+	u64 since;
+	atomic_t entries ____cacheline_aligned;
+	struct code_tag_row other;
+};
+
+/* A stay off the CPU, as the kinds that tile it tell them apart. */
+enum tstat_stay_type {
+	TSTAT_STAY_SLEEP,
+	TSTAT_STAY_ISLEEP,
+	TSTAT_STAY_RUNNABLE,
+	TSTAT_NR_STAY_TYPES
+};
+
+/* In the order of their registration, and ending in NULL. */
+extern struct tstat_kind *tstat_kinds[TSTAT_MAX_KINDS + 1];
+extern struct tstat_kind *tstat_tag_kinds[CODE_TAG_NONE];
+/* For each type of stay, the kinds that are on and want it. */
+extern unsigned long tstat_stay_kinds[TSTAT_NR_STAY_TYPES];
+
+#define for_each_kind(kind)	\
+	for (kind = tstat_kinds[0]; kind; kind = tstat_kinds[kind->index + 1])
+
+static __always_inline bool tstat_kind_is_on(const struct tstat_kind *kind)
+{
+	return !(READ_ONCE(kind->gate) & CODE_TAG_OFF);
+}
+
+/* Whether a source's saved stamp is set, and from the time since the kind is on. */
+static __always_inline bool tstat_stamp_is_current(const struct tstat_kind *kind, u64 stamp)
+{
+	return stamp >= READ_ONCE(kind->since);
+}
+
+void tstat_kind_register(struct tstat_kind *kind);
+void tstat_blame_register(struct tstat_probes *const *probes);
+int tstat_kinds_attach(unsigned long kinds, bool blame, struct tstat_text *error);
+void tstat_kinds_detach(unsigned long keep, bool blame);
+
+#endif /* _LATENCY_CORE_KIND_H */

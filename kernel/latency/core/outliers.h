@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The latest events over their threshold, and the longest of each row. */
+#ifndef _LATENCY_CORE_OUTLIERS_H
+#define _LATENCY_CORE_OUTLIERS_H
+
+#include "../host/chain.h"
+#include "blame.h"
+#include "event.h"
+
+struct code_tag_row;
+
+/**
+ * struct tstat_outlier_text - an outlier as a reader gets it
+ * @longest: it is its row's longest, and not one of the latest
+ * @id: of its row
+ * @seq: its number
+ * @ns: its duration
+ * @text: the rest of its line after the type, and the lines of its causes
+ */
+struct tstat_outlier_text {
+	bool longest;
+	u32 id;
+	u64 seq;
+	u64 ns;
+	const char *text;
+};
+
+typedef void tstat_outlier_fn(const struct tstat_outlier_text *outlier, void *arg);
+
+/* For the record path. @blame is NULL for a kind that has none. */
+void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event,
+		       const struct tstat_blame *blame);
+
+/* These need tstat_mutex. */
+int tstat_outliers_start(void);
+void tstat_outliers_freeze(void);
+void tstat_visit_outliers(tstat_outlier_fn *fn, void *arg);
+struct tstat_node *tstat_longest_remove_doomed(void);
+void tstat_longest_free(struct tstat_node *removed);
+
+void tstat_outliers_exit(void);
+size_t tstat_outliers_static_size(void);
+
+#endif /* _LATENCY_CORE_OUTLIERS_H */

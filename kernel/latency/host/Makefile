@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+# Tracepoints change within a stable series too, so no version tells their arguments.
+
+tstat-has = $(shell grep -qs '$(2)' $(srctree)/include/$(1) && echo -DTSTAT_HAVE_$(3))
+
+ccflags-y += $(call tstat-has,trace/events/timer.h,bool was_armed,TIMER_WAS_ARMED)
+ccflags-y += $(call tstat-has,trace/events/timer.h,ktime_t \*now,TIMER_NOW_POINTER)
+ccflags-y += $(call tstat-has,trace/events/vmscan.h,nr_reclaimed. struct mem_cgroup,RECLAIM_MEMCG)

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/errno.h>
+#include <linux/string.h>
+
+#include "tracepoint.h"
+
+struct search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void take_if_named(struct tracepoint *tracepoint, void *arg)
+{
+	struct search *search = arg;
+
+	if (!strcmp(tracepoint->name, search->name))
+		search->found = tracepoint;
+}
+
+static int switch_probe(const struct tstat_tracepoint *entry, bool attach)
+{
+	struct search search = { entry->name };
+
+	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
+		return -ENOENT;
+	for_each_kernel_tracepoint(take_if_named, &search);
+	if (!search.found)
+		return -ENOENT;
+	return attach ? tracepoint_probe_register(search.found, entry->probe, NULL) :
+			tracepoint_probe_unregister(search.found, entry->probe, NULL);
+}
+
+int tstat_tracepoints_attach(const struct tstat_tracepoint *list, const char **failed)
+{
+	const struct tstat_tracepoint *entry;
+	int err;
+
+	for (entry = list; entry->name; entry++) {
+		err = switch_probe(entry, true);
+		if (!err)
+			continue;
+		*failed = entry->name;
+		while (entry-- > list)
+			switch_probe(entry, false);
+		return err;
+	}
+	return 0;
+}
+
+void tstat_tracepoints_detach(const struct tstat_tracepoint *list)
+{
+	for (; list->name; list++)
+		switch_probe(list, false);
+}

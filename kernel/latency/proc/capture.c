@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/sort.h>
+
+#include "../core/keyed.h"
+#include "../core/parts.h"
+#include "../core/sites.h"
+#include "../host/build.h"
+#include "capture.h"
+
+/* What the latest capture of each content took, so that the next one usually fits. */
+static size_t last_used[TSTAT_NR_CONTENTS];
+
+struct parts_copy {
+	struct tstat_capture *capture;
+	struct tstat_items parts;
+};
+
+/* Once this has failed, it goes on failing, and the capture is made again. */
+static void *take_room(struct tstat_capture *capture, size_t size)
+{
+	void *room = (void *)capture->room + capture->used;
+
+	size = ALIGN(size, sizeof(*capture->room));
+	capture->full |= size > capture->size - capture->used;
+	if (capture->full)
+		return NULL;
+	capture->used += size;
+	return room;
+}
+
+static void *add_item(struct tstat_capture *capture, struct tstat_items *items, size_t size)
+{
+	struct tstat_item *item = take_room(capture, size);
+
+	if (!item)
+		return NULL;
+	memset(item, 0, size);
+	item->next = items->first;
+	items->first = item;
+	items->count++;
+	return item;
+}
+
+static const char *copy_text(struct tstat_capture *capture, const char *text)
+{
+	size_t size = text ? strlen(text) + 1 : 0;
+	char *room = text ? take_room(capture, size) : NULL;
+
+	return room ? memcpy(room, text, size) : NULL;
+}
+
+/* Moves what has been summed up into the capture. */
+static struct latency_packed *pack_sum(struct tstat_capture *capture)
+{
+	struct latency_packed *packed = take_room(capture, latency_packed_size(&capture->sum));
+
+	if (packed)
+		latency_summary_pack(packed, &capture->sum);
+	latency_summary_clear(&capture->sum);
+	return packed;
+}
+
+static struct tstat_row_copy *copy_row(struct tstat_capture *capture, struct code_tag_row *row)
+{
+	struct tstat_row_copy *copy = add_item(capture, &capture->items, sizeof(*copy));
+	struct tstat_text scratch = tstat_locked_scratch();
+	struct tstat_callsite callsite;
+	void *room;
+
+	if (!copy)
+		return NULL;
+	tstat_row_describe(row, &callsite, &scratch);
+	if (tstat_row_is_keyed(row))
+		tstat_keyed_keep_name(row, &callsite);
+	room = take_room(capture, tstat_callsite_size(&callsite));
+	if (room)
+		copy->callsite = tstat_callsite_copy(room, &callsite);
+	copy->id = row->id;
+	copy->settings = row->settings;
+	copy->since = row->since;
+	cond_resched();
+	return copy;
+}
+
+static void copy_site(struct code_tag_row *row, void *capture)
+{
+	copy_row(capture, row);
+}
+
+static void sum_part(struct tstat_part *part, void *sum)
+{
+	latency_summary_add_tally(sum, &part->tally);
+}
+
+static void copy_part(struct tstat_part *part, void *arg)
+{
+	struct parts_copy *to = arg;
+	struct tstat_part_copy *copy = add_item(to->capture, &to->parts, sizeof(*copy));
+
+	if (!copy)
+		return;
+	copy->id = part->key.id;
+	copy->born = part->by == TSTAT_BY_TASK ? part->key.name.words[0] : 0;
+	copy->since = part->since;
+	copy->tgid = part->tgid;
+	/* The task may be changing its name. */
+	data_race(memcpy(copy->comm, part->comm, TASK_COMM_LEN));
+	copy->label = copy_text(to->capture,
+				part->by == TSTAT_BY_COMM ? part->key.name.text : part->label);
+	sum_part(part, &to->capture->sum);
+	copy->tally = pack_sum(to->capture);
+}
+
+/* Each tally is read once, so the parts add up to the row even under load. */
+static void copy_if_used(struct code_tag_row *row, void *arg)
+{
+	struct tstat_capture *capture = arg;
+	struct parts_copy parts = { capture };
+	struct tstat_row_copy *copy;
+
+	if (!READ_ONCE(row->tally.store) && !atomic64_read(&row->tally.unbucketed) &&
+	    !READ_ONCE(row->parts))
+		return;
+	copy = copy_row(capture, row);
+	if (!copy)
+		return;
+
+	if (capture->content == TSTAT_CAPTURE_PARTS)
+		tstat_visit_parts(row, copy_part, &parts);
+	else
+		tstat_visit_parts(row, sum_part, &capture->sum);
+	latency_summary_add_tally(&capture->sum, &row->tally);
+	copy->tally = pack_sum(capture);
+	copy->parts = parts.parts;
+}
+
+static void copy_outlier(const struct tstat_outlier_text *outlier, void *arg)
+{
+	struct tstat_capture *capture = arg;
+	struct tstat_outlier_copy *copy = add_item(capture, &capture->items, sizeof(*copy));
+
+	if (!copy)
+		return;
+	copy->outlier = *outlier;
+	copy->outlier.text = copy_text(capture, outlier->text);
+}
+
+static void fill(struct tstat_request *request)
+{
+	struct tstat_capture *capture = container_of(request, struct tstat_capture, request);
+	struct tstat_kind *kind;
+	struct tstat_rule *rule;
+	unsigned int i;
+
+	capture->rules = *tstat_rules_in_force();
+	tstat_rules_get(&capture->rules);
+	for_each_rule(rule, i, &capture->rules)
+		if (rule->slot)
+			capture->slots[rule->slot] = rule;
+	for_each_kind(kind)
+		capture->kinds[kind->index] = kind->other.settings;
+	capture->boot_id = tstat_boot_id();
+	capture->now = ktime_get_ns();
+
+	if (capture->content == TSTAT_CAPTURE_SITES)
+		tstat_visit_sites(copy_site, capture);
+	else if (capture->content == TSTAT_CAPTURE_OUTLIERS)
+		tstat_visit_outliers(copy_outlier, capture);
+	else
+		tstat_visit_rows(copy_if_used, capture);
+}
+
+static void free_capture(struct tstat_request *request)
+{
+	struct tstat_capture *capture = container_of(request, struct tstat_capture, request);
+
+	tstat_rules_put(&capture->rules);
+	kvfree(capture);
+}
+
+void tstat_capture_put(struct tstat_capture *capture)
+{
+	tstat_request_put(&capture->request);
+}
+
+/* Returns -ENOMEM, or -EINTR if the caller is being killed. */
+struct tstat_capture *tstat_capture(enum tstat_content content, gfp_t gfp)
+{
+	size_t size = READ_ONCE(last_used[content]) / 4 * 5 + SZ_16K;
+	struct tstat_capture *capture;
+	int err;
+
+	for (;; size *= 2) {
+		capture = kvmalloc(sizeof(*capture) + size, gfp | __GFP_NOWARN);
+		if (!capture)
+			return ERR_PTR(-ENOMEM);
+		memset(capture, 0, sizeof(*capture));
+		capture->content = content;
+		capture->size = size;
+		tstat_request_init(&capture->request, fill, free_capture);
+
+		err = tstat_request_run(&capture->request);
+		if (!err && !capture->full)
+			break;
+		tstat_capture_put(capture);
+		if (err)
+			return ERR_PTR(err);
+	}
+	WRITE_ONCE(last_used[content], capture->used);
+	return capture;
+}
+
+void *tstat_items_sort(const struct tstat_items *items, gfp_t gfp, cmp_func_t compare)
+{
+	struct tstat_item **array = kvmalloc_array(items->count, sizeof(*array), gfp | __GFP_NOWARN);
+	struct tstat_item *item;
+	size_t i = 0;
+
+	if (!array)
+		return NULL;
+	for (item = items->first; item; item = item->next)
+		array[i++] = item;
+	sort(array, items->count, sizeof(*array), compare, NULL);
+	return array;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each appends one file after its version line; see abi.rst. None holds a lock meanwhile. */
+#ifndef _LATENCY_PROC_SHOW_H
+#define _LATENCY_PROC_SHOW_H
+
+#include "../core/text.h"
+
+int tstat_show_stats(struct tstat_text *out);
+int tstat_show_histograms(struct tstat_text *out);
+int tstat_show_sites(struct tstat_text *out);
+int tstat_show_outliers(struct tstat_text *out);
+int tstat_show_control(struct tstat_text *out);
+int tstat_show_status(struct tstat_text *out);
+
+#endif /* _LATENCY_PROC_SHOW_H */

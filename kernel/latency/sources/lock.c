@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * lock: one contended acquisition. A mutex announces each turn of spinning and of
+ * sleeping, and the locks inside a lock announce themselves too, so only the first
+ * begin counts, and the end of that same lock.
+ */
+#include <trace/events/lock.h>
+
+#include "../core/history.h"
+#include "../core/record.h"
+#include "../core/stack.h"
+#include "../host/symbols.h"
+#include "kinds.h"
+#include "lock.h"
+
+/* Reaches past the probe, the tracepoint and the locking code. */
+#define WALK_DEPTH	12
+/* Task, softirq, hardirq and NMI. */
+#define NR_CONTEXTS	4
+
+/* A spinning lock is waited for on one CPU, and also where there is no task to ask. */
+static DEFINE_PER_CPU(struct tstat_contention[NR_CONTEXTS], spinning);
+
+const char *const tstat_lock_names[TSTAT_NR_LOCK_TYPES] = {
+	[TSTAT_MUTEX] = "mutex",
+	[TSTAT_RWSEM_READ] = "rwsem-read",
+	[TSTAT_RWSEM_WRITE] = "rwsem-write",
+	[TSTAT_PERCPU_READ] = "percpu-rwsem-read",
+	[TSTAT_PERCPU_WRITE] = "percpu-rwsem-write",
+	[TSTAT_RTMUTEX] = "rtmutex",
+	[TSTAT_SEMAPHORE] = "semaphore",
+	[TSTAT_SPINLOCK] = "spinlock",
+	[TSTAT_RWLOCK_READ] = "rwlock-read",
+	[TSTAT_RWLOCK_WRITE] = "rwlock-write",
+};
+
+static enum tstat_lock_type type_of(unsigned int flags)
+{
+	bool write = flags & LCB_F_WRITE, shared = write || flags & LCB_F_READ;
+
+	if (flags & LCB_F_MUTEX)
+		return TSTAT_MUTEX;
+	if (flags & LCB_F_PERCPU)
+		return TSTAT_PERCPU_READ + write;
+	if (flags & LCB_F_SPIN)
+		return shared ? TSTAT_RWLOCK_READ + write : TSTAT_SPINLOCK;
+	if (shared)
+		return TSTAT_RWSEM_READ + write;
+	return flags & LCB_F_RT ? TSTAT_RTMUTEX : TSTAT_SEMAPHORE;
+}
+
+/* Now, since at the end the walk would make the lock's next waiter wait for it. */
+static noinline unsigned long find_caller(void)
+{
+	struct tstat_stack stack __uninitialized;
+	unsigned int i = 0;
+
+	tstat_walk_current(&stack, WALK_DEPTH);
+	while (i < stack.len && !tstat_in_scheduler(stack.frames[i]))
+		i++;
+	while (i < stack.len && tstat_in_scheduler(stack.frames[i]))
+		i++;
+	return i < stack.len ? stack.frames[i] : 0;
+}
+
+static bool is_open(const struct tstat_contention *contention)
+{
+	return contention && tstat_stamp_is_current(&tstat_lock_kind, contention->start);
+}
+
+static struct tstat_contention *of_task(struct tstat_task *state)
+{
+	return state ? &state->contention : NULL;
+}
+
+static void lock_begin(void *unused, void *lock, unsigned int flags)
+{
+	struct tstat_contention *contention = raw_cpu_ptr(&spinning[interrupt_context_level()]);
+	enum tstat_lock_type type = type_of(flags);
+	u64 now;
+
+	if (is_open(contention) || (in_task() && is_open(of_task(tstat_task_find(current)))))
+		return;
+	/* On PREEMPT_RT a softirq may sleep too, in a task. */
+	if (type < TSTAT_SPINLOCK) {
+		contention = of_task(tstat_task_get(current));
+		if (!contention || is_open(contention))
+			return;
+	}
+
+	now = __tstat_now();
+	contention->type = type;
+	contention->caller = find_caller();
+	WRITE_ONCE(contention->lock, lock);
+	WRITE_ONCE(contention->start, now);
+}
+
+static void lock_end(void *unused, void *lock, int result)
+{
+	struct tstat_contention *contention = raw_cpu_ptr(&spinning[interrupt_context_level()]);
+	struct tstat_event event;
+	unsigned long key[2];
+
+	if (!is_open(contention))
+		contention = in_hardirq() || in_nmi() ? NULL : of_task(tstat_task_find(current));
+	if (!is_open(contention) || contention->lock != lock)
+		return;
+
+	event = tstat_event_since(contention->start, contention->caller);
+	key[0] = contention->caller;
+	key[1] = contention->type;
+	WRITE_ONCE(contention->start, 0);
+	tstat_record_keyed(&tstat_lock_kind, key, ARRAY_SIZE(key), &event);
+}
+
+static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
+		     struct tstat_text *scratch)
+{
+	tstat_describe_place(callsite, key, len, scratch);
+	callsite->fields[TSTAT_TYPE] = tstat_lock_names[key[1]];
+}
+
+static const struct tstat_tracepoint tracepoints[] = {
+	TSTAT_TRACEPOINT(contention_end, lock_end),
+	TSTAT_TRACEPOINT(contention_begin, lock_begin),
+	{ }
+};
+
+static struct tstat_probes probes = { .tracepoints = tracepoints };
+
+struct tstat_kind tstat_lock_kind = {
+	.name = "lock",
+	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_STALLS),
+	.probes = { &probes },
+	.describe = describe,
+	.blame = tstat_blame_longest_sleep,
+};

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+/* preempted: the stay of a task that left its CPU still runnable, less its throttled time. */
+#include "kinds.h"
+#include "quota.h"
+#include "stay.h"
+
+static void preemption_ended(struct tstat_stay *stay)
+{
+	struct tstat_event *event = tstat_stay_event(stay,
+			stay->now - stay->ready - stay->throttled_ns, stay->now, stay->runnable);
+	struct tstat_kind *kind = &tstat_preempted_kind;
+
+	if (tstat_stamp_is_current(kind, stay->ready) && tstat_kind_wants(kind, event))
+		tstat_stay_record(stay, kind,
+				  tstat_keyed_row_of_word(kind, tstat_class_of(event->task)),
+				  stay->runnable);
+}
+
+struct tstat_kind tstat_preempted_kind = {
+	.name = "preempted",
+	.needs = TSTAT_NEEDS_STAYS,
+	.probes = { &tstat_stay_probes, &tstat_quota_probes },
+	.describe = tstat_describe_class,
+	.blame = tstat_blame_as_given,
+	.stays = BIT(TSTAT_STAY_RUNNABLE),
+	.stay_ended = preemption_ended,
+};

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Throttling takes a whole queue off its CPU, and none of its tasks sees a switch for
+ * that. So the latest throttled periods are kept for each queue, and a task that gets
+ * a CPU looks up those of its group and its ancestors. A queue's address is only a key.
+ */
+#include <linux/cgroup.h>
+#include <linux/hash.h>
+#include <linux/latency_pool.h>
+#include <linux/slab.h>
+
+#include "../host/quota.h"
+#include "quota.h"
+
+#if defined(CONFIG_CFS_BANDWIDTH) && defined(CONFIG_CODETAG_TIME_STATS_SCHED)
+#define QUEUES_PER_CPU	64
+#define MAX_SEARCH	16
+#define NR_PERIODS	31
+/* A queue that has had quota for this long gives up its place. */
+#define STALE_NS	(10 * NSEC_PER_SEC)
+
+/**
+ * struct queue - under its runqueue's lock, once @key is claimed
+ * @key: the cfs_rq, or NULL
+ * @latest: index of the newest of @periods
+ * @periods: their end is U64_MAX while they last
+ */
+struct queue {
+	const void *key;
+	unsigned long latest;
+	struct {
+		u64 start;
+		u64 end;
+	} periods[NR_PERIODS];
+};
+
+static struct queue __rcu *table;
+static unsigned int table_bits;
+u64 tstat_last_unthrottle __read_mostly;
+
+static struct queue *place_of(struct queue *queues, const void *key, unsigned int step)
+{
+	return &queues[(hash_ptr(key, table_bits) + step) & (BIT(table_bits) - 1)];
+}
+
+static struct queue *find_queue(const void *key)
+{
+	struct queue *queues = rcu_dereference_raw(table);
+	unsigned int step;
+
+	for (step = 0; queues && step < MAX_SEARCH; step++) {
+		struct queue *queue = place_of(queues, key, step);
+		const void *found = READ_ONCE(queue->key);
+
+		if (!found || found == key)
+			return found ? queue : NULL;
+	}
+	return NULL;
+}
+
+static struct queue *claim_queue(const void *key, u64 now)
+{
+	struct queue *queues = rcu_dereference_raw(table);
+	unsigned int step;
+
+	for (step = 0; queues && step < MAX_SEARCH; step++) {
+		struct queue *queue = place_of(queues, key, step);
+		const void *old = READ_ONCE(queue->key);
+		u64 end = data_race(queue->periods[queue->latest].end);
+
+		if (old && (end >= now || now - end < STALE_NS))
+			continue;
+		if (cmpxchg(&queue->key, old, key) != old)
+			continue;
+		memset(queue->periods, 0, sizeof(queue->periods));
+		return queue;
+	}
+	__tstat_count(TSTAT_LOST_THROTTLES);
+	return NULL;
+}
+
+static void quota_changed(const void *key, bool throttled)
+{
+	struct queue *queue = find_queue(key);
+	u64 now = __tstat_now();
+
+	/* One that we did not see run out has been throttled for as long as we have watched. */
+	if (throttled || !queue) {
+		queue = queue ?: claim_queue(key, now);
+		if (!queue)
+			return;
+		if (queue->periods[queue->latest].end != U64_MAX)
+			queue->latest = (queue->latest + 1) % NR_PERIODS;
+		queue->periods[queue->latest].start =
+			throttled ? now : READ_ONCE(tstat_quota_probes.since) ?: now;
+		queue->periods[queue->latest].end = U64_MAX;
+	}
+	if (!throttled && queue->periods[queue->latest].end == U64_MAX) {
+		queue->periods[queue->latest].end = now;
+		WRITE_ONCE(tstat_last_unthrottle, now);
+	}
+}
+
+struct throttling {
+	u64 ns;
+	u64 end;
+	unsigned int level;
+	u64 from;
+};
+
+/* Of the group that was throttled the longest. */
+static struct throttling throttling_of(struct task_struct *task, u64 from, u64 to)
+{
+	struct throttling longest = { .end = from }, own;
+	struct sched_entity *group;
+	unsigned int level = 0, i;
+	struct queue *queue;
+
+	if (task->prio < MAX_RT_PRIO)
+		return longest;
+	for (group = task->se.parent; group; group = group->parent, level++) {
+		queue = find_queue(group->my_q);
+		if (!queue)
+			continue;
+		own = (struct throttling){ 0, min(queue->periods[queue->latest].end, to), level };
+		for (i = 0; i < NR_PERIODS; i++)
+			own.ns += tstat_overlap(queue->periods[i].start, queue->periods[i].end, from, to);
+		if (own.ns > longest.ns)
+			longest = own;
+	}
+	return longest;
+}
+
+/* Adds what the task has spent throttled on its present CPU to its state. */
+u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state, u64 ready, u64 now)
+{
+	struct throttling here = throttling_of(task, max(ready, state->queued), now);
+
+	if (state->queued < ready)
+		state->throttled_ns = 0;
+	if (here.ns > state->throttled_ns)
+		state->quota_level = here.level;
+	state->throttled_ns += here.ns;
+	return here.end;
+}
+
+u64 tstat_quota_account(struct tstat_stay *stay)
+{
+	struct task_struct *task = stay->event.task;
+	struct tstat_task *state = stay->state;
+	struct cgroup_subsys_state *css;
+	unsigned int level;
+	u64 from;
+
+	from = tstat_quota_leave_cpu(task, state, stay->ready, stay->now);
+	stay->throttled_ns = min(state->throttled_ns, stay->now - stay->ready);
+	stay->unthrottled = max(from, stay->ready + stay->throttled_ns);
+	state->throttled_ns = 0;
+
+	css = rcu_dereference_raw(task->cgroups)->subsys[cpu_cgrp_id];
+	for (level = state->quota_level; level && css->parent; level--)
+		css = css->parent;
+	stay->event.quota = css->cgroup;
+	return from;
+}
+
+static size_t table_size(void)
+{
+	return sizeof(struct queue) << table_bits;
+}
+
+static void quota_detach(void)
+{
+	struct queue *queues = rcu_replace_pointer(table, NULL, true);
+
+	tstat_quota_unwatch();
+	synchronize_rcu();
+	kvfree(queues);
+	latency_memory_uncharge(table_size());
+}
+
+static int quota_attach(const char **failed)
+{
+	struct queue *queues;
+	int err;
+
+	table_bits = order_base_2(QUEUES_PER_CPU * num_online_cpus());
+	queues = kvzalloc(table_size(), GFP_KERNEL);
+	if (!queues)
+		return -ENOMEM;
+	err = tstat_quota_watch(quota_changed);
+	if (err) {
+		*failed = "the scheduler's functions for quotas";
+		kvfree(queues);
+		return err;
+	}
+	latency_memory_charge(table_size());
+	rcu_assign_pointer(table, queues);
+	return 0;
+}
+
+struct tstat_probes tstat_quota_probes = { .attach = quota_attach, .detach = quota_detach };
+#else
+struct tstat_probes tstat_quota_probes;
+#endif

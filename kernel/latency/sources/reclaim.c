@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* reclaim: a task's own stall to get memory. */
+#include <linux/swap.h>
+#include <linux/compaction.h>
+
+#include "../host/compat.h"
+#include "kinds.h"
+#include "stay.h"
+
+struct compact_control;
+
+#include <trace/events/compaction.h>
+#include <trace/events/vmscan.h>
+
+enum reclaim_class { DIRECT, MEMCG, COMPACTION };
+
+/* These two work for all, and stall nobody by it. */
+static bool is_daemon(void)
+{
+	return current->flags & PF_KSWAPD ||
+	       (current->flags & PF_KTHREAD && strstarts(current->comm, "kcompactd"));
+}
+
+static void begin(enum reclaim_class class)
+{
+	struct tstat_task *state = in_task() && !is_daemon() ? tstat_task_get(current) : NULL;
+
+	if (!state)
+		return;
+	if (tstat_stamp_is_current(&tstat_reclaim_kind, state->reclaim_start)) {
+		state->reclaim_depth++;
+		return;
+	}
+	state->reclaim_start = __tstat_now();
+	state->reclaim_class = class;
+	state->reclaim_depth = 1;
+}
+
+static __always_inline void end(void)
+{
+	struct tstat_task *state = in_task() ? tstat_task_find(current) : NULL;
+	struct tstat_event event;
+
+	if (!state || !tstat_stamp_is_current(&tstat_reclaim_kind, state->reclaim_start) ||
+	    --state->reclaim_depth)
+		return;
+	event = tstat_event_since(state->reclaim_start, _RET_IP_);
+	state->reclaim_start = 0;
+	tstat_record_word(&tstat_reclaim_kind, state->reclaim_class, &event);
+}
+
+static void direct_begin(void *unused, TSTAT_RECLAIM_BEGIN_ARGS)
+{
+	begin(DIRECT);
+}
+
+static void node_begin(void *unused, int node, int order, gfp_t gfp)
+{
+	begin(DIRECT);
+}
+
+static void __maybe_unused memcg_begin(void *unused, TSTAT_RECLAIM_BEGIN_ARGS)
+{
+	begin(MEMCG);
+}
+
+static void reclaim_end(void *unused, TSTAT_RECLAIM_END_ARGS)
+{
+	end();
+}
+
+static void __maybe_unused compaction_begin(void *unused, struct compact_control *control,
+					    unsigned long first, unsigned long last, bool sync)
+{
+	begin(COMPACTION);
+}
+
+static void __maybe_unused compaction_end(void *unused, struct compact_control *control,
+					  unsigned long first, unsigned long last, bool sync,
+					  int status)
+{
+	end();
+}
+
+/*
+ * Most of a stall at memory.high is a penalty, which has no tracepoint. It is the one
+ * killable sleep that pressure accounting calls a stall, that is not for I/O, and that
+ * lies outside reclaim.
+ */
+static void sleep_ended(struct tstat_stay *stay)
+{
+#ifdef CONFIG_PSI
+	struct task_struct *task = stay->event.task;
+	struct tstat_kind *kind = &tstat_reclaim_kind;
+
+	if (task->in_memstall && !task->in_iowait && stay->state->left_in == TASK_KILLABLE &&
+	    tstat_stamp_is_current(kind, stay->left) &&
+	    !tstat_stamp_is_current(kind, stay->state->reclaim_start))
+		tstat_record_word(kind, MEMCG, tstat_stay_event(stay, stay->ready - stay->left,
+								stay->ready, NULL));
+#endif
+}
+
+static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
+		     struct tstat_text *scratch)
+{
+	static const char *const names[] = {
+		[DIRECT] = "class:direct",
+		[MEMCG] = "class:memcg",
+		[COMPACTION] = "class:compaction",
+	};
+
+	callsite->fields[TSTAT_SITE] = names[key[0]];
+}
+
+static const struct tstat_tracepoint tracepoints[] = {
+	TSTAT_TRACEPOINT(mm_vmscan_direct_reclaim_end, reclaim_end),
+	TSTAT_TRACEPOINT(mm_vmscan_direct_reclaim_begin, direct_begin),
+	TSTAT_TRACEPOINT(mm_vmscan_node_reclaim_end, reclaim_end),
+	TSTAT_TRACEPOINT(mm_vmscan_node_reclaim_begin, node_begin),
+#ifdef CONFIG_MEMCG
+	TSTAT_TRACEPOINT(mm_vmscan_memcg_reclaim_end, reclaim_end),
+	TSTAT_TRACEPOINT(mm_vmscan_memcg_reclaim_begin, memcg_begin),
+#endif
+#ifdef CONFIG_COMPACTION
+	TSTAT_TRACEPOINT(mm_compaction_end, compaction_end),
+	TSTAT_TRACEPOINT(mm_compaction_begin, compaction_begin),
+#endif
+	{ }
+};
+
+static struct tstat_probes probes = { .tracepoints = tracepoints };
+
+struct tstat_kind tstat_reclaim_kind = {
+	.name = "reclaim",
+	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_STALLS),
+	.probes = { &probes, &tstat_stay_probes },
+	.describe = describe,
+	.stays = BIT(TSTAT_STAY_SLEEP),
+	.stay_ended = sleep_ended,
+};

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Reads the parts of rows that are split by blame."""
+import collections
+
+import guest
+import procfs
+
+SCHED = 'CODETAG_TIME_STATS_SCHED'
+STALLS = 'CODETAG_TIME_STATS_STALLS'
+
+
+def rows(**fields):
+    return guest.matching(procfs.histograms(), **fields)
+
+
+def total_ns(**fields):
+    return sum(row.total_ns for row in rows(**fields))
+
+
+def by_part(**fields):
+    """Returns the time in each part of the matching rows."""
+    times = collections.Counter()
+    for row in rows(**fields):
+        for key, part in row.parts.items():
+            times[key] += part.total_ns
+    return times
+
+
+class Case(guest.Case):
+    def setUp(self):
+        self.need(SCHED)
+        super().setUp()
+
+    def assertBlamed(self, culprit, share=0.9, **fields):
+        times = by_part(**fields)
+        self.assertGreater(times['blame:' + culprit],
+                           share * sum(times.values()), times)

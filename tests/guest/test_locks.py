@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Contended locks, and their holders."""
+import mmap
+import os
+import time
+
+import culprits
+import ftrace
+import guest
+from culprits import rows
+from guest import MS, SECOND, Thread, noisy, only, stalls
+from procfs import LOCK_TYPES, control
+
+# What has to be held for a type to be contended, if not itself.
+RIVALS = {'rwsem-read': 'rwsem-write', 'rwsem-write': 'rwsem-read',
+          'percpu-rwsem-read': 'percpu-rwsem-write',
+          'percpu-rwsem-write': 'percpu-rwsem-read',
+          'rwlock-read': 'rwlock-write', 'rwlock-write': 'rwlock-read'}
+
+
+class Locks(culprits.Case):
+    modules = (stalls,)
+
+    def setUp(self):
+        self.need(culprits.STALLS, without=['PREEMPT_RT'])
+        super().setUp()
+        control('kind lock module test_stalls on; kind lock split blame')
+
+    def contend(self, type, hold_ns, waiters=1):
+        """Returns how long each waiter took."""
+        apart = type == 'spinlock' or type.startswith('rwlock')
+        threads = [Thread(stalls.take, LOCK_TYPES.index(type), comm=b'waiter',
+                          cpu=0 if apart else None) for _ in range(waiters)]
+        time.sleep(0.05)
+        guest.in_thread(stalls.hold, LOCK_TYPES.index(RIVALS.get(type, type)),
+                        hold_ns, waiters, comm=b'holder',
+                        cpu=1 if apart else None)
+        return [thread.result() for thread in threads]
+
+    def check(self, type, blame):
+        took, = self.contend(type, 200 * MS)
+        row = only(rows(kind='lock', type=type, module='test_stalls'))
+        self.assertRegex(row.site, r'^(with_lock|percpu_down_read)[\w.]*\+0x')
+        self.assertFields(row, count=1, worst_comm='waiter')
+        self.assertBetween(row.total_ns, 100 * MS, took)
+        self.assertEqual(list(row.parts), ['blame:' + blame])
+
+    @noisy
+    def test_each_sleeping_type(self):
+        for type in LOCK_TYPES[:7]:
+            self.check(type, 'task:holder')
+
+    @noisy
+    def test_each_spinning_type(self):
+        self.need('QUEUED_SPINLOCKS', cpus=2, without=['DEBUG_SPINLOCK'])
+        for type in LOCK_TYPES[7:]:
+            self.check(type, 'unknown')
+
+    def test_queue_blames_the_holder_at_its_head(self):
+        for type in 'mutex', 'rwsem-write':
+            self.contend(type, SECOND, 5)
+            self.assertBlamed('task:holder', kind='lock', type=type)
+
+    @noisy
+    def test_against_the_tracepoints(self):
+        ftrace.enable(self, 'lock/contention_end', 'comm == "waiter"')
+        ftrace.enable(self, 'lock/contention_begin', 'comm == "waiter"')
+        took = [ns for _ in range(3) for ns in self.contend('mutex', 90 * MS, 2)]
+        locks = [event.split()[0] for event in ftrace.events('contention_end')]
+        row = only(rows(kind='lock', type='mutex'))
+        self.assertEqual(row.count, 6)
+        self.assertIn(row.count, map(locks.count, locks))
+        self.assertNear(row.total_ns, sum(took), 0.1)
+
+    @noisy
+    def test_monitor_that_reads_smaps_holds_up_mmap(self):
+        self.need('PROC_PAGE_MONITOR', cpus=2, without=['KASAN'])
+        me = os.getpid()
+        ballast = mmap.mmap(-1, 64 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+        self.addCleanup(ballast.close)
+
+        def monitor():
+            while True:
+                guest.read_file(f'/proc/{me}/smaps')
+        self.fork(monitor, comm=b'monitor', cpu=1)
+        self.pin(0)
+        control(f'kind lock on; kind lock filter pid {me}')
+
+        def held_up():
+            for _ in range(200):
+                mmap.mmap(-1, 4096, mmap.MAP_PRIVATE).close()
+            return culprits.by_part(kind='lock', type='rwsem-write')[
+                'blame:task:monitor'] > 50 * MS
+        guest.eventually(held_up, 'mmap() to wait for the monitor')
+        self.assertBlamed('task:monitor', 0.5, kind='lock', type='rwsem-write')

@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0
+"""preempted and throttled, against the scheduler's own sums."""
+import os
+import time
+
+import culprits
+import guest
+from culprits import by_part, total_ns
+from guest import CGROUP_ROOT, MS, SECOND, US, noisy, read_file, spin
+from procfs import control
+
+TILES = 'sleep', 'isleep', 'wakeup', 'preempted', 'throttled'
+
+
+def schedstat(pid):
+    """Returns the time on a CPU, and the time spent waiting for one."""
+    return tuple(map(int, read_file(f'/proc/{pid}/schedstat').split()[:2]))
+
+
+def throttled_ns(cgroup):
+    fields = read_file(f'{CGROUP_ROOT}{cgroup}/cpu.stat').split()
+    return int(fields[fields.index('throttled_usec') + 1]) * US
+
+
+class Preempted(culprits.Case):
+    @noisy
+    def test_against_schedstat_and_blamed_on_the_other(self):
+        self.need('SCHED_INFO')
+        victim = self.fork(spin, comm=b'victim', cpu=0)
+        self.fork(spin, comm=b'hog', cpu=0)
+        control(f'kind preempted on; kind preempted filter pid {victim}; '
+                'kind preempted split blame')
+        control('reset')
+        before = schedstat(victim)[1]
+        time.sleep(2)
+        waited = schedstat(victim)[1] - before
+        self.assertNear(total_ns(kind='preempted'), waited, 0.1)
+        self.assertBlamed('task:hog', 0.8, kind='preempted', site='class:fair')
+
+    @noisy
+    def test_time_off_the_cpu_is_tiled(self):
+        def work():
+            while True:
+                end = time.monotonic() + 0.02
+                while time.monotonic() < end:
+                    pass
+                time.sleep(0.01)
+        self.need('CFS_BANDWIDTH')
+        self.make_cgroup('/tiled', cpu_max='20000 100000')
+        self.fork(spin, cpu=0)
+        pid = self.fork(work, cpu=0, cgroup='/tiled')
+        control(''.join(f'kind {kind} on; kind {kind} filter pid {pid}; '
+                        for kind in TILES))
+
+        def cpu_and_wall():
+            clock = (~pid << 3) | 2  # As clock_getcpuclockid() makes it.
+            return time.clock_gettime_ns(clock), time.monotonic_ns()
+        control('reset')
+        ran, began = cpu_and_wall()
+        time.sleep(3)
+        ran_now, now = cpu_and_wall()
+        rows = culprits.rows()
+        times = {kind: sum(row.total_ns for row in rows if row.kind == kind)
+                 for kind in TILES}
+        self.assertTrue(all(times[kind] for kind in TILES[1:]), times)
+        # A wake-up without quota is the one overlap.
+        off_cpu = now - began - (ran_now - ran)
+        self.assertBetween(sum(times.values()), 0.9 * off_cpu,
+                           1.05 * off_cpu + times['wakeup'], times)
+
+
+class Throttled(culprits.Case):
+    def setUp(self):
+        self.need('CFS_BANDWIDTH')
+        super().setUp()
+
+    def throttle(self, threads, nested):
+        self.make_cgroup('/pod', cpu_max='20000 100000')
+        cgroup = '/pod/app' if nested else '/pod'
+        if nested:
+            self.make_cgroup(cgroup, cpu_weight=100)
+        control('kind throttled on; kind preempted on; '
+                'kind throttled split task; kind preempted split task; '
+                'kind throttled threshold 10ms')
+        cpu = os.cpu_count() - 1
+        pids = [self.fork(spin, cpu=cpu, cgroup=cgroup)
+                for _ in range(threads)]
+        control('reset')
+        before = throttled_ns('/pod')
+        time.sleep(3)
+        theirs = throttled_ns('/pod') - before
+        ours, rest = by_part(kind='throttled'), by_part(kind='preempted')
+        self.assertGreater(theirs, SECOND)
+        for pid in pids:
+            self.assertNear(ours[f'task:{pid}'], theirs, 0.1)
+            self.assertLess(rest[f'task:{pid}'], theirs / 2)
+        self.assertEqual({outlier.blame for outlier in self.new_outliers()},
+                         {'quota:/pod'})
+
+    @noisy
+    def test_one_thread(self):
+        self.throttle(1, nested=False)
+
+    @noisy
+    def test_four_threads_on_one_cpu_under_a_parents_limit(self):
+        self.throttle(4, nested=True)
+
+    def test_quota_keeps_its_name_when_the_cgroup_is_gone(self):
+        os.mkdir(CGROUP_ROOT + '/a b')
+        guest.write_file(CGROUP_ROOT + '/cgroup.subtree_control', '+cpu')
+        guest.write_file(CGROUP_ROOT + '/a b/cpu.max', '20000 100000')
+        control('kind throttled on; kind throttled split blame')
+        pid = self.fork(spin, cgroup='/a b')
+        guest.eventually(lambda: total_ns(kind='throttled') > 100 * MS,
+                         'the quota to run out')
+        guest.reap(pid)
+        guest.remove_cgroup('/a b')
+        self.assertBlamed(r'quota:/a\040b', 0.99, kind='throttled')
