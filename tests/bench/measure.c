@@ -6,7 +6,6 @@
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -15,12 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/personality.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-#define MAX_PLACES 4
 
 struct pipes {
 	int ping[2];
@@ -28,7 +24,6 @@ struct pipes {
 };
 
 static long long start_ns, start_switches;
-static int places = 1;
 
 static long long now_ns(void)
 {
@@ -85,24 +80,11 @@ static void reap(pid_t child)
 		errx(1, "the workload failed");
 }
 
-/* Each way to read sleeps with another stack. */
 static bool receive(int in)
 {
-	static unsigned int turn;
 	char byte;
-	struct iovec vector = { &byte, 1 };
-	struct pollfd ready = { .fd = in, .events = POLLIN };
 
-	switch (turn++ % places) {
-	case 0:
-		return read(in, &byte, 1) == 1;
-	case 1:
-		return readv(in, &vector, 1) == 1;
-	case 2:
-		return vmsplice(in, &vector, 1, 0) == 1;
-	default:
-		return poll(&ready, 1, -1) == 1 && read(in, &byte, 1) == 1;
-	}
+	return read(in, &byte, 1) == 1;
 }
 
 static void round_trip(int out, int in)
@@ -198,10 +180,7 @@ static void run_in(const char *root, char **command)
 
 int main(int argc, char **argv)
 {
-	if (argc == 5 && !strcmp(argv[1], "pingpong")) {
-		places = atoi(argv[4]);
-		if (places < 1 || places > MAX_PLACES)
-			errx(2, "PLACES must be 1 to %d", MAX_PLACES);
+	if (argc == 4 && !strcmp(argv[1], "pingpong")) {
 		ping_pong(atol(argv[2]), atol(argv[3]), 0, 0);
 	} else if (argc == 4 && !strcmp(argv[1], "threads")) {
 		ping_pong(atol(argv[2]), atol(argv[3]), 0, CLONE_VM);
@@ -212,7 +191,7 @@ int main(int argc, char **argv)
 	} else if (argc > 3 && !strcmp(argv[1], "run")) {
 		run_in(argv[2], argv + 3);
 	} else {
-		errx(2, "usage: measure pingpong ROUNDS TRIPS PLACES | threads ROUNDS TRIPS\n"
+		errx(2, "usage: measure pingpong ROUNDS TRIPS | threads ROUNDS TRIPS\n"
 		     "       | apart ROUNDS TRIPS | read FILE | run ROOT COMMAND...");
 	}
 	return 0;

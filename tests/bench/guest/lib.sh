@@ -42,10 +42,9 @@ unpack_workloads() {
 # Runs workload $1 once. Prints the nanoseconds and context switches of each round.
 workload() {
 	case $1 in
-	pingpong) "$root/measure" pingpong "${rounds_and_trips[@]}" 1 ;;
-	fifo) chrt --fifo 1 "$root/measure" pingpong "${rounds_and_trips[@]}" 1 ;;
+	pingpong) "$root/measure" pingpong "${rounds_and_trips[@]}" ;;
+	fifo) chrt --fifo 1 "$root/measure" pingpong "${rounds_and_trips[@]}" ;;
 	threads | apart) "$root/measure" "$1" "${rounds_and_trips[@]}" ;;
-	places-?) "$root/measure" pingpong "${rounds_and_trips[@]}" "${1#*-}" ;;
 	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
 	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;
 	esac

@@ -94,7 +94,7 @@ def memory():
 
 def read():
     """Reading the table at 1,000 and at 10,000 active sites."""
-    samples = vm.measure('read', workloads.measure_program(),
+    samples = vm.measure('read', workloads.program('measure'),
                          *map(workloads.sites_module, COUNTS),
                          options=vm.ICOUNT)
     cost = {file: [min(samples.column(f'{file}/{count}')) for count in COUNTS]

@@ -155,22 +155,6 @@ def with_orc():
     sleep_figures(count({'Off-CPU time': SLEEPS}, UNWINDERS['ORC']), ', ORC')
 
 
-def stacks():
-    """What our sleeps cost a task that has several stacks."""
-    rows = [[places] for places in (1, 3, 4)]
-    for target in UNWINDERS.values():
-        samples = vm.measure('stacks', workloads.archive(),
-                             *(row[0] for row in rows), target=target,
-                             options=vm.ICOUNT)
-        for row in rows:
-            if samples.total(f'busy-rows/{row[0]}') != row[0]:
-                raise vm.Invalid(f'the tasks did not have {row[0]} stacks')
-            added = cost(samples, f'places-{row[0]}', 'sleep', mean)
-            row.append(f'{added:.0f}')
-    table('Instructions that sleeps add to a ping-pong switch',
-          ['Stacks in turns', *UNWINDERS], rows)
-
-
 def wall_time():
     """Sleeps and wake-ups, in wall time on two CPUs."""
     vm.need('bpftrace')

@@ -12,11 +12,12 @@ GCC = '/usr/bin/gcc'
 
 
 @functools.cache
-def measure_program():
+def program(name):
     vm.need('gcc', 'libc6-dev')
-    program = vm.BUILD / 'measure'
-    vm.output(GCC, '-O2', '-Wall', '-Wextra', '-static', '-o', program, SOURCE)
-    return program
+    path = vm.BUILD / name
+    vm.output(GCC, '-O2', '-Wall', '-static', '-pthread', '-o', path,
+              vm.BENCH / f'{name}.c')
+    return path
 
 
 def absolute_paths(text):
@@ -39,7 +40,8 @@ def archive():
     with tarfile.open(path, 'w', dereference=True) as tar:
         for file in sorted(files):
             tar.add(file, os.path.normpath(file).lstrip('/'))
-        tar.add(measure_program(), 'measure')
+        for name in 'measure', 'switches':
+            tar.add(program(name), name)
         tar.add(SOURCE, SOURCE.name)
     return path
 
