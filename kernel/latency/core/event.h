@@ -23,6 +23,7 @@ struct tstat_blame;
  * @cpu: where it happened
  * @off_cpu: the stack of interest is that of @task, which is not running
  * @displaces: @task is about to take the CPU from the current task
+ * @in_hindsight: @caller is all that is left of the stack
  * @given: @ns was not measured with our clock
  */
 struct tstat_event {
@@ -36,6 +37,7 @@ struct tstat_event {
 	int cpu;
 	bool off_cpu;
 	bool displaces;
+	bool in_hindsight;
 	bool given;
 };
 

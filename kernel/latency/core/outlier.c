@@ -24,6 +24,8 @@ static void walk_stacks(struct tstat_outlier *outlier, const struct tstat_event 
 	if (event->off_cpu) {
 		tstat_walk_sleeper(&outlier->stack, event->task);
 		tstat_stack_drop_scheduler(&outlier->stack);
+	} else if (event->in_hindsight) {
+		outlier->stack.frames[outlier->stack.len++] = event->caller;
 	} else {
 		tstat_stack_of_current(&outlier->stack, event->caller);
 	}

@@ -26,8 +26,10 @@ static int switch_probe(const struct tstat_tracepoint *entry, bool attach)
 	for_each_kernel_tracepoint(take_if_named, &search);
 	if (!search.found)
 		return -ENOENT;
-	return attach ? tracepoint_probe_register(search.found, entry->probe, NULL) :
-			tracepoint_probe_unregister(search.found, entry->probe, NULL);
+	if (!attach)
+		return tracepoint_probe_unregister(search.found, entry->probe, NULL);
+	return tracepoint_probe_register_prio(search.found, entry->probe, NULL,
+					      TRACEPOINT_DEFAULT_PRIO - entry->last);
 }
 
 int tstat_tracepoints_attach(const struct tstat_tracepoint *list, const char **failed)

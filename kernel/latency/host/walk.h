@@ -9,7 +9,7 @@ struct module;
 struct task_struct;
 
 /* Frames taken, which include some that are not shown. */
-#define TSTAT_STACK_DEPTH	40
+#define TSTAT_STACK_DEPTH	48
 
 /**
  * struct tstat_stack - return addresses, innermost first

@@ -81,7 +81,9 @@ static __always_inline struct tstat_kind *kind_of(bool idle)
 	return idle ? &tstat_iwait_kind : &tstat_wait_kind;
 }
 
-static __always_inline void record(struct code_tag_wait *wait, struct task_struct *task, u64 end)
+/* @frame is where an outlier's stack starts, or 0 if the task has left the wait's stack. */
+static __always_inline void record(struct code_tag_wait *wait, struct task_struct *task, u64 end,
+				   unsigned long frame)
 {
 	struct tstat_kind *kind = kind_of(wait->idle);
 	unsigned long caller = READ_ONCE(wait->where);
@@ -90,8 +92,9 @@ static __always_inline void record(struct code_tag_wait *wait, struct task_struc
 		.end = end,
 		.task = task,
 		.cpu = raw_smp_processor_id(),
-		.caller = caller,
+		.caller = frame ?: caller,
 		.off_cpu = task != current,
+		.in_hindsight = task == current && !frame,
 	};
 
 	WRITE_ONCE(wait->where, 0);
@@ -99,7 +102,7 @@ static __always_inline void record(struct code_tag_wait *wait, struct task_struc
 		tstat_record_word(kind, caller, &event);
 }
 
-static __always_inline void finish(const void *entry)
+static __always_inline void finish(const void *entry, unsigned long caller)
 {
 	struct tstat_task *state = in_task() ? tstat_task_find(current) : NULL;
 	struct code_tag_wait *wait = state ? tstat_slot_of(state, entry) : NULL;
@@ -107,12 +110,12 @@ static __always_inline void finish(const void *entry)
 	if (!wait)
 		return;
 	if (tstat_wait_slept(wait))
-		record(wait, current, __tstat_now());
+		record(wait, current, __tstat_now(), caller);
 	else
 		WRITE_ONCE(wait->where, 0);
 }
 
-/* Returns whether the wait is timed. */
+/* Returns whether the wait is timed, or has been counted as lost. */
 static __always_inline bool begin(void *entry, unsigned int task_state, unsigned long caller,
 				  bool simple)
 {
@@ -125,7 +128,7 @@ static __always_inline bool begin(void *entry, unsigned int task_state, unsigned
 		return false;
 	state = tstat_task_get(current);
 	if (unlikely(!state))
-		return false;
+		return true;
 
 	wait = tstat_slot_of(state, entry);
 	if (unlikely(wait)) {
@@ -136,7 +139,7 @@ static __always_inline bool begin(void *entry, unsigned int task_state, unsigned
 	}
 	wait = tstat_free_slot(state);
 	if (unlikely(!wait))
-		return false;
+		return true;
 	wait->idle = idle;
 	wait->simple = simple;
 	tstat_begin_wait(wait, caller, entry, __tstat_now());
@@ -151,12 +154,12 @@ static noinline void begin_queued(struct wait_queue_entry *entry, unsigned int t
 		entry->flags |= TSTAT_WQ_FLAG_TIMED;
 }
 
-static noinline void finish_queued(struct wait_queue_entry *entry)
+static noinline void finish_queued(struct wait_queue_entry *entry, unsigned long caller)
 {
 	guard(preempt_notrace)();
 	/* Not under the queue's lock, but wakers change the flags only of wait_woken(). */
 	entry->flags &= ~TSTAT_WQ_FLAG_TIMED;
-	finish(entry);
+	finish(entry, caller);
 }
 
 TSTAT_HOOK(on_prepare)
@@ -169,7 +172,7 @@ TSTAT_HOOK(on_prepare)
 	/* On a signal, wait_event() leaves without finish_wait(). */
 	else if (unlikely(signal_pending_state(task_state, current)) &&
 		 tstat_hook_is(prepare_to_wait_event))
-		finish_queued(entry);
+		finish_queued(entry, caller);
 }
 
 TSTAT_HOOK(on_finish)
@@ -177,13 +180,13 @@ TSTAT_HOOK(on_finish)
 	struct wait_queue_entry *entry = (void *)tstat_hook_arg(1);
 
 	if (entry->flags & TSTAT_WQ_FLAG_TIMED)
-		finish_queued(entry);
+		finish_queued(entry, caller);
 }
 
 static void end_call(struct tstat_wait_call *call, struct task_struct *task)
 {
 	if (call->ran && call->wait.start >= READ_ONCE(tstat_wait_hooks.since))
-		record(&call->wait, task, call->ran);
+		record(&call->wait, task, call->ran, 0);
 	else
 		WRITE_ONCE(call->wait.where, 0);
 }
@@ -263,7 +266,7 @@ TSTAT_HOOK(on_other)
 	guard(preempt_notrace)();
 	if (tstat_hook_is(finish_swait) ||
 	    (tstat_hook_is(prepare_to_swait_event) && signal_pending_state(args[2], current))) {
-		finish((void *)args[1]);
+		finish((void *)args[1], caller);
 		return;
 	}
 	if (tstat_hook_is(prepare_to_swait_event) || tstat_hook_is(prepare_to_swait_exclusive)) {
@@ -356,7 +359,8 @@ static int hooks_attach(const char **failed)
 }
 
 static const struct tstat_tracepoint tracepoints[] = {
-	TSTAT_TRACEPOINT(sched_switch, on_switch),
+	/* A wait that ends here takes its blame from the stay that ends here. */
+	TSTAT_TRACEPOINT(sched_switch, on_switch, .last = true),
 	{ }
 };
 
