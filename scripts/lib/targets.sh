@@ -4,7 +4,7 @@
 
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
 uml-bare x86_64-latencytop x86_64-orc x86_64-plain defconfig defconfig-plain
-debian-6.1 debian-6.12"
+x86_64-debug-module debian-6.1 debian-6.12"
 
 kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev openssl ccache patch gzip)
 
@@ -35,8 +35,11 @@ select_target() {
 	x86_64) fragments+=(server peers btf tests) packages=(dwarves python3) ;;
 	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;
 	x86_64-orc) fragments+=(peers btf latencytop orc) packages=(dwarves python3) ;;
-	x86_64-plain) source=6.12-plain fragments=(base qemu x86 x86_64 peers) ;;
+	x86_64-plain) source=6.12-plain fragments=(base qemu x86 x86_64 server peers) ;;
 	x86_64-debug) fragments+=(tests critical debug latencytop) ;;
+	x86_64-debug-module)
+		source=6.12-plain form=module fragments=(base qemu x86 x86_64 module-host)
+		;;
 	x86_64-rt) fragments+=(tests critical rt orc) ;;
 	x86_64-kcsan) fragments+=(tests kcsan) ;;
 	x86_64-clang)

@@ -58,12 +58,14 @@ class Loading(guest.Case):
             self.assertTrue(outlier.file.endswith('test_load.c'), outlier)
 
     def leaves_nothing(self, action):
-        control('off; module test_load on; module test_load split task; reset')
+        control('off; module test_load file * on; '
+                'module test_load split task; reset')
         empty = bytes_in_rows()
         action()
         self.assertGone()
         eventually(lambda: bytes_in_rows() <= empty, 'storage to be freed')
-        self.assertEqual(bytes_in_rows(), empty)
+        if not procfs.is_module():  # There, a task's state may have gone too.
+            self.assertEqual(bytes_in_rows(), empty)
         loadable.load()
         self.assertEqual(matching(stats(), name='setter'), [])
         only(stats(), name='init', count=1)

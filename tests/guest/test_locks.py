@@ -14,7 +14,6 @@ from procfs import LOCK_TYPES, control
 # What has to be held for a type to be contended, if not itself.
 RIVALS = {'rwsem-read': 'rwsem-write', 'rwsem-write': 'rwsem-read',
           'percpu-rwsem-read': 'percpu-rwsem-write',
-          'percpu-rwsem-write': 'percpu-rwsem-read',
           'rwlock-read': 'rwlock-write', 'rwlock-write': 'rwlock-read'}
 
 
@@ -39,7 +38,7 @@ class Locks(culprits.Case):
 
     def check(self, type, blame):
         took, = self.contend(type, 200 * MS)
-        row = only(rows(kind='lock', type=type, module='test_stalls'))
+        row = only(rows(kind='lock'), type=type, module='test_stalls')
         self.assertRegex(row.site, r'^(with_lock|percpu_down_read)[\w.]*\+0x')
         self.assertFields(row, count=1, worst_comm='waiter')
         self.assertBetween(row.total_ns, 100 * MS, took)
@@ -53,7 +52,8 @@ class Locks(culprits.Case):
     @noisy
     def test_each_spinning_type(self):
         self.need('QUEUED_SPINLOCKS', cpus=2, without=['DEBUG_SPINLOCK'])
-        for type in LOCK_TYPES[7:]:
+        # As a guest, such a kernel's spinlocks go round the tracepoints.
+        for type in LOCK_TYPES[7 + ('PARAVIRT' in guest.config()):]:
             self.check(type, 'unknown')
 
     def test_queue_blames_the_holder_at_its_head(self):

@@ -51,6 +51,8 @@ class Pending(waiters.Case):
         pids = {scene: self.start(scene)
                 for scene in (*waiters.LOCK_TAKERS, 'doze_killably')}
         waits = pending()
+        page = only(waits, pid=pids.pop('take_page'), kind='wait')
+        self.assertIn('folio', page.func)
         for scene, pid in pids.items():
             wait = only(waits, pid=pid)
             self.assertFields(wait, kind='sleep', approx=1)

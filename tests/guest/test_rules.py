@@ -213,7 +213,7 @@ class Precedence(guest.Case):
                           split='cpu', filter='pid:1')
         control('forget')
         self.assertEqual(rules(), [
-            ('func record threshold 2s', 1 + untagged_waits('func record')),
+            ('func record threshold 2s', 1 + untagged_waits('kind wait')),
             ('name val* split cpu', 1)])
 
     def test_defaults_keeps_the_events(self):

@@ -82,12 +82,22 @@ class Throttled(culprits.Case):
         control('kind throttled on; kind preempted on; '
                 'kind throttled split task; kind preempted split task; '
                 'kind throttled threshold 10ms')
-        cpu = os.cpu_count() - 1
-        pids = [self.fork(spin, cpu=cpu, cgroup=cgroup)
-                for _ in range(threads)]
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+
+        def spin_until_told():
+            end = int(os.read(reader, 20))
+            while time.monotonic_ns() < end:
+                pass
+        pids = [self.fork(spin_until_told, cpu=os.cpu_count() - 1,
+                          cgroup=cgroup) for _ in range(threads)]
+        time.sleep(0.3)
         control('reset')
         before = throttled_ns('/pod')
-        time.sleep(3)
+        os.write(writer, b'%20d' % (time.monotonic_ns() + 3 * SECOND) * threads)
+        for pid in pids:
+            os.waitpid(pid, 0)
         theirs = throttled_ns('/pod') - before
         ours, rest = by_part(kind='throttled'), by_part(kind='preempted')
         self.assertGreater(theirs, SECOND)

@@ -18,12 +18,13 @@
 #define HAVE_TEST_NMI
 #endif
 
-#define WRITERS		2
+#define MAX_WRITERS	8
+#define WRITERS		clamp_t(int, num_online_cpus(), 2, MAX_WRITERS)
 #define EVENT_NS	1000
-/* An emulated kernel with KASAN takes minutes to make as many threads as UML does. */
-#define CROWD		(IS_ENABLED(CONFIG_KASAN) ? 200 : 5000)
+/* An emulated kernel with KASAN or many CPUs takes minutes to make 5,000 threads. */
+#define CROWD		(IS_ENABLED(CONFIG_KASAN) || num_online_cpus() > 2 ? 200 : 5000)
 
-static struct task_struct *writers[WRITERS];
+static struct task_struct *writers[MAX_WRITERS];
 static struct timer_list softirq_timer;
 static atomic_long_t sent, sent_by_interrupts;
 

@@ -25,10 +25,13 @@ VISITOR = 'torture_visitor'
 # As in modules/torture_visitor.c.
 VISIT_EVENTS, VISIT_NS = 2100, 777
 THRESHOLDS = ('1ms', '100s', '400s', 'off')
-SPLITS = ('cpu', 'task', 'cgroup', 'cgroup 1', 'off')
+SPLITS = ('cpu', 'task', 'cgroup', 'cgroup 1', 'comm', 'blame', 'blame cgroup',
+          'off')
 CPUS = os.cpu_count()
 HOTPLUG_SWITCHES = glob.glob('/sys/devices/system/cpu/cpu[1-9]*/online')
-TRACE_SWITCH = '/sys/kernel/tracing/events/codetag/enable'
+TRACING = '/sys/kernel/tracing/'
+TRACE_SWITCH = TRACING + 'events/codetag/enable'
+PARAMETERS = '/sys/module/latency_stats/parameters/'
 
 libc = ctypes.CDLL(None, use_errno=True)
 # What has happened so far. Each key has one thread that counts it.
@@ -63,7 +66,7 @@ def histogram_reader(phase):
 def check_outliers(text, values):
     text = ledger.thin_out(text, 1, 'outlier ', ' name=a_warm ')
     for outlier in map(procfs.parse_record, procfs.body('outliers', text)):
-        procfs.check_stack(outlier.stack)
+        procfs.check_stack(outlier.stack or outlier.site)
         if outlier.module == ledger.MODULE and outlier.name in values:
             check(outlier.duration_ns in values[outlier.name] and
                   outlier.duration_ns > guest.MS, 'torn outlier', outlier)
@@ -106,6 +109,9 @@ def random_rule():
         'name a_tasks filter ' + pick(('cgroup /', 'off')),
         f'{sites} forget',
         f'{kind} on',
+        f'{kind} on',
+        f'{kind} module torture_* ' + pick(('on', 'off', 'split blame')),
+        'probe schedule_timeout' if 'call' in keyed_kinds() else '',
         f'{kind} ' + pick(('off', 'forget', 'threshold 20ms',
                            'split ' + pick(SPLITS))),
     ))
@@ -231,3 +237,48 @@ def tracer(phase):
         guest.write_file(TRACE_SWITCH, 0)
         done['traces'] += 1
         yield 2
+
+
+def graph_tracer(phase):
+    """It replaces return addresses in the stacks that sleeps walk."""
+    if 'FUNCTION_GRAPH_TRACER' not in guest.config():
+        return
+    guest.write_file(TRACING + 'set_ftrace_filter',
+                     'vfs_read do_nanosleep schedule_timeout ')
+    while True:
+        guest.write_file(TRACING + 'current_tracer', 'function_graph')
+        time.sleep(random.uniform(0, 1))
+        guest.write_file(TRACING + 'current_tracer', 'nop')
+        done['graph traces'] += 1
+        yield 1
+
+
+def wanderer(phase):
+    """Uses the files, while they come and go with the module."""
+    while True:
+        try:
+            with open(procfs.path('control'), 'wb', buffering=0) as file:
+                file.write(b'hold; kind * on; kind * split blame; '
+                           b'kind * threshold 1ms; probe vfs_read')
+                for name in procfs.FILES:
+                    procfs.read(name)
+            done['visits between loads'] += 1
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EIO):
+                raise
+        yield 0.05
+
+
+def forker(phase):
+    while True:
+        guest.run('sh', '-c', 'echo | cat')
+        yield 0.01
+
+
+def reloader(phase):
+    while True:
+        time.sleep(random.uniform(0, 2))
+        unload('latency_stats')
+        load('latency_stats')
+        done['reloads'] += 1
+        yield 0

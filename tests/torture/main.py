@@ -29,7 +29,7 @@ class Phase:
     """The load runs beside the actors, and is then held to its ledger."""
     cast = (actors.histogram_reader, actors.table_reader, actors.rule_changer,
             actors.passer_by, actors.cpu_unplugger, actors.memory_squeezer,
-            actors.tracer, actors.module_loader)
+            actors.tracer, actors.graph_tracer, actors.module_loader)
     first_cap = '8M'
     resets = ()
 
@@ -54,7 +54,8 @@ class Phase:
     def run(self, seconds):
         control(f'disable; reset; limit memory {self.first_cap}')
         self.before = procfs.status()
-        control('enable')
+        control('enable; kind *sleep on' if 'sleep' in actors.keyed_kinds()
+                else 'enable')
         ledger.command('start')
         threads = [guest.Thread(self.act, actor) for actor in self.cast]
         self.over.wait(seconds)
@@ -126,6 +127,25 @@ class FullResets(SomeResets):
 
     def is_exact(self, site):
         return False
+
+
+class Reloads(Phase):
+    """Without the load's driver, which would pin the module."""
+    cast = actors.reloader, actors.wanderer, actors.wanderer, actors.forker
+
+    def __init__(self):
+        self.over = threading.Event()
+
+    def run(self, seconds):
+        if not procfs.is_module():
+            raise unittest.SkipTest('is about the module')
+        control('enable')
+        threads = [guest.Thread(self.act, actor) for actor in self.cast]
+        self.over.wait(seconds)
+        self.over.set()
+        for thread in threads:
+            thread.result()
+        check_happened(['reloads'], None)
 
 
 PHASES = Exact, SomeResets, Starved, FullResets
@@ -223,11 +243,14 @@ class Torture:
     def run(self):
         idle_bytes = bytes_at_rest()
         faults.set_up()
+        guest.write_file(actors.PARAMETERS + 'verify_walks', 1)
         actors.load(ledger.MODULE)
         if 'KCSAN' in guest.config():
             start_kcsan()
         self.run_phases()
         actors.done['injected faults'] = faults.injected()
+        actors.done['walks verified'] = int(
+            guest.read_file(actors.PARAMETERS + 'walks_verified'))
         print('#', ', '.join(f'{count} {what}' for what, count in
                              sorted(actors.done.items()) if count))
         for name, counters, lacking in coverage():
@@ -235,6 +258,7 @@ class Torture:
 
         actors.unload(ledger.MODULE)
         self.test('all_memory_comes_back', check_memory, idle_bytes)
+        self.test('module_comes_and_goes', Reloads().run, self.seconds / 2)
         self.test('kmemleak_finds_no_leak', self.check_no_leaks)
         if 'KCSAN' in guest.config():
             guest.write_file(KCSAN, 'off')
@@ -259,8 +283,10 @@ def bytes_at_rest():
 
 
 def check_memory(idle_bytes):
-    held = bytes_at_rest()
-    check(held == idle_bytes, f'{idle_bytes} bytes were in use before', held)
+    # The module has state for each task, and the kernel's threads come and go.
+    slack = 32 * 384 if procfs.is_module() else 0
+    guest.eventually(lambda: abs(bytes_at_rest() - idle_bytes) <= slack,
+                     f'the {idle_bytes} bytes that were in use before')
 
 
 def coverage():
@@ -269,6 +295,12 @@ def coverage():
         'bursts in task', 'bursts in softirq', 'bursts in hardirq'], None
     yield 'load_ran_in_nmi', ['bursts in nmi'], (
         'X86_LOCAL_APIC' not in guest.config() and 'needs an x86 APIC')
+    yield 'walks_were_checked_against_the_unwinder', ['walks verified'], (
+        ('X86_64' not in guest.config() or 'UML' in guest.config()) and
+        'only x86_64 walks stacks itself')
+    yield 'the_graph_tracer_ran', ['graph traces'], (
+        'FUNCTION_GRAPH_TRACER' not in guest.config() and
+        'needs CONFIG_FUNCTION_GRAPH_TRACER')
     yield 'storage_ran_out', ['unbucketed events'], None
     yield 'a_cpu_went_off_line', ['CPUs off line'], (
         not actors.HOTPLUG_SWITCHES and 'needs a CPU that can be unplugged')
