@@ -5,8 +5,10 @@ from pathlib import Path
 
 from debian import unpacked
 from fixtures import MS, S, proc, row, snapshot, split_row
-from harness import codetag, contains, equal, lacks, refused
+from harness import ROOT, Skip, codetag, contains, equal, lacks, refused
+from reason_names import faults, version_of
 from test_recording import MANGLINGS
+from test_rules import kernel, written
 
 
 def causes(text):
@@ -14,8 +16,8 @@ def causes(text):
             if re.match(r" +(\d|count)", line)]
 
 
-def cause_of(stack, *args):
-    files = snapshot(row(1, [MS], kind="sleep", site=stack))
+def cause_of(stack, *args, kind="sleep", **fields):
+    files = snapshot(row(1, [MS], kind=kind, site=stack, **fields))
     return causes(codetag("reasons", proc(files), *args))[1][5]
 
 
@@ -40,13 +42,100 @@ def test_combines_stacks_and_keeps_the_two_sleeps_apart():
 
 
 def test_priority_suffixes_and_system_calls():
-    equal(cause_of("__mutex_lock.constprop.0;vfs_write"),
-          "Waiting for a kernel mutex")
+    equal(cause_of("foo_write.isra.0;vfs_write", via="mutex_lock"),
+          "Waiting for a kernel mutex, in foo_write")
     equal(cause_of("msleep;try_to_free_pages;filemap_fault"),
           "Reclaiming memory")
-    equal(cause_of("__x64_sys_pause"), "Waiting for a signal")
-    equal(cause_of("irq_thread;kthread"), "A kernel thread has no work")
+    equal(cause_of("__x64_sys_pause", kind="isleep"), "Waiting for a signal")
+    equal(cause_of("irq_thread;kthread", kind="isleep"),
+          "A kernel thread has no work")
     equal(cause_of("i2c_xfer;irq_thread;kthread"), "Waiting in i2c_xfer")
+
+
+def test_stacks_of_real_kernels():
+    lines = (ROOT / "tests/tool/real-stacks.txt").read_text().splitlines()
+    for line in lines:
+        if line and not line.startswith("#"):
+            kind, how, site, cause = line.split(None, 3)
+            field = "type" if kind == "lock" else "via"
+            equal(cause_of(site, kind=kind, **{field: how}), cause)
+
+
+def test_pipe_on_a_kernel_that_gives_no_via():
+    stack = "pipe_read;vfs_read;ksys_read;do_syscall_64"
+    equal(cause_of(stack), "Waiting for a pipe's mutex")
+    equal(cause_of(stack, kind="isleep"), "Waiting for data in a pipe")
+
+
+def test_driver_is_not_hidden():
+    work = "process_one_work;worker_thread;kthread"
+    equal(cause_of(f"foo_reset[foo];{work}", via="wait_for_completion"),
+          "Running a work item, in foo_reset[foo]")
+    equal(cause_of(f"usb_kill_urb;foo_reset[foo];{work}", via="schedule"),
+          "Running a work item, in usb_kill_urb < foo_reset[foo]")
+    equal(cause_of(f"foo_reset;{work}", via="usleep_range_state"),
+          "In a timed delay in the kernel, in foo_reset")
+    equal(cause_of(f"msleep;foo_reset[foo];{work}", via="schedule_timeout"),
+          "In a timed delay in the kernel, in foo_reset[foo]")
+
+
+def test_names_are_those_of_the_kernels():
+    """Other suites unpack the trees. A later 7.x may rename what it likes."""
+    trees = [tree for name in ("6.12", "7.3")
+             if (tree := ROOT / "build/src" / name).exists()
+             and version_of(tree) == name]
+    if not trees:
+        raise Skip("build/src has no kernel sources")
+    equal([fault for tree in trees for fault in faults(tree)], [])
+
+
+def test_new_kinds_and_their_culprits():
+    def blamed(id_, kind, site, *blames, **fields):
+        return split_row(id_, [(f"blame:{blame}", [ms * MS])
+                               for blame, ms in blames],
+                         kind=kind, site=site, **fields)
+    text = codetag("reasons", proc(snapshot(
+        blamed(1, "lock", "foo_get+0x1a", ("task:db", 5), ("task:backup", 4),
+               type="mutex", module="foo"),
+        blamed(2, "lock", "foo_get+0x9c", ("task:backup", 11),
+               type="mutex", module="foo"),
+        blamed(3, "lock", "pipe_read+0x5", ("unknown", 1), type="spinlock"),
+        blamed(4, "preempted", "class:fair", ("task:hog", 9)),
+        blamed(5, "throttled", "class:fair", ("quota:/pod", 9)),
+        split_row(6, [("cgroup:/pod", [MS])], kind="reclaim",
+                  site="class:memcg"),
+        row(7, [MS], kind="softirq", site="name:NET_RX"),
+        row(8, [MS], kind="call", site="foo_sync", module="foo"))))
+    equal([re.sub(r"^ +(\S+ +){4}(?=\S+  )", "", line).split()
+           for line in text.splitlines() if line.startswith(" ")],
+          [line.split() for line in """\
+        percent wait for a CPU
+        100.0% Preempted by another task
+            100.0% CPU taken by hog
+        percent wait for CPU quota
+        100.0% Throttled at a cgroup's CPU limit
+            100.0% CPU quota of /pod
+        percent contended lock, spinning or asleep
+        95.2% Waiting for a kernel mutex, in foo_get[foo]
+            75.0% held by backup
+            25.0% held by db
+        4.8% Waiting for a spinlock, in pipe_read
+            100.0% unknown
+        percent stall for memory, running or asleep
+        100.0% Reclaiming memory at a cgroup's limit
+            100.0% memory limit of /pod
+        percent soft interrupt
+        100.0% Handling softirq NET_RX
+        percent probed call
+        100.0% In foo_sync[foo]""".splitlines()])
+
+
+def test_asks_for_blame_and_for_the_kinds_that_are_named():
+    codetag("reasons", "-d1ms", kernel(), "kind", "lock")
+    equal(written(), ["hold", "kind lock on", "kind lock split blame"])
+    codetag("reasons", "-d1ms", "-P", "-e", "wakeup", kernel())
+    contains(written(), "kind sleep split task", "kind wakeup split task")
+    refused(["reasons", "-d1ms", "-P", "--blame", kernel()], "only one of")
 
 
 def test_by_process_joins_threads():

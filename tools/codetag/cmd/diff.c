@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "input/source.h"
-#include "model/culprits.h"
+#include "model/blame-sums.h"
 #include "output/gate.h"
 #include "output/print.h"
 
@@ -58,31 +58,31 @@ static void put_callsite(struct strbuf *line, const struct pair *pair)
 		strbuf_printf(line, " (was %s)", old->site);
 }
 
-static struct culprits culprits_of(struct arena *arena, const struct row *row)
+static struct blame_sums culprits_of(struct arena *arena, const struct row *row)
 {
-	struct culprits culprits = {};
+	struct blame_sums culprits = {};
 
 	if (row)
-		culprits_add(arena, &culprits, row);
-	culprits_rank(&culprits);
+		blame_sums_add(arena, &culprits, row);
+	blame_sums_rank(&culprits);
 	return culprits;
 }
 
-static struct label culprit_share(const struct culprits *culprits, const struct row *row,
+static struct label culprit_share(const struct blame_sums *culprits, const struct row *row,
 				  const char *words)
 {
 	if (!row || !culprits->count)
 		return (struct label){ "-" };
-	return format_share(share_of(culprits_time_of(culprits, words), row->tally.total));
+	return format_share(share_of(blame_sums_time_of(culprits, words), row->tally.total));
 }
 
 /* Those of B, or else of A, each with its share of the row on both sides. */
-static void print_culprits(FILE *out, const struct pair *pair)
+static void print_blame_sums(FILE *out, const struct pair *pair)
 {
 	struct arena arena = {};
-	struct culprits before = culprits_of(&arena, pair->before);
-	struct culprits after = culprits_of(&arena, pair->after);
-	const struct culprits *shown = after.count ? &after : &before;
+	struct blame_sums before = culprits_of(&arena, pair->before);
+	struct blame_sums after = culprits_of(&arena, pair->after);
+	const struct blame_sums *shown = after.count ? &after : &before;
 
 	for (size_t i = 0; i < shown->count && i < CULPRITS_SHOWN; i++) {
 		const char *words = shown->list[i].words;
@@ -139,7 +139,7 @@ static void print_pairs(struct diff *diff, const struct pair *pairs, size_t coun
 		if (i >= top && !regressed)
 			continue;
 		fprintf(out, "%s\n%s", line.data, strbuf_text(&notes));
-		print_culprits(out, &pairs[i]);
+		print_blame_sums(out, &pairs[i]);
 	}
 	if (count > top)
 		fprintf(out, "# The first %llu of %zu rows, and any that regressed.\n", top, count);

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <strings.h>
+
 #include "input/rules.h"
 #include "input/source.h"
+#include "model/blame-sums.h"
+#include "model/blame.h"
 #include "model/causes.h"
 #include "output/print.h"
 
@@ -13,9 +17,29 @@ static const struct option_spec own_options[] = {
 	{}
 };
 
+/* Kinds that overlap in time are in different tables, so that percentages make sense. */
+static const struct section {
+	const char *title;
+	const char *kinds[3];
+	bool is_delay;		/* counts for the order of processes */
+} sections[] = {
+	{ "uninterruptible sleep", { "sleep" }, true },
+	{ "interruptible sleep", { "isleep" } },
+	{ "wait for a CPU", { "wakeup", "preempted" }, true },
+	{ "wait for CPU quota", { "throttled" }, true },
+	{ "contended lock, spinning or asleep", { "lock" } },
+	{ "stall for memory, running or asleep", { "reclaim" } },
+	{ "hard interrupt", { "hardirq" } },
+	{ "soft interrupt", { "softirq" } },
+	{ "probed call", { "call" } },
+};
+
+#define NR_SECTIONS ARRAY_SIZE(sections)
+
 struct reason {
 	const char *text;
 	u64 count, total_ns, max_ns;
+	struct blame_sums culprits;
 };
 
 struct reason_list {
@@ -29,7 +53,8 @@ struct sleeper {
 	u64 tgid;		/* 0 for the system, and for the tasks without a part */
 	const char *comm;
 	u64 named_ns;		/* when its first thread was last known to have that name */
-	struct reason_list uninterruptible, interruptible;
+	u64 delayed_ns, total_ns;
+	struct reason_list lists[NR_SECTIONS];
 };
 
 struct summary {
@@ -41,20 +66,27 @@ struct summary {
 	struct strbuf key, text;
 };
 
+/* Returns NR_SECTIONS for a kind that is in none. */
+static size_t section_of(const char *kind)
+{
+	for (size_t i = 0; i < NR_SECTIONS; i++)
+		for (const char *const *member = sections[i].kinds; *member; member++)
+			if (streq(*member, kind))
+				return i;
+	return NR_SECTIONS;
+}
+
 static const char *explain(struct summary *summary, const struct callsite *at)
 {
-	const char *stack = at->site;
-	const char *text = causes_explain(&summary->own, stack) ?:
-			   causes_explain(&summary->built_in, stack);
-	struct frame frame;
+	const char *own = NULL;
 
-	if (text)
-		return text;
-	if (!callsite_has_symbols(at) || !next_frame(&stack, &frame))
-		return "Stacks that the kernel had no room for";
 	strbuf_reset(&summary->text);
-	strbuf_printf(&summary->text, "Waiting in %.*s", (int)frame.len, frame.symbol);
-	return summary->text.data;
+	if (kind_is_sleep(at->kind))
+		own = causes_explain(&summary->own, at->site) ?:
+		      causes_explain(&summary->own, at->via);
+	if (!own)
+		causes_describe(&summary->text, &summary->built_in, at);
+	return own ?: strbuf_text(&summary->text);
 }
 
 /* A process goes by the latest name of its first thread, if that has slept. */
@@ -87,16 +119,16 @@ static struct sleeper *find_sleeper(struct summary *summary, const struct row *r
 	return sleeper;
 }
 
-static void add_sleeps(struct summary *summary, const struct row *row, const char *text)
+static void add_events(struct summary *summary, const struct row *row, const char *text)
 {
 	struct sleeper *sleeper = find_sleeper(summary, row);
-	struct reason_list *list = kind_is_idle(row->at.kind) ? &sleeper->interruptible :
-								&sleeper->uninterruptible;
+	size_t section = section_of(row->at.kind);
+	struct reason_list *list = &sleeper->lists[section];
 	struct reason *reason;
 	void **slot;
 
 	strbuf_reset(&summary->key);
-	strbuf_printf(&summary->key, "%llu %s %s", row->tgid, row->at.kind, text);
+	strbuf_printf(&summary->key, "%llu %zu %s", row->tgid, section, text);
 	slot = map_slot(&summary->by_text, summary->key.data, summary->key.len);
 	reason = *slot;
 	if (!reason) {
@@ -110,18 +142,23 @@ static void add_sleeps(struct summary *summary, const struct row *row, const cha
 	reason->count = add_sat(reason->count, row->tally.count);
 	reason->total_ns = add_sat(reason->total_ns, row->tally.total);
 	reason->max_ns = max_u64(reason->max_ns, row->tally.max);
+	blame_sums_add(&summary->arena, &reason->culprits, row);
 	list->total_ns = add_sat(list->total_ns, row->tally.total);
+	sleeper->total_ns = add_sat(sleeper->total_ns, row->tally.total);
+	if (sections[section].is_delay)
+		sleeper->delayed_ns = add_sat(sleeper->delayed_ns, row->tally.total);
 }
 
 static void add_row(struct summary *summary, const struct row *row)
 {
 	const char *text = explain(summary, &row->at);
+	bool by_parts = by_process && row->nr_parts && !row_has_blame(row);
 
-	if (!by_process || !row->nr_parts)
-		add_sleeps(summary, row, text);
-	for (size_t i = 0; by_process && i < row->nr_parts; i++)
+	if (!by_parts)
+		add_events(summary, row, text);
+	for (size_t i = 0; by_parts && i < row->nr_parts; i++)
 		if (row->parts[i]->tally.count)
-			add_sleeps(summary, row->parts[i], text);
+			add_events(summary, row->parts[i], text);
 }
 
 static int compare_reasons(const void *left, const void *right)
@@ -137,9 +174,19 @@ static int compare_sleepers(const void *left, const void *right)
 	const struct sleeper *a = *(struct sleeper *const *)left;
 	const struct sleeper *b = *(struct sleeper *const *)right;
 
-	return compare_u64(b->uninterruptible.total_ns, a->uninterruptible.total_ns) ?:
-	       compare_u64(b->interruptible.total_ns, a->interruptible.total_ns) ?:
+	return compare_u64(b->delayed_ns, a->delayed_ns) ?: compare_u64(b->total_ns, a->total_ns) ?:
 	       compare_u64(a->tgid, b->tgid);
+}
+
+static void print_blame_sums(FILE *out, struct reason *reason)
+{
+	const struct blame_sums *culprits = &reason->culprits;
+
+	blame_sums_rank(&reason->culprits);
+	for (size_t i = 0; i < culprits->count && i < CULPRITS_SHOWN; i++)
+		fprintf(out, "%43s%6s %s\n", "",
+			format_share(share_of(culprits->list[i].total_ns, reason->total_ns)).text,
+			culprits->list[i].words);
 }
 
 static void print_list(const struct options *opts, struct reason_list *list, const char *title)
@@ -152,7 +199,7 @@ static void print_list(const struct options *opts, struct reason_list *list, con
 	fprintf(opts->out, "%9s %7s %7s %7s %7s  %s\n", "count", "total", "mean", "max", "percent",
 		title);
 	for (size_t i = 0; i < shown; i++) {
-		const struct reason *reason = list->reasons[i];
+		struct reason *reason = list->reasons[i];
 
 		fprintf(opts->out, "%9llu %7s %7s %7s %7s  %s\n", reason->count,
 			format_duration(reason->total_ns).text,
@@ -160,6 +207,7 @@ static void print_list(const struct options *opts, struct reason_list *list, con
 			format_duration(reason->max_ns).text,
 			format_share(share_of(reason->total_ns, list->total_ns)).text,
 			reason->text);
+		print_blame_sums(opts->out, reason);
 	}
 	if (shown < list->count)
 		fprintf(opts->out, "# The first %zu of %zu causes.\n", shown, list->count);
@@ -172,7 +220,7 @@ static void print_summary(const struct options *opts, struct summary *summary,
 	for (size_t i = 0; i < snap->nr_rows; i++) {
 		const struct row *row = snap->rows[i];
 
-		if (row->tally.count && kind_is_sleep(row->at.kind) &&
+		if (row->tally.count && section_of(row->at.kind) < NR_SECTIONS &&
 		    selector_matches(&opts->selector, &row->at))
 			add_row(summary, row);
 	}
@@ -185,8 +233,8 @@ static void print_summary(const struct options *opts, struct summary *summary,
 				or_empty(sleeper->comm));
 		else if (by_process)
 			fputs("Other tasks, and sleeps that were not split by task\n", opts->out);
-		print_list(opts, &sleeper->uninterruptible, "uninterruptible sleep");
-		print_list(opts, &sleeper->interruptible, "interruptible sleep");
+		for (size_t j = 0; j < NR_SECTIONS; j++)
+			print_list(opts, &sleeper->lists[j], sections[j].title);
 	}
 	if (!summary->nr_sleepers)
 		fprintf(opts->out, "# No sleeps.%s\n", wants_interval(opts) ? "" :
@@ -212,14 +260,29 @@ static int read_tables(struct summary *summary, const char *path)
 	return ret;
 }
 
-static int turn_sleeps_on(const struct options *opts)
+/* Sleeps are the default. Another kind has to be named, by the selector or by --enable. */
+static bool wants_kind(const struct options *opts, const char *kind)
 {
 	const char *glob = opts->selector.values[SELECT_KIND] ?: "*";
 
-	for (const char *const *kind = kind_names; wants_interval(opts) && *kind; kind++)
-		if (kind_is_sleep(*kind) && kind_matches(glob, *kind) &&
-		    rules_borrow(opts->proc, *kind, by_process))
+	for (size_t i = 0; i < opts->enable.count; i++)
+		if (strcasecmp(opts->enable.words[i], kind) == 0)
+			return true;
+	return kind_is_sleep(kind) ? kind_matches(glob, kind) : strcasecmp(glob, kind) == 0;
+}
+
+static int turn_kinds_on(const struct options *opts)
+{
+	if (by_process && has_option(opts, OPT_BLAME))
+		return fail("a row is split either by task or by blame"
+			    CURE("give only one of --by-process and --blame"));
+	for (const char *const *kind = kind_names; wants_interval(opts) && *kind; kind++) {
+		if (section_of(*kind) == NR_SECTIONS || !wants_kind(opts, *kind))
+			continue;
+		if (by_process ? rules_borrow(opts->proc, *kind, true) :
+				 rules_borrow_blamed(opts->proc, *kind))
 			return -1;
+	}
 	return 0;
 }
 
@@ -227,11 +290,14 @@ static int run_reasons(struct options *opts)
 {
 	struct source source = { .files = TABLE_FILES };
 	struct summary summary = {};
-	int ret = read_tables(&summary, trans_path) ?: turn_sleeps_on(opts) ?:
+	int ret = read_tables(&summary, trans_path) ?: turn_kinds_on(opts) ?:
 		  source_load(&source, opts);
 
-	if (!ret)
+	if (!ret) {
+		/* No cause has a source line, so none is missing. */
+		source.table->lines_remark = NULL;
 		print_summary(opts, &summary, source.table);
+	}
 	causes_release(&summary.own);
 	causes_release(&summary.built_in);
 	map_release(&summary.by_tgid);
@@ -245,7 +311,7 @@ static int run_reasons(struct options *opts)
 const struct command cmd_reasons = {
 	.name = "reasons",
 	.summary = "Say in plain words why tasks slept",
-	.options = (SOURCE_OPTIONS & ~(BIT(OPT_ENABLE) | BIT(OPT_VMLINUX))) | BIT(OPT_TOP),
+	.options = (SOURCE_OPTIONS & ~BIT(OPT_VMLINUX)) | BIT(OPT_TOP),
 	.own_options = own_options,
 	.run = run_reasons,
 };

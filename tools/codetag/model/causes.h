@@ -3,6 +3,7 @@
 #ifndef CODETAG_CAUSES_H
 #define CODETAG_CAUSES_H
 
+#include "model/callsite.h"
 #include "util/lines.h"
 #include "util/map.h"
 
@@ -18,6 +19,8 @@ int causes_read(struct causes *causes, struct lines *lines);
 int causes_read_built_in(struct causes *causes);
 /* Returns printable text, or NULL if the table knows no frame of @stack. */
 const char *causes_explain(const struct causes *causes, const char *stack);
+/* For the built-in table. Appends printable words for a row of any kind. */
+void causes_describe(struct strbuf *out, const struct causes *causes, const struct callsite *at);
 void causes_release(struct causes *causes);
 
 #endif
