@@ -14,10 +14,10 @@ export KDIR
 endif
 
 .PHONY: help demo test lint kunit bench torture matrix mutations callers apply \
-	unapply tool install deb patches docs clean
+	unapply module tool install deb patches docs clean
 
 help:
-	@echo 'demo      boot a kernel, run a workload and print the table'
+	@echo 'demo      boot a kernel, run a workload and print the table (TARGET=debian-6.12)'
 	@echo 'test      run the checks and tests (ONLY="lint kunit" picks suites)'
 	@echo 'lint      run the static checks alone'
 	@echo 'kunit     run the KUnit suites alone, on UML'
@@ -27,14 +27,15 @@ help:
 	@echo 'mutations break the code in ten ways, and check that the tests notice'
 	@echo 'callers   compile every caller of a wrapped wait under allmodconfig'
 	@echo 'apply     add the project to the kernel tree KDIR; unapply takes it out'
+	@echo 'module    build latency_stats.ko for the running kernel, or for KERNELDIR'
 	@echo 'tool      build the codetag tool; install takes PREFIX and DESTDIR'
-	@echo 'deb       build a Debian package'
+	@echo 'deb       build the Debian packages codetag and codetag-dkms'
 	@echo 'patches   write a series for git am'
 	@echo 'docs      build the manual as HTML'
 	@echo 'clean     remove build/, which holds all output'
 
 demo:
-	@scripts/demo
+	@scripts/demo $(TARGET)
 
 test:
 	@tests/run $(ONLY)
@@ -56,6 +57,9 @@ apply:
 
 unapply:
 	@scripts/apply --reverse "$$KDIR"
+
+module:
+	@scripts/build-module "$(patsubst ~/%,$(HOME)/%,$(KERNELDIR))"
 
 tool:
 	@scripts/need-packages $$(sed 's/#.*//' tools/codetag/packages)

@@ -2,10 +2,12 @@
 # shellcheck shell=bash disable=SC2154 # the caller sets $obj and the rest
 # Builds what a guest gets besides its kernel.
 
-# Has each makefile under $1 include our driver.mk, in place of an installed one.
+# Has each makefile under $1 include the driver.mk that this guest needs, if any,
+# in place of one that is meant for the host.
 use_driver_mk() {
-	find "$1" \( -name Kbuild -o -name Makefile \) -exec sed -i -e "\$a include $obj/latency_stats/driver.mk" \
-		-e '/^-\?include .*codetag.*\/driver\.mk/d' {} +
+	local edits=(-e '\,^-\?include .*\(codetag.*\|build/module\)/driver\.mk,d')
+	[[ $form != module ]] || edits=(-e "\$a include $obj/latency_stats/driver.mk" "${edits[@]}")
+	find "$1" \( -name Kbuild -o -name Makefile \) -exec sed -i "${edits[@]}" {} +
 }
 
 # build_modules FOLDER DESTINATION: works on a copy, so FOLDER stays clean.
@@ -23,7 +25,7 @@ build_modules() (
 		rm -rf "$copy"
 		mkdir "$copy"
 		(cd "$folder" && "${sources[@]}" -exec cp --no-preserve=mode --parents -t "$copy" {} +)
-		[[ $form != module ]] || use_driver_mk "$copy"
+		use_driver_mk "$copy"
 		echo "$state" >"$copy/.state"
 	fi
 

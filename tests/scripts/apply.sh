@@ -106,7 +106,7 @@ refuses_an_edited_overlay_file() {
 
 refuses_an_edited_hook() {
 	applied_tree tree
-	sed -i 's/code_tag_time_stats_fork(p)/& /' tree/kernel/fork.c
+	sed -i 's/code_tag_time_stats_fork(/& /' tree/kernel/fork.c
 	refuses "were edited" --reverse
 	said kernel/fork.c
 }

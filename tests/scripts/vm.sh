@@ -72,6 +72,9 @@ bad_options_are_explained() {
 	rejects "'.' has no Kbuild" --module . -- true
 	rejects "no file 'absent'" --config absent -- true
 	rejects "need a QEMU target" --icount -- true
+	rejects "--disk needs a QEMU target" --disk 64 -- true
+	rejects "uml has latency_stats built in" --no-load -- true
+	rejects "is Debian's binary kernel" --target debian-6.1 --config "$top/scripts/configs/rt.config" -- true
 	rejects "uml has one CPU" --cpus 2 -- true
 }
 
