@@ -27,11 +27,7 @@ static int begin_loan(const char *dir)
 	if (!loan.writable || kernel_is_first_release(&loan.found))
 		return 0;
 	loan.holder = control_open(dir);
-	if (loan.holder >= 0 && control_write_to(loan.holder, dir, "hold\n")) {
-		close(loan.holder);
-		loan.holder = -1;
-	}
-	return 0;
+	return loan.holder < 0 ? -1 : control_write_to(loan.holder, dir, "hold\n");
 }
 
 void rules_return(void)
