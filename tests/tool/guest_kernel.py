@@ -253,8 +253,9 @@ def test_hostile_task_names():
 
 def test_vmlinux_gives_file_and_line():
     vmlinux = ROOT / "build/obj" / os.environ["TARGET"] / "vmlinux"
-    if "\nCONFIG_DEBUG_INFO=y" not in vmlinux.with_name(".config").read_text():
-        raise Skip("this kernel has no debug information")
+    if not vmlinux.exists() or "\nCONFIG_DEBUG_INFO=y" not in \
+            vmlinux.with_name(".config").read_text():
+        raise Skip("this kernel's debug information is not at hand")
     start_with()
     [line] = table(codetag("-e", "timer", "-k", vmlinux, "func",
                            "hrtimer_wakeup", "--", "sleep", "0.05"))
