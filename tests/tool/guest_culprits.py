@@ -148,9 +148,9 @@ def slow_ext4():
 
     # Our own kernels have these built in.
     shell("[ -b /dev/ram0 ] || modprobe -a brd dm-delay ext4")
-    shell("mkfs.ext4 -q -F -J size=1 -b 1024 /dev/ram0 8M")
+    shell("mkfs.ext4 -q -F -b 4096 /dev/ram0 16M")
     shell("dmsetup create slow --noudevsync --table "
-          "'0 16384 delay /dev/ram0 0 0 /dev/ram0 0 100' && dmsetup mknodes")
+          "'0 32768 delay /dev/ram0 0 0 /dev/ram0 0 100' && dmsetup mknodes")
     try:
         shell("mkdir disk && mount /dev/mapper/slow disk")
         yield
@@ -173,9 +173,11 @@ def test_slow_fsync():
 def test_probe_lasts_for_one_run():
     CONTROL.write_text("defaults; reset")
     before = CONTROL.read_text()
-    equal([(line["count"], line["callsite"]) for line in table(codetag(
-        "--probe", "ksys_syn?", "kind", "call", "--", "sh", "-c", "sync; sync"
-    ))], [("2", "ksys_sync")])
+    [line] = table(codetag("--probe", "version_proc_sho?", "kind", "call",
+                           "--", "sh", "-c",
+                           "cat /proc/version /proc/version >/dev/null"))
+    equal((line["count"], line["callsite"].split()[-1]),
+          ("2", "version_proc_show"))
     equal(CONTROL.read_text(), before)
     codetag("probe", "ksys_sync")
     contains(codetag("rules"), "probe ksys_sync")

@@ -155,6 +155,15 @@ def test_corrupt_snapshot_is_named_and_passed_over():
         equal(json.loads(done.stdout)["rows"][0]["total_ns"], expected)
 
 
+def test_recording_of_the_first_release():
+    """Its codetag made the recording in a guest, and then the CSV from it."""
+    folder = Path(__file__).with_name("released")
+    _, *expected = (folder / "1.0.csv").read_text().splitlines()
+    lines = codetag("export", "-fcsv", "-i", folder / "1.0.rec").splitlines()
+    assert len(lines) > 10
+    equal([line.rsplit(",", 3)[0] for line in lines], expected)
+
+
 def test_joined_recordings():
     data = sample()
     equal(json.loads(codetag(*reading(data + data)))["interval_ns"],

@@ -104,6 +104,14 @@ def test_new_actions():
     refused(["probe", "f", "kind", "call"], "no selector")
 
 
+def test_rule_for_code_that_the_kernel_lacks_gets_a_warning():
+    option = kernel()
+    for selector in ("module xfz", "kind sleep func vfs_fsnyc"):
+        contains(run("off", *selector.split(), option).stderr, "no site")
+    for selector in ("module xfs", "kind sleep func vfs_fsync"):
+        codetag("off", *selector.split(), option)
+
+
 def test_rules_lists_who_holds_what():
     option = kernel()
     contains(codetag("rules", option), "No rules")
