@@ -376,3 +376,9 @@ def test_longest_outliers_tell_their_causes():
         with browsing("page.html") as page:
             equal(page.each("#outliers strong")[0], "5 s span")
             contains(page.one("#outliers li"), "slept for 4 s")
+
+
+def test_a_command_covers_the_whole_machine():
+    codetag("html", proc(busy_machine()), "-o", "page.html", "--", "true")
+    with browsing("page.html") as page:
+        contains(page.one("#window"), "whole machine")

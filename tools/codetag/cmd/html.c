@@ -196,6 +196,7 @@ static void put_heading(const struct page *page, struct json_object *object)
 	put_number(object, "start_unix_ns", page->start_unix_ns);
 	put_number(object, "snapshots", page->source.nr_snapshots);
 	put_number(object, "hide_idle", page->hide_idle);
+	put_number(object, "around_command", page->view.snap->around_command);
 	print_losses(text, page->view.snap);
 	if (page->source.exit_status == EXIT_DAMAGED)
 		fputs("# Part of the recording was damaged, and is left out.\n", text);

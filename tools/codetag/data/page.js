@@ -126,7 +126,8 @@ data.rows.forEach((row, index) => {
 });
 $('window').textContent = data.interval_ns === undefined ?
   `Since boot or reset, up to ${clock(data.start_unix_ns)}.` :
-  `${duration(data.interval_ns)} from ${clock(data.start_unix_ns)}, in ${data.snapshots} snapshots.`;
+  `${duration(data.interval_ns)} from ${clock(data.start_unix_ns)}, in ${data.snapshots} snapshots.` +
+  (data.around_command ? ' This is the whole machine, not the command alone.' : '');
 $('remarks').textContent = data.remarks.replace(/^# /gm, '') + pendingRemark();
 
 setUpRows({
