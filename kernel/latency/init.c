@@ -27,7 +27,7 @@
 
 static int __init kinds_init(void)
 {
-#define TSTAT_KIND(name)	tstat_kind_register(&tstat_##name##_kind);
+#define TSTAT_KIND(name)	tstat_kind_register(&tstat_##name##_kind)
 #include "sources/list.h"
 #undef TSTAT_KIND
 	tstat_blame_register(tstat_blame_probes);
@@ -91,7 +91,24 @@ static int __init start(enum tstat_phase phase)
 	return 0;
 }
 
-TSTAT_LIFECYCLE(start, stop);
+static int early_error __initdata;
+
+#if TSTAT_PATCHED_KERNEL
+/* Called from start_kernel(). */
+void __init code_tag_time_stats_init(void)
+{
+	early_error = start(TSTAT_EARLY);
+}
+#endif
+
+static int __init latency_stats_init(void)
+{
+	if (!TSTAT_PATCHED_KERNEL)
+		early_error = start(TSTAT_EARLY);
+	return early_error ?: start(TSTAT_LATE);
+}
+tstat_late_entry(latency_stats_init);
+module_exit(stop);
 
 MODULE_DESCRIPTION("Latency statistics by callsite");
 MODULE_LICENSE("GPL");

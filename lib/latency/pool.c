@@ -283,8 +283,9 @@ int latency_pool_start(struct latency_pool *pool)
 			return 0;
 		/* Objects of different CPUs must not share a cache line. */
 		pool->size = L1_CACHE_ALIGN(pool->size);
-		pool->cache = kmem_cache_create(pool->name, pool->size, 0, SLAB_HWCACHE_ALIGN,
-						NULL);
+		/* Unmerged, so that it shows in slabinfo, and a leak shows when it goes. */
+		pool->cache = kmem_cache_create(pool->name, pool->size, 0,
+						SLAB_HWCACHE_ALIGN | SLAB_NO_MERGE, NULL);
 		if (!pool->cache)
 			return -ENOMEM;
 		pool->ring = kcalloc(pool->depth, sizeof(*pool->ring), GFP_KERNEL);

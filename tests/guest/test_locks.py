@@ -29,15 +29,16 @@ class Locks(culprits.Case):
         """Returns how long each waiter took."""
         apart = type == 'spinlock' or type.startswith('rwlock')
         threads = [Thread(stalls.take, LOCK_TYPES.index(type), comm=b'waiter',
-                          cpu=0 if apart else None) for _ in range(waiters)]
+                          cpu=cpu if apart else None)
+                   for cpu in range(waiters)]
         time.sleep(0.05)
         guest.in_thread(stalls.hold, LOCK_TYPES.index(RIVALS.get(type, type)),
                         hold_ns, waiters, comm=b'holder',
-                        cpu=1 if apart else None)
+                        cpu=waiters if apart else None)
         return [thread.result() for thread in threads]
 
-    def check(self, type, blame):
-        took, = self.contend(type, 200 * MS)
+    def check(self, type, blame, waiters=1):
+        took = max(self.contend(type, 200 * MS, waiters))
         row = only(rows(kind='lock'), type=type, module='test_stalls')
         self.assertRegex(row.site, r'^(with_lock|percpu_down_read)[\w.]*\+0x')
         self.assertFields(row, count=1, worst_comm='waiter')
@@ -50,11 +51,16 @@ class Locks(culprits.Case):
             self.check(type, 'task:holder')
 
     @noisy
-    def test_each_spinning_type(self):
-        self.need('QUEUED_SPINLOCKS', cpus=2, without=['DEBUG_SPINLOCK'])
-        # As a guest, such a kernel's spinlocks go round the tracepoints.
-        for type in LOCK_TYPES[7 + ('PARAVIRT' in guest.config()):]:
+    def test_rwlocks(self):
+        self.need('QUEUED_RWLOCKS', cpus=2)
+        for type in 'rwlock-read', 'rwlock-write':
             self.check(type, 'unknown')
+
+    @noisy
+    def test_spinlock(self):
+        """Only the second waiter queues, and passes the tracepoints."""
+        self.need('QUEUED_SPINLOCKS', cpus=3, without=['PARAVIRT'])
+        self.check('spinlock', 'unknown', waiters=2)
 
     def test_queue_blames_the_holder_at_its_head(self):
         for type in 'mutex', 'rwsem-write':
@@ -65,7 +71,8 @@ class Locks(culprits.Case):
     def test_against_the_tracepoints(self):
         ftrace.enable(self, 'lock/contention_end', 'comm == "waiter"')
         ftrace.enable(self, 'lock/contention_begin', 'comm == "waiter"')
-        took = [ns for _ in range(3) for ns in self.contend('mutex', 90 * MS, 2)]
+        took = [ns for _ in range(3)
+                for ns in self.contend('mutex', 90 * MS, 2)]
         locks = [event.split()[0] for event in ftrace.events('contention_end')]
         row = only(rows(kind='lock', type='mutex'))
         self.assertEqual(row.count, 6)

@@ -73,8 +73,9 @@ class Module(guest.Case):
     def test_hang_that_began_before_the_load(self):
         self.addCleanup(waits.stop_all)
         framework.unload()
-        holder, stuck, waiting = (waits.start(0, 0, 0, 0, text=scene) for scene
-                                  in ('hold_locks', 'take_mutex', 'plain_wait'))
+        holder, stuck, waiting = (
+            waits.start(0, 0, 0, 0, text=scene)
+            for scene in ('hold_locks', 'take_mutex', 'plain_wait'))
         time.sleep(0.3)
         framework.load()
         self.assertFields(only(pending(), pid=stuck), approx=1, lock='mutex',
@@ -88,7 +89,8 @@ class Module(guest.Case):
         self.assertRegex(self.refused('rules="kind sleep on; enabel"'),
                          "^latency_stats: not loaded: at 'enabel'")
         self.set_file('/proc/sys/kernel/ftrace_enabled', 0)
-        self.assertRegex(self.refused(), '^latency_stats: not loaded: .*ftrace')
+        self.assertRegex(self.refused(),
+                         '^latency_stats: not loaded: .*ftrace')
 
     def test_20000_threads_and_their_end_leak_nothing(self):
         tasks = 500 if 'KASAN' in guest.config() else 20_000

@@ -136,8 +136,9 @@ class Symbols(waiters.Case):
 
     def test_by_the_innermost_frame(self):
         control('kind sleep func doze_kill* on')
-        self.assertEqual({name: row.count for name, row in self.doze().items()},
-                         {'doze_killably[test_waits]': 3})
+        self.assertEqual(
+            {name: row.count for name, row in self.doze().items()},
+            {'doze_killably[test_waits]': 3})
 
     def test_by_any_frame_and_its_module(self):
         control('kind sleep func waiter_main module test-waits on')

@@ -95,7 +95,8 @@ class Throttled(culprits.Case):
         time.sleep(0.3)
         control('reset')
         before = throttled_ns('/pod')
-        os.write(writer, b'%20d' % (time.monotonic_ns() + 3 * SECOND) * threads)
+        end = time.monotonic_ns() + 3 * SECOND
+        os.write(writer, b'%20d' % end * threads)
         for pid in pids:
             os.waitpid(pid, 0)
         theirs = throttled_ns('/pod') - before

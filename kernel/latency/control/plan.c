@@ -87,7 +87,8 @@ static bool drop_rules(struct tstat_rules *rules, const struct tstat_rule *comma
 static int refuse_one_more(struct plan *plan, const struct tstat_rule *rule, const char *what,
 			   int limit, const char *cure)
 {
-	tstat_printf(plan->error, "too many %s: expected at most the limit of %d, so %s one before '",
+	tstat_printf(plan->error,
+		     "too many %s: expected at most the limit of %d, so %s one before '",
 		     what, limit, cure);
 	tstat_put_rule(plan->error, rule);
 	tstat_puts(plan->error, "'");

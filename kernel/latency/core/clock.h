@@ -20,8 +20,9 @@ static __always_inline bool tstat_on_sched_clock(void)
 static __always_inline u64 __tstat_now(void)
 {
 	if (tstat_on_sched_clock())
+		/* It changes only to begin an era, and then either value will do. */
 		return tstat_sched_clock() + data_race(tstat_sched_offset);
-	return ktime_get_mono_fast_ns() + data_race(tstat_mono_offset);
+	return ktime_get_mono_fast_ns() + tstat_mono_offset;
 }
 
 /* A stamp: nanoseconds from an arbitrary origin, the same on all CPUs, never 0. */

@@ -69,13 +69,14 @@ static __always_inline struct tstat_event tstat_event_since(u64 start, unsigned 
 	};
 }
 
-/* Empty if there is no task. Without the task's lock, a rename may show half done. */
+/* Empty if there is no task. */
 static __always_inline void tstat_copy_comm(char comm[TASK_COMM_LEN],
 					    const struct task_struct *task)
 {
 	comm[0] = '\0';
 	if (!task)
 		return;
+	/* Without the task's lock, a rename may show half done. */
 	data_race(memcpy(comm, task->comm, TASK_COMM_LEN));
 	comm[TASK_COMM_LEN - 1] = '\0';
 }

@@ -78,24 +78,33 @@ static __always_inline unsigned long identify(const struct tstat_kind *kind, uns
 
 static __always_inline struct tstat_node __rcu **chain_of(const struct lookup *lookup)
 {
-	unsigned long hash = lookup->identity, i;
+	unsigned long hash = lookup->identity, i = lookup->len;
 
-	for (i = lookup->len; i; i--)
-		hash = hash * 9 + lookup->key[i - 1];
+	/* In pairs, here and below, to halve what the loop itself costs. */
+	if (i % 2)
+		hash += lookup->key[--i];
+	for (; i; i -= 2)
+		hash = (hash * 5 + lookup->key[i - 1]) * 9 + lookup->key[i - 2];
 	return &chains[hash_long(hash, CHAIN_BITS)];
+}
+
+static __always_inline bool differs(const struct entry *entry, const struct lookup *lookup,
+				    unsigned long i)
+{
+	/* An address that is being zeroed matches or not, and either is right. */
+	return unlikely(data_race(entry->key.frames[i]) != lookup->key[i]);
 }
 
 static __always_inline bool matches(const struct tstat_node *node, const void *arg)
 {
 	const struct entry *entry = to_entry(node);
 	const struct lookup *lookup = arg;
-	unsigned long i;
+	unsigned long i = lookup->len;
 
-	if (entry->identity != lookup->identity)
+	if (entry->identity != lookup->identity || (i % 2 && differs(entry, lookup, --i)))
 		return false;
-	/* An address that is being zeroed matches or not, and either is right. */
-	for (i = lookup->len; i; i--)
-		if (unlikely(data_race(entry->key.frames[i - 1]) != lookup->key[i - 1]))
+	for (; i; i -= 2)
+		if (differs(entry, lookup, i - 1) || differs(entry, lookup, i - 2))
 			return false;
 	return true;
 }

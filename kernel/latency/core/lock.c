@@ -3,6 +3,7 @@
 
 #include "lock.h"
 
+/* Guards all that the record path does not touch; see lock.h. */
 DEFINE_MUTEX(tstat_mutex);
 
 /* Ordered, so that a crowd of readers takes one worker, and each its turn. */

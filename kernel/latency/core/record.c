@@ -70,7 +70,8 @@ static noinline bool add_unusual(struct code_tag_row *row, struct latency_tally 
 {
 	struct latency_hist *beaten = NULL;
 
-	if (event->ns > SUSPECT_NS && !event->given && !tstat_clock_vouches(event->end - event->ns)) {
+	if (event->ns > SUSPECT_NS && !event->given &&
+	    !tstat_clock_vouches(event->end - event->ns)) {
 		tstat_count(TSTAT_LOST_CLOCK);
 		return false;
 	}

@@ -54,7 +54,8 @@ void tstat_row_describe(const struct code_tag_row *row, struct tstat_callsite *c
 	if (tstat_row_is_keyed(row))
 		tstat_keyed_describe(row, callsite, scratch);
 	else
-		tstat_site_describe(container_of(row, struct code_tag_site, row), callsite, scratch);
+		tstat_site_describe(container_of(row, struct code_tag_site, row), callsite,
+				    scratch);
 }
 
 /* No event may have been let into the row for a grace period. */

@@ -46,7 +46,7 @@ static unsigned long without_offset(unsigned long address)
 void tstat_stack_to_key(struct tstat_stack *stack)
 {
 	unsigned long via = tstat_stack_drop_scheduler(stack);
-	unsigned int i = min(stack->len, (unsigned int)TSTAT_STACK_SHOWN);
+	unsigned int i = min_t(unsigned int, stack->len, TSTAT_STACK_SHOWN);
 
 	for (stack->len = i + 1; i; i--)
 		stack->frames[i] = without_offset(stack->frames[i - 1]);

@@ -16,36 +16,14 @@ enum tstat_phase {
 #define TSTAT_PATCHED_KERNEL	0
 #define TSTAT_PROC_FLAGS	0
 
-/* @start(phase) undoes all phases if it fails. */
-#define TSTAT_LIFECYCLE(start, stop)						\
-	static int __init tstat_module_init(void)				\
-	{									\
-		return start(TSTAT_EARLY) ?: start(TSTAT_LATE);			\
-	}									\
-	static void __exit tstat_module_exit(void)				\
-	{									\
-		stop();								\
-	}									\
-	module_init(tstat_module_init);						\
-	module_exit(tstat_module_exit)
-
+#define tstat_late_entry(fn)	module_init(fn)
 #define tstat_is_own_code(address)	within_module(address, THIS_MODULE)
 #else
 #define TSTAT_BUILD_NAME	"builtin"
 #define TSTAT_PATCHED_KERNEL	1
 #define TSTAT_PROC_FLAGS	PROC_ENTRY_PERMANENT
 
-#define TSTAT_LIFECYCLE(start, stop)						\
-	static int tstat_early_error __initdata;				\
-	void __init code_tag_time_stats_init(void)				\
-	{									\
-		tstat_early_error = start(TSTAT_EARLY);				\
-	}									\
-	static int __init tstat_late_init(void)					\
-	{									\
-		return tstat_early_error ?: start(TSTAT_LATE);			\
-	}									\
-	late_initcall_sync(tstat_late_init)
+#define tstat_late_entry(fn)	late_initcall_sync(fn)
 #endif
 
 /* What a kind needs: NULL if this build has Kconfig option @option, or else its name. */

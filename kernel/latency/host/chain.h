@@ -24,7 +24,7 @@ typedef bool tstat_match_fn(const struct tstat_node *node, const void *key);
 
 /* Steps through a list that tstat_chain_remove() made. The body may free @node. */
 #define for_each_removed_node(node, removed)	\
-	while ((node = removed) && (removed = node->next_removed, true))
+	for (; (node = (removed)) && ((removed) = node->next_removed, true); )
 
 static __always_inline struct tstat_node *tstat_chain_find(struct tstat_node __rcu **head,
 							   tstat_match_fn *match, const void *key)

@@ -9,6 +9,10 @@
 #include <linux/hrtimer.h>
 #include <linux/version.h>
 
+#ifdef TSTAT_HAVE_TIMER_BASES_HEADER
+#include <linux/hrtimer_bases.h>
+#endif
+
 /* Only 6.1, 6.12 and 7.3 are tested. Where a change falls between them is a best guess. */
 #define LINUX_BEFORE(major, minor)	\
 	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < (major) * 256 + (minor))
@@ -22,7 +26,7 @@
 #if LINUX_BEFORE(6, 12)
 #define tstat_kvrealloc(old, old_size, size, gfp)	kvrealloc(old, old_size, size, gfp)
 #else
-#define tstat_kvrealloc(old, old_size, size, gfp)	kvrealloc(old, size, gfp)
+#define tstat_kvrealloc(old, old_size, size, gfp)	((void)(old_size), kvrealloc(old, size, gfp))
 #endif
 
 #if LINUX_BEFORE(6, 13)

@@ -5,8 +5,12 @@
 
 #include "orc.h"
 
-#define NR_SETS		2048
-#define NR_WAYS		4
+#define NR_STEPS	16384
+#define MAX_SEARCH	16
+/* Added to the size of all but the usual step, which then fails the check of the bounds. */
+#define UNUSUAL		0x8000
+
+static_assert(THREAD_SIZE <= UNUSUAL);
 
 enum way_up {
 	BY_SP,		/* the frame ends @size above the stack pointer */
@@ -17,9 +21,9 @@ enum way_up {
 };
 
 /**
- * union step - how to get from a return address to the next; one word, so never torn
+ * union step - how to get from a return address to the next
  * @address: the low half, which tells all kernel text apart
- * @size: in bytes
+ * @size: in bytes, and UNUSUAL unless it is BY_SP
  * @saved_bp: the word that holds the caller's frame pointer, from the frame's end; or 0
  * @way_up: an enum way_up
  * @word: all of it
@@ -34,7 +38,8 @@ union step {
 	u64 word;
 };
 
-static u64 steps[NR_SETS][NR_WAYS] __cacheline_aligned;
+/* A step is written whole, and then stays for as long as its code does. */
+static union step steps[NR_STEPS + MAX_SEARCH] __cacheline_aligned;
 
 /* A make-believe stack whose words hold their own index, to show what a step reads. */
 static unsigned long ruler[1024] __ro_after_init;
@@ -86,31 +91,21 @@ static union step measure(unsigned long ip)
 	return step;
 }
 
-static __always_inline u64 *set_of(unsigned long ip)
+static noinline const union step *find_or_measure(unsigned long ip, union step *room)
 {
-	return steps[ip % NR_SETS];
-}
+	union step *first = &steps[ip % NR_STEPS], *step;
 
-static noinline u64 find_or_measure(unsigned long ip)
-{
-	u64 *set = set_of(ip);
-	unsigned int way;
-	union step step;
+	for (step = first; step < first + MAX_SEARCH; step++)
+		if (READ_ONCE(step->address) == (u32)ip && (u32)ip)
+			return step;
 
-	for (way = 0; way < NR_WAYS; way++) {
-		step.word = READ_ONCE(set[way]);
-		if (step.word && step.address == (u32)ip)
-			return step.word;
-	}
-
-	step = measure(ip);
-	if (!step.address)
-		return step.word;
-	/* A race here costs only another measurement. */
-	for (way = 0; way < NR_WAYS && READ_ONCE(set[way]); way++)
-		;
-	WRITE_ONCE(set[way < NR_WAYS ? way : (ip / NR_SETS + jiffies) % NR_WAYS], step.word);
-	return step.word;
+	*room = measure(ip);
+	if (room->way_up != BY_SP)
+		room->size += UNUSUAL;
+	for (step = first; room->address && step < first + MAX_SEARCH; step++)
+		if (!cmpxchg64(&step->word, 0, room->word))
+			break;
+	return room;
 }
 
 static __always_inline unsigned long read_word(unsigned long address, long index)
@@ -118,73 +113,96 @@ static __always_inline unsigned long read_word(unsigned long address, long index
 	return READ_ONCE_NOCHECK(((unsigned long *)address)[index]);
 }
 
-static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth,
-				   const struct tstat_frame *from, unsigned long top,
-				   const struct llist_node *hooks)
+/* Follows the usual steps that are known, which takes few registers and no call. */
+static __always_inline unsigned long *follow_plain(unsigned long *frame, const unsigned long *end,
+						   struct tstat_frame *at, unsigned long top,
+						   const union step *step)
 {
-	unsigned long *frame = stack->frames, *end = frame + depth;
-	unsigned long ip = from->ip, sp = from->sp, bp = from->bp;
-	union step step;
+	unsigned long ip, sp = at->sp + step->size % UNUSUAL, bp = at->bp;
 
-	*frame++ = ip;
-	while (frame < end) {
-		step.word = READ_ONCE(*set_of(ip));
-		if (unlikely(step.address != (u32)ip))
-			step.word = find_or_measure(ip);
-
-		if (unlikely(step.way_up != BY_SP)) {
-			struct pt_regs *regs = (void *)sp + step.size;
-
-			if (step.way_up == BY_BP && bp >= sp && bp < top) {
-				sp = bp;
-			} else if (step.way_up == BY_REGS && (unsigned long)(regs + 1) <= top) {
-				if (read_word((unsigned long)&regs->cs, 0) & SEGMENT_RPL_MASK)
-					break;
-				/* An exception: what it interrupted is no return address. */
-				*frame = READ_ONCE_NOCHECK(regs->ip);
-				ip = *frame++ + 1;
-				bp = READ_ONCE_NOCHECK(regs->bp);
-				sp = READ_ONCE_NOCHECK(regs->sp);
-				if (sp < (unsigned long)regs || sp >= top)
-					return false;
-				continue;
-			} else if (step.way_up == NO_CALLER) {
-				break;
-			} else {
-				return false;
-			}
-		}
-
-		sp += step.size;
-		if (unlikely(sp > top))
-			return false;
-		if (step.saved_bp)
-			bp = read_word(sp, step.saved_bp);
-		ip = tstat_unhook(&hooks, sp - sizeof(long), read_word(sp, -1));
+	while (sp <= top) {
+		at->sp = sp;
+		if (step->saved_bp)
+			bp = read_word(sp, step->saved_bp);
+		ip = tstat_unhook(&at->hooks, sp - sizeof(long), read_word(sp, -1));
 		*frame++ = ip;
+		step = &steps[ip % NR_STEPS];
+		if (frame == end || step->address != (u32)ip)
+			break;
+		sp += step->size;
+	}
+	at->bp = bp;
+	return frame;
+}
+
+static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth,
+				   struct tstat_frame at, unsigned long top)
+{
+	unsigned long *frame = stack->frames, *end = frame + depth, *next;
+	const union step *step;
+	struct pt_regs *regs;
+	union step room;
+
+	*frame++ = at.ip;
+	while (frame < end) {
+		step = &steps[at.ip % NR_STEPS];
+		if (unlikely(step->address != (u32)at.ip || !step->size))
+			step = find_or_measure(at.ip, &room);
+
+		if (step->way_up == BY_REGS) {
+			regs = (void *)at.sp + step->size - UNUSUAL;
+			if ((unsigned long)(regs + 1) > top)
+				return false;
+			if (read_word((unsigned long)&regs->cs, 0) & SEGMENT_RPL_MASK)
+				break;
+			/* An exception: what it interrupted is no return address. */
+			*frame = READ_ONCE_NOCHECK(regs->ip);
+			at.ip = *frame++ + 1;
+			at.bp = READ_ONCE_NOCHECK(regs->bp);
+			at.sp = READ_ONCE_NOCHECK(regs->sp);
+			if (at.sp < (unsigned long)regs || at.sp >= top)
+				return false;
+			continue;
+		}
+		if (step->way_up == NO_CALLER)
+			break;
+		if (step->way_up == BY_BP && at.bp >= at.sp && at.bp < top)
+			at.sp = at.bp;
+		else if (step->way_up != BY_SP)
+			return false;
+
+		next = follow_plain(frame, end, &at, top, step);
+		if (next == frame)
+			return false;
+		frame = next;
+		at.ip = frame[-1];
 	}
 	stack->len = frame - stack->frames;
 	return true;
+}
+
+static noinline bool follow_hooked(struct tstat_stack *stack, unsigned int depth,
+				   const struct tstat_frame *from, unsigned long top)
+{
+	return follow(stack, depth, *from, top);
 }
 
 bool tstat_orc_follow(struct tstat_stack *stack, unsigned int depth,
 		      const struct tstat_frame *from, unsigned long top)
 {
 	/* Compiled twice, so that only a task inside a probed function pays for that. */
-	return unlikely(from->hooks) ? follow(stack, depth, from, top, from->hooks) :
-				       follow(stack, depth, from, top, NULL);
+	if (unlikely(from->hooks))
+		return follow_hooked(stack, depth, from, top);
+	return follow(stack, depth, (struct tstat_frame){ from->ip, from->sp, from->bp }, top);
 }
 
 void tstat_walk_forget(struct module *mod)
 {
-	u64 *word;
+	union step *step;
 
-	for (word = steps[0]; word < steps[0] + NR_SETS * NR_WAYS; word++) {
-		union step step = { .word = READ_ONCE(*word) };
-
-		if (within_module((s32)step.address, mod))
-			WRITE_ONCE(*word, 0);
-	}
+	for (step = steps; step < steps + ARRAY_SIZE(steps); step++)
+		if (within_module((s32)READ_ONCE(step->address), mod))
+			WRITE_ONCE(step->word, 0);
 }
 
 size_t tstat_walk_static_size(void)

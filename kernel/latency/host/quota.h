@@ -6,9 +6,9 @@
 #include <linux/types.h>
 
 /* Called with the queue's runqueue locked. @queue is a sched_entity's my_q. */
-typedef void tstat_quota_fn(const void *queue, bool throttled);
+typedef void (*tstat_quota_fn)(const void *queue, bool throttled);
 
-int tstat_quota_watch(tstat_quota_fn *fn);
+int tstat_quota_watch(tstat_quota_fn fn);
 /* Calls may go on for a grace period. */
 void tstat_quota_unwatch(void);
 

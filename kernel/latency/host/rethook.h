@@ -28,7 +28,7 @@ static __always_inline unsigned long tstat_unhook(const struct llist_node **hook
 	return address;
 }
 #else
-#define tstat_hooks_of(task)	NULL
+static inline const struct llist_node *tstat_hooks_of(struct task_struct *task) { return NULL; }
 
 static inline unsigned long tstat_unhook(const struct llist_node **hooks, unsigned long slot,
 					 unsigned long address)

@@ -142,8 +142,9 @@ static bool follow_sleeper(struct tstat_stack *stack, struct task_struct *task)
 	stack->frames[len++] = READ_ONCE_NOCHECK(top->ret_addr);
 	while (frame > floor && frame <= end - 2 * sizeof(long) && !(frame % sizeof(long)) &&
 	       len < TSTAT_STACK_DEPTH) {
-		stack->frames[len++] = tstat_unhook(&hooks, frame + sizeof(long),
-				READ_ONCE_NOCHECK(((unsigned long *)frame)[1]));
+		unsigned long address = READ_ONCE_NOCHECK(((unsigned long *)frame)[1]);
+
+		stack->frames[len++] = tstat_unhook(&hooks, frame + sizeof(long), address);
 		floor = frame;
 		frame = READ_ONCE_NOCHECK(((unsigned long *)frame)[0]);
 	}
@@ -152,11 +153,11 @@ static bool follow_sleeper(struct tstat_stack *stack, struct task_struct *task)
 	return len == TSTAT_STACK_DEPTH || !frame || frame == end + 1;
 }
 
-#define follow_current(stack, depth)	false
+static bool follow_current(struct tstat_stack *stack, unsigned int depth) { return false; }
 #endif
 #else
-#define follow_sleeper(stack, task)	false
-#define follow_current(stack, depth)	false
+static bool follow_sleeper(struct tstat_stack *stack, struct task_struct *task) { return false; }
+static bool follow_current(struct tstat_stack *stack, unsigned int depth) { return false; }
 #endif
 
 static noinline void verify(const struct tstat_stack *stack, struct task_struct *task)
@@ -168,7 +169,7 @@ static noinline void verify(const struct tstat_stack *stack, struct task_struct 
 		  memcmp(truth.frames, stack->frames, truth.len * sizeof(*truth.frames)),
 		  "latency_stats: took %u frames of task %d, and the unwinder %u\n", stack->len,
 		  task->pid, truth.len);
-	data_race(walks_verified++);
+	WRITE_ONCE(walks_verified, READ_ONCE(walks_verified) + 1);
 }
 
 void tstat_walk_sleeper(struct tstat_stack *stack, struct task_struct *task)

@@ -180,9 +180,11 @@ static void free_capture(struct tstat_request *request)
 	kvfree(capture);
 }
 
+/* Takes an error too. */
 void tstat_capture_put(struct tstat_capture *capture)
 {
-	tstat_request_put(&capture->request);
+	if (!IS_ERR(capture))
+		tstat_request_put(&capture->request);
 }
 
 /* Returns -ENOMEM, or -EINTR if the caller is being killed. */
@@ -214,10 +216,10 @@ struct tstat_capture *tstat_capture(enum tstat_content content, gfp_t gfp)
 
 void *tstat_items_sort(const struct tstat_items *items, gfp_t gfp, cmp_func_t compare)
 {
-	struct tstat_item **array = kvmalloc_array(items->count, sizeof(*array), gfp | __GFP_NOWARN);
-	struct tstat_item *item;
+	struct tstat_item **array, *item;
 	size_t i = 0;
 
+	array = kvmalloc_array(items->count, sizeof(*array), gfp | __GFP_NOWARN);
 	if (!array)
 		return NULL;
 	for (item = items->first; item; item = item->next)

@@ -90,7 +90,7 @@ void tstat_capture_put(struct tstat_capture *capture);
 /* Returns a sorted array for kvfree(), or NULL if memory ran out. */
 void *tstat_items_sort(const struct tstat_items *items, gfp_t gfp, cmp_func_t compare);
 
-DEFINE_FREE(tstat_capture, struct tstat_capture *, if (!IS_ERR_OR_NULL(_T)) tstat_capture_put(_T))
+DEFINE_FREE(tstat_capture, struct tstat_capture *, tstat_capture_put(_T))
 
 static inline const struct tstat_rule *tstat_rule_of(const struct tstat_capture *capture,
 						     u32 settings, enum tstat_setting setting)

@@ -212,7 +212,8 @@ static const struct tstat_tracepoint preempt_tracepoints[] = {
 static struct tstat_probes irq_probes = { .tracepoints = irq_tracepoints };
 static struct tstat_probes preempt_probes = { .tracepoints = preempt_tracepoints };
 
-#define NEEDS	(TSTAT_PATCHED_KERNEL ? TSTAT_NEEDS(CODETAG_TIME_STATS_CRITICAL) :			 "our patches and CONFIG_CODETAG_TIME_STATS_CRITICAL; the module lacks this kind")
+#define NEEDS	(TSTAT_PATCHED_KERNEL ? TSTAT_NEEDS(CODETAG_TIME_STATS_CRITICAL) :	\
+		 "our patches and CONFIG_CODETAG_TIME_STATS_CRITICAL; the module lacks this kind")
 
 struct tstat_kind tstat_irqsoff_kind = {
 	.name = "irqsoff",

@@ -4,7 +4,7 @@
 
 #include "../core/kind.h"
 
-#define TSTAT_KIND(name)	extern struct tstat_kind tstat_##name##_kind;
+#define TSTAT_KIND(name)	extern struct tstat_kind tstat_##name##_kind
 #include "list.h"
 #undef TSTAT_KIND
 

@@ -89,7 +89,7 @@ static void lock_begin(void *unused, void *lock, unsigned int flags)
 	}
 
 	now = __tstat_now();
-	contention->type = type;
+	WRITE_ONCE(contention->type, type);
 	contention->caller = find_caller();
 	WRITE_ONCE(contention->lock, lock);
 	WRITE_ONCE(contention->start, now);

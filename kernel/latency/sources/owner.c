@@ -63,6 +63,7 @@ static enum tstat_lock_type type_of_stack(const struct tstat_stack *stack)
 	return TSTAT_NR_LOCK_TYPES;
 }
 
+#if TSTAT_LOCKS_HAVE_LIST_HEADS && !defined(CONFIG_PREEMPT_RT)
 /* Whether @link lies on the stack of the task that it names, and is on a list. */
 static bool is_waiter(struct list_head *link, struct waiter *copy)
 {
@@ -99,7 +100,6 @@ static struct list_head *find_wait_list(struct task_struct *task)
 	return NULL;
 }
 
-#if TSTAT_LOCKS_HAVE_LIST_HEADS && !defined(CONFIG_PREEMPT_RT)
 static void *find_lock(struct task_struct *task, enum tstat_lock_type type)
 {
 	struct list_head *head = type <= TSTAT_RWSEM_WRITE ? find_wait_list(task) : NULL;
@@ -110,7 +110,7 @@ static void *find_lock(struct task_struct *task, enum tstat_lock_type type)
 				     (void *)container_of(head, struct rw_semaphore, wait_list);
 }
 #else
-#define find_lock(task, type)	((void)find_wait_list, NULL)
+static void *find_lock(struct task_struct *task, enum tstat_lock_type type) { return NULL; }
 #endif
 
 static const void *owner_field(void *lock, enum tstat_lock_type type)
@@ -158,7 +158,7 @@ struct tstat_lock_wait tstat_find_lock_wait(struct task_struct *task,
 		state = tstat_task_find(task);
 		if (state && tstat_stamp_is_current(&tstat_lock_kind,
 						    READ_ONCE(state->contention.start))) {
-			type = data_race(state->contention.type);
+			type = READ_ONCE(state->contention.type);
 			lock = READ_ONCE(state->contention.lock);
 		}
 	}

@@ -66,6 +66,7 @@ static struct queue *claim_queue(const void *key, u64 now)
 	for (step = 0; queues && step < MAX_SEARCH; step++) {
 		struct queue *queue = place_of(queues, key, step);
 		const void *old = READ_ONCE(queue->key);
+		/* Under another runqueue's lock, but a stale one is not being written. */
 		u64 end = data_race(queue->periods[queue->latest].end);
 
 		if (old && (end >= now || now - end < STALE_NS))
@@ -124,7 +125,8 @@ static struct throttling throttling_of(struct task_struct *task, u64 from, u64 t
 			continue;
 		own = (struct throttling){ 0, min(queue->periods[queue->latest].end, to), level };
 		for (i = 0; i < NR_PERIODS; i++)
-			own.ns += tstat_overlap(queue->periods[i].start, queue->periods[i].end, from, to);
+			own.ns += tstat_overlap(queue->periods[i].start, queue->periods[i].end,
+						from, to);
 		if (own.ns > longest.ns)
 			longest = own;
 	}

@@ -42,7 +42,7 @@ static __always_inline void blame_runner(struct tstat_blame *blame, struct task_
 	/* A worker is through with its work by the time that it gives up the CPU. */
 	if (unlikely(task->flags & PF_WQ_WORKER))
 		history = tstat_history_of(tstat_task_find(task));
-	tstat_blame_task(blame, task, history ? data_race(history->work) : 0);
+	tstat_blame_task(blame, task, history ? READ_ONCE(history->work) : 0);
 }
 
 void tstat_note_run(struct task_struct *prev, struct task_struct *next, u64 now)

@@ -17,7 +17,8 @@ static __always_inline void record_sleep(struct tstat_kind *kind, struct tstat_s
 	if (!tstat_stamp_is_current(kind, stay->left) || !tstat_kind_wants(kind, event))
 		return;
 	tstat_walk_sleeper(&stack, event->task);
-	tstat_stay_record(stay, kind, tstat_keyed_row(kind, stack.frames, stack.len), stay->blocked);
+	tstat_stay_record(stay, kind, tstat_keyed_row(kind, stack.frames, stack.len),
+			  stay->blocked);
 }
 
 static void sleep_ended(struct tstat_stay *stay)

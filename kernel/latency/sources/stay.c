@@ -104,6 +104,7 @@ static __always_inline void add_to_history(struct tstat_stay *stay, struct tstat
 					   u64 from)
 {
 	struct tstat_past *past;
+	u64 here;
 
 	tstat_history_begin(history);
 	if (stay->left) {
@@ -117,7 +118,8 @@ static __always_inline void add_to_history(struct tstat_stay *stay, struct tstat
 	past = tstat_pasts_add(&history->runnable, stay->now - stay->ready);
 	past->end = stay->now;
 	past->kind = NULL;
-	if (tstat_blame_runs(&past->blame, stay->event.cpu, from, stay->now) < history->elsewhere.ns &&
+	here = tstat_blame_runs(&past->blame, stay->event.cpu, from, stay->now);
+	if (unlikely(stay->state->queued > stay->ready) && here < history->elsewhere.ns &&
 	    history->elsewhere.end > stay->ready)
 		past->blame = history->elsewhere.blame;
 	past->waker = 0;
@@ -157,8 +159,8 @@ static __always_inline void arrive(struct task_struct *task, u64 now, unsigned l
 	from = max(stay.ready, state->queued);
 	if (unlikely(tstat_quota_may_matter(state, stay.ready)))
 		from = tstat_quota_account(&stay);
-	history = tstat_history_of(state);
-	if (wants_blame() && (history || (history = tstat_history_make(state))))
+	history = wants_blame() ? tstat_history_of(state) ?: tstat_history_make(state) : NULL;
+	if (history)
 		add_to_history(&stay, history, from);
 
 	for (kinds = READ_ONCE(tstat_stay_kinds[type]); kinds; kinds &= kinds - 1)

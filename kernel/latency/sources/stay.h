@@ -50,8 +50,8 @@ static __always_inline enum tstat_stay_type tstat_stay_type(unsigned int state)
 }
 
 /* Fills in the event for the part of a stay that @past, which may be NULL, stands for. */
-static __always_inline struct tstat_event *tstat_stay_event(struct tstat_stay *stay, s64 ns, u64 end,
-							    const struct tstat_past *past)
+static __always_inline struct tstat_event *tstat_stay_event(struct tstat_stay *stay, s64 ns,
+							    u64 end, const struct tstat_past *past)
 {
 	stay->event.ns = ns;
 	stay->event.end = end;

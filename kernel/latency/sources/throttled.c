@@ -27,7 +27,8 @@ static noinline void record_throttling(struct tstat_stay *stay)
 	} else {
 		past = NULL;
 	}
-	tstat_stay_record(stay, kind, tstat_keyed_row_of_word(kind, tstat_class_of(event->task)), past);
+	tstat_stay_record(stay, kind, tstat_keyed_row_of_word(kind, tstat_class_of(event->task)),
+			  past);
 }
 
 static void stay_ended(struct tstat_stay *stay)

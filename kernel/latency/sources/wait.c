@@ -99,6 +99,7 @@ u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_ca
 	wait = is_call ? &state->call->wait : &state->waits[slot];
 	/* Pairs with the release in tstat_begin_wait(). */
 	where = smp_load_acquire(&wait->where);
+	/* A torn copy is thrown away below. */
 	copy = data_race(*wait);
 	if (!where || (is_call ? !tstat_is_in_wait_call(task, state->call) :
 				 copy.entry && !is_queued(copy.entry, copy.simple)))
@@ -111,7 +112,7 @@ u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_ca
 	if (TSTAT_PATCHED_KERNEL) {
 		tstat_row_describe(&((struct code_tag_site *)where)->row, callsite, scratch);
 	} else {
-		*callsite = (struct tstat_callsite){ copy.idle ? &tstat_iwait_kind : &tstat_wait_kind };
+		*callsite = (struct tstat_callsite){ tstat_wait_kind_of(copy.idle) };
 		describe_caller(callsite, &where, 1, scratch);
 	}
 	return copy.start;

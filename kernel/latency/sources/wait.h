@@ -11,8 +11,8 @@
 #include <linux/wait.h>
 
 #include "../core/event.h"
-#include "../core/kind.h"
 #include "../core/task.h"
+#include "kinds.h"
 
 /* In wait_queue_entry::flags from the first prepare_to_wait() to finish_wait(). */
 #define TSTAT_WQ_FLAG_TIMED	0x00010000
@@ -31,6 +31,11 @@ bool tstat_has_live_wait(struct tstat_task *state);
 bool tstat_is_in_wait_call(struct task_struct *task, const struct tstat_wait_call *call);
 u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_callsite *callsite,
 		    struct tstat_text *scratch);
+
+static __always_inline struct tstat_kind *tstat_wait_kind_of(bool idle)
+{
+	return idle ? &tstat_iwait_kind : &tstat_wait_kind;
+}
 
 static __always_inline struct code_tag_wait *tstat_slot_of(struct tstat_task *state,
 							   const void *entry)

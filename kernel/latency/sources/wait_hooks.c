@@ -76,16 +76,11 @@ static __always_inline bool is_idle_state(unsigned int state)
 	return state & (TASK_INTERRUPTIBLE | TASK_NOLOAD);
 }
 
-static __always_inline struct tstat_kind *kind_of(bool idle)
-{
-	return idle ? &tstat_iwait_kind : &tstat_wait_kind;
-}
-
 /* @frame is where an outlier's stack starts, or 0 if the task has left the wait's stack. */
 static __always_inline void record(struct code_tag_wait *wait, struct task_struct *task, u64 end,
 				   unsigned long frame)
 {
-	struct tstat_kind *kind = kind_of(wait->idle);
+	struct tstat_kind *kind = tstat_wait_kind_of(wait->idle);
 	unsigned long caller = READ_ONCE(wait->where);
 	struct tstat_event event = {
 		.ns = end - wait->start,
@@ -124,7 +119,8 @@ static __always_inline bool begin(void *entry, unsigned int task_state, unsigned
 	struct tstat_task *state;
 
 	/* The wait functions below use queues too, and are timed by their own callers. */
-	if (!tstat_kind_is_on(kind_of(idle)) || !in_task() || tstat_in_scheduler(caller))
+	if (!tstat_kind_is_on(tstat_wait_kind_of(idle)) || !in_task() ||
+	    tstat_in_scheduler(caller))
 		return false;
 	state = tstat_task_get(current);
 	if (unlikely(!state))
@@ -233,7 +229,7 @@ static void begin_call(const struct tstat_wait_way *way, unsigned long caller,
 	call->state = way->state_arg ? args[way->state_arg] : way->state ?: current->__state;
 	call->wait.idle = is_idle_state(call->state);
 	/* Within a wait on a queue, io_schedule() is only its way to sleep. */
-	if (!tstat_kind_is_on(kind_of(call->wait.idle)) ||
+	if (!tstat_kind_is_on(tstat_wait_kind_of(call->wait.idle)) ||
 	    (!way->state && !way->state_arg && tstat_has_live_wait(state)))
 		return;
 

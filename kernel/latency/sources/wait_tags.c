@@ -84,7 +84,8 @@ EXPORT_SYMBOL(__code_tag_wait_prepare);
 
 void __code_tag_wait_finish(struct wait_queue_entry *entry)
 {
-	struct code_tag_wait *wait = in_task() ? tstat_slot_of(tstat_task_find(current), entry) : NULL;
+	struct tstat_task *state = tstat_task_find(current);
+	struct code_tag_wait *wait = in_task() ? tstat_slot_of(state, entry) : NULL;
 
 	entry->flags &= ~WQ_FLAG_TIMED;
 	if (wait)

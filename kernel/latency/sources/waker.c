@@ -98,7 +98,7 @@ static void work_start(void *unused, struct work_struct *work)
 
 	if (!history)
 		return;
-	history->work = (unsigned long)dereference_symbol_descriptor(work->func) + 1;
+	WRITE_ONCE(history->work, (unsigned long)dereference_symbol_descriptor(work->func) + 1);
 	history->working = true;
 }
 
@@ -135,10 +135,13 @@ static __always_inline const struct tstat_blame *passed_on(const struct tstat_hi
 {
 	const struct tstat_past *past = waker->blocked.of + waker->blocked.count;
 
-	while (past-- > waker->blocked.of && past->end > left)
-		if (tstat_overlap(past->end - past->ns, past->end, left, now) > (now - left) / 2)
-			return tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid ?
-			       &past->blame : NULL;
+	while (past-- > waker->blocked.of && past->end > left) {
+		if (tstat_overlap(past->end - past->ns, past->end, left, now) <= (now - left) / 2)
+			continue;
+		if (tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid)
+			return &past->blame;
+		break;
+	}
 	return NULL;
 }
 

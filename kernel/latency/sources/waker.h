@@ -32,9 +32,10 @@ static __always_inline void tstat_blame_task(struct tstat_blame *blame, struct t
 	blame->pid = task->pid;
 	blame->cgroup = IS_ENABLED(CONFIG_CGROUPS) ? cgroup_id(tstat_cgroup_of(task, U32_MAX)) : 0;
 	blame->name = (union tstat_name){ .words = { work } };
+	if (work)
+		return;
 	/* The rest of the name's buffer ends it, whatever a rename is doing. */
-	if (!work)
-		data_race(memcpy(blame->name.text, task->comm, TASK_COMM_LEN));
+	data_race(memcpy(blame->name.text, task->comm, TASK_COMM_LEN));
 }
 
 #endif /* _LATENCY_SOURCES_WAKER_H */

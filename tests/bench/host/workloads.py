@@ -31,8 +31,8 @@ def archive():
     programs = {GCC, '/usr/bin/as', '/usr/bin/hackbench',
                 vm.output(GCC, '-print-prog-name=cc1').strip()}
     files = set(programs)
-    for program in programs:
-        files |= absolute_paths(vm.output('ldd', program))
+    for path in programs:
+        files |= absolute_paths(vm.output('ldd', path))
     files |= absolute_paths(vm.output(GCC, '-O2', '-M',
                                       SOURCE.relative_to(vm.TOP)))
 

@@ -3,6 +3,7 @@
  * Lets threads pass a turn round a ring, and sleep in one of 128 stacks of equal
  * depth meanwhile. It also has a lock to contend for, and a function to probe.
  */
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
 #include <linux/sched.h>
@@ -22,32 +23,55 @@ static __always_inline int await_turn(struct seat *seat)
 	return err;
 }
 
-#define EIGHT(each)	each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7)
-#define SIXTEEN(each)	EIGHT(each) each(8) each(9) each(10) each(11) each(12) each(13) \
-			each(14) each(15)
+#define DEFINE_INNER(name)							\
+	static noinline int name(struct seat *seat) { return await_turn(seat); }
+#define DEFINE_OUTER(name)							\
+	static noinline int name(struct seat *seat, int inner) { return inners[inner](seat); }
 
-#define DEFINE_INNER(n)								\
-	static noinline int inner_##n(struct seat *seat) { return await_turn(seat); }
-#define INNER(n)	inner_##n,
+DEFINE_INNER(inner_0);
+DEFINE_INNER(inner_1);
+DEFINE_INNER(inner_2);
+DEFINE_INNER(inner_3);
+DEFINE_INNER(inner_4);
+DEFINE_INNER(inner_5);
+DEFINE_INNER(inner_6);
+DEFINE_INNER(inner_7);
+DEFINE_INNER(inner_8);
+DEFINE_INNER(inner_9);
+DEFINE_INNER(inner_a);
+DEFINE_INNER(inner_b);
+DEFINE_INNER(inner_c);
+DEFINE_INNER(inner_d);
+DEFINE_INNER(inner_e);
+DEFINE_INNER(inner_f);
 
-SIXTEEN(DEFINE_INNER)
-static int (*const inners[])(struct seat *seat) = { SIXTEEN(INNER) };
+static int (*const inners[])(struct seat *seat) = {
+	inner_0, inner_1, inner_2, inner_3, inner_4, inner_5, inner_6, inner_7,
+	inner_8, inner_9, inner_a, inner_b, inner_c, inner_d, inner_e, inner_f,
+};
 
-#define DEFINE_OUTER(n)								\
-	static noinline int outer_##n(struct seat *seat, int inner) { return inners[inner](seat); }
-#define OUTER(n)	outer_##n,
+DEFINE_OUTER(outer_0);
+DEFINE_OUTER(outer_1);
+DEFINE_OUTER(outer_2);
+DEFINE_OUTER(outer_3);
+DEFINE_OUTER(outer_4);
+DEFINE_OUTER(outer_5);
+DEFINE_OUTER(outer_6);
+DEFINE_OUTER(outer_7);
 
-EIGHT(DEFINE_OUTER)
-static int (*const outers[])(struct seat *seat, int inner) = { EIGHT(OUTER) };
+static int (*const outers[])(struct seat *seat, int inner) = {
+	outer_0, outer_1, outer_2, outer_3, outer_4, outer_5, outer_6, outer_7,
+};
 
 static noinline int ring_contend(void)
 {
 	static DEFINE_MUTEX(mutex);
 
 	mutex_lock(&mutex);
-	yield();
+	/* The other thread comes meanwhile. */
+	usleep_range(20, 21);
 	mutex_unlock(&mutex);
-	yield();
+	usleep_range(10, 11);
 	return 0;
 }
 

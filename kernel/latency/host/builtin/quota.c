@@ -4,18 +4,18 @@
 
 #include "../quota.h"
 
-static tstat_quota_fn *watcher;
+static tstat_quota_fn watcher;
 
 void code_tag_throttle(struct cfs_rq *queue, bool throttled)
 {
 	/* Pairs with the release below: the watcher's table is there. */
-	tstat_quota_fn *fn = smp_load_acquire(&watcher);
+	tstat_quota_fn fn = smp_load_acquire(&watcher);
 
 	if (fn)
 		fn(queue, throttled);
 }
 
-int tstat_quota_watch(tstat_quota_fn *fn)
+int tstat_quota_watch(tstat_quota_fn fn)
 {
 	/* Pairs with the acquire above. */
 	smp_store_release(&watcher, fn);

@@ -5,7 +5,10 @@
 
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+#if LINUX_VERSION_MAJOR == 6 && LINUX_VERSION_PATCHLEVEL == 1
+/* One of the flags that keep a cache from being merged. */
+#define SLAB_NO_MERGE	SLAB_NOLEAKTRACE
+
 #define local64_try_cmpxchg(counter, old, new)					\
 ({										\
 	s64 __seen = local64_cmpxchg(counter, *(old), new);			\

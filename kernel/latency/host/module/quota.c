@@ -5,7 +5,7 @@
 #include "../hooks.h"
 #include "../quota.h"
 
-static tstat_quota_fn *watcher;
+static tstat_quota_fn watcher;
 static DEFINE_PER_CPU(const void *, candidate);
 
 TSTAT_HOOK(on_unthrottle)
@@ -30,7 +30,7 @@ static struct tstat_hook hooks[] = {
 	TSTAT_HOOK_INIT(on_unthrottle), TSTAT_HOOK_INIT(on_throttle), TSTAT_HOOK_INIT(on_throttled),
 };
 
-int tstat_quota_watch(tstat_quota_fn *fn)
+int tstat_quota_watch(tstat_quota_fn fn)
 {
 	int err;
 

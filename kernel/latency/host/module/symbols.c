@@ -77,7 +77,8 @@ static int add_function(unsigned long address, const char *name, size_t *room)
 		functions = more;
 		*room += 16384;
 	}
-	functions[nr_functions++] = (struct function){ hash_name(name), address - tstat_sched_text };
+	functions[nr_functions].hash = hash_name(name);
+	functions[nr_functions++].offset = address - tstat_sched_text;
 	return 0;
 }
 
@@ -85,6 +86,8 @@ static int add_function(unsigned long address, const char *name, size_t *room)
 static int list_functions(void)
 {
 	unsigned long address = tstat_sched_text, size;
+	/* Little text follows the scheduler's. */
+	unsigned long end = tstat_sched_text + SZ_2M;
 	struct tstat_symbol symbol;
 	size_t room = 0;
 	int err = 0;
@@ -94,7 +97,7 @@ static int list_functions(void)
 		err = add_function(address, symbol.name, &room);
 		cond_resched();
 	}
-	for (address = tstat_sched_text; !err && address < tstat_sched_text + SZ_2M; address += size) {
+	for (address = tstat_sched_text; !err && address < end; address += size) {
 		size = look_up(address, &symbol);
 		if (!size)
 			break;
@@ -127,7 +130,7 @@ static int count_in_vmlinux(const char *name)
 static int count_in_module(const char *module, const char *name)
 {
 	const struct mod_kallsyms *table;
-	const Elf_Sym *symbol;
+	const struct elf64_sym *symbol;
 	struct module *mod;
 	int count = 0;
 
@@ -173,7 +176,7 @@ size_t tstat_find_tags(struct module *mod, struct code_tag_site **first)
 {
 	unsigned long least = ULONG_MAX, most = 0;
 	const struct mod_kallsyms *table;
-	const Elf_Sym *symbol;
+	const struct elf64_sym *symbol;
 
 	if (!mod)
 		return 0;

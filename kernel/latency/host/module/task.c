@@ -46,7 +46,8 @@ void *tstat_storage_make(struct task_struct *task)
 	if (!storage)
 		return NULL;
 	storage->task = task;
-	winner = tstat_chain_add(&tstat_storage_chains[chain_of(task)], &storage->node, matches, task);
+	winner = tstat_chain_add(&tstat_storage_chains[chain_of(task)], &storage->node, matches,
+				 task);
 	if (winner != &storage->node)
 		latency_pool_untake(&pool, storage);
 	return to_storage(winner)->data;
