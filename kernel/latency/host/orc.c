@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 #include <linux/sched/task_stack.h>
+#include <asm/switch_to.h>
 #include <asm/unwind.h>
 
 #include "orc.h"
+#include "rethook.h"
 
 #define NR_STEPS	16384
 #define MAX_SEARCH	16
@@ -36,6 +38,20 @@ union step {
 		u8 way_up;
 	};
 	u64 word;
+};
+
+/**
+ * struct position - where a walk is
+ * @ip: a return address
+ * @sp: the stack pointer once that has been returned to
+ * @bp: the frame pointer then, which a few functions go by
+ * @hooks: as for tstat_unhook()
+ */
+struct position {
+	unsigned long ip;
+	unsigned long sp;
+	unsigned long bp;
+	const struct llist_node *hooks;
 };
 
 /* A step is written whole, and then stays for as long as its code does. */
@@ -96,7 +112,7 @@ static noinline const union step *find_or_measure(unsigned long ip, union step *
 	union step *first = &steps[ip % NR_STEPS], *step;
 
 	for (step = first; step < first + MAX_SEARCH; step++)
-		if (READ_ONCE(step->address) == (u32)ip && (u32)ip)
+		if (READ_ONCE(step->address) == (u32)ip)
 			return step;
 
 	*room = measure(ip);
@@ -113,87 +129,90 @@ static __always_inline unsigned long read_word(unsigned long address, long index
 	return READ_ONCE_NOCHECK(((unsigned long *)address)[index]);
 }
 
-/* Follows the usual steps that are known, which takes few registers and no call. */
-static __always_inline unsigned long *follow_plain(unsigned long *frame, const unsigned long *end,
-						   struct tstat_frame *at, unsigned long top,
-						   const union step *step)
-{
-	unsigned long ip, sp = at->sp + step->size % UNUSUAL, bp = at->bp;
-
-	while (sp <= top) {
-		at->sp = sp;
-		if (step->saved_bp)
-			bp = read_word(sp, step->saved_bp);
-		ip = tstat_unhook(&at->hooks, sp - sizeof(long), read_word(sp, -1));
-		*frame++ = ip;
-		step = &steps[ip % NR_STEPS];
-		if (frame == end || step->address != (u32)ip)
-			break;
-		sp += step->size;
-	}
-	at->bp = bp;
-	return frame;
-}
-
+/* Reads nothing at or above @top. */
 static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth,
-				   struct tstat_frame at, unsigned long top)
+				   struct position at, unsigned long top)
 {
-	unsigned long *frame = stack->frames, *end = frame + depth, *next;
+	unsigned long *frame = stack->frames, *end = frame + depth, sp;
 	const union step *step;
 	struct pt_regs *regs;
 	union step room;
 
-	*frame++ = at.ip;
-	while (frame < end) {
+	for (*frame++ = at.ip; frame != end; *frame++ = at.ip) {
 		step = &steps[at.ip % NR_STEPS];
-		if (unlikely(step->address != (u32)at.ip || !step->size))
+		if (unlikely(step->address != (u32)at.ip))
 			step = find_or_measure(at.ip, &room);
+		sp = at.sp + step->size;
 
-		if (step->way_up == BY_REGS) {
-			regs = (void *)at.sp + step->size - UNUSUAL;
-			if ((unsigned long)(regs + 1) > top)
-				return false;
-			if (read_word((unsigned long)&regs->cs, 0) & SEGMENT_RPL_MASK)
+		if (unlikely(sp > top)) {
+			if (step->way_up == BY_BP && at.bp >= at.sp) {
+				sp = at.bp + step->size - UNUSUAL;
+			} else if (step->way_up == BY_REGS) {
+				regs = (void *)sp - UNUSUAL;
+				if ((unsigned long)(regs + 1) > top)
+					return false;
+				if (read_word((unsigned long)&regs->cs, 0) & SEGMENT_RPL_MASK)
+					break;
+				/* An exception. With 1 added, its address reads like the others. */
+				at.ip = READ_ONCE_NOCHECK(regs->ip) + 1;
+				at.bp = READ_ONCE_NOCHECK(regs->bp);
+				at.sp = READ_ONCE_NOCHECK(regs->sp);
+				if (at.sp < (unsigned long)regs || at.sp >= top)
+					return false;
+				continue;
+			} else if (step->way_up == NO_CALLER) {
 				break;
-			/* An exception: what it interrupted is no return address. */
-			*frame = READ_ONCE_NOCHECK(regs->ip);
-			at.ip = *frame++ + 1;
-			at.bp = READ_ONCE_NOCHECK(regs->bp);
-			at.sp = READ_ONCE_NOCHECK(regs->sp);
-			if (at.sp < (unsigned long)regs || at.sp >= top)
+			}
+			if (sp > top || sp <= at.sp)
 				return false;
-			continue;
 		}
-		if (step->way_up == NO_CALLER)
-			break;
-		if (step->way_up == BY_BP && at.bp >= at.sp && at.bp < top)
-			at.sp = at.bp;
-		else if (step->way_up != BY_SP)
-			return false;
 
-		next = follow_plain(frame, end, &at, top, step);
-		if (next == frame)
-			return false;
-		frame = next;
-		at.ip = frame[-1];
+		at.sp = sp;
+		if (step->saved_bp)
+			at.bp = read_word(sp, step->saved_bp);
+		at.ip = tstat_unhook(&at.hooks, sp - sizeof(long), read_word(sp, -1));
 	}
 	stack->len = frame - stack->frames;
 	return true;
 }
 
-static noinline bool follow_hooked(struct tstat_stack *stack, unsigned int depth,
-				   const struct tstat_frame *from, unsigned long top)
+static __always_inline bool follow_sleeper(struct tstat_stack *stack, struct task_struct *task,
+					   const struct llist_node *hooks)
 {
-	return follow(stack, depth, *from, top);
+	struct inactive_task_frame *top = (void *)task->thread.sp;
+	struct position start = {
+		.ip = READ_ONCE_NOCHECK(top->ret_addr),
+		.sp = (unsigned long)(top + 1),
+		.bp = READ_ONCE_NOCHECK(top->bp),
+		.hooks = hooks,
+	};
+
+	return follow(stack, TSTAT_STACK_DEPTH, start,
+		      (unsigned long)task_stack_page(task) + THREAD_SIZE);
 }
 
-bool tstat_orc_follow(struct tstat_stack *stack, unsigned int depth,
-		      const struct tstat_frame *from, unsigned long top)
+/* A copy of its own, so that only a task inside a probed function pays for that. */
+static noinline bool follow_probed_sleeper(struct tstat_stack *stack, struct task_struct *task)
 {
-	/* Compiled twice, so that only a task inside a probed function pays for that. */
-	if (unlikely(from->hooks))
-		return follow_hooked(stack, depth, from, top);
-	return follow(stack, depth, (struct tstat_frame){ from->ip, from->sp, from->bp }, top);
+	return follow_sleeper(stack, task, tstat_hooks_of(task));
+}
+
+bool tstat_orc_follow_sleeper(struct tstat_stack *stack, struct task_struct *task)
+{
+	return unlikely(tstat_hooks_of(task)) ? follow_probed_sleeper(stack, task) :
+						follow_sleeper(stack, task, NULL);
+}
+
+bool tstat_orc_follow_current(struct tstat_stack *stack, unsigned int depth)
+{
+	struct position start = { };
+
+	/* One past the instruction, as a return address would be. */
+	asm volatile("lea 1(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
+		     : "=r" (start.ip), "=r" (start.sp), "=r" (start.bp));
+	/* An interrupt's stack is left to the unwinder, and so is a return probe's trampoline. */
+	return !tstat_hooks_of(current) && object_is_on_stack((void *)start.sp) &&
+	       follow(stack, depth, start, (unsigned long)task_stack_page(current) + THREAD_SIZE);
 }
 
 void tstat_walk_forget(struct module *mod)

@@ -7,25 +7,10 @@
 #ifndef _LATENCY_HOST_ORC_H
 #define _LATENCY_HOST_ORC_H
 
-#include "rethook.h"
 #include "walk.h"
 
-/**
- * struct tstat_frame - where a walk begins
- * @ip: a return address
- * @sp: the stack pointer once that has been returned to
- * @bp: the frame pointer then, which a few functions go by
- * @hooks: the task's, as for tstat_unhook()
- */
-struct tstat_frame {
-	unsigned long ip;
-	unsigned long sp;
-	unsigned long bp;
-	const struct llist_node *hooks;
-};
-
-/* Reads nothing at or above @top. Returns false if the unwinder has to do it. */
-bool tstat_orc_follow(struct tstat_stack *stack, unsigned int depth,
-		      const struct tstat_frame *from, unsigned long top);
+/* As in walk.h. Both return false if the unwinder has to do it. */
+bool tstat_orc_follow_sleeper(struct tstat_stack *stack, struct task_struct *task);
+bool tstat_orc_follow_current(struct tstat_stack *stack, unsigned int depth);
 
 #endif /* _LATENCY_HOST_ORC_H */

@@ -12,6 +12,7 @@
 #include <asm/sections.h>
 
 #include "orc.h"
+#include "rethook.h"
 #include "walk.h"
 
 #undef MODULE_PARAM_PREFIX
@@ -100,31 +101,12 @@ static __always_inline bool is_graph_traced(struct task_struct *task)
 #ifdef CONFIG_UNWINDER_ORC
 static __always_inline bool follow_sleeper(struct tstat_stack *stack, struct task_struct *task)
 {
-	struct inactive_task_frame *top = (void *)task->thread.sp;
-	struct tstat_frame from = {
-		.ip = READ_ONCE_NOCHECK(top->ret_addr),
-		.sp = (unsigned long)(top + 1),
-		.bp = READ_ONCE_NOCHECK(top->bp),
-		.hooks = tstat_hooks_of(task),
-	};
-
-	return !is_graph_traced(task) &&
-	       tstat_orc_follow(stack, TSTAT_STACK_DEPTH, &from,
-				(unsigned long)task_stack_page(task) + THREAD_SIZE);
+	return !is_graph_traced(task) && tstat_orc_follow_sleeper(stack, task);
 }
 
 static __always_inline bool follow_current(struct tstat_stack *stack, unsigned int depth)
 {
-	struct tstat_frame from = { .hooks = tstat_hooks_of(current) };
-
-	/* One past the instruction, as a return address would be. */
-	asm volatile("lea 1(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
-		     : "=r" (from.ip), "=r" (from.sp), "=r" (from.bp));
-	/* An interrupt's stack is left to the unwinder, and so is a return probe's trampoline. */
-	return !is_graph_traced(current) && !from.hooks &&
-	       object_is_on_stack((void *)from.sp) &&
-	       tstat_orc_follow(stack, depth, &from,
-				(unsigned long)task_stack_page(current) + THREAD_SIZE);
+	return !is_graph_traced(current) && tstat_orc_follow_current(stack, depth);
 }
 #else
 /* Takes only a plain chain of frames that ends at the task's entry into the kernel. */
@@ -163,12 +145,16 @@ static bool follow_current(struct tstat_stack *stack, unsigned int depth) { retu
 static noinline void verify(const struct tstat_stack *stack, struct task_struct *task)
 {
 	struct tstat_stack truth;
+	unsigned int i = 0;
 
+	if (tstat_hooks_of(task))
+		return;
 	unwind(&truth, TSTAT_STACK_DEPTH, task);
-	WARN_ONCE(truth.len != stack->len ||
-		  memcmp(truth.frames, stack->frames, truth.len * sizeof(*truth.frames)),
-		  "latency_stats: took %u frames of task %d, and the unwinder %u\n", stack->len,
-		  task->pid, truth.len);
+	/* Ours has 1 added to the address that an exception interrupted. */
+	while (i < truth.len && stack->frames[i] - truth.frames[i] <= 1)
+		i++;
+	WARN_ONCE(i != truth.len || i != stack->len,
+		  "latency_stats: frame %u of task %d is not the unwinder's\n", i, task->pid);
 	WRITE_ONCE(walks_verified, READ_ONCE(walks_verified) + 1);
 }
 
@@ -176,7 +162,7 @@ void tstat_walk_sleeper(struct tstat_stack *stack, struct task_struct *task)
 {
 	if (unlikely(!follow_sleeper(stack, task)))
 		unwind(stack, TSTAT_STACK_DEPTH, task);
-	else if (unlikely(READ_ONCE(verify_walks)) && !tstat_hooks_of(task))
+	else if (unlikely(READ_ONCE(verify_walks)))
 		verify(stack, task);
 }
 
