@@ -23,10 +23,11 @@ static __always_inline int await_turn(struct seat *seat)
 	return err;
 }
 
-#define DEFINE_INNER(name)							\
-	static noinline int name(struct seat *seat) { return await_turn(seat); }
-#define DEFINE_OUTER(name)							\
-	static noinline int name(struct seat *seat, int inner) { return inners[inner](seat); }
+#define DEFINE_INNER(name)						\
+	static noinline void name(struct seat *seat, int *err) { *err = await_turn(seat); }
+#define DEFINE_OUTER(name)						\
+	static noinline void name(struct seat *seat, int inner, int *err)	\
+	{ inners[inner](seat, err); }
 
 DEFINE_INNER(inner_0);
 DEFINE_INNER(inner_1);
@@ -45,7 +46,7 @@ DEFINE_INNER(inner_d);
 DEFINE_INNER(inner_e);
 DEFINE_INNER(inner_f);
 
-static int (*const inners[])(struct seat *seat) = {
+static void (*const inners[])(struct seat *seat, int *err) = {
 	inner_0, inner_1, inner_2, inner_3, inner_4, inner_5, inner_6, inner_7,
 	inner_8, inner_9, inner_a, inner_b, inner_c, inner_d, inner_e, inner_f,
 };
@@ -59,7 +60,7 @@ DEFINE_OUTER(outer_5);
 DEFINE_OUTER(outer_6);
 DEFINE_OUTER(outer_7);
 
-static int (*const outers[])(struct seat *seat, int inner) = {
+static void (*const outers[])(struct seat *seat, int inner, int *err) = {
 	outer_0, outer_1, outer_2, outer_3, outer_4, outer_5, outer_6, outer_7,
 };
 
@@ -86,6 +87,7 @@ static long ring_ioctl(struct file *file, unsigned int command, unsigned long ar
 	struct seat *seat = &seats[RING_SEAT(argument) % RING_MAX_THREADS];
 	unsigned int stack = RING_STACK(argument) % RING_MAX_STACKS;
 	int (*probed)(void) = ring_probed;
+	int err;
 
 	switch (command) {
 	case RING_GIVE:
@@ -93,7 +95,8 @@ static long ring_ioctl(struct file *file, unsigned int command, unsigned long ar
 		wake_up(&seat->queue);
 		return 0;
 	case RING_TAKE:
-		return outers[stack / ARRAY_SIZE(inners)](seat, stack % ARRAY_SIZE(inners));
+		outers[stack / ARRAY_SIZE(inners)](seat, stack % ARRAY_SIZE(inners), &err);
+		return err;
 	case RING_CONTEND:
 		return ring_contend();
 	case RING_CALL:
