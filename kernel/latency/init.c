@@ -107,6 +107,7 @@ static int __init latency_stats_init(void)
 		early_error = start(TSTAT_EARLY);
 	return early_error ?: start(TSTAT_LATE);
 }
+
 tstat_late_entry(latency_stats_init);
 module_exit(stop);
 

@@ -24,9 +24,9 @@
 #endif
 
 #if LINUX_BEFORE(6, 12)
-#define tstat_kvrealloc(old, old_size, size, gfp)	kvrealloc(old, old_size, size, gfp)
+#define tstat_kvrealloc(old, old_size, size, gfp) kvrealloc(old, old_size, size, gfp)
 #else
-#define tstat_kvrealloc(old, old_size, size, gfp)	((void)(old_size), kvrealloc(old, size, gfp))
+#define tstat_kvrealloc(old, old_size, size, gfp) ((void)(old_size), kvrealloc(old, size, gfp))
 #endif
 
 #if LINUX_BEFORE(6, 13)

@@ -3,7 +3,7 @@
  * Finds the lock that a blocked task waits for, and its owner. If the kind lock did
  * not see the wait begin, the stack tells: its frames give the type, and the waiter
  * that lies on it leads to the lock. Nothing here is pinned, so every read may fail,
- * and an owner counts only if its pid leads back to it.
+ * and a task counts only if its pid leads back to it.
  */
 #include <linux/mutex.h>
 #include <linux/pid.h>
@@ -63,6 +63,19 @@ static enum tstat_lock_type type_of_stack(const struct tstat_stack *stack)
 	return TSTAT_NR_LOCK_TYPES;
 }
 
+/* Returns 0 if @task is not a task, or no longer. */
+static pid_t pid_of(struct task_struct *task)
+{
+	pid_t pid;
+
+	if (!task || get_kernel_nofault(pid, &task->pid))
+		return 0;
+
+	guard(preempt)();
+	guard(rcu)();
+	return pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID) == task ? pid : 0;
+}
+
 #if TSTAT_LOCKS_HAVE_LIST_HEADS && !defined(CONFIG_PREEMPT_RT)
 /* Whether @link lies on the stack of the task that it names, and is on a list. */
 static bool is_waiter(struct list_head *link, struct waiter *copy)
@@ -70,7 +83,7 @@ static bool is_waiter(struct list_head *link, struct waiter *copy)
 	struct list_head *back;
 	void *stack;
 
-	return !get_kernel_nofault(*copy, (struct waiter *)link) &&
+	return !get_kernel_nofault(*copy, (struct waiter *)link) && pid_of(copy->task) &&
 	       !get_kernel_nofault(stack, &copy->task->stack) &&
 	       (unsigned long)link - (unsigned long)stack < THREAD_SIZE &&
 	       copy->link.next != link && !get_kernel_nofault(back, &copy->link.next->prev) &&
@@ -129,22 +142,14 @@ static const void *owner_field(void *lock, enum tstat_lock_type type)
 static pid_t owner_of(void *lock, enum tstat_lock_type type)
 {
 	const unsigned long *field = lock ? owner_field(lock, type) : NULL;
-	struct task_struct *owner;
 	unsigned long word;
-	pid_t pid;
 
 	if (!field || get_kernel_nofault(word, field))
 		return 0;
 	/* An rwsem remembers one reader, who may have left long ago. */
 	if ((type == TSTAT_RWSEM_READ || type == TSTAT_RWSEM_WRITE) && word & READER_OWNED)
 		return 0;
-	owner = (struct task_struct *)(word & ~OWNER_FLAGS);
-	if (!owner || get_kernel_nofault(pid, &owner->pid))
-		return 0;
-
-	guard(preempt)();
-	guard(rcu)();
-	return pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID) == owner ? pid : 0;
+	return pid_of((struct task_struct *)(word & ~OWNER_FLAGS));
 }
 
 struct tstat_lock_wait tstat_find_lock_wait(struct task_struct *task,
