@@ -290,5 +290,6 @@ const struct command cmd_html = {
 	.operands = "[RECORDING]",
 	.max_operands = 1,
 	.options = SOURCE_OPTIONS | BIT(OPT_INTERVAL) | BIT(OPT_ALL),
+	.shows_blame = true,
 	.run = run_html,
 };
