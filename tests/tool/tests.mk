@@ -2,18 +2,20 @@
 # Read after the tool's Makefile, in its folder: the test programs, and clang-tidy.
 
 TESTS := ../../tests/tool
-CORE := $(filter-out $(O)/main.o,$(OBJECTS)) $(O)/flow-events.o
+EVENTS := $(O)/flow-events.o $(O)/why-events.o
+REPLAYS := $(O)/flow-replay $(O)/why-replay
+CORE := $(filter-out $(O)/main.o,$(OBJECTS)) $(EVENTS)
 FUZZERS := $(patsubst $(TESTS)/fuzz/%.c,$(O)/fuzz-%,$(wildcard $(TESTS)/fuzz/*.c))
 BUILD_TEST = $(Q)$(CC) $(TOOL_CFLAGS) $(CFLAGS) -o $@
 
 .PHONY: test-programs tidy
 
-test-programs: $(O)/codetag $(O)/flow-replay $(FUZZERS)
+test-programs: $(O)/codetag $(REPLAYS) $(FUZZERS)
 
-$(O)/flow-events.o: $(TESTS)/flow-events.c $(wildcard */*.h) | $(O)
+$(EVENTS): $(O)/%.o: $(TESTS)/%.c $(wildcard */*.h) | $(O)
 	$(BUILD_TEST) -c $<
 
-$(O)/flow-replay: $(TESTS)/flow-replay.c $(CORE)
+$(REPLAYS): $(O)/%: $(TESTS)/%.c $(CORE)
 	$(BUILD_TEST) $^ $(LIBRARY_LIBS)
 
 $(O)/fuzz-%: $(TESTS)/fuzz/%.c $(CORE)

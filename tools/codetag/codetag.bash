@@ -26,11 +26,15 @@ _codetag_value() {
 	-f | --format)
 		if [[ $subcommand == flow ]]; then
 			_codetag_offer -W 'text json'
+		elif [[ $subcommand == why ]]; then
+			_codetag_offer -W 'text json folded trace'
 		else
 			_codetag_offer -W 'json csv prometheus folded'
 		fi
 		;;
 	-[iokt] | --input | --output | --vmlinux | --trans | --state) _codetag_offer_files ;;
+	--outlier) _codetag_offer -W 'last longest' ;;
+	--pid | --cgroup) ;;
 	--proc) _codetag_offer_files -d ;;
 	file | line | func | name | -[dIcnpb] | --duration | --interval | --count | --top) ;;
 	--percentile | --parts | --buffer | --fail-over | --min-count | --max-histograms | --probe) ;;

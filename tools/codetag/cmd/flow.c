@@ -7,7 +7,6 @@
 #include "output/flow-print.h"
 #include "output/print.h"
 #include "timeline/flow-trace.h"
-#include "util/guard.h"
 
 static bool system_wide, summary_only;
 static u64 buffer_kib = TRACE_BUFFER_KIB;
@@ -104,7 +103,7 @@ static int capture(struct session *session)
 	ret = trace_open(&trace, &flow_reader, &session->flow, buffer_kib) ?:
 	      follow(session, trace) ?: source_sample(counters, opts);
 	trace_close(trace);
-	guard_finish();
+	rules_return();
 	return ret;
 }
 

@@ -6,6 +6,7 @@ COMMAND(hist);
 COMMAND(pending);
 COMMAND(outliers);
 COMMAND(reasons);
+COMMAND(why);
 COMMAND(flow);
 COMMAND(record);
 COMMAND(diff);

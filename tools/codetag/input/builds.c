@@ -122,18 +122,26 @@ static void add_outliers(struct snapshot *snap, struct map *seen, const struct o
 	}
 }
 
+bool is_running_kernel(const char *dir)
+{
+	struct statfs fs;
+
+	return !statfs(dir, &fs) && fs.f_type == PROC_SUPER_MAGIC;
+}
+
 void builds_read(struct snapshot *snap, const char *dir)
 {
 	struct map seen = {};
-	struct statfs fs;
 
-	if (statfs(dir, &fs) || fs.f_type != PROC_SUPER_MAGIC)
+	if (!is_running_kernel(dir))
 		return;
 	add_vmlinux(snap);
 	for (size_t i = 0; i < snap->nr_rows; i++)
 		add_callsite(snap, &seen, &snap->rows[i]->at);
-	for (size_t i = 0; i < snap->nr_pending; i++)
+	for (size_t i = 0; i < snap->nr_pending; i++) {
 		add_callsite(snap, &seen, &snap->pending[i].at);
+		add_frames(snap, &seen, snap->pending[i].at.site);
+	}
 	add_outliers(snap, &seen, snap->outliers, snap->nr_outliers);
 	add_outliers(snap, &seen, snap->longest, snap->nr_longest);
 	map_release(&seen);

@@ -7,10 +7,9 @@
 
 #define BUILD_ID_BYTES 64
 
-/*
- * Adds the builds of vmlinux and of the modules that @snap names, unless @dir
- * is only a copy of /proc/latency, which may come from any kernel.
- */
+/* False for a copy of /proc/latency, which may come from any kernel. */
+bool is_running_kernel(const char *dir);
+/* For the running kernel, adds the builds of vmlinux and of the modules that @snap names. */
 void builds_read(struct snapshot *snap, const char *dir);
 
 void build_id_format(struct strbuf *out, const unsigned char *bytes, size_t len);

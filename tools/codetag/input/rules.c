@@ -123,6 +123,13 @@ int rules_borrow(const char *dir, const char *kind, bool split_by_task)
 	return fail("no permission to turn %s on" CURE("run as root or with CAP_SYS_ADMIN"), kind);
 }
 
+int rules_borrow_if_available(const char *dir, const char *kind)
+{
+	if (begin_loan(dir))
+		return -1;
+	return is_available(kind) ? rules_borrow(dir, kind, false) : 0;
+}
+
 /* Reclaim has no blame, but the cgroup of the stalled task tells whose limit it met. */
 static int split_by_culprit(const char *kind, bool asked_for)
 {

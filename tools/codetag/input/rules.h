@@ -10,6 +10,7 @@
  * death of this process. No other rule is changed.
  */
 int rules_borrow(const char *dir, const char *kind, bool split_by_task);
+int rules_borrow_if_available(const char *dir, const char *kind);
 /* The same, split by blame if the kind has one and no other split is in the way. */
 int rules_borrow_blamed(const char *dir, const char *kind);
 /* Borrows what --enable, --probe and --blame ask for. */

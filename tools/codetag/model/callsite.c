@@ -58,6 +58,12 @@ size_t frame_source_name_len(const struct frame *frame)
 	return strcspn(frame->symbol, ".+[;");
 }
 
+bool frame_is_in(const struct frame *frame, const char *function)
+{
+	return frame_source_name_len(frame) == strlen(function) &&
+	       after_prefix(frame->symbol, function);
+}
+
 static bool is_label(const char *site)
 {
 	return after_prefix(site, "class:") || after_prefix(site, "name:");

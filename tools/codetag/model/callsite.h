@@ -37,6 +37,7 @@ bool kind_has_blame(const char *kind);
 bool next_frame(const char **stack, struct frame *frame);
 /* The length of the symbol without the compiler's suffixes, such as .isra.0 and .cold. */
 size_t frame_source_name_len(const struct frame *frame);
+bool frame_is_in(const struct frame *frame, const char *function);
 bool callsite_has_symbols(const struct callsite *at);
 
 /* The form that the kernel's tables use, without the kind. */

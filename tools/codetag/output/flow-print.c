@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "output/chrome.h"
 #include "output/flow-print.h"
 #include "output/print.h"
-#include "output/to-json.h"
 
 /* One stamp that is finished in a loop nests without end. */
 #define MAX_INDENT 100
@@ -89,46 +89,17 @@ void print_flow_summary(FILE *out, const struct flow *flow, bool raw_ns)
 		fputs("# No events.\n", out);
 }
 
-static struct json_object *new_event(const struct flow_task *task, const char *phase,
-				     const char *name)
-{
-	struct json_object *event = must(json_object_new_object());
-
-	put_text(event, "ph", phase);
-	put_text(event, "name", name);
-	put_number(event, "pid", task->tgid);
-	put_number(event, "tid", task->pid);
-	return event;
-}
-
-static void put_microseconds(struct json_object *event, const char *key, u64 ns)
-{
-	double value = (double)ns / NSEC_PER_USEC;
-	struct label exact;
-
-	snprintf(exact.text, sizeof(exact.text), "%llu.%03llu", ns / NSEC_PER_USEC,
-		 ns % NSEC_PER_USEC);
-	json_object_object_add(event, key,
-			       must(json_object_new_double_s(value, exact.text)));
-}
-
-static void print_event(FILE *out, struct json_object *event, u64 *nr_printed)
-{
-	fputs((*nr_printed)++ ? ",\n" : "\n", out);
-	print_json(out, event);
-}
-
 static struct json_object *node_event(const struct flow_task *task, const struct flow_node *node,
 				      const char *phase, u64 time_ns)
 {
 	const struct callsite *at = &node->site->at;
 	const char *name = at->name ?: at->func ?: at->site ?: at->file;
-	struct json_object *event = new_event(task, phase, name);
+	struct json_object *event = chrome_event(task->tgid, task->pid, phase, name);
 	struct json_object *args = put_object(event, "args");
 	struct strbuf text = {};
 
 	put_text(event, "cat", at->kind);
-	put_microseconds(event, "ts", time_ns);
+	chrome_put_time(event, "ts", time_ns);
 	callsite_format(&text, at);
 	put_text(args, "callsite", text.data);
 	put_number(args, "total_ns", node->total_ns);
@@ -140,54 +111,45 @@ static struct json_object *node_event(const struct flow_task *task, const struct
 }
 
 /* Slices of a thread must nest, so one that overlaps is an asynchronous pair. */
-static void print_async(FILE *out, const struct flow_task *task, const struct flow_node *node,
-			u64 *nr_printed)
+static void print_async(struct chrome *chrome, const struct flow_task *task,
+			const struct flow_node *node)
 {
 	struct json_object *begin = node_event(task, node, "b", node->start_ns);
 	struct json_object *end = node_event(task, node, "e", flow_node_end(node));
 
-	put_number(begin, "id", *nr_printed);
-	put_number(end, "id", *nr_printed);
-	print_event(out, begin, nr_printed);
-	print_event(out, end, nr_printed);
+	put_number(begin, "id", chrome->nr_events);
+	put_number(end, "id", chrome->nr_events);
+	chrome_print(chrome, begin);
+	chrome_print(chrome, end);
 }
 
-static void print_name(FILE *out, const struct flow_task *task, const char *of, const char *comm,
-		       u64 *nr_printed)
-{
-	struct json_object *event = new_event(task, "M", of);
-
-	put_text(put_object(event, "args"), "name", task->pid ? comm : "no task");
-	print_event(out, event, nr_printed);
-}
-
-static void print_task_events(FILE *out, const struct flow_task *task, u64 *nr_printed)
+static void print_task_events(struct chrome *chrome, const struct flow_task *task)
 {
 	size_t depth = 0;
 
-	print_name(out, task, "process_name", task->leader->comm, nr_printed);
-	print_name(out, task, "thread_name", task->comm, nr_printed);
+	chrome_name(chrome, task->tgid, task->pid, "process_name",
+		    task->pid ? task->leader->comm : "no task");
+	chrome_name(chrome, task->tgid, task->pid, "thread_name",
+		    task->pid ? task->comm : "no task");
 	for (const struct flow_node *node = task->roots; node; node = flow_next(node, &depth)) {
 		struct json_object *event;
 
 		if (node->overlaps) {
-			print_async(out, task, node, nr_printed);
+			print_async(chrome, task, node);
 			continue;
 		}
 		event = node_event(task, node, "X", node->start_ns);
-		put_microseconds(event, "dur", node->total_ns);
-		print_event(out, event, nr_printed);
+		chrome_put_time(event, "dur", node->total_ns);
+		chrome_print(chrome, event);
 	}
 }
 
 void print_flow_json(FILE *out, const struct flow *flow, u64 nr_lost)
 {
-	u64 nr_printed = 0;
+	struct chrome chrome = chrome_begin(out);
 
-	fputs("{\"traceEvents\":[", out);
 	for (size_t i = 0; i < flow->nr_tasks; i++)
 		if (flow->tasks[i]->roots)
-			print_task_events(out, flow->tasks[i], &nr_printed);
-	fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"lost_events\":%llu}}\n",
-		nr_lost);
+			print_task_events(&chrome, flow->tasks[i]);
+	chrome_end(&chrome, nr_lost);
 }

@@ -152,17 +152,17 @@ static void print_frame(FILE *out, const char *before, const struct frame *frame
 	fprintf(out, "%.*s\n", (int)frame->len, frame->symbol);
 }
 
-void print_frames(FILE *out, const char *frames, struct symbols *symbols)
+void print_frames(FILE *out, const char *indent, const char *frames, struct symbols *symbols)
 {
 	struct frame frame;
 
 	while (next_frame(&frames, &frame))
-		print_frame(out, "    ", &frame, symbols);
+		print_frame(out, indent, &frame, symbols);
 }
 
 void print_stack(FILE *out, const char *stack)
 {
-	print_frames(out, stack, NULL);
+	print_frames(out, "    ", stack, NULL);
 }
 
 void print_outlier_stack(FILE *out, const struct outlier *outlier, struct symbols *symbols)
@@ -172,7 +172,7 @@ void print_outlier_stack(FILE *out, const struct outlier *outlier, struct symbol
 
 	while (next_frame(&frames, &frame)) {
 		if (symbols_locate(symbols, &frame).file) {
-			print_frames(out, outlier->frames, symbols);
+			print_frames(out, "    ", outlier->frames, symbols);
 			return;
 		}
 	}

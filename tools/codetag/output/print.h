@@ -18,7 +18,7 @@ void print_remarks(FILE *out, const struct view *view, size_t shown);
 void print_callsite(FILE *out, const struct callsite *at);
 void print_stack(FILE *out, const char *stack);
 /* The same, with the line of each frame that has an offset. */
-void print_frames(FILE *out, const char *frames, struct symbols *symbols);
+void print_frames(FILE *out, const char *indent, const char *frames, struct symbols *symbols);
 /* With offsets only if they lead to lines. */
 void print_outlier_stack(FILE *out, const struct outlier *outlier, struct symbols *symbols);
 void print_worst(FILE *out, const struct snapshot *snap, const struct worst_event *worst);

@@ -3,11 +3,22 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "timeline/tasks.h"
 #include "util/lines.h"
 #include "util/units.h"
+
+/* The kernel's PROC_PID_INIT_INO. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+bool tasks_have_host_pids(void)
+{
+	struct stat st;
+
+	return stat("/proc/self/ns/pid", &st) || st.st_ino == INITIAL_PID_NAMESPACE;
+}
 
 size_t task_read_file(int pid, const char *name, char *text, size_t size)
 {

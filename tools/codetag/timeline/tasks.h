@@ -16,6 +16,9 @@ struct task_status {
 
 typedef void task_visitor(void *context, const struct task_status *status);
 
+/* Whether the pids in /proc are those of traces and of /proc/latency. */
+bool tasks_have_host_pids(void);
+
 /* These read only files that answer whatever lock the task holds. */
 bool task_status_read(int pid, struct task_status *status);
 void tasks_visit_process(int tgid, task_visitor *visit, void *context);

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <kbuffer.h>
-#include <sys/stat.h>
 #include <tracefs.h>
 #include <unistd.h>
 
+#include "timeline/tasks.h"
 #include "timeline/trace.h"
 #include "util/guard.h"
 #include "util/units.h"
 
-/* The kernel's PROC_PID_INIT_INO. */
-#define INITIAL_PID_NAMESPACE	0xeffffffcU
 #define REMOVE_TRIES		100
 #define REMOVE_PAUSE_US		20000
 
@@ -65,11 +63,10 @@ static int remove_instance(const char *path, const char *unused)
 static int create_instance(struct trace *trace)
 {
 	struct label name;
-	struct stat st;
 	char *path;
 	int ret;
 
-	if (!stat("/proc/self/ns/pid", &st) && st.st_ino != INITIAL_PID_NAMESPACE)
+	if (!tasks_have_host_pids())
 		return fail("the trace has the host's pids, and this is another pid namespace"
 			    CURE("run codetag on the host"));
 	if (!tracefs_tracing_dir())
@@ -102,8 +99,9 @@ static int load_format(struct trace *trace, const struct trace_point *point, str
 			    CURE("boot a kernel with CONFIG_EVENT_TRACING=y"),
 			    point->system, point->event);
 	format->id = event->id;
-	for (int i = 0; i < TRACE_FIELDS && point->fields[i]; i++)
-		format->fields[i] = tep_find_field(event, point->fields[i]);
+	for (int i = 0; i < TRACE_FIELDS; i++)
+		if (point->fields[i])
+			format->fields[i] = tep_find_field(event, point->fields[i]);
 	return 0;
 }
 
@@ -255,6 +253,7 @@ static void take_record(struct trace *trace, struct cpu_buffer *buffer)
 
 	for (size_t i = 0; i < trace->reader->nr_points; i++) {
 		if (trace->formats[i].id == header->type) {
+			record.tag = trace->reader->points[i].tag;
 			record.fields = trace->formats[i].fields;
 			trace->reader->points[i].take(trace->context, &record);
 			break;

@@ -12,6 +12,7 @@
 struct trace;
 
 struct trace_record {
+	int tag;		/* that of its trace_point */
 	u64 time_ns;
 	int cpu, pid;		/* of the task that was on the CPU */
 	bool in_hardirq, in_softirq;
@@ -25,6 +26,7 @@ struct trace_point {
 	const char *system, *event;
 	void (*take)(void *context, const struct trace_record *record);
 	const char *fields[TRACE_FIELDS];
+	int tag;
 };
 
 struct trace_reader {

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0
+"""why --outlier and why --pending, from the kernel's files and recordings."""
+import re
+
+from fixtures import MS, S, cause, outlier, proc, recording, row, snapshot
+from harness import codetag, contains, equal, lacks, refused
+
+KINDS = "sleep", "isleep", "wakeup", "preempted", "throttled"
+FSYNC = dict(kind="call", site="vfs_fsync_range", file=None, line=None,
+             func=None, comm="git", stack="vfs_fsync_range;do_fsync")
+SLOW_FSYNC = [
+    outlier(2, "longest", duration_ns=800 * MS, **FSYNC),
+    cause(2, 0, comm="git", duration_ns=790 * MS),
+    cause(2, 1, pid=88, comm="jbd2/vda-8", duration_ns=770 * MS,
+          site="__wait_on_buffer;kjournald2[jbd2]", blame="irq:virtio1-req.0")]
+
+
+def why(*args):
+    return codetag("why", *args, env=dict(TZ="UTC"))
+
+
+def settings(*off):
+    return [f"kind name={kind} state={'off' if kind in off else 'on'}"
+            for kind in KINDS]
+
+
+def test_bad_questions_get_one_line():
+    for line, word in [
+            ("", "one of"), ("--pending -- true", "only one"),
+            ("-p 1", "-d TIME"), ("-p 0 -d 1s", "--pid"),
+            ("-p 99999999 -d 1s", "no process"), ("--outlier 0", "its number"),
+            ("--cgroup /no/such -d 1s", "no cgroup"),
+            ("--outlier first", "last or longest"), ("--pending -d 1s", "-d"),
+            ("--pending -f json", "text only"), ("-f csv -- true", "folded"),
+            ("kind wait -- true", "no selector"), ("-i x -p 1", "no trace")]:
+        equal(refused(["why", *line.split()], word).stdout, "")
+
+
+def test_outlier_is_told_with_its_causes_and_the_time_of_day():
+    text = why("--outlier", "longest", proc(snapshot(
+        outliers=[outlier(300), *SLOW_FSYNC], sites=settings("isleep"))))
+    contains(text, "Outlier 2 began at 2027-01-15 08:00:03.000. git (pid 731) "
+             "spent 800ms", "call vfs_fsync_range",
+             "790ms  git (pid 731): Waiting for a journal commit",
+             "waiting for jbd2/vda-8\n", "770ms  jbd2/vda-8 (pid 88): ",
+             "woken by interrupt virtio1-req.0\n")
+    lacks(text, "next time")
+
+
+def test_outlier_is_picked_from_a_whole_recording():
+    path = recording([
+        snapshot(outliers=[outlier(1, duration_ns=S, comm="early")]),
+        snapshot(outliers=[outlier(3), *SLOW_FSYNC]),
+        snapshot(outliers=SLOW_FSYNC)])
+    for args, seq in ("last", 3), ("longest", 1), ("2", 2), \
+            ("last kind call", 2), ("longest func do_fsync", 2):
+        contains(why("-i", path, "--outlier", *args.split()),
+                 f"Outlier {seq} ")
+    refused(["why", "-i", path, "--outlier", "4"], "no outlier 4")
+    refused(["why", proc(snapshot()), "--outlier", "last"], "threshold")
+
+
+def test_last_outlier_is_that_of_the_last_boot():
+    path = recording([snapshot(outliers=[outlier(9)]),
+                      snapshot(outliers=[outlier(1), outlier(2)], boot="b-2")])
+    contains(why("-i", path, "--outlier", "last"), "Outlier 2 ")
+
+
+def test_outlier_names_the_rules_that_were_missing():
+    def advice(*args):
+        return re.findall(r"kind (\w+) on", why("--outlier", "last", *args))
+
+    equal(advice(proc(snapshot(outliers=[outlier(1)],
+                               sites=settings("sleep", "throttled")))),
+          ["sleep", "throttled"])
+    equal(advice("-i", recording([snapshot(
+        row(1, [MS], kind="wakeup", site="class:fair"),
+        outliers=[outlier(1), cause(1, 0)])])),
+        ["isleep", "preempted", "throttled"])
+    contains(why("--outlier", "last", proc(snapshot(
+        outliers=[outlier(1)], sites=settings()))), "went to running")
+
+
+def locked(age, pid, comm, owner, func="foo_write"):
+    return f"{age * S} {pid} {comm} sleep {func}[foo];vfs_write " \
+        f"via:mutex_lock lock:mutex owner:{owner}"
+
+
+def hangs(*pending, args=()):
+    """Each paragraph of the answer, which a recording gives too."""
+    files = snapshot(pending=pending)
+    text = why("--pending", proc(files), *args)
+    equal(why("--pending", "-i", recording([files]), *args), text)
+    return text.rstrip().split("\n\n")
+
+
+def test_pending_marks_a_cycle_and_only_a_cycle():
+    deadlock, chain = hangs(
+        f"{90 * S} 7 backup sleep foo_drain[foo];ksys_sync via:schedule",
+        locked(80, 8, "first", 7), locked(70, 9, "second", 8),
+        locked(50, 3, "victim", 1), locked(40, 1, "ab", 2, "lock_ab"),
+        locked(40, 2, "ba", 1, "lock_ba"),
+        f"{99 * S} 88 sh iwait fs/pipe.c:391 func:pipe_read")
+    cycle, behind = deadlock.split("Behind them:")
+    contains(cycle, "A deadlock: 3 tasks, for up to 50.0s", " lock_ba[foo]\n",
+             "ab (pid 1) waits in lock_ab[foo] < vfs_write for a mutex "
+             "held by ba (pid 2)")
+    contains(behind, "victim (pid 3)")
+    root, behind = chain.split("Behind it:")
+    contains(root, "3 tasks, for up to 90.0s", "backup (pid 7)",
+             " ksys_sync\n")
+    contains(behind, "held by backup (pid 7)", "held by first (pid 8)")
+    lacks(chain, "deadlock", "pipe")
+
+
+def test_pending_with_an_owner_that_is_itself_idle_or_absent():
+    own, idle, absent = hangs(
+        locked(9, 1, "twice", 1), locked(8, 2, "a", 88), locked(7, 3, "b", 55),
+        f"{99 * S} 88 sh iwait fs/pipe.c:391 func:pipe_read")
+    contains(own, "A deadlock: 1 task,")
+    contains(idle, "2 tasks, for up to 8.00s", "sh (pid 88) waits in fs/")
+    contains(absent, "pid 55 is running", "held by pid 55")
+
+
+def test_pending_groups_tasks_in_one_place_and_the_frozen():
+    pending = [f"{9 * S} {pid} dd sleep vfs_write via:percpu_rwsem_wait "
+               "approx:1 lock:percpu-rwsem-read"
+               for pid in range(100, 130)] + \
+        [f"{S} {pid} job sleep {site} via:schedule frozen:1"
+         for pid, site in ((1, "do_nanosleep"), (2, "pipe_read"))]
+    writers, frozen = hangs(*pending)
+    contains(writers, "frozen file system", "30 tasks, for up to ~9.00s",
+             "and 20 more")
+    contains(frozen, "Frozen: 2 tasks", "job (pid 2) is frozen")
+    equal(hangs(*pending, args=["func", "pipe_read"]), [frozen])
+    equal(hangs(), ["# No task is stuck."])

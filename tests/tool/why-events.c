@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "util/units.h"
+#include "why-events.h"
+
+#define REPLAYED_CPUS 4
+
+enum { OLD = NR_EVENT_TYPES, FOLLOW, GAP, END };
+
+static const char *const type_names[] = {
+	[EVENT_SWITCH] = "switch",		[EVENT_WAKING] = "waking",
+	[EVENT_MIGRATE] = "migrate",		[EVENT_NEW_TASK] = "fork",
+	[EVENT_EXEC] = "exec",			[EVENT_RENAME] = "rename",
+	[EVENT_IRQ_ENTRY] = "irq",		[EVENT_IRQ_EXIT] = "/irq",
+	[EVENT_TIMER_ENTRY] = "timer",		[EVENT_TIMER_EXIT] = "/timer",
+	[EVENT_SOFTIRQ_ENTRY] = "softirq",	[EVENT_SOFTIRQ_EXIT] = "/softirq",
+	[EVENT_SOFTIRQ_RAISE] = "raise",	[EVENT_WORK_QUEUE] = "queue",
+	[EVENT_WORK_START] = "work",		[EVENT_WORK_END] = "/work",
+	[EVENT_LATENCY] = "latency",
+	[OLD] = "old", [FOLLOW] = "follow", [GAP] = "gap", [END] = "end",
+};
+
+static void add_old(struct machine *machine, const struct event *event)
+{
+	struct task_status status = { .pid = event->task, .tgid = (int)event->number };
+
+	if (status.pid &&
+	    sscanf(event->text, "%c %15s %127s", &status.state, status.comm, status.wchan) >= 2)
+		critical_describe(machine, &status);
+}
+
+static void add_site(struct machine *machine, struct event *event)
+{
+	const char *kind = skip_blanks(skip_word(event->text));
+	const char *site = skip_blanks(skip_word(kind));
+
+	event->len = *event->text == '-' ? 0 : skip_word(event->text) - event->text;
+	event->site = paths_site(&machine->paths, kind, skip_word(kind) - kind, site, strlen(site));
+}
+
+static int add_line(struct machine *machine, const char *text)
+{
+	struct event event = {};
+	u64 cpu, pid, context, task;
+	u64 *const numbers[] = {
+		&event.time_ns, &cpu, &pid, &context, &task, &event.number, &event.other
+	};
+	size_t type = 0;
+
+	while (!after_prefix(text, type_names[type]))
+		if (++type == ARRAY_SIZE(type_names))
+			return -1;
+	text = skip_word(text);
+	for (size_t i = 0; text && i < ARRAY_SIZE(numbers); i++)
+		text = scan_u64(skip_blanks(text), numbers[i]);
+	if (!text)
+		return -1;
+	event.type = type;
+	event.cpu = cpu;
+	event.pid = (int)pid;
+	event.in_hardirq = context & 1;
+	event.in_softirq = context & 2;
+	event.task = (int)task;
+	event.text = skip_blanks(text);
+	event.len = strlen(event.text);
+	if (type == EVENT_LATENCY)
+		add_site(machine, &event);
+
+	if (type == OLD)
+		add_old(machine, &event);
+	else if (type == FOLLOW)
+		critical_follow(machine, event.task, event.time_ns);
+	else if (type == GAP)
+		critical_gap(machine, event.time_ns);
+	else if (type == END)
+		machine->now_ns = max_u64(machine->now_ns, event.time_ns);
+	else
+		critical_add(machine, &event);
+	return 0;
+}
+
+int why_read_events(struct machine *machine, struct lines *lines)
+{
+	int ret;
+
+	machine->account.sets_idle_apart = machine->following != FOLLOW_COMMAND;
+	machine_init(machine, REPLAYED_CPUS, 0);
+	while ((ret = lines_next(lines)) > 0)
+		if (add_line(machine, lines->text))
+			return fail("bad event: %s", lines->text);
+	machine_finish(machine);
+	return ret;
+}

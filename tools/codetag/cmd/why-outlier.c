@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* why --outlier: tells the causes that the kernel stored with an outlier. */
+#include "cmd/why.h"
+#include "input/source.h"
+#include "model/blame.h"
+#include "output/print.h"
+#include "output/why-words.h"
+
+#define HOPS_LIMIT 4
+
+static const char *const cause_kinds[] = { "sleep", "isleep", "wakeup", "preempted", "throttled" };
+
+struct search {
+	const struct options *opts;
+	u64 seq;			/* 0 for "last" and "longest" */
+	bool longest;
+	const struct outlier *found;
+	struct snapshot kept;		/* that has it */
+};
+
+static bool is_better(const struct search *search, const struct outlier *outlier, bool rebooted)
+{
+	if (search->seq && outlier->seq != search->seq)
+		return false;
+	if (!search->found)
+		return true;
+	if (search->longest)
+		return outlier->duration_ns > search->found->duration_ns;
+	return rebooted || outlier->seq > search->found->seq;
+}
+
+static void search_snapshot(struct source *source)
+{
+	struct search *search = source->context;
+	struct snapshot *snap = &source->latest;
+	const struct outlier *before = search->found;
+	bool rebooted = before && !streq(search->kept.boot_id, snap->boot_id);
+
+	for (size_t i = 0; i < snap->nr_outliers + snap->nr_longest; i++) {
+		struct outlier *outlier = i < snap->nr_outliers ? &snap->outliers[i] :
+					  &snap->longest[i - snap->nr_outliers];
+
+		if (!is_better(search, outlier, rebooted && search->found == before))
+			continue;
+		symbols_resolve(source->symbols, &outlier->at);
+		if (outlier_matches(&search->opts->selector, outlier))
+			search->found = outlier;
+	}
+	/* The source takes no differences, so it has no more use for the snapshot. */
+	if (search->found != before)
+		snapshot_move(&search->kept, snap);
+}
+
+static void print_stay(FILE *out, const struct causes *causes, const struct outlier *outlier,
+		       const struct hop *hop)
+{
+	struct strbuf text = {};
+	int indent = fprintf(out, "%7s %7s  ",
+			     format_share(share_of(min_u64(hop->duration_ns, outlier->duration_ns),
+						   outlier->duration_ns)).text,
+			     format_duration(hop->duration_ns).text);
+
+	if (streq(or_empty(hop->at.site), "?"))
+		strbuf_printf(&text, "In a %s whose row has been reset", hop->at.kind);
+	else
+		causes_describe(&text, causes, &hop->at);
+	if (hop->blame && !streq(hop->blame, "unknown")) {
+		strbuf_puts(&text, ", ");
+		blame_describe(&text, &hop->at, hop->blame);
+	}
+	fprintf(out, "%s (pid %llu): %s\n", hop->comm, hop->pid, text.data);
+	if (kind_is_sleep(hop->at.kind) && !streq(or_empty(hop->at.site), "?")) {
+		strbuf_reset(&text);
+		format_calls(&text, hop->at.site);
+		fprintf(out, "%*s%s\n", indent + 2, "", strbuf_text(&text));
+	}
+	strbuf_release(&text);
+}
+
+/* The other kinds are over without the task leaving its CPU, or have no task. */
+static bool can_have_causes(const char *kind)
+{
+	return kind_has_blame(kind) || streq(kind, "span") || streq(kind, "call") ||
+	       streq(kind, "reclaim");
+}
+
+static bool is_explained(const struct outlier *outlier)
+{
+	const struct hop *last = outlier->nr_hops ? &outlier->hops[outlier->nr_hops - 1] : NULL;
+
+	if (!last || outlier->hops->duration_ns < outlier->duration_ns / 2)
+		return false;
+	return outlier->nr_hops >= HOPS_LIMIT || !kind_is_sleep(last->at.kind) ||
+	       !(after_prefix(or_empty(last->blame), "task:") ||
+		 after_prefix(or_empty(last->blame), "work:"));
+}
+
+/* A recording has no settings, so there a kind counts as on if it has had events. */
+static bool is_off(const struct snapshot *snap, const struct outlier *outlier, const char *kind)
+{
+	for (size_t i = 0; i < snap->nr_sites; i++)
+		if (streq(snap->sites[i]->at.kind, kind))
+			return !snap->sites[i]->state;
+	for (size_t i = 0; i < snap->nr_rows; i++)
+		if (streq(snap->rows[i]->at.kind, kind))
+			return false;
+	for (size_t i = 0; i < outlier->nr_hops; i++)
+		if (streq(outlier->hops[i].at.kind, kind))
+			return false;
+	return !snap->nr_sites;
+}
+
+static void print_advice(FILE *out, const struct snapshot *snap, const struct outlier *outlier)
+{
+	struct strbuf rules = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cause_kinds); i++)
+		if (is_off(snap, outlier, cause_kinds[i]))
+			strbuf_printf(&rules, "%skind %s on", rules.len ? "; " : "",
+				      cause_kinds[i]);
+	if (rules.len)
+		fprintf(out, "# To learn more next time: echo '%s' >%s/control\n", rules.data,
+			PROC_DIR);
+	else
+		fputs("# The rest went to running, or to shorter stays off the CPU.\n", out);
+	strbuf_release(&rules);
+}
+
+static void tell(FILE *out, const struct causes *causes, const struct snapshot *snap,
+		 const struct outlier *outlier, struct symbols *symbols)
+{
+	struct strbuf blame = {};
+
+	fprintf(out, "Outlier %llu began at %.23s. ", outlier->seq,
+		format_wall_time(snapshot_unix_ns(snap, outlier->start_ns)).text);
+	if (outlier->pid)
+		fprintf(out, "%s (pid %llu)", outlier->comm, outlier->pid);
+	else
+		fprintf(out, "CPU %llu", outlier->cpu);
+	if (outlier->blame && !streq(outlier->blame, "unknown")) {
+		strbuf_puts(&blame, ", ");
+		blame_describe(&blame, &outlier->at, outlier->blame);
+	}
+	fprintf(out, " spent %s%s, in\n  ", format_duration(outlier->duration_ns).text,
+		strbuf_text(&blame));
+	strbuf_release(&blame);
+	print_callsite(out, &outlier->at);
+	fputc('\n', out);
+	print_outlier_stack(out, outlier, symbols);
+	if (!can_have_causes(outlier->at.kind))
+		return;
+	if (outlier->nr_hops)
+		fputs("\nIts longest stay off the CPU, and that of each waker in turn:\n", out);
+	else
+		fputs("\nNo stay off the CPU is on record for it.\n", out);
+	for (size_t i = 0; i < outlier->nr_hops; i++)
+		print_stay(out, causes, outlier, &outlier->hops[i]);
+	if (!is_explained(outlier))
+		print_advice(out, snap, outlier);
+}
+
+static int fail_to_find(const struct search *search)
+{
+	if (search->seq)
+		return fail("no outlier %llu is kept%s; codetag outliers lists those that are",
+			    search->seq,
+			    selector_is_empty(&search->opts->selector) ? "" : " that matches");
+	return fail("there is no outlier%s"
+		    CURE("they need a threshold, as in codetag threshold 100ms"),
+		    selector_is_empty(&search->opts->selector) ? "" : " that matches");
+}
+
+int why_outlier(const struct options *opts, const struct causes *causes, const char *which)
+{
+	struct search search = { .opts = opts, .longest = streq(which, "longest") };
+	struct source source = {
+		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | BIT(PROC_SITES),
+		.cumulative = true,
+		.on_snapshot = search_snapshot,
+		.context = &search,
+	};
+	int ret;
+
+	if (!search.longest && !streq(which, "last") &&
+	    (!parse_u64(which, &search.seq) || !search.seq))
+		return fail("bad --outlier '%s'; expected its number, last or longest", which);
+	ret = source_load(&source, opts);
+	if (!ret && !search.found)
+		ret = fail_to_find(&search);
+	if (!ret) {
+		tell(opts->out, causes, &search.kept, search.found, source.symbols);
+		search.kept.lines_remark = symbols_remark(source.symbols);
+		print_losses(opts->out, &search.kept);
+	}
+	snapshot_release(&search.kept);
+	return source_finish(&source, ret);
+}

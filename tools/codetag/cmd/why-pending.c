@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/* why --pending: follows a hang from owner to owner. */
+#include <glob.h>
+#include <limits.h>
+
+#include "cmd/why.h"
+#include "input/builds.h"
+#include "input/source.h"
+#include "model/hangs.h"
+#include "output/print.h"
+#include "output/why-words.h"
+#include "timeline/tasks.h"
+#include "util/text.h"
+
+#define DEFAULT_TOP 10
+
+struct teller {
+	FILE *out;
+	const struct causes *causes;
+	struct symbols *symbols;
+	bool live;		/* /proc/PID is about the same tasks */
+	u64 top;		/* tasks of each list */
+};
+
+static void print_name(const struct teller *teller, const struct stuck_task *task)
+{
+	struct task_status status;
+	struct strbuf comm = {};
+
+	if (task->wait)
+		strbuf_puts(&comm, task->wait->comm);
+	else if (teller->live && task_status_read((int)task->pid, &status))
+		text_escape(&comm, status.comm, strlen(status.comm), " \\");
+	fprintf(teller->out, comm.len ? "%s (pid %llu)" : "%spid %llu", strbuf_text(&comm),
+		task->pid);
+	strbuf_release(&comm);
+}
+
+static struct label format_age(const struct pending *wait)
+{
+	struct label age;
+
+	snprintf(age.text, sizeof(age.text), "%s%.30s", wait->approx ? "~" : "",
+		 wait->age_known ? format_duration(wait->age_ns).text : "?");
+	return age;
+}
+
+/* From lines such as "[<0>] foo_drain+0x1a/0x40 [foo]". */
+static void read_frames(struct strbuf *frames, u64 pid)
+{
+	char text[8192], *rest = text;
+
+	task_read_file((int)pid, "stack", text, sizeof(text));
+	while (rest) {
+		const char *symbol = skip_blanks(skip_word(strsep(&rest, "\n")));
+		const char *module = skip_blanks(skip_word(symbol));
+
+		if (*symbol)
+			strbuf_printf(frames, "%s%.*s%s", frames->len ? ";" : "",
+				      (int)strcspn(symbol, "/ "), symbol, module);
+	}
+}
+
+static void format_frames(struct strbuf *frames, const struct teller *teller,
+			  const struct stuck_task *task)
+{
+	if (teller->live)
+		read_frames(frames, task->pid);
+	if (frames->len || !task->wait || !kind_is_sleep(task->wait->at.kind))
+		return;
+	if (task->wait->at.via)
+		strbuf_printf(frames, "%s;", task->wait->at.via);
+	strbuf_puts(frames, or_empty(task->wait->at.site));
+}
+
+static void print_cgroup(const struct teller *teller, const struct stuck_task *task)
+{
+	struct strbuf escaped = {};
+	const char *path;
+	char text[PATH_MAX];
+
+	if (!teller->live || !task_read_file((int)task->pid, "cgroup", text, sizeof(text)))
+		return;
+	path = strstr(text, ":freezer:") ?: strstr(text, "0::");
+	path = path ? strchr(path, '/') : NULL;
+	if (path) {
+		text_escape(&escaped, path, strcspn(path, "\n"), "");
+		fprintf(teller->out, ", in cgroup %s", escaped.data);
+	}
+	strbuf_release(&escaped);
+}
+
+static void print_task(const struct teller *teller, const struct stuck_task *task)
+{
+	const struct pending *wait = task->wait;
+	struct strbuf place = {};
+	FILE *out = teller->out;
+
+	fprintf(out, "%9s  ", wait ? format_age(wait).text : "");
+	print_name(teller, task);
+	if (task->frozen) {
+		fputs(" is frozen", out);
+		print_cgroup(teller, task);
+	} else if (!wait) {
+		fputs(" is running, or in a sleep that a signal can end", out);
+	} else {
+		if (kind_is_sleep(wait->at.kind))
+			format_calls(&place, wait->at.site);
+		else
+			callsite_format(&place, &wait->at);
+		fprintf(out, " waits in %s", strbuf_text(&place));
+	}
+	if (task->lock)
+		fprintf(out, " for a %s%s", task->lock, task->owner ? " held by " : "");
+	if (task->owner)
+		print_name(teller, task->owner);
+	fputc('\n', out);
+	strbuf_release(&place);
+}
+
+static void print_tasks(const struct teller *teller, const struct stuck_list *list,
+			size_t nr_stacks)
+{
+	struct strbuf frames = {};
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (teller->top && i == teller->top) {
+			fprintf(teller->out, "%9s  and %zu more; --top 0 shows all\n", "",
+				list->count - i);
+			break;
+		}
+		print_task(teller, list->tasks[i]);
+		if (i >= nr_stacks)
+			continue;
+		strbuf_reset(&frames);
+		format_frames(&frames, teller, list->tasks[i]);
+		print_frames(teller->out, "             ", strbuf_text(&frames), teller->symbols);
+	}
+	strbuf_release(&frames);
+}
+
+/* Writers take a superblock's lock, which fsfreeze holds, inline in these functions. */
+static bool waits_for_thaw(const struct stuck_task *task, const char *frames)
+{
+	static const char *const writers[] = {
+		"mnt_want_write", "mnt_want_write_file", "vfs_write", "vfs_writev",
+		"vfs_iter_write", "vfs_fallocate", "do_ftruncate", "do_sys_ftruncate",
+	};
+	bool locking = streq(or_empty(task->lock), "percpu-rwsem-read");
+	struct frame frame = {};
+
+	while (next_frame(&frames, &frame) &&
+	       memmem(frame.symbol, frame.symbol_len, "percpu_", strlen("percpu_")))
+		locking = true;
+	for (size_t i = 0; locking && i < ARRAY_SIZE(writers); i++)
+		if (frame.symbol && frame_is_in(&frame, writers[i]))
+			return true;
+	return false;
+}
+
+/* The stack says more than the line of a wait. */
+static void print_reason(const struct teller *teller, const struct stuck_task *root)
+{
+	struct strbuf frames = {}, reason = {};
+
+	format_frames(&frames, teller, root);
+	if (root->frozen)
+		strbuf_puts(&reason, "Frozen");
+	else if (waits_for_thaw(root, frames.data))
+		strbuf_puts(&reason, "Writing to a frozen file system, until fsfreeze -u");
+	else if (root->wait && (kind_is_sleep(root->wait->at.kind) || !frames.len))
+		causes_describe(&reason, teller->causes, &root->wait->at);
+	else if (frames.len)
+		causes_describe(&reason, teller->causes,
+				&(struct callsite){ .kind = "sleep", .site = frames.data });
+	else
+		strbuf_puts(&reason, "A lock is held");
+	fputs(reason.data, teller->out);
+	strbuf_release(&frames);
+	strbuf_release(&reason);
+}
+
+static void print_hang(const struct teller *teller, const struct hang *hang)
+{
+	size_t count = hang->roots.count + hang->behind.count;
+
+	if (hang->is_deadlock)
+		fputs("A deadlock", teller->out);
+	else
+		print_reason(teller, hang->roots.tasks[0]);
+	fprintf(teller->out, ": %zu task%s, for up to %s\n", count, plural(count),
+		format_age(hang->oldest).text);
+	print_tasks(teller, &hang->roots, hang->is_deadlock ? hang->roots.count : 1);
+	if (hang->behind.count)
+		fprintf(teller->out, "  Behind %s:\n", hang->roots.count == 1 ? "it" : "them");
+	print_tasks(teller, &hang->behind, 0);
+	fputc('\n', teller->out);
+}
+
+static bool read_first_line(const char *folder, const char *name, struct strbuf *line)
+{
+	char path[PATH_MAX];
+	struct lines lines;
+
+	strbuf_reset(line);
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	if (lines_open(&lines, path))
+		return false;
+	if (lines_next(&lines) > 0)
+		text_escape(line, lines.text, lines.len, "");
+	lines_close(&lines);
+	return line->len;
+}
+
+/* No stack shows it: I/O to such a device is simply put aside. */
+static void print_suspended_devices(FILE *out)
+{
+	struct strbuf line = {};
+	glob_t found = {};
+
+	glob("/sys/block/dm-*/dm", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (read_first_line(found.gl_pathv[i], "suspended", &line) &&
+		    streq(line.data, "1") && read_first_line(found.gl_pathv[i], "name", &line))
+			fprintf(out,
+				"# The device %s is suspended: its I/O waits for dmsetup resume.\n",
+				line.data);
+	globfree(&found);
+	strbuf_release(&line);
+}
+
+int why_pending(const struct options *opts, const struct causes *causes)
+{
+	struct source source = {
+		.files = BIT(PROC_PENDING) | BIT(PROC_STATUS),
+		.cumulative = true,
+	};
+	struct snapshot *snap = &source.latest;
+	int ret = source_load(&source, opts);
+	struct teller teller = {
+		.out = opts->out,
+		.causes = causes,
+		.symbols = source.symbols,
+		.live = !opts->input && is_running_kernel(opts->proc) && tasks_have_host_pids(),
+		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
+	};
+	struct hangs hangs = {};
+
+	if (ret)
+		return source_finish(&source, ret);
+	hangs_find(&hangs, snap, &opts->selector);
+	for (size_t i = 0; i < hangs.count; i++)
+		print_hang(&teller, hangs.list[i]);
+	if (!hangs.count)
+		fputs("# No task is stuck.\n", opts->out);
+	else if (teller.live)
+		print_suspended_devices(opts->out);
+	snap->lines_remark = symbols_remark(source.symbols);
+	print_losses(opts->out, snap);
+	hangs_release(&hangs);
+	return source_finish(&source, 0);
+}

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0
+/* why -- COMMAND, --pid and --cgroup. */
+#include <limits.h>
+#include <mntent.h>
+#include <unistd.h>
+
+#include "cmd/why.h"
+#include "input/rules.h"
+#include "input/run.h"
+#include "input/source.h"
+#include "output/print.h"
+#include "output/why-print.h"
+#include "timeline/critical-trace.h"
+#include "timeline/labels.h"
+#include "util/text.h"
+
+#define DEFAULT_TOP		10
+#define CGROUP_SCAN_NS		(250 * NSEC_PER_MSEC)
+/* Summing loses the order of pieces, which only a time line shows. */
+#define TIME_LINE_BUDGET	(1024 * 1024UL)
+
+static const struct format {
+	const char *name;
+	void (*print)(FILE *out, const struct why_report *report);
+} formats[] = {
+	{ "text", print_why_text },
+	{ "json", print_why_json },
+	{ "folded", print_why_folded },
+	{ "trace", print_why_trace },
+};
+
+struct session {
+	const struct options *opts;
+	const struct why_target *target;
+	int tgid;			/* of COMMAND or of --pid */
+	char cgroup[PATH_MAX];		/* the folder of --cgroup */
+	struct strbuf subject;
+	struct machine machine;
+	struct source counters;
+	u64 start_ns, end_ns, nr_overrun;
+};
+
+/* PATH starts at the root of cgroup2, or is the folder itself. */
+static int find_cgroup(struct session *session, const char *path)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	char file[PATH_MAX + 32];
+	bool found = false;
+
+	while (mounts && !found && (mount = getmntent(mounts))) {
+		if (!streq(mount->mnt_type, "cgroup2"))
+			continue;
+		snprintf(session->cgroup, sizeof(session->cgroup), "%s/%s", mount->mnt_dir,
+			 after_prefix(path, mount->mnt_dir) ?: path);
+		snprintf(file, sizeof(file), "%s/cgroup.threads", session->cgroup);
+		found = !access(file, R_OK);
+	}
+	if (mounts)
+		endmntent(mounts);
+	return found ? 0 : fail("there is no cgroup %s"
+				CURE("give a path as in /proc/PID/cgroup, with cgroup2 mounted"),
+				path);
+}
+
+static int find_target(struct session *session)
+{
+	const struct why_target *target = session->target;
+	struct strbuf *subject = &session->subject;
+	struct task_status status;
+
+	for (char **word = session->opts->argv; word && *word; word++) {
+		strbuf_puts(subject, subject->len ? " " : "");
+		text_escape(subject, *word, strlen(*word), "");
+	}
+	if (target->cgroup) {
+		session->machine.following = FOLLOW_DESCENDANTS;
+		strbuf_puts(subject, "cgroup ");
+		text_escape(subject, target->cgroup, strlen(target->cgroup), "");
+		return find_cgroup(session, target->cgroup);
+	}
+	if (!target->pid)
+		return 0;
+	if (!task_status_read(target->pid, &status))
+		return fail("there is no process %d; check the pid", target->pid);
+	session->machine.following = FOLLOW_THREADS;
+	session->tgid = status.tgid;
+	text_escape(subject, status.comm, strlen(status.comm), " \\");
+	strbuf_printf(subject, " (pid %d)", status.tgid);
+	return 0;
+}
+
+/* An older kernel lacks some of the kinds. The path is the same without their labels. */
+static int borrow_kinds(const char *proc)
+{
+	for (const char *const *kind = labelling_kinds; *kind; kind++)
+		if (!kind_has_file(*kind) && rules_borrow_if_available(proc, *kind))
+			return -1;
+	return 0;
+}
+
+static void describe(void *machine, const struct task_status *status)
+{
+	critical_describe(machine, status);
+}
+
+static void follow_member(void *context, int pid)
+{
+	struct session *session = context;
+	struct machine *machine = &session->machine;
+
+	critical_follow(machine, pid, max_u64(session->start_ns, machine->now_ns));
+}
+
+static void follow_target(struct session *session)
+{
+	struct machine *machine = &session->machine;
+
+	if (session->target->cgroup) {
+		tasks_visit_cgroup(session->cgroup, follow_member, session);
+		return;
+	}
+	for (size_t i = 0; i < machine->nr_tasks; i++)
+		if (machine->tasks[i]->tgid == session->tgid)
+			follow_member(session, machine->tasks[i]->pid);
+}
+
+static int start_tracing(struct session *session, struct trace *trace)
+{
+	struct strbuf filter = {};
+	int ret;
+
+	for (const char *const *kind = labelling_kinds; *kind; kind++)
+		strbuf_printf(&filter, "%skind == \"%s\"", filter.len ? " || " : "", *kind);
+	ret = trace_start(trace, filter.data, 0);
+	strbuf_release(&filter);
+	if (ret)
+		return -1;
+	machine_init(&session->machine, sysconf(_SC_NPROCESSORS_CONF), monotonic_ns());
+	tasks_visit_all(describe, &session->machine);
+	trace_read(trace);
+	session->start_ns = monotonic_ns();
+	follow_target(session);
+	return 0;
+}
+
+/* A sleep that has not ended has no event, so its place comes from /proc. */
+static void stop_tracing(struct session *session, struct trace *trace)
+{
+	struct machine *machine = &session->machine;
+	struct task_status status;
+	u64 stop_ns = monotonic_ns();
+
+	session->nr_overrun = trace_stop(trace);
+	machine->now_ns = max_u64(machine->now_ns, stop_ns);
+	session->end_ns = machine->now_ns;
+	for (size_t i = 0; i < machine->nr_tasks; i++)
+		if (machine->tasks[i]->followed &&
+		    task_status_read(machine->tasks[i]->pid, &status))
+			critical_describe(machine, &status);
+	machine_finish(machine);
+}
+
+static void read_until_over(struct session *session, struct trace *trace, struct run *run)
+{
+	u64 scanned_ns = session->start_ns;
+
+	while (run_wait(run, monotonic_ns() + TRACE_POLL_NS)) {
+		trace_read(trace);
+		if (session->target->cgroup && monotonic_ns() > scanned_ns + CGROUP_SCAN_NS) {
+			follow_target(session);
+			scanned_ns = monotonic_ns();
+		}
+	}
+}
+
+static int follow(struct session *session, struct trace *trace)
+{
+	struct run run;
+	int ret;
+
+	run_prepare(&run, session->opts);
+	ret = run_hold_command(&run);
+	session->tgid = session->tgid ?: run.pid;
+	ret = ret ?: start_tracing(session, trace) ?: run_start(&run);
+	if (!ret) {
+		read_until_over(session, trace, &run);
+		stop_tracing(session, trace);
+	}
+	ret = run_finish(&run, ret);
+	session->counters.exit_status = run.status;
+	return ret;
+}
+
+static int capture(struct session *session)
+{
+	const struct options *opts = session->opts;
+	struct source *counters = &session->counters;
+	struct trace *trace;
+	int ret;
+
+	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
+		return -1;
+	ret = trace_open(&trace, &critical_reader, &session->machine,
+			 session->target->buffer_kib) ?:
+	      borrow_kinds(opts->proc) ?: follow(session, trace) ?: source_sample(counters, opts);
+	trace_close(trace);
+	rules_return();
+	return ret;
+}
+
+static void print_gaps(FILE *out, const struct session *session)
+{
+	const struct machine *machine = &session->machine;
+
+	if (session->nr_overrun)
+		fprintf(out,
+			"# Lost %llu trace events to full buffers, so their time is unknown; raise --buffer.\n",
+			session->nr_overrun);
+	if (machine->paths.nr_shortened)
+		fprintf(out, "# Paths were too long or too many, and %llu steps were left out.\n",
+			machine->paths.nr_shortened);
+	if (machine->account.keeps_slices && machine->summed_ns > session->start_ns)
+		fprintf(out, "# The first %s are summed by cause, and not in order.\n",
+			format_duration(machine->summed_ns - session->start_ns).text);
+	if (machine->account.nr_slices_dropped)
+		fprintf(out, "# Left out %llu slices past the limit of %lu.\n",
+			machine->account.nr_slices_dropped, SLICES_LIMIT);
+}
+
+static void print_answer(struct session *session, const struct causes *causes,
+			 const struct format *format)
+{
+	const struct options *opts = session->opts;
+	struct snapshot *counters = session->counters.table;
+	struct paths *paths = &session->machine.paths;
+	FILE *remarks = format->print == print_why_text ? opts->out : stderr;
+	struct why_report report = {
+		.account = &session->machine.account,
+		.causes = causes,
+		.subject = session->subject.data,
+		.duration_ns = session->end_ns - session->start_ns,
+		.nr_lost = session->nr_overrun + snapshot_counter(counters, "lost_trace"),
+		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
+		.raw_ns = has_option(opts, OPT_NS),
+	};
+
+	paths_name_works(paths, "/proc/kallsyms");
+	for (size_t i = 0; i < paths->nr_sites; i++)
+		symbols_resolve(session->counters.symbols, paths->sites[i]);
+	counters->lines_remark = symbols_remark(session->counters.symbols);
+	format->print(opts->out, &report);
+	print_gaps(remarks, session);
+	print_losses(remarks, counters);
+}
+
+int why_trace(const struct options *opts, const struct causes *causes,
+	      const struct why_target *target)
+{
+	struct session session = { .opts = opts, .target = target, .counters.files = TABLE_FILES };
+	const struct format *format = formats;
+	int ret;
+
+	while (opts->format && !streq(format->name, opts->format))
+		if (++format == formats + ARRAY_SIZE(formats))
+			return fail("'%s' is not a format; expected text, json, folded or trace",
+				    opts->format);
+	session.machine.account.sets_idle_apart = !opts->argv;
+	if (format->print == print_why_trace) {
+		session.machine.account.keeps_slices = true;
+		session.machine.budget = TIME_LINE_BUDGET;
+	}
+	ret = find_target(&session) ?: capture(&session);
+	if (!ret)
+		print_answer(&session, causes, format);
+	machine_release(&session.machine);
+	strbuf_release(&session.subject);
+	return source_finish(&session.counters, ret);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stuck tasks of a snapshot, in groups: those at a root, and those that wait behind them. */
+#ifndef CODETAG_HANGS_H
+#define CODETAG_HANGS_H
+
+#include "model/selector.h"
+
+struct stuck_task {
+	u64 pid;
+	const struct pending *wait;	/* NULL for an owner that is not in "pending" */
+	const char *lock;		/* its type, or NULL */
+	struct stuck_task *owner;	/* of that lock, or NULL */
+	bool frozen, in_cycle;
+
+	struct hang *hang;
+	const struct stuck_task *walker;
+};
+
+struct stuck_list {
+	const struct stuck_task **tasks;	/* the oldest first */
+	size_t count;
+};
+
+struct hang {
+	/* The tasks of a deadlock, or those that wait for no known task, all in one place. */
+	struct stuck_list roots;
+	struct stuck_list behind;
+	const struct pending *oldest;
+	bool is_deadlock, selected;
+};
+
+/* Zero it first. */
+struct hangs {
+	struct hang **list;		/* deadlocks first, and then the oldest */
+	size_t count;
+
+	struct stuck_task **tasks;
+	size_t nr_tasks;
+	struct map by_pid, by_place;
+	struct arena arena;
+};
+
+/* A hang is listed if any of its tasks matches @selector. */
+void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct selector *selector);
+void hangs_release(struct hangs *hangs);
+
+#endif

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "timeline/labels.h"
+
+const char *const labelling_kinds[] = {
+	"sleep", "isleep", "wait", "iwait", "lock", "reclaim", "throttled", NULL
+};
+
+struct label_of_event {
+	enum activity what;
+	const struct callsite *site;
+	const struct name *blame;
+};
+
+typedef void labeller(struct path *step, const struct label_of_event *label);
+
+static void label_range(struct task *task, u64 start_ns, u64 end_ns, labeller *apply,
+			const struct label_of_event *label)
+{
+	struct track *track = &task->track;
+	size_t first, end;
+
+	start_ns = max_u64(start_ns, task->summed_ns);
+	if (start_ns >= end_ns)
+		return;
+	first = track_split(track, start_ns);
+	end = track_split(track, end_ns);
+	for (size_t i = first; i < end; i++)
+		apply(&track->pieces[i].path, label);
+}
+
+static void as_unknown(struct path *step, const struct label_of_event *label)
+{
+	*step = (struct path){ .task = step->task, .followed = step->followed };
+}
+
+void label_unknown(struct task *task, u64 start_ns, u64 end_ns)
+{
+	label_range(task, start_ns, end_ns, as_unknown, NULL);
+}
+
+static void as_sleep(struct path *step, const struct label_of_event *label)
+{
+	if (step->next || step->blame) {
+		step->what = label->what;
+		step->stack = label->site;
+	}
+}
+
+/* The innermost event ends first, so the first label stays. */
+static void as_wait(struct path *step, const struct label_of_event *label)
+{
+	if (activity_is_sleep(step->what) && !step->around)
+		step->around = label->site;
+}
+
+static void as_stall(struct path *step, const struct label_of_event *label)
+{
+	if (activity_is_sleep(step->what) || step->what == ACTIVITY_RUNNING) {
+		step->what = label->what;
+		step->around = label->site;
+	}
+}
+
+static void as_throttled(struct path *step, const struct label_of_event *label)
+{
+	if (step->what == ACTIVITY_WAKEUP || step->what == ACTIVITY_PREEMPTED) {
+		step->what = ACTIVITY_THROTTLED;
+		step->blame = label->blame;
+	}
+}
+
+static void label_sleep(struct task *task, const struct label_of_event *label, u64 start_ns)
+{
+	if (task->state == TASK_BLOCKED) {
+		task->stay.stack = label->site;
+		return;
+	}
+	if (start_ns > task->woken_ns)
+		return;
+	/* It woke up and slept again where events are missing. */
+	if (task->gap_ns && start_ns > task->gap_ns)
+		label_unknown(task, task->slept_ns, start_ns);
+	task->gap_ns = 0;
+	label_range(task, task->slept_ns, task->woken_ns, as_sleep, label);
+}
+
+/* The kernel's stamp of a change of state may be a little later than the trace's. */
+static u64 change_before(const struct task *task, u64 time_ns)
+{
+	for (int i = TASK_MARKS - 1; i >= 0; i--)
+		if (task->marks[i] <= time_ns)
+			return task->marks[i];
+	return time_ns;
+}
+
+void label_track(struct machine *machine, struct task *task, const struct callsite *site,
+		   const struct name *blame, u64 start_ns, u64 end_ns)
+{
+	struct label_of_event label = { .site = site, .blame = blame };
+
+	for (int what = 0; what < NR_ACTIVITIES; what++)
+		if (streq(site->kind, activity_names[what]))
+			label.what = what;
+	machine_settle(machine, task);
+	if (activity_is_sleep(label.what))
+		label_sleep(task, &label, start_ns);
+	else if (label.what == ACTIVITY_LOCK || label.what == ACTIVITY_RECLAIM)
+		label_range(task, start_ns, end_ns, as_stall, &label);
+	else if (label.what == ACTIVITY_THROTTLED)
+		label_range(task, start_ns, end_ns, as_throttled, &label);
+	else if (streq(site->kind, "wait") || streq(site->kind, "iwait"))
+		label_range(task, change_before(task, start_ns), end_ns, as_wait, &label);
+}

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeps a machine small: see machine.h. */
+#include "timeline/machine.h"
+
+static void add_cut(struct cuts *cuts, u64 time_ns)
+{
+	cuts->times = grow(cuts->times, cuts->count, sizeof(u64));
+	cuts->times[cuts->count++] = time_ns;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	return compare_u64(*(const u64 *)left, *(const u64 *)right);
+}
+
+/* Every time at which a copy may yet begin or end. */
+static struct cuts find_cuts(const struct machine *machine)
+{
+	struct cuts cuts = {};
+
+	for (size_t i = 0; i < machine->nr_tasks; i++) {
+		const struct task *task = machine->tasks[i];
+
+		if (task->parent)
+			add_cut(&cuts, task->track.start_ns);
+		if (task->state == TASK_DEAD)
+			continue;
+		add_cut(&cuts, track_end(&task->track));
+		if (task->followed)
+			add_cut(&cuts, task->followed_ns);
+		if (task->queued.blame)
+			add_cut(&cuts, task->queued.time_ns);
+	}
+	for (size_t i = 0; i < QUEUED_WORKS; i++)
+		if (machine->queued[i].blame)
+			add_cut(&cuts, machine->queued[i].time_ns);
+	sort(cuts.times, cuts.count, sizeof(u64), compare_times);
+	return cuts;
+}
+
+/* The child takes over what it could have reached through its dead parent. */
+static void inherit(struct task *child)
+{
+	const struct track *older = &child->parent->track;
+	struct track *own = &child->track, joined = { .start_ns = older->start_ns };
+
+	for (size_t i = 0; i < older->count; i++)
+		track_add(&joined, min_u64(older->pieces[i].end_ns, own->start_ns),
+			    &older->pieces[i].path);
+	track_add(&joined, own->start_ns, &(struct path){});
+	for (size_t i = 0; i < own->count; i++)
+		track_add(&joined, own->pieces[i].end_ns, &own->pieces[i].path);
+	track_release(own);
+	*own = joined;
+	child->parent = child->parent->parent;
+}
+
+static void sum_task(struct task *task, const struct cuts *cuts)
+{
+	track_sum(&task->track, cuts, &(struct cuts){ task->marks, TASK_MARKS });
+	task->summed_ns = task->marks[0];
+}
+
+static void forget_the_dead(struct machine *machine)
+{
+	struct task **tasks = machine->tasks;
+	size_t count = machine->nr_tasks;
+
+	machine->tasks = NULL;
+	machine->nr_tasks = 0;
+	map_release(&machine->by_pid);
+	for (size_t i = 0; i < count; i++) {
+		struct task *task = tasks[i];
+
+		if (task->state == TASK_DEAD) {
+			track_release(&task->track);
+			free(task);
+			continue;
+		}
+		machine->tasks = grow(machine->tasks, machine->nr_tasks, sizeof(struct task *));
+		machine->tasks[machine->nr_tasks++] = task;
+		*map_slot(&machine->by_pid, &task->pid, sizeof(task->pid)) = task;
+	}
+	free(tasks);
+}
+
+void machine_tidy(struct machine *machine)
+{
+	struct cuts cuts;
+
+	if (machine->nr_added < max_u64(machine->budget, machine->nr_kept))
+		return;
+	cuts = find_cuts(machine);
+	machine->nr_kept = 0;
+	for (size_t i = 0; i < machine->nr_cpus; i++)
+		track_sum(&machine->cpus[i].track, &cuts, &(struct cuts){});
+	for (size_t i = 0; i < machine->nr_tasks; i++)
+		sum_task(machine->tasks[i], &cuts);
+	for (size_t i = 0; i < machine->nr_tasks; i++) {
+		struct task *task = machine->tasks[i];
+
+		if (task->state == TASK_DEAD)
+			continue;
+		while (task->parent && task->parent->state == TASK_DEAD)
+			inherit(task);
+		machine->nr_kept += task->track.count + 1;
+	}
+	forget_the_dead(machine);
+	free(cuts.times);
+	machine->nr_added = 0;
+	machine->summed_ns = machine->now_ns;
+}

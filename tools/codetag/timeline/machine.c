@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "timeline/machine.h"
+
+#define DEFAULT_BUDGET	(16 * 1024UL)
+/* What a task counts for in the budget, in pieces. */
+#define TASK_WEIGHT	(sizeof(struct task) / sizeof(struct piece))
+
+static const struct name *fixed_name(struct machine *machine, const char *text)
+{
+	return paths_name(&machine->paths, NULL, text, strlen(text));
+}
+
+void machine_init(struct machine *machine, size_t nr_cpus, u64 origin_ns)
+{
+	machine->budget = machine->budget ?: DEFAULT_BUDGET;
+	machine->origin_ns = origin_ns;
+	machine->now_ns = origin_ns;
+	machine->idle = fixed_name(machine, "idle");
+	machine->timer = fixed_name(machine, "timer");
+	machine->unknown = fixed_name(machine, "unknown");
+	machine->cpus = zalloc(nr_cpus * sizeof(struct cpu));
+	machine->nr_cpus = nr_cpus;
+	for (struct cpu *cpu = machine->cpus; cpu < machine->cpus + nr_cpus; cpu++) {
+		cpu->track.start_ns = origin_ns;
+		cpu->idle = (struct task){ .blame = machine->idle, .cpu = cpu };
+	}
+}
+
+static void free_task(struct task *task)
+{
+	track_release(&task->track);
+	free(task);
+}
+
+void machine_release(struct machine *machine)
+{
+	for (size_t i = 0; i < machine->nr_tasks; i++)
+		free_task(machine->tasks[i]);
+	for (size_t i = 0; i < machine->nr_cpus; i++)
+		track_release(&machine->cpus[i].track);
+	free(machine->tasks);
+	free(machine->cpus);
+	map_release(&machine->by_pid);
+	account_release(&machine->account);
+	paths_release(&machine->paths);
+}
+
+struct task *machine_find(const struct machine *machine, int pid)
+{
+	struct task *task = map_get(&machine->by_pid, &pid, sizeof(pid));
+
+	return task && task->state != TASK_DEAD && task->pid == pid ? task : NULL;
+}
+
+struct task *machine_add(struct machine *machine, int pid, u64 start_ns)
+{
+	struct task *task = machine_find(machine, pid);
+
+	if (task)
+		machine_bury(machine, task);
+	task = zalloc(sizeof(*task));
+	task->pid = pid;
+	task->tgid = pid;
+	task->blame = machine->unknown;
+	task->track.start_ns = start_ns;
+	machine->tasks = grow(machine->tasks, machine->nr_tasks, sizeof(struct task *));
+	machine->tasks[machine->nr_tasks++] = task;
+	machine->nr_added += TASK_WEIGHT;
+	*map_slot(&machine->by_pid, &pid, sizeof(pid)) = task;
+	return task;
+}
+
+void machine_rename(struct machine *machine, struct task *task, const char *comm, size_t len)
+{
+	len = strnlen(comm, min_u64(len, COMM_SIZE - 1));
+	if (!task->pid || (task->name && !task->comm[len] && !memcmp(task->comm, comm, len)))
+		return;
+	memmove(task->comm, comm, len);
+	memset(task->comm + len, 0, COMM_SIZE - len);
+	task->name = paths_name(&machine->paths, "", comm, len);
+	task->blame = paths_name(&machine->paths, "task:", comm, len);
+}
+
+void machine_set_state(struct machine *machine, struct task *task, enum task_state state)
+{
+	if (task->state == TASK_RUNNING && task->cpu->current == task)
+		task->cpu->current = NULL;
+	task->state = state;
+	memmove(task->marks, task->marks + 1, sizeof(task->marks) - sizeof(*task->marks));
+	task->marks[TASK_MARKS - 1] = machine->now_ns;
+}
+
+struct path machine_step(const struct task *task, enum activity what)
+{
+	return (struct path){
+		.task = task->work ?: task->name,
+		.what = what,
+		.followed = task->followed,
+	};
+}
+
+void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
+		    const struct path *path)
+{
+	track_add(&task->track, end_ns, path);
+	machine->nr_added++;
+}
+
+static struct path stay_of(const struct task *task)
+{
+	struct path step = machine_step(task, task->stay.what);
+
+	step.stack = task->stay.stack;
+	return step;
+}
+
+static void settle_cpu(struct machine *machine, struct cpu *cpu)
+{
+	struct task *task = cpu->current;
+	struct path step = { .blame = machine->unknown };
+
+	if (task)
+		step.blame = cpu->irq ?: task->softirq ?: task->work ?: task->blame;
+	track_add(&cpu->track, machine->now_ns, &step);
+	machine->nr_added++;
+	if (!task || !task->pid)
+		return;
+	step = machine_step(task, cpu->irq ? ACTIVITY_HARDIRQ :
+				  task->softirq ? ACTIVITY_SOFTIRQ : ACTIVITY_RUNNING);
+	step.blame = cpu->irq ?: task->softirq;
+	machine_extend(machine, task, machine->now_ns, &step);
+}
+
+static void settle_runnable(struct machine *machine, struct task *task)
+{
+	const struct track *users = &task->cpu->track;
+	struct path step = machine_step(task, task->stay.what);
+
+	settle_cpu(machine, task->cpu);
+	for (size_t i = track_find(users, track_end(&task->track)); i < users->count; i++) {
+		step.blame = users->pieces[i].path.blame;
+		machine_extend(machine, task, users->pieces[i].end_ns, &step);
+	}
+}
+
+void machine_settle(struct machine *machine, struct task *task)
+{
+	if (task->state == TASK_RUNNING)
+		settle_cpu(machine, task->cpu);
+	else if (task->state == TASK_RUNNABLE)
+		settle_runnable(machine, task);
+}
+
+/* The ancestor of @task, or itself, whose track has the moment after @time_ns. */
+static const struct task *alive_at(const struct task *task, u64 time_ns, u64 *until_ns)
+{
+	for (; task->parent && task->track.start_ns > time_ns; task = task->parent)
+		*until_ns = task->track.start_ns;
+	return task;
+}
+
+/* Before a task was born, the path leads to its parent. */
+void machine_follow_waker(struct machine *machine, struct task *task, struct task *waker)
+{
+	struct path step = stay_of(task);
+
+	machine_settle(machine, waker);
+	while (track_end(&task->track) < machine->now_ns) {
+		u64 from_ns = track_end(&task->track), until_ns = machine->now_ns;
+		const struct track *source = &alive_at(waker, from_ns, &until_ns)->track;
+		size_t i = track_find(source, from_ns);
+
+		for (; i < source->count && track_begin(source, i) < until_ns; i++) {
+			paths_link(&machine->paths, &step, &source->pieces[i].path);
+			machine_extend(machine, task, min_u64(source->pieces[i].end_ns, until_ns),
+				       &step);
+		}
+		machine_extend(machine, task, until_ns, &(struct path){});
+	}
+}
+
+/* A sleep that has not ended has no waker to follow. */
+static void close_track(struct machine *machine, struct task *task)
+{
+	struct path step = stay_of(task);
+
+	machine_settle(machine, task);
+	if (task->state == TASK_BLOCKED && task->gap_ns)
+		machine_extend(machine, task, task->gap_ns, &step);
+	if (task->gap_ns || !activity_is_sleep(step.what))
+		step = machine_step(task, ACTIVITY_UNKNOWN);
+	machine_extend(machine, task, machine->now_ns, &step);
+}
+
+static void account_for(struct machine *machine, struct task *task)
+{
+	const struct track *track = &task->track;
+
+	for (size_t i = track_find(track, task->followed_ns); i < track->count; i++) {
+		struct slice slice = {
+			.pid = task->pid,
+			.tgid = task->tgid,
+			.begin_ns = max_u64(track_begin(track, i), task->followed_ns),
+			.end_ns = track->pieces[i].end_ns,
+		};
+
+		account_add(&machine->account, slice, &track->pieces[i].path);
+	}
+	account_end_thread(&machine->account);
+	task->followed = false;
+}
+
+static void follow_next_thread(struct machine *machine, const struct task *ended)
+{
+	for (size_t i = 0; i < machine->nr_tasks; i++) {
+		struct task *task = machine->tasks[i];
+
+		if (task->tgid == ended->tgid && task->state != TASK_DEAD) {
+			task->followed = true;
+			task->followed_ns = max_u64(machine->now_ns, ended->followed_ns);
+			return;
+		}
+	}
+}
+
+void machine_bury(struct machine *machine, struct task *task)
+{
+	close_track(machine, task);
+	machine_set_state(machine, task, TASK_DEAD);
+	if (!task->followed)
+		return;
+	account_for(machine, task);
+	if (machine->following == FOLLOW_COMMAND)
+		follow_next_thread(machine, task);
+}
+
+void machine_finish(struct machine *machine)
+{
+	for (size_t i = 0; i < machine->nr_tasks; i++) {
+		if (machine->tasks[i]->followed) {
+			close_track(machine, machine->tasks[i]);
+			account_for(machine, machine->tasks[i]);
+		}
+	}
+	account_sort(&machine->account);
+}

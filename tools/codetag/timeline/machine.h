@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The tasks and CPUs of a traced machine, each with its track.
+ *
+ * When a task is woken, its sleep becomes a copy of its waker's track over
+ * that time, with one step put in front. So every track is a critical path.
+ * A copy can only begin where some task's track now ends. Between those cuts
+ * the order of pieces does not matter, and machine_tidy() sums them: memory
+ * depends on the number of tasks, and not on the length of the run.
+ */
+#ifndef CODETAG_MACHINE_H
+#define CODETAG_MACHINE_H
+
+#include "timeline/account.h"
+#include "timeline/track.h"
+#include "timeline/tasks.h"
+
+#define NR_SOFTIRQS	10
+#define TASK_MARKS	16
+#define QUEUED_WORKS	256
+
+enum task_state {
+	TASK_UNSEEN,		/* since the trace began, or since a gap in it */
+	TASK_RUNNING,
+	TASK_RUNNABLE,
+	TASK_BLOCKED,
+	TASK_DEAD,
+};
+
+/* A work item that an interrupt has queued. */
+struct queued_work {
+	u64 work, time_ns;
+	const struct name *blame;	/* NULL if there is none */
+};
+
+struct task {
+	int pid, tgid;
+	enum task_state state;
+	char comm[COMM_SIZE];
+	const struct name *name, *blame;
+	struct track track;
+	struct task *parent;		/* has the track before ours, or NULL */
+	struct cpu *cpu;		/* that it runs on, or waits for */
+
+	struct path stay;		/* while it is off the CPU */
+	u64 slept_ns, woken_ns;		/* the ends of its latest sleep */
+	u64 gap_ns;			/* the first gap in the trace during that sleep, or 0 */
+	bool woken_early;		/* before it had left the CPU */
+	/* Its latest changes of state, back to which the kernel's events may describe it. */
+	u64 marks[TASK_MARKS], summed_ns;
+
+	const struct name *work, *softirq;
+	bool in_own_softirq;
+	struct queued_work queued;	/* the work item that it runs */
+
+	bool followed;
+	u64 followed_ns;
+};
+
+struct cpu {
+	struct task *current;		/* NULL if not known */
+	struct task idle;
+	struct track track;		/* only the blame of each path is set */
+	const struct name *irq;
+	bool in_timer;
+	int raised_by[NR_SOFTIRQS];	/* a pid, 0 for nobody, -1 for an interrupt or for many */
+};
+
+enum following {
+	FOLLOW_COMMAND,		/* one thread of a process at a time, until the last has ended */
+	FOLLOW_THREADS,
+	FOLLOW_DESCENDANTS,
+};
+
+struct machine {
+	enum following following;
+	size_t budget;			/* of pieces, before they are summed */
+	u64 origin_ns, now_ns;
+	u64 gap_end_ns;			/* of the latest gap in the trace */
+	u64 summed_ns;			/* when pieces were last summed, or 0 */
+	struct paths paths;
+	struct account account;
+	const struct name *idle, *timer, *unknown;
+
+	struct task **tasks;		/* parents before their children */
+	struct cpu *cpus;
+	size_t nr_tasks, nr_cpus;
+	struct map by_pid;
+	struct queued_work queued[QUEUED_WORKS];
+	size_t nr_added, nr_kept;
+};
+
+/* Nothing is known before @origin_ns. */
+void machine_init(struct machine *machine, size_t nr_cpus, u64 origin_ns);
+void machine_release(struct machine *machine);
+
+struct task *machine_find(const struct machine *machine, int pid);
+/* Its track is empty, and starts at @start_ns. A task with that pid is taken to be dead. */
+struct task *machine_add(struct machine *machine, int pid, u64 start_ns);
+void machine_rename(struct machine *machine, struct task *task, const char *comm, size_t len);
+void machine_set_state(struct machine *machine, struct task *task, enum task_state state);
+/* Accounts for it if it is followed. */
+void machine_bury(struct machine *machine, struct task *task);
+
+/* A step with only the task and @what filled in. */
+struct path machine_step(const struct task *task, enum activity what);
+void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
+		    const struct path *path);
+/* Brings the track of a task up to now, unless that depends on who will wake it. */
+void machine_settle(struct machine *machine, struct task *task);
+/* Ends the sleep of @task with what @waker has been doing. */
+void machine_follow_waker(struct machine *machine, struct task *task, struct task *waker);
+
+/* Sums the tracks and forgets the dead, if enough has been added. */
+void machine_tidy(struct machine *machine);
+/* Accounts for the followed tasks that still live, up to now. */
+void machine_finish(struct machine *machine);
+
+#endif

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "timeline/path.h"
+#include "util/lines.h"
+#include "util/text.h"
+
+const char *const activity_names[NR_ACTIVITIES] = {
+	[ACTIVITY_UNKNOWN] = "unknown",
+	[ACTIVITY_RUNNING] = "running",
+	[ACTIVITY_SLEEP] = "sleep",
+	[ACTIVITY_ISLEEP] = "isleep",
+	[ACTIVITY_WAKEUP] = "wakeup",
+	[ACTIVITY_PREEMPTED] = "preempted",
+	[ACTIVITY_THROTTLED] = "throttled",
+	[ACTIVITY_LOCK] = "lock",
+	[ACTIVITY_RECLAIM] = "reclaim",
+	[ACTIVITY_HARDIRQ] = "hardirq",
+	[ACTIVITY_SOFTIRQ] = "softirq",
+};
+
+const struct name *paths_name(struct paths *paths, const char *prefix, const char *raw, size_t len)
+{
+	static const struct name past_the_limit = { "unknown" };
+	struct strbuf *text = &paths->scratch;
+	struct name *name;
+
+	strbuf_reset(text);
+	strbuf_puts(text, or_empty(prefix));
+	text_escape(text, raw, len, prefix ? " \\" : " ");
+	name = map_get(&paths->names, text->data, text->len);
+	if (name)
+		return name;
+	if (paths->names.count >= NAMES_LIMIT) {
+		paths->nr_shortened++;
+		return &past_the_limit;
+	}
+	name = arena_alloc(&paths->arena, sizeof(*name));
+	name->text = arena_strdup(&paths->arena, text->data);
+	*map_slot(&paths->names, text->data, text->len) = name;
+	return name;
+}
+
+/* The kernel's table of rows bounds their number. */
+const struct callsite *paths_site(struct paths *paths, const char *kind, size_t kind_len,
+				  const char *raw, size_t len)
+{
+	struct strbuf *key = &paths->scratch;
+	struct callsite *at;
+	void **slot;
+
+	strbuf_reset(key);
+	strbuf_add(key, kind, kind_len);
+	strbuf_putc(key, ' ');
+	strbuf_add(key, raw, len);
+	slot = map_slot(&paths->sites_by_text, key->data, key->len);
+	if (*slot)
+		return *slot;
+
+	at = arena_alloc(&paths->arena, sizeof(*at));
+	strbuf_reset(key);
+	text_escape(key, kind, kind_len, " ");
+	at->kind = arena_strdup(&paths->arena, key->data);
+	strbuf_reset(key);
+	text_escape(key, raw, len, "");
+	callsite_parse(&paths->arena, at, key->data);
+	paths->sites = arena_grow(&paths->arena, paths->sites, paths->nr_sites,
+				  sizeof(struct callsite *));
+	paths->sites[paths->nr_sites++] = at;
+	*slot = at;
+	return at;
+}
+
+const struct name *paths_work(struct paths *paths, u64 function)
+{
+	void **slot = map_slot(&paths->works_by_address, &function, sizeof(function));
+	struct name *name = *slot;
+
+	if (name)
+		return name;
+	name = arena_alloc(&paths->arena, sizeof(*name));
+	name->text = "work:?";
+	name->work_function = function;
+	paths->works = arena_grow(&paths->arena, paths->works, paths->nr_works,
+				  sizeof(struct name *));
+	paths->works[paths->nr_works++] = name;
+	*slot = name;
+	return name;
+}
+
+void paths_name_works(struct paths *paths, const char *kallsyms)
+{
+	size_t nr_left = paths->nr_works;
+	struct lines lines;
+
+	if (!nr_left || lines_open(&lines, kallsyms))
+		return;
+	while (nr_left && lines_next(&lines) > 0) {
+		u64 address = strtoull(lines.text, NULL, 16);
+		struct name *name = map_get(&paths->works_by_address, &address, sizeof(address));
+		const char *symbol;
+
+		if (!name || !name->work_function)
+			continue;
+		symbol = skip_blanks(skip_word(skip_blanks(skip_word(lines.text))));
+		name->text = paths_name(paths, "work:", symbol, skip_word(symbol) - symbol)->text;
+		name->work_function = 0;
+		nr_left--;
+	}
+	lines_close(&lines);
+}
+
+static bool repeats_next(const struct path *path)
+{
+	const struct path *next = path->next;
+
+	return next->next && next->task == path->task && next->what == path->what &&
+	       next->stack == path->stack && next->around == path->around;
+}
+
+/* A queue of like tasks behind a lock is one step. */
+static const struct path *keep(struct paths *paths, const struct path *path)
+{
+	static const struct path unknown;
+	struct path *kept;
+
+	if (path->next && repeats_next(path))
+		return path->next;
+	kept = map_get(&paths->by_value, path, sizeof(*path));
+	if (kept)
+		return kept;
+	if (paths->by_value.count >= PATHS_LIMIT || path->nr_next + 1 >= PATH_STEPS) {
+		paths->nr_shortened++;
+		return path->next ?: &unknown;
+	}
+	kept = arena_copy(&paths->arena, path, sizeof(*path));
+	*map_slot(&paths->by_value, path, sizeof(*path)) = kept;
+	return kept;
+}
+
+void paths_link(struct paths *paths, struct path *path, const struct path *next)
+{
+	path->next = keep(paths, next);
+	path->nr_next = path->next->nr_next + 1;
+}
+
+bool step_sleeps_in(const struct path *step, const char *function)
+{
+	const char *stack = step->stack ? step->stack->site : NULL;
+	struct frame frame;
+
+	while (next_frame(&stack, &frame))
+		if (frame_is_in(&frame, function))
+			return true;
+	return false;
+}
+
+void paths_release(struct paths *paths)
+{
+	map_release(&paths->by_value);
+	map_release(&paths->names);
+	map_release(&paths->sites_by_text);
+	map_release(&paths->works_by_address);
+	arena_release(&paths->arena);
+	strbuf_release(&paths->scratch);
+}

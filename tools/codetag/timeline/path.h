@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a moment went to: a chain of tasks that waited for each other, and what the last one did. */
+#ifndef CODETAG_PATH_H
+#define CODETAG_PATH_H
+
+#include "model/callsite.h"
+#include "util/map.h"
+
+#define PATHS_LIMIT	(128 * 1024UL)
+#define NAMES_LIMIT	(64 * 1024UL)
+#define PATH_STEPS	16
+
+enum activity {
+	ACTIVITY_UNKNOWN,
+	ACTIVITY_RUNNING,
+	/* The rest are kinds. */
+	ACTIVITY_SLEEP,
+	ACTIVITY_ISLEEP,
+	ACTIVITY_WAKEUP,
+	ACTIVITY_PREEMPTED,
+	ACTIVITY_THROTTLED,
+	ACTIVITY_LOCK,
+	ACTIVITY_RECLAIM,
+	ACTIVITY_HARDIRQ,
+	ACTIVITY_SOFTIRQ,
+	NR_ACTIVITIES
+};
+
+extern const char *const activity_names[NR_ACTIVITIES];
+
+/* A task, or a blame as in model/blame.h. Equal names are one object. */
+struct name {
+	const char *text;
+	u64 work_function;	/* its address, if the name is to be that of a work item */
+};
+
+/* It has no padding, so that memcmp() compares two. */
+struct path {
+	const struct name *task;
+	const struct name *blame;	/* only in the last step, and not in all */
+	const struct name *work;	/* the work item through which @blame woke the task */
+	const struct callsite *stack;	/* of the sleep, or NULL */
+	const struct callsite *around;	/* the wait, lock or reclaim that covers it, or NULL */
+	const struct path *next;	/* what the task that woke it was doing, or NULL */
+	enum activity what;
+	unsigned short nr_next;
+	unsigned short followed;	/* the task is one of those that were asked about */
+};
+
+/* A zeroed table is empty. */
+struct paths {
+	struct callsite **sites;
+	struct name **works;
+	size_t nr_sites, nr_works;
+	u64 nr_shortened;		/* times that a step was left out, at a limit */
+
+	struct map by_value, names, sites_by_text, works_by_address;
+	struct arena arena;
+	struct strbuf scratch;
+};
+
+/* These take the bytes of a trace record. A NULL @prefix is for a blame that is escaped. */
+const struct name *paths_name(struct paths *paths, const char *prefix, const char *raw, size_t len);
+const struct callsite *paths_site(struct paths *paths, const char *kind, size_t kind_len,
+				  const char *raw, size_t len);
+const struct name *paths_work(struct paths *paths, u64 function);
+/* Names the work items from a file in the format of /proc/kallsyms. */
+void paths_name_works(struct paths *paths, const char *kallsyms);
+
+/* Makes a lasting copy of @next the continuation of @path. */
+void paths_link(struct paths *paths, struct path *path, const struct path *next);
+void paths_release(struct paths *paths);
+
+/* Whether any frame of the stack of @step is in @function. */
+bool step_sleeps_in(const struct path *step, const char *function);
+
+static inline bool activity_is_sleep(enum activity what)
+{
+	return what == ACTIVITY_SLEEP || what == ACTIVITY_ISLEEP;
+}
+
+static inline const struct path *path_end(const struct path *path)
+{
+	while (path->next)
+		path = path->next;
+	return path;
+}
+
+static inline int path_compare(const struct path *a, const struct path *b)
+{
+	return memcmp(a, b, sizeof(*a));
+}
+
+#endif
