@@ -45,10 +45,11 @@ $(O)/codetag: $(OBJECTS)
 	@echo '  LINK    $(@F)'
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
 
+# O has more than one spelling, so the dependencies name their object through it.
 $(O)/%.o: %.c Makefile | $(EMBEDDED)
 	@echo '  CC      $*.o'
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(O)/$*.o' -c -o $@ $<
 
 # A file's bytes, as the initializer of a string.
 $(EMBEDDED): $(O)/%.inc: data/% | $(O)

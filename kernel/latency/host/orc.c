@@ -60,6 +60,8 @@ static union step steps[NR_STEPS + MAX_SEARCH] __cacheline_aligned;
 /* A make-believe stack whose words hold their own index, to show what a step reads. */
 static unsigned long ruler[1024] __ro_after_init;
 #define RULER_BP	(ARRAY_SIZE(ruler) - 64)
+/* Its task. The unwinder reads that, and warns only about the current one. */
+static struct task_struct nobody;
 
 int __init tstat_walk_init(void)
 {
@@ -73,10 +75,9 @@ int __init tstat_walk_init(void)
 static union step measure(unsigned long ip)
 {
 	const unsigned long sp = (unsigned long)ruler, bp = (unsigned long)&ruler[RULER_BP];
-	/* Without a task, the unwinder warns of nothing. */
 	struct unwind_state state = {
 		.stack_info = { STACK_TYPE_TASK, ruler, ruler + ARRAY_SIZE(ruler) },
-		.ip = ip, .sp = sp, .bp = bp,
+		.task = &nobody, .ip = ip, .sp = sp, .bp = bp,
 	};
 	union step step = { .address = ip, .way_up = UNKNOWN };
 	long saved_bp;
@@ -226,5 +227,5 @@ void tstat_walk_forget(struct module *mod)
 
 size_t tstat_walk_static_size(void)
 {
-	return sizeof(steps) + sizeof(ruler);
+	return sizeof(steps) + sizeof(ruler) + sizeof(nobody);
 }
