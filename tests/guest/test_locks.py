@@ -17,6 +17,13 @@ RIVALS = {'rwsem-read': 'rwsem-write', 'rwsem-write': 'rwsem-read',
           'rwlock-read': 'rwlock-write', 'rwlock-write': 'rwlock-read'}
 
 
+def announced_when_free(type):
+    """Whether this kernel has no fast path past the tracepoints."""
+    if type == 'percpu-rwsem-write':
+        return os.uname().release.startswith('6.1.')
+    return type == 'mutex' and 'DEBUG_LOCK_ALLOC' in guest.config()
+
+
 class Locks(culprits.Case):
     modules = (stalls,)
 
@@ -38,12 +45,15 @@ class Locks(culprits.Case):
         return [thread.result() for thread in threads]
 
     def check(self, type, blame, waiters=1):
+        control('kind lock reset')
         took = max(self.contend(type, 200 * MS, waiters))
         row = only(rows(kind='lock'), type=type, module='test_stalls')
         self.assertRegex(row.site, r'^(with_lock|percpu_down_read)[\w.]*\+0x')
-        self.assertFields(row, count=1, worst_comm='waiter')
-        self.assertBetween(row.total_ns, 100 * MS, took)
-        self.assertEqual(list(row.parts), ['blame:' + blame])
+        self.assertFields(row, count=1 + announced_when_free(type),
+                          worst_comm='waiter')
+        self.assertBetween(row.max_ns, 100 * MS, took)
+        self.assertEqual(row.parts['blame:' + blame].max_ns, row.max_ns)
+        self.assertLessEqual(len(row.parts), row.count)
 
     @noisy
     def test_each_sleeping_type(self):
@@ -75,8 +85,8 @@ class Locks(culprits.Case):
                 for ns in self.contend('mutex', 90 * MS, 2)]
         locks = [event.split()[0] for event in ftrace.events('contention_end')]
         row = only(rows(kind='lock', type='mutex'))
-        self.assertEqual(row.count, 6)
-        self.assertIn(row.count, map(locks.count, locks))
+        self.assertEqual(row.count, 6 + 3 * announced_when_free('mutex'))
+        self.assertIn(6, map(locks.count, locks))
         self.assertNear(row.total_ns, sum(took), 0.1)
 
     @noisy

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Usage: main.py TARGET SECONDS FUNCTIONS_FILE. Start it through ./run."""
 import faulthandler
+import glob
 import os
 import re
 import sys
@@ -18,11 +19,20 @@ import reports
 from procfs import check, control
 
 LONGEST_PHASE_SECONDS = 5
+SLOW_SECONDS = 40
 HUNG_SECONDS = 300
 LEAK_SCAN_FROM_SECONDS = 60
 EXIT_TESTS_FAILED = 10
 KCSAN = '/sys/kernel/debug/kcsan'
 KMEMLEAK = '/sys/kernel/debug/kmemleak'
+
+
+def print_kernel_stacks():
+    for path in glob.glob('/proc/[0-9]*/task/*/stat'):
+        task, _, fields = guest.read_file(path).rpartition(') ')
+        if fields[0] in 'RD':
+            print('#', task + ')', fields[0], *re.findall(
+                r'\] (\w+)', guest.read_file(path[:-4] + 'stack')))
 
 
 class Phase:
@@ -60,8 +70,11 @@ class Phase:
         threads = [guest.Thread(self.act, actor) for actor in self.cast]
         self.over.wait(seconds)
         self.over.set()
+        alarm = threading.Timer(SLOW_SECONDS, print_kernel_stacks)
+        alarm.start()
         for thread in threads:
             thread.join()
+        alarm.cancel()
         ledger.command('stop')
         control('disable')
         for thread in threads:

@@ -50,7 +50,7 @@ static enum tstat_lock_type type_of(unsigned int flags)
 }
 
 /* Now, since at the end the walk would make the lock's next waiter wait for it. */
-static noinline unsigned long find_caller(void)
+static noinline unsigned long find_caller(enum tstat_lock_type type)
 {
 	struct tstat_stack stack __uninitialized;
 	unsigned int i = 0;
@@ -60,6 +60,10 @@ static noinline unsigned long find_caller(void)
 		i++;
 	while (i < stack.len && tstat_in_scheduler(stack.frames[i]))
 		i++;
+	/* do_raw_spin_lock() and its kin then lie outside the locking code's section. */
+	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK) && type >= TSTAT_SPINLOCK &&
+	    i + 1 < stack.len && tstat_in_scheduler(stack.frames[i + 1]))
+		i += 2;
 	return i < stack.len ? stack.frames[i] : 0;
 }
 
@@ -90,7 +94,7 @@ static void lock_begin(void *unused, void *lock, unsigned int flags)
 
 	now = __tstat_now();
 	WRITE_ONCE(contention->type, type);
-	contention->caller = find_caller();
+	contention->caller = find_caller(type);
 	WRITE_ONCE(contention->lock, lock);
 	WRITE_ONCE(contention->start, now);
 }

@@ -105,7 +105,7 @@ static void send_nmis(struct work_struct *work)
 	while (atomic_read(&interrupts_left)) {
 		atomic_set(&nmi_sent, 1);
 		scoped_guard(preempt)
-			__apic_send_IPI_mask(cpumask_of(nmi_cpu), NMI_VECTOR);
+			apic->send_IPI_mask(cpumask_of(nmi_cpu), NMI_VECTOR);
 		while (atomic_read_acquire(&nmi_sent))
 			cpu_relax();
 		nap();

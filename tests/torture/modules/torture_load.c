@@ -140,7 +140,7 @@ static void send_nmi(void)
 		cpu = cpumask_first(cpu_active_mask);
 	/* NMIs that overlap are merged. */
 	if (!atomic_xchg(per_cpu_ptr(&nmi_owed, cpu), 1))
-		__apic_send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
+		apic->send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
 }
 
 static void await_nmis(void)
