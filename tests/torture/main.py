@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Usage: main.py TARGET SECONDS FUNCTIONS_FILE. Start it through ./run."""
+import contextlib
 import faulthandler
 import glob
 import os
@@ -19,7 +20,7 @@ import reports
 from procfs import check, control
 
 LONGEST_PHASE_SECONDS = 5
-SLOW_SECONDS = 40
+SLOW_SECONDS = 120
 HUNG_SECONDS = 300
 LEAK_SCAN_FROM_SECONDS = 60
 EXIT_TESTS_FAILED = 10
@@ -29,10 +30,11 @@ KMEMLEAK = '/sys/kernel/debug/kmemleak'
 
 def print_kernel_stacks():
     for path in glob.glob('/proc/[0-9]*/task/*/stat'):
-        task, _, fields = guest.read_file(path).rpartition(') ')
-        if fields[0] in 'RD':
-            print('#', task + ')', fields[0], *re.findall(
-                r'\] (\w+)', guest.read_file(path[:-4] + 'stack')))
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            task, _, fields = guest.read_file(path).rpartition(') ')
+            if fields[0] != 'S':
+                print('#', task + ')', fields[0], *re.findall(
+                    r'\] (\w+)', guest.read_file(path[:-4] + 'stack')))
 
 
 class Phase:

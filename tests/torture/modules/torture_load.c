@@ -193,7 +193,8 @@ static int recorder_main(void *arg)
 		send_nmi();
 		rearm(&self->hard, HRTIMER_MODE_REL_PINNED_HARD);
 		rearm(&self->soft, HRTIMER_MODE_REL_PINNED_SOFT);
-		cond_resched();
+		/* Taking a kprobe or a tracer away waits for every task to pass here. */
+		cond_resched_tasks_rcu_qs();
 	}
 	hrtimer_cancel(&self->hard);
 	hrtimer_cancel(&self->soft);
