@@ -19,7 +19,8 @@ tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) owner quota stay)
 tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sources/runs.o sources/waker.o
 
 tstat-y += $(addprefix core/, blame.o callsite.o clock.o counters.o history.o keyed.o kind.o \
-	   lock.o modules.o outlier.o outliers.o parts.o record.o row.o sites.o stack.o text.o)
+	   lock.o outlier.o outliers.o parts.o record.o row.o sites.o stack.o text.o)
+tstat-$(CONFIG_MODULES) += core/modules.o
 tstat-$(CONFIG_CGROUPS) += core/cgroup.o
 tstat-$(CONFIG_EVENT_TRACING) += core/trace.o
 

@@ -34,15 +34,17 @@ static unsigned int nr_rules, nr_probes;
 
 void tstat_last_error(char error[TSTAT_ERROR_SIZE])
 {
-	guard(raw_spinlock)(&status_lock);
+	raw_spin_lock(&status_lock);
 	strscpy(error, last_error, TSTAT_ERROR_SIZE);
+	raw_spin_unlock(&status_lock);
 }
 
 void tstat_count_rules(unsigned int *rules, unsigned int *probes)
 {
-	guard(raw_spinlock)(&status_lock);
+	raw_spin_lock(&status_lock);
 	*rules = nr_rules;
 	*probes = nr_probes;
+	raw_spin_unlock(&status_lock);
 }
 
 /* Returns the write's result, having made that public. */
@@ -52,9 +54,10 @@ static int conclude(struct tstat_write *write)
 		tstat_printf(&write->error, "could not carry out the commands: %pe",
 			     ERR_PTR(write->err));
 
-	guard(raw_spinlock)(&status_lock);
+	raw_spin_lock(&status_lock);
 	if (write->err)
 		strscpy(last_error, write->error_text, sizeof(last_error));
+	raw_spin_unlock(&status_lock);
 	return write->err;
 }
 
@@ -65,9 +68,10 @@ static void run_write(struct tstat_request *request)
 	write->err = tstat_carry_out(&write->commands, write->leaving_holder, &write->error);
 	conclude(write);
 
-	guard(raw_spinlock)(&status_lock);
+	raw_spin_lock(&status_lock);
 	nr_rules = tstat_rules_in_force()->count;
 	nr_probes = tstat_count_probes(tstat_rules_in_force());
+	raw_spin_unlock(&status_lock);
 }
 
 static void free_write(struct tstat_request *request)

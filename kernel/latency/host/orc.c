@@ -58,9 +58,9 @@ struct position {
 static union step steps[NR_STEPS + MAX_SEARCH] __cacheline_aligned;
 
 /* A make-believe stack whose words hold their own index, to show what a step reads. */
-static unsigned long ruler[1024] __ro_after_init;
+static unsigned long ruler[THREAD_SIZE / sizeof(long)] __ro_after_init;
 #define RULER_BP	(ARRAY_SIZE(ruler) - 64)
-/* Its task. The unwinder reads that, and warns only about the current one. */
+/* Its task. The unwinder stays on that one's stack, and warns only about current. */
 static struct task_struct nobody;
 
 int __init tstat_walk_init(void)
@@ -69,6 +69,7 @@ int __init tstat_walk_init(void)
 
 	for (i = 0; i < ARRAY_SIZE(ruler); i++)
 		ruler[i] = i;
+	nobody.stack = ruler;
 	return 0;
 }
 

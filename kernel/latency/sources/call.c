@@ -61,12 +61,13 @@ static void count_lost(void)
 	struct target *target;
 	unsigned long missed;
 
-	guard(raw_spinlock)(&targets_lock);
+	raw_spin_lock(&targets_lock);
 	list_for_each_entry(target, &targets, link) {
 		missed = READ_ONCE(target->probe.nmissed) + READ_ONCE(target->probe.kp.nmissed);
 		tstat_count_many(TSTAT_LOST_CALLS, missed - target->counted);
 		target->counted = missed;
 	}
+	raw_spin_unlock(&targets_lock);
 }
 
 static size_t probe_size(void)
@@ -169,8 +170,8 @@ static int add_target(const char *name, struct tstat_text *error)
 		tstat_printf(error, " (%pe)", ERR_PTR(err));
 		return -EINVAL;
 	}
-	guard(raw_spinlock)(&targets_lock);
-	list_add(&target->link, &targets);
+	scoped_guard(raw_spinlock, &targets_lock)
+		list_add(&target->link, &targets);
 	return 0;
 }
 
