@@ -31,6 +31,7 @@ module_param(walks_verified, ulong, 0444);
 MODULE_PARM_DESC(walks_verified, "About how many stacks were checked");
 
 #ifdef CONFIG_X86
+#include <asm/msr.h>
 #include <asm/switch_to.h>
 #include <asm/unwind.h>
 
