@@ -88,7 +88,7 @@ def test_git_commit_on_a_slow_disk():
     git = "git -C disk -c user.name=a -c user.email=a@b -c core.fsync=all"
 
     def command(scale):
-        shell("dmsetup reload slow --table '0 16384 delay /dev/ram0 0 0 "
+        shell("dmsetup reload slow --table '0 32768 delay /dev/ram0 0 0 "
               f"/dev/ram0 0 {100 * scale}' && "
               "dmsetup resume --noudevsync --nolockfs slow")
         with open("disk/file", "a") as file:
