@@ -3,11 +3,13 @@
 #include <linux/export.h>
 
 #include "../core/record.h"
+#include "../host/build.h"
 #include "kinds.h"
 
 u64 __code_tag_time_stats_now(void)
 {
-	return tstat_now();
+	/* The clock that a module may call turns preemption off by itself. */
+	return TSTAT_PATCHED_KERNEL ? tstat_now() : __tstat_now();
 }
 EXPORT_SYMBOL(__code_tag_time_stats_now);
 
