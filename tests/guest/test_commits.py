@@ -27,14 +27,18 @@ class Commits(culprits.Case):
         folder = self.mount(filesystem, self.slow_disk(20))
         control('kind sleep on; kind wakeup on; '
                 f'kind * filter pid {os.getpid()}; reset')
+        began = time.monotonic_ns()
         for number in range(10):
             self.commit(folder, number)
+        elapsed = time.monotonic_ns() - began
         control('off')
         off_cpu = total_ns(kind='sleep') + total_ns(kind='wakeup')
         share = total_ns(kind='wait') / off_cpu
         print(f'# waits cover {share:.1%} of a commit on {filesystem}')
         self.assertGreater(off_cpu, SECOND / 4)
-        self.assertTrue(0.95 <= share <= 1.05, share)
+        self.assertGreaterEqual(share, 0.95)
+        # A wait also has time on the CPU, as when it submits plugged I/O.
+        self.assertLess(total_ns(kind='wait'), elapsed)
 
     @noisy
     def test_ext4(self):

@@ -286,7 +286,7 @@ static void take_latency(struct machine *machine, const struct event *event)
 	if (event->len)
 		blame = paths_name(&machine->paths, NULL, event->text, event->len);
 	label_track(machine, task, event->site, blame, event->number,
-		      add_sat(event->number, event->other));
+		    add_sat(event->number, event->other));
 }
 
 static void (*const takers[NR_EVENT_TYPES])(struct machine *machine, struct task *current,

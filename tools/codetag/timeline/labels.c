@@ -94,7 +94,7 @@ static u64 change_before(const struct task *task, u64 time_ns)
 }
 
 void label_track(struct machine *machine, struct task *task, const struct callsite *site,
-		   const struct name *blame, u64 start_ns, u64 end_ns)
+		 const struct name *blame, u64 start_ns, u64 end_ns)
 {
 	struct label_of_event label = { .site = site, .blame = blame };
 

@@ -10,7 +10,7 @@ extern const char *const labelling_kinds[];
 
 /* @blame may be NULL. */
 void label_track(struct machine *machine, struct task *task, const struct callsite *site,
-		   const struct name *blame, u64 start_ns, u64 end_ns);
+		 const struct name *blame, u64 start_ns, u64 end_ns);
 void label_unknown(struct task *task, u64 start_ns, u64 end_ns);
 
 #endif

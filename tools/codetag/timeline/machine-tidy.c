@@ -46,7 +46,7 @@ static void inherit(struct task *child)
 
 	for (size_t i = 0; i < older->count; i++)
 		track_add(&joined, min_u64(older->pieces[i].end_ns, own->start_ns),
-			    &older->pieces[i].path);
+			  &older->pieces[i].path);
 	track_add(&joined, own->start_ns, &(struct path){});
 	for (size_t i = 0; i < own->count; i++)
 		track_add(&joined, own->pieces[i].end_ns, &own->pieces[i].path);
