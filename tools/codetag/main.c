@@ -4,7 +4,7 @@
 #include "input/rules.h"
 #include "output/output.h"
 
-#define VERSION "1.0"
+#define VERSION "1.1"
 
 static const struct command **commands;
 static size_t nr_commands;
