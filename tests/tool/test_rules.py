@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What --enable, --blame and --probe write to control, and codetag rules."""
+"""What --enable, --blame, --probe and hold write to control; codetag rules."""
 from pathlib import Path
 
 from fixtures import MS, kinds, proc, snapshot, split_row
@@ -122,3 +122,26 @@ def test_rules_lists_who_holds_what():
     equal([list(line.values()) for line in table(codetag("rules", option))],
           [["31", "-", "-", "module xfs kind wait threshold 10ms"],
            ["1", "731", "a\\040b", "probe vfs_fsync"]])
+
+
+def test_hold_writes_a_file_s_rules_before_the_command_starts():
+    option = kernel()
+    Path("rules").write_bytes(b"\xef\xbb\xbf# caf\xc3\xa9\r\n\r\n"
+                              b"  kind lock on # why\r\nprobe f; kind call on")
+    seen = codetag("hold", "rules", option, "--", "sh", "-c",
+                   "cat proc/control; exit 7", status=7)
+    equal(seen.splitlines()[:3],
+          ["hold", "kind lock on # why", "probe f; kind call on"])
+    equal(written(), seen.splitlines()[:3])
+
+
+def test_hold_refuses_before_it_changes_anything():
+    option = kernel()
+    Path("rules").write_bytes(b"kind lock on\n\nkind sleep on\0 off\n")
+    refused(["hold", "rules", option, "--", "touch", "ran"], "rules:3: ")
+    refused(["hold", "none", option], "cannot open none")
+    refused(["hold", option], "expected codetag hold FILE")
+    equal((written(), Path("ran").exists()), ([], False))
+    Path("rules").write_text("kind lock on\n")
+    refused(["hold", "rules", proc(snapshot())], "too old")
+    refused(["hold", "rules", "--proc=none"], "modprobe latency_stats")

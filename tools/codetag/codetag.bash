@@ -82,6 +82,7 @@ _codetag() {
 	((COMP_CWORD == 1)) && _codetag_offer -W "$subcommands"
 	case $subcommand in
 	enable | disable | rules | probe | unprobe) return 0 ;;
+	hold) _codetag_offer_files; return 0 ;;
 	diff | html) _codetag_offer_files ;;
 	split) _codetag_offer -W 'cpu task comm cgroup blame off' ;;
 	filter) _codetag_offer -W 'pid cgroup cpu off' ;;

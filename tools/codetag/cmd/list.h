@@ -13,6 +13,7 @@ COMMAND(diff);
 COMMAND(export);
 COMMAND(html);
 COMMAND(rules);
+COMMAND(hold);
 COMMAND(on);
 COMMAND(off);
 COMMAND(reset);
