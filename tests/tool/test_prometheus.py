@@ -13,8 +13,10 @@ from pathlib import Path
 from debian import program
 from fixtures import (MS, S, US, busy_machine, hostile_machine, proc,
                       recording, row, snapshot, split_row)
-from harness import (Background, codetag, contains, equal, eventually,
+from harness import (ROOT, Background, codetag, contains, equal, eventually,
                      refused, run)
+
+ALERTS_TEST = ROOT / "packaging/service/alerts-test.yml"
 
 
 def export(files, *args):
@@ -227,3 +229,47 @@ def test_blame_and_names_are_labels_within_the_limit():
           [(dict(kind="hardirq", name="other"), 2),
            (dict(kind="hardirq", name="q2"), 1),
            (lock | dict(blame="other"), 2)])
+
+
+def test_idle_tasks_get_their_places_last():
+    option = proc(snapshot(
+        row(1, [1000 * S], kind="isleep", site="do_epoll_wait"),
+        split_row(2, [("blame:task:hog", [MS]), ("other", [US])],
+                  kind="wakeup", site="class:fair")))
+    text = run("export", "-fprometheus", option, "--state=s",
+               "--max-histograms=2").stdout
+    equal([(labels["kind"], labels.get("blame", labels["name"]))
+           for labels, _ in samples(text, "latency_seconds_count")],
+          [("isleep", "other"), ("wakeup", "other"), ("wakeup", "task:hog")])
+
+
+def test_a_frozen_task_is_not_the_oldest():
+    text = export(snapshot(pending=[
+        f"{9 * S} 7 paused sleep f via:schedule frozen:1",
+        f"{2 * S} 8 stuck sleep g via:schedule"]))
+    contains(samples(text, "pending_oldest_seconds"), (dict(kind="sleep"), 2))
+
+
+def test_alerts_pass_their_tests():
+    done = subprocess.run([program("promtool", "prometheus", "promtool"),
+                           "test", "rules", ALERTS_TEST],
+                          capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_alerts_are_tested_on_series_that_the_export_prints():
+    def blamed(id_, kind, *blames):
+        return split_row(id_, [(f"blame:{blame}", [MS]) for blame in blames],
+                         kind=kind, site="class:fair")
+
+    text = export(snapshot(
+        blamed(1, "throttled", "quota:/web", "quota:/db"),
+        blamed(2, "wakeup", "idle", "task:hog"),
+        row(3, [MS], kind="preempted", site="class:fair"),
+        lost_tasks=1, lost_outliers_overwritten=1))
+    used = re.findall(r'series: codetag_(\w+)\{instance="\w+",(.*)\}',
+                      ALERTS_TEST.read_text())
+    assert used
+    for name, labels in used:
+        contains([found for found, _ in samples(text, name)],
+                 dict(re.findall(r'(\w+)="(.*?)"', labels)))

@@ -63,7 +63,9 @@ static void print_oldest(FILE *out, const struct view *view)
 		for (size_t j = 0; j < view->snap->nr_pending; j++) {
 			const struct pending *wait = &view->snap->pending[j];
 
-			if (streq(wait->at.kind, kinds[i]) && view_matches(view, &wait->at))
+			/* A paused container is not stuck. */
+			if (!wait->frozen && streq(wait->at.kind, kinds[i]) &&
+			    view_matches(view, &wait->at))
 				oldest = max_u64(oldest, wait->age_ns);
 		}
 		fprintf(out, "codetag_pending_oldest_seconds{kind=\"%s\"} %s\n", kinds[i],

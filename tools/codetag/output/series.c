@@ -11,7 +11,7 @@ static const char *const extra_names[NR_EXTRA_LABELS] = { "line", "stack", "task
 struct candidate {
 	const char *labels;
 	u64 weight, since_ns;
-	bool is_part, admitted;
+	bool is_idle, is_part, admitted;
 };
 
 struct collector {
@@ -189,6 +189,7 @@ static struct candidate *nominate(struct collector *collector, const struct row 
 		candidate = arena_alloc(&collector->arena, sizeof(*candidate));
 		candidate->labels = arena_strdup(&collector->arena, collector->labels.data);
 		candidate->since_ns = figures->since_ns;
+		candidate->is_idle = kind_is_idle(row->at.kind);
 		collector->candidates = arena_grow(&collector->arena, collector->candidates,
 						   collector->nr_candidates,
 						   sizeof(struct candidate *));
@@ -223,14 +224,15 @@ static int compare_candidates(const void *left, const void *right)
 	const struct candidate *a = *(struct candidate *const *)left;
 	const struct candidate *b = *(struct candidate *const *)right;
 
-	return a->is_part - b->is_part ?: compare_u64(b->weight, a->weight) ?:
-	       strcmp(a->labels, b->labels);
+	return a->is_idle - b->is_idle ?: a->is_part - b->is_part ?:
+	       compare_u64(b->weight, a->weight) ?: strcmp(a->labels, b->labels);
 }
 
 /*
- * Rows come before parts. With a history the largest win, and one that has a
- * place counts double, so that places seldom change hands. Without, the oldest
- * win, since "other" would fall when a histogram grew out of it.
+ * Rows come before parts, and idle tasks, whose totals dwarf all others, last.
+ * With a history the largest win, and one that has a place counts double, so
+ * that places seldom change hands. Without, the oldest win, since "other" would
+ * fall when a histogram grew out of it.
  */
 static void admit(struct collector *collector)
 {
