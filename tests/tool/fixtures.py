@@ -88,7 +88,7 @@ def kinds(**splits):
 
 
 def snapshot(*rows, now=10 * S, boot="b-1", pending=(), outliers=(),
-             sites=(), **status):
+             sites=(), wall=WALL_OFFSET, **status):
     """The text of each file, by its name."""
     status = dict(state="enabled", filtered=0, lost_negative=0, lost_rows=0,
                   last_error="none") | status
@@ -96,7 +96,7 @@ def snapshot(*rows, now=10 * S, boot="b-1", pending=(), outliers=(),
         outliers=outliers,
         pending=["# age_ns pid comm kind callsite", *pending],
         histograms=[f"boot id={boot} now_ns={now} "
-                    f"wall_offset_ns={WALL_OFFSET}", *rows],
+                    f"wall_offset_ns={wall}", *rows],
         status=[f"{name} {value}" for name, value in status.items()],
         sites=sites)
     return {name: "\n".join([f"latency_{name} - version: 1.0", *lines, ""])

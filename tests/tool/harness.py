@@ -78,12 +78,12 @@ def table(text):
             for line in lines]
 
 
-def eventually(condition, what):
+def eventually(condition, what, pause=0.05):
     """Waits for a true value, and returns it. what() describes a failure."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out: {what()}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

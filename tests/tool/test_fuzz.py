@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fixtures import busy_machine, frame, hostile_machine
 from harness import CODETAG, ROOT
+from recorder import record
 
 SECONDS = os.environ.get("FUZZ_SECONDS", "4")
 
@@ -14,7 +15,8 @@ def fuzz(name, *seeds):
     folder = Path(CODETAG).parent
     Path("corpus").mkdir()
     for number, seed in enumerate(seeds):
-        Path("corpus", str(number)).write_text(seed)
+        Path("corpus", str(number)).write_bytes(
+            seed if isinstance(seed, bytes) else seed.encode())
     done = subprocess.run(
         [folder / f"fuzz-{name}", f"-max_total_time={SECONDS}", "-seed=1",
          "-timeout=20", "-close_fd_mask=3", f"-artifact_prefix={folder}/",
@@ -32,8 +34,16 @@ def test_files_of_the_kernel():
 
 
 def test_recordings():
+    for numbers in ([1], [2, 3, 4], [5, 6], [7]):
+        record(map(busy_machine, numbers), "--zstd", "--append")
     fuzz("recording", "codetag_recording - version: 1.0\n" +
-         frame(busy_machine(1)) + frame(busy_machine(2)))
+         frame(busy_machine(1)) + frame(busy_machine(2)),
+         Path("codetag.rec").read_bytes())
+
+
+def test_changes_between_snapshots():
+    fuzz("delta", "".join(frame(busy_machine(n)) + "\n" for n in (1, 3, 2)),
+         b"\5a=\1 \2\2\x17\5\1\x18\2\7\0\1\3\1\x63")
 
 
 def test_tables_of_causes():
@@ -43,7 +53,8 @@ def test_tables_of_causes():
 
 def test_command_lines():
     fuzz("options", "-d\n1.5s\n-p\n99.9,75\nline\n3-9\nfunc\nf*\\141\n--\nx",
-         "--sort=p999\n-C\nrate,max\nmodule\n[a-z]-x\nkind\n*wait\n-n5")
+         "--sort=p999\n-C\nrate,max\nmodule\n[a-z]-x\nkind\n*wait\n-n5",
+         "-S\nFri 2027-01-15T03:10:07.5 UTC\n-U\n1h 2.5min ago")
 
 
 def test_trace_events():

@@ -186,7 +186,7 @@ def test_what_is_no_recording_is_named():
             (data.replace(b"1.1", b"2.0", 1), ["2.0", "update codetag"])]:
         equal(refused(reading(content), *words).stdout, "")
     refused(["-i", "absent"], "cannot open absent")
-    refused(["-i", "."], "Is a directory")
+    refused(["-i", "."], "holds no recording")
 
 
 def test_newer_kernel_format_inside_a_recording():

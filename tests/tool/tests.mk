@@ -10,12 +10,15 @@ BUILD_TEST = $(Q)$(CC) $(TOOL_CFLAGS) $(CFLAGS) -o $@
 
 .PHONY: test-programs tidy
 
-test-programs: $(O)/codetag $(REPLAYS) $(FUZZERS)
+test-programs: $(O)/codetag $(O)/pack $(REPLAYS) $(FUZZERS)
 
 $(EVENTS): $(O)/%.o: $(TESTS)/%.c $(wildcard */*.h) | $(O)
 	$(BUILD_TEST) -c $<
 
 $(REPLAYS): $(O)/%: $(TESTS)/%.c $(CORE)
+	$(BUILD_TEST) $^ $(LIBRARY_LIBS)
+
+$(O)/pack: $(TESTS)/pack.c $(filter-out $(O)/main.o,$(OBJECTS))
 	$(BUILD_TEST) $^ $(LIBRARY_LIBS)
 
 $(O)/fuzz-%: $(TESTS)/fuzz/%.c $(CORE)

@@ -35,7 +35,9 @@ _codetag_value() {
 	-[iokt] | --input | --output | --vmlinux | --trans | --state) _codetag_offer_files ;;
 	--outlier) _codetag_offer -W 'last longest' ;;
 	--pid | --cgroup) ;;
-	--proc) _codetag_offer_files -d ;;
+	-U | --since | --until) _codetag_offer -W 'now today yesterday' ;;
+	--max-age | --max-size) ;;
+	--proc | --dir) _codetag_offer_files -d ;;
 	file | line | func | name | -[dIcnpb] | --duration | --interval | --count | --top) ;;
 	--percentile | --parts | --buffer | --fail-over | --min-count | --max-histograms | --probe) ;;
 	*) return 1 ;;

@@ -204,13 +204,36 @@ static int compare(struct diff *diff)
 	return gate_result(&diff->gate);
 }
 
-static int load_side(struct source *source, struct view *view, const struct options *opts,
-		     const char *path)
+static int check_sides(const struct options *opts)
+{
+	size_t nr_since = opts->since.count, nr_until = opts->until.count;
+
+	if (opts->nr_operands && has_option(opts, OPT_INPUT))
+		return fail("a recording does not go with --input; leave one out");
+	if (nr_since > 2 || nr_until > 2 || (nr_until && nr_since / 2 != nr_until / 2))
+		return fail("for two windows, give --since twice, and --until twice or not at all");
+	if (opts->nr_operands < 2 && nr_since < 2)
+		return fail("an operand is missing"
+			    CURE("expected codetag diff A B, or two windows with --since twice"));
+	return 0;
+}
+
+/* Without an --until, the first window ends where the second begins. */
+static struct options options_of_a(const struct options *opts)
 {
 	struct options side = *opts;
 
-	side.input = path;
-	if (source_load(source, &side))
+	side.input = opts->operands[0] ?: opts->input;
+	side.since.last_ns = opts->since.first_ns;
+	side.until.last_ns = opts->until.first_ns;
+	if (opts->since.count == 2 && !opts->until.count)
+		side.until = opts->since;
+	return side;
+}
+
+static int load_side(struct source *source, struct view *view, const struct options *opts)
+{
+	if (source_load(source, opts))
 		return -1;
 	view_select(view, source->table);
 	return 0;
@@ -218,6 +241,7 @@ static int load_side(struct source *source, struct view *view, const struct opti
 
 static int run_diff(struct options *opts)
 {
+	struct options a = options_of_a(opts), b = *opts;
 	struct source before = {}, after = {};
 	struct diff diff = {
 		.opts = opts,
@@ -225,14 +249,15 @@ static int run_diff(struct options *opts)
 		.gate.after = { &diff.after, &after.latest },
 		.gate.min_count = has_min_count ? &min_count : NULL,
 	};
-	int ret = view_init(&diff.before, opts, NULL) ?:
+	int ret = check_sides(opts) ?: view_init(&diff.before, opts, NULL) ?:
 		  view_init(&diff.after, opts, default_columns);
 
 	for (size_t i = 0; !ret && i < fail_over.count; i++)
 		ret = gate_add_limit(&diff.gate, fail_over.words[i]) ?:
 		      columns_add(&diff.after.columns, fail_over.words[i]);
-	ret = ret ?: load_side(&before, &diff.before, opts, opts->operands[0]) ?:
-	      load_side(&after, &diff.after, opts, opts->operands[1]) ?: compare(&diff);
+	b.input = opts->operands[1] ?: a.input;
+	ret = ret ?: load_side(&before, &diff.before, &a) ?: load_side(&after, &diff.after, &b) ?:
+	      compare(&diff);
 	gate_release(&diff.gate);
 	view_release(&diff.before);
 	view_release(&diff.after);
@@ -241,12 +266,11 @@ static int run_diff(struct options *opts)
 
 const struct command cmd_diff = {
 	.name = "diff",
-	.summary = "Compare two recordings, and fail on a regression",
-	.operands = "A B",
-	.min_operands = 2,
+	.summary = "Compare two recordings or two windows, and fail on a regression",
+	.operands = "[A [B]]",
 	.max_operands = 2,
-	.options = BIT(OPT_LAST) | BIT(OPT_ALL) | BIT(OPT_TOP) | BIT(OPT_COLUMNS) |
-		   BIT(OPT_PERCENTILE) | BIT(OPT_NS) | BIT(OPT_OUTPUT),
+	.options = BIT(OPT_INPUT) | BIT(OPT_LAST) | BIT(OPT_ALL) | BIT(OPT_TOP) |
+		   BIT(OPT_COLUMNS) | BIT(OPT_PERCENTILE) | BIT(OPT_NS) | BIT(OPT_OUTPUT),
 	.own_options = own_options,
 	.run = run_diff,
 };

@@ -264,7 +264,7 @@ static int run_html(struct options *opts)
 	};
 	int ret;
 
-	if (opts->nr_operands && (opts->input || wants_interval(opts)))
+	if (opts->nr_operands && (has_option(opts, OPT_INPUT) || wants_interval(opts)))
 		return fail("a recording does not go with --input, --duration or a COMMAND"
 			    CURE("leave one out"));
 	if (opts->nr_operands)

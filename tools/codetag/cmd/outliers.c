@@ -4,7 +4,9 @@
 
 struct listing {
 	const struct options *opts;
-	u64 last_seq, nr_reboots, nr_shown;
+	struct strbuf boot_id;		/* of the snapshot before, */
+	u64 last_seq, then_ns;		/* with its newest outlier and its time */
+	u64 nr_shown;
 };
 
 /* Prints as it goes, so that a long recording takes no more memory than a short one. */
@@ -15,14 +17,15 @@ static void print_new_outliers(struct source *source)
 	const struct options *opts = listing->opts;
 	bool is_baseline = source->nr_snapshots == 1 && wants_interval(opts);
 
-	if (listing->nr_reboots != source->change.nr_reboots)
+	if (!streq(strbuf_text(&listing->boot_id), snap->boot_id))
 		listing->last_seq = 0;
-	listing->nr_reboots = source->change.nr_reboots;
+	strbuf_reset(&listing->boot_id);
+	strbuf_puts(&listing->boot_id, snap->boot_id);
 
 	for (size_t i = 0; i < snap->nr_outliers; i++) {
 		struct outlier *outlier = &snap->outliers[i];
 
-		if (outlier->seq <= listing->last_seq)
+		if (!outlier_is_new(outlier, listing->last_seq, listing->then_ns))
 			continue;
 		listing->last_seq = outlier->seq;
 		if (is_baseline)
@@ -34,6 +37,7 @@ static void print_new_outliers(struct source *source)
 		fputc('\n', opts->out);
 		listing->nr_shown++;
 	}
+	listing->then_ns = snap->now_ns;
 	fflush(opts->out);
 }
 
@@ -53,6 +57,7 @@ static int run_outliers(struct options *opts)
 		      opts->out);
 	if (!ret)
 		print_losses(opts->out, source.table);
+	strbuf_release(&listing.boot_id);
 	return source_finish(&source, ret);
 }
 

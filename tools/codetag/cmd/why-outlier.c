@@ -14,40 +14,56 @@ struct search {
 	const struct options *opts;
 	u64 seq;			/* 0 for "last" and "longest" */
 	bool longest;
+	bool only_stalls;		/* a night's longest wait is always an idle task's */
 	const struct outlier *found;
+	const struct outlier *found_before;	/* this snapshot */
 	struct snapshot kept;		/* that has it */
 };
 
-static bool is_better(const struct search *search, const struct outlier *outlier, bool rebooted)
+/* After a reload of the module, the numbers are no guide. */
+static bool is_later(const struct search *search, const struct snapshot *snap,
+		     const struct outlier *outlier)
+{
+	const struct outlier *found = search->found;
+
+	if (found != search->found_before)
+		return outlier->seq > found->seq;
+	return !streq(search->kept.boot_id, snap->boot_id) ||
+	       outlier_is_new(outlier, found->seq, search->kept.now_ns);
+}
+
+static bool is_better(const struct search *search, const struct snapshot *snap,
+		      const struct outlier *outlier)
 {
 	if (search->seq && outlier->seq != search->seq)
+		return false;
+	if (search->only_stalls && kind_is_idle(outlier->at.kind))
 		return false;
 	if (!search->found)
 		return true;
 	if (search->longest)
 		return outlier->duration_ns > search->found->duration_ns;
-	return rebooted || outlier->seq > search->found->seq;
+	return is_later(search, snap, outlier);
 }
 
 static void search_snapshot(struct source *source)
 {
 	struct search *search = source->context;
 	struct snapshot *snap = &source->latest;
-	const struct outlier *before = search->found;
-	bool rebooted = before && !streq(search->kept.boot_id, snap->boot_id);
 
+	search->found_before = search->found;
 	for (size_t i = 0; i < snap->nr_outliers + snap->nr_longest; i++) {
 		struct outlier *outlier = i < snap->nr_outliers ? &snap->outliers[i] :
 					  &snap->longest[i - snap->nr_outliers];
 
-		if (!is_better(search, outlier, rebooted && search->found == before))
+		if (!is_better(search, snap, outlier))
 			continue;
 		symbols_resolve(source->symbols, &outlier->at);
 		if (outlier_matches(&search->opts->selector, outlier))
 			search->found = outlier;
 	}
 	/* The source takes no differences, so it has no more use for the snapshot. */
-	if (search->found != before)
+	if (search->found != search->found_before)
 		snapshot_move(&search->kept, snap);
 }
 
@@ -165,6 +181,9 @@ static int fail_to_find(const struct search *search)
 		return fail("no outlier %llu is kept%s; codetag outliers lists those that are",
 			    search->seq,
 			    selector_is_empty(&search->opts->selector) ? "" : " that matches");
+	if (search->only_stalls)
+		return fail("there is no outlier in that time, idle waits aside"
+			    CURE("they need a threshold, and kind 'i*' selects the idle ones"));
 	return fail("there is no outlier%s"
 		    CURE("they need a threshold, as in codetag threshold 100ms"),
 		    selector_is_empty(&search->opts->selector) ? "" : " that matches");
@@ -184,12 +203,19 @@ int why_outlier(const struct options *opts, const struct causes *causes, const c
 	if (!search.longest && !streq(which, "last") &&
 	    (!parse_u64(which, &search.seq) || !search.seq))
 		return fail("bad --outlier '%s'; expected its number, last or longest", which);
+	search.only_stalls = !search.seq && wants_window(opts) && hides_idle(opts);
 	ret = source_load(&source, opts);
+	if (!ret && !search.found)
+		print_recording_gaps(opts->out, &source.gaps);
 	if (!ret && !search.found)
 		ret = fail_to_find(&search);
 	if (!ret) {
 		tell(opts->out, causes, &search.kept, search.found, source.symbols);
 		search.kept.lines_remark = symbols_remark(source.symbols);
+		search.kept.gaps = &source.gaps;
+		/* Those count from boot, and say nothing of the window. */
+		if (wants_window(opts))
+			search.kept.nr_counters = 0;
 		print_losses(opts->out, &search.kept);
 	}
 	snapshot_release(&search.kept);

@@ -25,7 +25,8 @@ static const struct option_spec own_options[] = {
 static int check_traced(const struct options *opts)
 {
 	if (opts->input)
-		return fail("a recording holds no trace; with -i, give --outlier or --pending");
+		return fail("a recording holds no trace"
+			    CURE("with -i, --since or --until, give --outlier or --pending"));
 	if (!selector_is_empty(&opts->selector))
 		return fail("why accounts for all of the time, so it takes no selector here");
 	if (!wants_interval(opts))

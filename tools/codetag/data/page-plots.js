@@ -30,6 +30,10 @@ function startPlot(svg, excuse) {
       add(add(svg, 'rect', { x: x(x0), width: Math.max(x(x1) - x(x0), 2), y: y(y0) - height, height,
                              ...attributes }), 'title', {}, tip);
     },
+    gap(x0, label, tip) {
+      add(add(svg, 'line', { class: 'gap', x1: x(x0), x2: x(x0), y1: y(1), y2: y(0) }), 'title', {}, tip);
+      add(svg, 'text', { x: x(x0), y: y(1) - 4, 'text-anchor': anchor(x0) }, label);
+    },
     mark(x0, y0, label) {
       const side = x0 > 0.5 ? -1 : 1;
       add(svg, 'line', { class: 'mark', x1: x(x0), x2: x(x0), y1: y(y0) + 7, y2: y(0) });
@@ -112,7 +116,7 @@ function heatCells(rows, slices) {
 }
 
 // A cell's colour is the time that its events took. By their number, a stall would be the palest.
-function drawHeatMap(rows, slices, peak) {
+function drawHeatMap(rows, slices, peak, gaps) {
   const length = slices.at(-1)?.end_ns, cells = heatCells(rows, slices);
   const plot = startPlot($('heatmap'), !length ? 'This needs two snapshots or more.' :
                                        !cells.length && 'No events.');
@@ -136,6 +140,9 @@ function drawHeatMap(rows, slices, peak) {
              `${counted(events, 'event')} of ${duration(2 ** octave)} to ${duration(2 ** (octave + 1))}`,
              { style: `--heat:${percent(heat)}`, 'data-count': events });
   }
+  for (const gap of gaps)
+    plot.gap(gap.at_ns / length, gap.type === 'clock' ? 'clock' : 'gap',
+             `${timeOfDay(gap.from_unix_ns)} to ${timeOfDay(gap.to_unix_ns)}`);
   if (peak)
     plot.mark(peak.at_ns / length, Math.min(y(Math.log2(peak.duration_ns || 1)), 1),
               `worst: ${duration(peak.duration_ns)} ` +

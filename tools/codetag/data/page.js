@@ -84,7 +84,7 @@ function drawDetail() {
     addCallsite($('worst'), slowest);
   }
   drawHistogram(rows);
-  drawHeatMap(rows, data.slices, slowest?.peak);
+  drawHeatMap(rows, data.slices, slowest?.peak, data.gaps ?? []);
   drawParts(picked);
   drawOutliers(rows);
 }

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <getopt.h>
 
+#include "input/archive.h"
 #include "input/live.h"
 #include "input/options.h"
 #include "util/units.h"
@@ -14,8 +15,12 @@
 static struct options parsed;
 
 static const struct option_spec specs[NR_OPTIONS] = {
-	[OPT_INPUT] = { "input", 'i', "read a recording, not the kernel; - is stdin",
+	[OPT_INPUT] = { "input", 'i', "read a recording or a directory of them; - is stdin",
 			"FILE", VALUE_INPUT, &parsed.input },
+	[OPT_SINCE] = { "since", 'S', "from 03:10, yesterday or -2h on, in " ARCHIVE_DIR,
+			"WHEN", VALUE_MOMENT, &parsed.since },
+	[OPT_UNTIL] = { "until", 'U', "up to then; with -i, both are of that recording",
+			"WHEN", VALUE_MOMENT, &parsed.until },
 	[OPT_LAST] = { "last", 0, "use the totals in a recording's last snapshot" },
 	[OPT_DURATION] = { "duration", 'd', "cover only the next TIME, such as 10s",
 			   "TIME", VALUE_DURATION, &parsed.duration_ns },
@@ -65,6 +70,8 @@ static bool takes(const struct command *command, enum option_id id)
 {
 	if (id == OPT_BLAME || id == OPT_PROBE)
 		id = OPT_ENABLE;
+	if (id == OPT_SINCE || id == OPT_UNTIL)
+		id = OPT_INPUT;
 	return (command->options | BIT(OPT_HELP)) & BIT(id);
 }
 
@@ -112,6 +119,19 @@ static void add_words(struct word_list *list, const char *text)
 	}
 }
 
+static int add_moment(const struct option_spec *spec, const char *text)
+{
+	struct moments *moments = spec->value;
+
+	if (!parse_moment(text, parsed.now_ns, &moments->last_ns))
+		return fail("bad --%s '%s'"
+			    CURE("expected 03:10, '2027-01-15 03:10', yesterday, -2h or such"),
+			    spec->name, text);
+	if (!moments->count++)
+		moments->first_ns = moments->last_ns;
+	return 0;
+}
+
 static int set_option(const struct option_spec *spec, const char *text)
 {
 	void *value = spec->value;
@@ -130,7 +150,10 @@ static int set_option(const struct option_spec *spec, const char *text)
 		return fail("bad --%s '%s'"
 			    CURE("expected a time above 0 with a unit, such as 500ms, 10s or 2min"),
 			    spec->name, text);
-	return 0;
+	if (spec->type == VALUE_SIZE && (!parse_size(text, value) || !*(u64 *)value))
+		return fail("bad --%s '%s'" CURE("expected a size above 0, such as 500M or 1G"),
+			    spec->name, text);
+	return spec->type == VALUE_MOMENT ? add_moment(spec, text) : 0;
 }
 
 static int add_operand(struct options *opts, const char *word, char **argv)
@@ -207,6 +230,9 @@ static int check_combination(const struct options *opts)
 		if (has_option(opts, conflicts[i].one) && has_option(opts, conflicts[i].other))
 			return fail("--%s and --%s do not go together; leave one out",
 				    specs[conflicts[i].one].name, specs[conflicts[i].other].name);
+	if (wants_window(opts) && (wants_interval(opts) || borrowing_option(opts)))
+		return fail("--since and --until are for what was recorded; leave out %s",
+			    borrowing_option(opts) ?: opts->argv ? "the COMMAND" : "--duration");
 	if (!opts->argv)
 		return 0;
 	if (!takes(command, OPT_DURATION))
@@ -229,6 +255,7 @@ struct options *options_parse(const struct command *command, int argc, char **ar
 		.sort = "total",
 		.interval_ns = NSEC_PER_SEC,
 		.parts = 10,
+		.now_ns = unix_now_ns(),
 		.out = stdout,
 	};
 	if (read_arguments(opts, argc, argv))
@@ -237,6 +264,8 @@ struct options *options_parse(const struct command *command, int argc, char **ar
 		return opts;
 	if (check_combination(opts) || (!command->writes_rule && selector_compile(&opts->selector)))
 		return NULL;
+	if (wants_window(opts) && !opts->input)
+		opts->input = ARCHIVE_DIR;
 	return opts;
 }
 

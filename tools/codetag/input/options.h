@@ -4,10 +4,13 @@
 #define CODETAG_OPTIONS_H
 
 #include "model/selector.h"
+#include "util/times.h"
 
 /* The options that are shared, in the order of --help. */
 enum option_id {
 	OPT_INPUT,
+	OPT_SINCE,		/* these two come with OPT_INPUT */
+	OPT_UNTIL,
 	OPT_LAST,
 	OPT_DURATION,
 	OPT_INTERVAL,
@@ -46,6 +49,12 @@ struct word_list {
 	size_t count;
 };
 
+/* Unix times. diff takes one for each side; elsewhere the last counts. */
+struct moments {
+	u64 first_ns, last_ns;
+	size_t count;
+};
+
 /* What an option's value is stored as. */
 enum value_type {
 	VALUE_NONE,
@@ -54,6 +63,8 @@ enum value_type {
 	VALUE_LIST,		/* struct word_list */
 	VALUE_NUMBER,		/* u64 */
 	VALUE_DURATION,		/* u64, in ns */
+	VALUE_SIZE,		/* u64, in bytes */
+	VALUE_MOMENT,		/* struct moments */
 };
 
 struct option_spec {
@@ -79,6 +90,8 @@ struct options {
 	const char *input, *output, *proc, *sort, *format, *vmlinux;
 	struct word_list enable, probes, columns, percentiles;
 	u64 duration_ns, interval_ns, count, top, parts;
+	struct moments since, until;
+	u64 now_ns;				/* that those are relative to */
 
 	FILE *out;				/* standard output, or --output */
 };
@@ -106,6 +119,17 @@ void options_help(const struct command *command);
 static inline bool has_option(const struct options *opts, enum option_id id)
 {
 	return opts->given & BIT(id);
+}
+
+static inline bool wants_window(const struct options *opts)
+{
+	return opts->since.count || opts->until.count;
+}
+
+static inline struct window options_window(const struct options *opts)
+{
+	return (struct window){ opts->since.last_ns,
+				opts->until.count ? opts->until.last_ns : U64_MAX };
 }
 
 static inline bool wants_interval(const struct options *opts)

@@ -12,6 +12,7 @@ const char *const proc_file_names[NR_PROC_FILES] = {
 	[PROC_HISTOGRAMS] = "histograms",
 	[PROC_STATUS] = "status",
 	[PROC_BUILDS] = "builds",
+	[PROC_RECORDER] = "recorder",
 };
 
 #define SNAP(member)	offsetof(struct snapshot, member)
@@ -120,6 +121,10 @@ static const struct field build_fields[] = {
 	{ "id",			FIELD_TEXT,	BUILD(id), true },
 	{ "module",		FIELD_TEXT,	BUILD(module) },
 	{ "release",		FIELD_TEXT,	BUILD(release) },
+};
+
+static const struct field recorder_fields[] = {
+	{ "interval_ns",	FIELD_NUMBER,	SNAP(recorder_interval_ns) },
 };
 
 /* The rest of the line if its first word is @word, else NULL. */
@@ -297,6 +302,15 @@ static int parse_pending(struct parser *parser, const char *text)
 	return parse_pending_marks(&snap->arena, wait, skip_word(text));
 }
 
+static u64 *status_number(struct snapshot *snap, const char *name)
+{
+	if (streq(name, "probes_limit"))
+		return &snap->probes_limit;
+	if (streq(name, "resets"))
+		return &snap->nr_resets;
+	return streq(name, "outliers") ? &snap->nr_outliers_ever : NULL;
+}
+
 static int parse_status(struct parser *parser, const char *text)
 {
 	struct snapshot *snap = parser->snap;
@@ -309,10 +323,9 @@ static int parse_status(struct parser *parser, const char *text)
 		snap->last_error = arena_strdup(&snap->arena, text);
 	} else if (streq(name, "build")) {
 		snap->build = arena_strdup(&snap->arena, text);
-	} else if (streq(name, "probes_limit") || streq(name, "resets")) {
-		if (!parse_u64(text, &value))
+	} else if (status_number(snap, name)) {
+		if (!parse_u64(text, status_number(snap, name)))
 			return fail("bad value of %s", name);
-		*(streq(name, "resets") ? &snap->nr_resets : &snap->probes_limit) = value;
 	} else if (after_prefix(name, "lost_") || streq(name, "filtered")) {
 		if (!parse_u64(text, &value))
 			return fail("bad value of %s", name);
@@ -330,6 +343,15 @@ static int parse_builds(struct parser *parser, const char *text)
 			    ARRAY_SIZE(build_fields));
 }
 
+static int parse_recorder(struct parser *parser, const char *text)
+{
+	text = after_word(text, "recorder");
+	if (!text)
+		return 0;
+	return fields_parse(&parser->snap->arena, parser->snap, text, recorder_fields,
+			    ARRAY_SIZE(recorder_fields));
+}
+
 static int skip_record(struct parser *parser, const char *text)
 {
 	return 0;
@@ -342,6 +364,7 @@ static int (*const record_parsers[NR_PROC_FILES])(struct parser *, const char *)
 	[PROC_HISTOGRAMS] = parse_histograms,
 	[PROC_STATUS] = parse_status,
 	[PROC_BUILDS] = parse_builds,
+	[PROC_RECORDER] = parse_recorder,
 };
 
 enum version parse_version(const char *text, const char *format)

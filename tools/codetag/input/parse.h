@@ -15,7 +15,8 @@ enum proc_file {
 	PROC_PENDING,
 	PROC_HISTOGRAMS,
 	PROC_STATUS,
-	PROC_BUILDS,		/* only in recordings */
+	PROC_BUILDS,		/* these two are only in recordings */
+	PROC_RECORDER,
 	NR_PROC_FILES
 };
 

@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "input/live.h"
+#include "input/packed.h"
 #include "input/recording.h"
 #include "util/units.h"
 
@@ -26,8 +27,8 @@ static struct label format_checksum(unsigned long crc)
 void recording_begin(struct recording_writer *writer)
 {
 	strbuf_reset(&writer->text);
-	strbuf_puts(&writer->text, BEGIN_LINE "\n");
-	writer->crc = 0;
+	if (!writer->packed)
+		strbuf_puts(&writer->text, BEGIN_LINE "\n");
 }
 
 void recording_add(struct recording_writer *writer, const struct lines *lines)
@@ -36,7 +37,6 @@ void recording_add(struct recording_writer *writer, const struct lines *lines)
 		return;
 	strbuf_add(&writer->text, lines->text, lines->len);
 	strbuf_putc(&writer->text, '\n');
-	writer->crc = checksum_line(writer->crc, lines);
 }
 
 static void add_builds(struct strbuf *text, const struct snapshot *snap)
@@ -54,12 +54,17 @@ static void add_builds(struct strbuf *text, const struct snapshot *snap)
 
 void recording_end(struct recording_writer *writer, const struct snapshot *snap)
 {
-	size_t start = writer->text.len;
+	struct strbuf *text = &writer->text;
+	size_t start = strlen(BEGIN_LINE "\n");
 
-	add_builds(&writer->text, snap);
-	writer->crc = crc32(writer->crc, (const unsigned char *)writer->text.data + start,
-			    writer->text.len - start);
-	strbuf_printf(&writer->text, END_PREFIX "%s\n", format_checksum(writer->crc).text);
+	add_builds(text, snap);
+	if (writer->packed)
+		strbuf_printf(text, "latency_%s - version: 1.0\nrecorder interval_ns=%llu\n",
+			      proc_file_names[PROC_RECORDER], writer->interval_ns);
+	else
+		strbuf_printf(text, END_PREFIX "%s\n",
+			      format_checksum(block_checksum(text->data + start,
+							     text->len - start)).text);
 }
 
 static int next_line(struct lines *lines)
@@ -72,16 +77,18 @@ static int next_line(struct lines *lines)
 	return ret;
 }
 
-static int read_header(struct lines *lines)
+static int read_header(struct recording *rec)
 {
+	struct lines *lines = &rec->lines;
 	int ret = next_line(lines);
 	enum version version;
 
 	if (ret <= 0)
 		return ret ?: fail("%s is empty"
 				   CURE("make a recording with codetag record"), lines->name);
+	rec->packed = streq(lines->text, PACKED_LINE);
 	version = parse_version(lines->text, RECORDING_FORMAT);
-	if (version == VERSION_KNOWN)
+	if (rec->packed || version == VERSION_KNOWN)
 		return 0;
 	if (version == VERSION_NEWER)
 		return fail("%s: %s", lines->name, failure());
@@ -101,11 +108,17 @@ static int read_header(struct lines *lines)
 
 int recording_open(struct recording *rec, struct lines *lines)
 {
-	*rec = (struct recording){ .lines = *lines };
-	if (!read_header(&rec->lines))
+	*rec = (struct recording){ .lines = *lines, .window = ALL_TIME };
+	if (!read_header(rec))
 		return 0;
 	recording_close(rec);
 	return -1;
+}
+
+/* It is read as a chain without a block, which ends where the first real one begins. */
+void recording_open_packed(struct recording *rec, struct lines *lines)
+{
+	*rec = (struct recording){ .lines = *lines, .window = ALL_TIME, .packed = true };
 }
 
 static void note_damage(struct recording *rec, const char *how, const char *why)
@@ -114,12 +127,15 @@ static void note_damage(struct recording *rec, const char *how, const char *why)
 
 	if (rec->damage)
 		return;
-	strbuf_printf(&text, "%s is %s at line %llu (%s)", rec->lines.name, how,
-		      rec->lines.number, why);
+	strbuf_printf(&text, "%s is %s ", rec->lines.name, how);
+	if (rec->packed)
+		strbuf_printf(&text, "(%s)", why);
+	else
+		strbuf_printf(&text, "at line %llu (%s)", rec->lines.number, why);
 	rec->damage = text.data;
 }
 
-enum outcome { WHOLE_SNAPSHOT, DAMAGED, END_OF_FILE, FATAL };
+enum outcome { WHOLE_SNAPSHOT, DAMAGED, NO_SNAPSHOT, END_OF_FILE, FATAL };
 
 static enum outcome read_end(struct recording *rec, const struct parser *parser, u64 bad_line,
 			     const char *checksum, unsigned long crc)
@@ -171,6 +187,39 @@ static enum outcome read_snapshot(struct recording *rec, struct snapshot *snap)
 	return ret > 0 ? DAMAGED : END_OF_FILE;
 }
 
+static int parse_unpacked(void *parser, char *text, size_t len)
+{
+	return parse_line(parser, &(struct lines){ .text = text, .len = len });
+}
+
+static enum outcome read_packed(struct recording *rec, struct snapshot *snap)
+{
+	struct parser parser = { .snap = snap };
+	const struct line_sink sink = { parse_unpacked, &parser };
+	enum unpacked result;
+
+	snapshot_release(snap);
+	if (!rec->unpacker.begun)
+		unpack_begin(&rec->unpacker, &rec->lines, rec->window, !rec->passed_over);
+	result = unpack_next(&rec->unpacker, &rec->lines, &sink);
+	if (parser.too_new) {
+		set_failure("%s: %s", rec->lines.name, failure());
+		return FATAL;
+	}
+	if (result == UNPACKED_SNAPSHOT) {
+		if (!parse_finish(&parser, TABLE_FILES))
+			return WHOLE_SNAPSHOT;
+		note_damage(rec, "corrupt", failure());
+		return DAMAGED;
+	}
+	if (result == UNPACKED_CORRUPT || (result == UNPACKED_CUT && !rec->in_archive))
+		note_damage(rec, result == UNPACKED_CUT ? "cut short" : "corrupt", failure());
+	unpack_release(&rec->unpacker);
+	rec->passed_over = result == UNPACKED_PASSED;
+	rec->packed = false;
+	return NO_SNAPSHOT;
+}
+
 static enum outcome find_snapshot(struct recording *rec, struct snapshot *snap)
 {
 	struct lines *lines = &rec->lines;
@@ -184,6 +233,9 @@ static enum outcome find_snapshot(struct recording *rec, struct snapshot *snap)
 		if (ret <= 0)
 			return END_OF_FILE;
 		/* Recordings may be joined with cat. */
+		rec->packed = streq(lines->text, PACKED_LINE);
+		if (rec->packed)
+			return NO_SNAPSHOT;
 		version = parse_version(lines->text, RECORDING_FORMAT);
 		if (version == VERSION_NEWER) {
 			set_failure("%s: %s", lines->name, failure());
@@ -203,15 +255,15 @@ int recording_next(struct recording *rec, struct snapshot *snap)
 	enum outcome outcome;
 
 	do {
-		outcome = find_snapshot(rec, snap);
-	} while (outcome == DAMAGED);
+		outcome = rec->packed ? read_packed(rec, snap) : find_snapshot(rec, snap);
+	} while (outcome == DAMAGED || outcome == NO_SNAPSHOT);
 	if (outcome == WHOLE_SNAPSHOT) {
 		rec->nr_whole++;
 		return 1;
 	}
 	if (outcome == FATAL)
 		return -1;
-	if (rec->nr_whole)
+	if (rec->nr_whole || rec->in_archive)
 		return 0;
 	if (rec->damage)
 		return fail("%s and has no whole snapshot; copy it again or record again",
@@ -221,6 +273,7 @@ int recording_next(struct recording *rec, struct snapshot *snap)
 
 void recording_close(struct recording *rec)
 {
+	unpack_release(&rec->unpacker);
 	lines_close(&rec->lines);
 	free(rec->damage);
 }

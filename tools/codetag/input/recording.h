@@ -1,22 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The file that "codetag record" writes: see Documentation/tool.rst. */
+/* The file that "codetag record" writes: see Documentation/recordings.rst. */
 #ifndef CODETAG_RECORDING_H
 #define CODETAG_RECORDING_H
 
 #include "input/parse.h"
+#include "input/unpack.h"
 
 #define RECORDING_FORMAT "codetag_recording"
 #define RECORDING_HEADER RECORDING_FORMAT " - version: 1.1\n"
 
 struct recording {
 	struct lines lines;
+	struct window window;	/* the caller may narrow it: see unpack_begin() */
+	bool in_archive;	/* where a recorder that was stopped leaves no damage, but a gap */
 	u64 nr_whole;		/* snapshots returned so far */
 	bool inside;		/* a "snapshot" line was read, and its "end" not yet */
+	bool packed;		/* a chain has begun */
+	bool passed_over;	/* the end of the chain before */
+	struct unpacker unpacker;
 	char *damage;		/* the first fault that was passed over */
 };
 
 /* Takes over @lines, on failure too. */
 int recording_open(struct recording *rec, struct lines *lines);
+/* The same for a file of an archive, which a power cut may have left without its first line. */
+void recording_open_packed(struct recording *rec, struct lines *lines);
 /* Returns 1 with the next whole snapshot in @snap, 0 at the end, or -1. */
 int recording_next(struct recording *rec, struct snapshot *snap);
 void recording_close(struct recording *rec);
@@ -24,7 +32,8 @@ void recording_close(struct recording *rec);
 /* Builds the text of one snapshot. */
 struct recording_writer {
 	struct strbuf text;
-	unsigned long crc;
+	bool packed;		/* the text is for packer_add(), and has no frame */
+	u64 interval_ns;	/* between snapshots; a packed recording tells it */
 };
 
 void recording_begin(struct recording_writer *writer);

@@ -1,47 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "input/recording.h"
+#include "input/replay.h"
 #include "input/rules.h"
 #include "input/run.h"
 #include "input/source.h"
 
-void source_advance(struct source *source, struct snapshot *next)
+void source_leap(struct source *source, struct snapshot *next)
 {
-	source->table = &source->latest;
-	if (source->nr_snapshots++ && !source->cumulative) {
-		interval_add(&source->change, &source->latest, next,
-			     source->on_change.observe ? &source->on_change : NULL);
-		source->table = &source->change;
-	}
+	source->table = source->change.is_interval ? &source->change : &source->latest;
+	source->nr_snapshots++;
 	snapshot_move(&source->latest, next);
 	if (source->on_snapshot)
 		source->on_snapshot(source);
 }
 
-/* At most two snapshots and their sum are held, however long the recording is. */
-static int load_recording(struct source *source, const char *path)
+void source_advance(struct source *source, struct snapshot *next)
 {
-	struct snapshot next = {};
-	struct recording rec;
-	struct lines lines;
-	int ret;
-
-	if (lines_open(&lines, path) || recording_open(&rec, &lines))
-		return -1;
-	while ((ret = recording_next(&rec, &next)) > 0) {
-		ret = symbols_identify(source->symbols, &next);
-		if (ret)
-			break;
-		source_advance(source, &next);
-	}
-	if (!ret && rec.damage) {
-		warn("%s"
-		     CURE("used its %llu whole snapshot%s: for the rest, copy or record it again"),
-		     rec.damage, rec.nr_whole, plural(rec.nr_whole));
-		source->exit_status = EXIT_DAMAGED;
-	}
-	snapshot_release(&next);
-	recording_close(&rec);
-	return ret;
+	if (source->nr_snapshots && !source->cumulative)
+		interval_add(&source->change, &source->latest, next,
+			     source->on_change.observe ? &source->on_change : NULL);
+	source_leap(source, next);
 }
 
 int source_sample(struct source *source, const struct options *opts)
@@ -93,14 +70,16 @@ int source_load(struct source *source, const struct options *opts)
 		return -1;
 
 	if (opts->input)
-		ret = load_recording(source, opts->input);
+		ret = replay(source, opts->input, options_window(opts));
 	else if (wants_interval(opts))
 		ret = load_interval(source, opts);
 	else
 		ret = source_sample(source, opts);
-	if (!ret)
-		symbols_resolve_rows(source->symbols, source->table);
-	return ret;
+	if (ret)
+		return ret;
+	symbols_resolve_rows(source->symbols, source->table);
+	source->table->gaps = opts->input ? &source->gaps : NULL;
+	return 0;
 }
 
 int source_finish(struct source *source, int ret)

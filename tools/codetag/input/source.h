@@ -22,6 +22,7 @@ struct source {
 	struct snapshot *table;		/* one of the next two */
 	struct snapshot latest, change;
 	u64 nr_snapshots;
+	struct gaps gaps;
 	struct symbols *symbols;
 	int exit_status;		/* COMMAND's, or EXIT_DAMAGED */
 };
@@ -31,6 +32,8 @@ int source_load(struct source *source, const struct options *opts);
 int source_sample(struct source *source, const struct options *opts);
 /* Takes over @next as the latest snapshot. */
 void source_advance(struct source *source, struct snapshot *next);
+/* The same, but what happened since the one before is left out. */
+void source_leap(struct source *source, struct snapshot *next);
 /* Releases @source, and turns the caller's 0 or -1 into what a subcommand returns. */
 int source_finish(struct source *source, int ret);
 

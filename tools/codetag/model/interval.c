@@ -200,11 +200,22 @@ static void add_rows(struct step *step, const struct snapshot *before,
 	step->sum->nr_restarts += sub_sat(before->nr_rows, continued);
 }
 
+/* The counters in "status" only ever fall when the module is loaded again. */
+static bool was_reloaded(const struct snapshot *before, const struct snapshot *after)
+{
+	for (size_t i = 0; i < after->nr_counters; i++)
+		if (after->counters[i].value < snapshot_counter(before, after->counters[i].name))
+			return true;
+	return after->nr_resets < before->nr_resets ||
+	       after->nr_outliers_ever < before->nr_outliers_ever;
+}
+
 void interval_add(struct snapshot *sum, const struct snapshot *before,
 		  const struct snapshot *after, const struct change_observer *observer)
 {
 	static const struct snapshot at_boot;
 	struct step step = { .sum = sum };
+	const struct snapshot *base;
 
 	sum->is_interval = true;
 	if (!streq(before->boot_id, after->boot_id)) {
@@ -220,11 +231,12 @@ void interval_add(struct snapshot *sum, const struct snapshot *before,
 		return;
 
 	sum->duration_ns = add_sat(sum->duration_ns, after->now_ns - before->now_ns);
+	base = was_reloaded(before, after) ? &at_boot : before;
 	for (size_t i = 0; i < after->nr_counters; i++) {
 		const struct counter *counter = &after->counters[i];
 
 		snapshot_count(sum, counter->name,
-			       sub_sat(counter->value, snapshot_counter(before, counter->name)));
+			       sub_sat(counter->value, snapshot_counter(base, counter->name)));
 	}
 	step.start_ns = before->now_ns;
 	add_rows(&step, before, after, observer);

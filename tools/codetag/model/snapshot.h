@@ -4,6 +4,7 @@
 #define CODETAG_SNAPSHOT_H
 
 #include "model/callsite.h"
+#include "model/gaps.h"
 #include "model/tally.h"
 #include "util/map.h"
 
@@ -78,7 +79,8 @@ struct snapshot {
 	struct arena arena;
 	const char *boot_id, *last_error;
 	const char *build;		/* "builtin", "module" or NULL */
-	u64 probes_limit, nr_resets;
+	u64 probes_limit, nr_resets, nr_outliers_ever;
+	u64 recorder_interval_ns;	/* 0 if it is not known */
 	u64 now_ns;
 	s64 wall_offset_ns;
 	bool disabled;
@@ -91,6 +93,7 @@ struct snapshot {
 	struct build *builds;
 	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters, nr_builds;
 	const char *lines_remark;	/* see symbols_remark() */
+	const struct gaps *gaps;	/* of the recordings that it is from, or NULL */
 
 	/* The rest is for sums of intervals: see interval.h. */
 	bool is_interval, around_command;
@@ -115,6 +118,15 @@ void snapshot_count(struct snapshot *snap, const char *name, u64 more);
 static inline bool kernel_is_first_release(const struct snapshot *snap)
 {
 	return !snap->build;
+}
+
+/*
+ * Whether @outlier is new since a snapshot that was taken at @then_ns, and had seen up to @seq.
+ * The numbers start again when the module is loaded again.
+ */
+static inline bool outlier_is_new(const struct outlier *outlier, u64 seq, u64 then_ns)
+{
+	return outlier->seq > seq || add_sat(outlier->start_ns, outlier->duration_ns) > then_ns;
 }
 
 /* For how long @row has counted. */

@@ -21,11 +21,37 @@ void print_window(FILE *out, const struct snapshot *snap)
 		      out);
 }
 
+static void print_gap(FILE *out, const struct gap *gap)
+{
+	struct label from = format_wall_time(gap->from_unix_ns);
+	struct label to = format_wall_time(gap->to_unix_ns);
+
+	if (gap->type == GAP_CLOCK)
+		fprintf(out,
+			"# The clock leapt from %.19s to %.19s: it was set, or the machine slept.\n",
+			from.text, to.text);
+	else
+		fprintf(out, "# Gap from %.19s to %.19s: %s.\n", from.text, to.text,
+			gap->type == GAP_UNKNOWN ? "nothing is known of it" :
+			"no snapshots, but its events are in the sums");
+}
+
+void print_recording_gaps(FILE *out, const struct gaps *gaps)
+{
+	for (u64 i = 0; i < min_u64(gaps->count, GAPS_KEPT); i++)
+		print_gap(out, &gaps->first[i]);
+	if (gaps->count > GAPS_KEPT)
+		fprintf(out, "# The first %d of %llu gaps; a shorter window shows others.\n",
+			GAPS_KEPT, gaps->count);
+}
+
 void print_losses(FILE *out, const struct snapshot *snap)
 {
 	u64 filtered = snapshot_counter(snap, "filtered");
 	bool any_lost = false;
 
+	if (snap->gaps)
+		print_recording_gaps(out, snap->gaps);
 	if (snap->lines_remark)
 		fprintf(out, "# %s\n", snap->lines_remark);
 	if (snap->disabled)

@@ -9,6 +9,7 @@
 /* What time the figures cover. */
 void print_window(FILE *out, const struct snapshot *snap);
 /* Everything that was lost, filtered, reset or switched off. */
+void print_recording_gaps(FILE *out, const struct gaps *gaps);
 void print_losses(FILE *out, const struct snapshot *snap);
 void print_hidden_idle(FILE *out, size_t count);
 void print_more_parts(FILE *out, u64 shown, size_t count);

@@ -172,6 +172,24 @@ static void put_pending(struct json_object *list, const struct snapshot *snap,
 	}
 }
 
+static void put_gaps(struct json_object *object, const struct gaps *gaps)
+{
+	static const char *const types[] = {
+		[GAP_UNKNOWN] = "unknown", [GAP_UNSAMPLED] = "unsampled", [GAP_CLOCK] = "clock",
+	};
+	struct json_object *list = put_array(object, "gaps");
+
+	for (u64 i = 0; i < min_u64(gaps->count, GAPS_KEPT); i++) {
+		struct json_object *gap = put_object(list, NULL);
+
+		put_text(gap, "type", types[gaps->first[i].type]);
+		put_number(gap, "from_unix_ns", gaps->first[i].from_unix_ns);
+		put_number(gap, "to_unix_ns", gaps->first[i].to_unix_ns);
+		put_number(gap, "at_ns", gaps->first[i].at_ns);
+	}
+	put_number(object, "gap_count", gaps->count);
+}
+
 static struct json_object *heading_to_json(const struct snapshot *snap)
 {
 	struct json_object *object = must(json_object_new_object()), *counters;
@@ -186,6 +204,8 @@ static struct json_object *heading_to_json(const struct snapshot *snap)
 		put_number(object, "rows_restarted", snap->nr_restarts);
 		put_number(object, "reboots", snap->nr_reboots);
 	}
+	if (snap->gaps && snap->gaps->count)
+		put_gaps(object, snap->gaps);
 	counters = put_object(object, "counters");
 	for (size_t i = 0; i < snap->nr_counters; i++)
 		put_number(counters, snap->counters[i].name, snap->counters[i].value);

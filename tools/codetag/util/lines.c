@@ -47,6 +47,7 @@ static int refill(struct lines *lines)
 		return fail("cannot read %s: %s; check that it is a readable file", lines->name,
 			    strerror(errno));
 	lines->end += got;
+	lines->buffer[lines->end] = '\0';
 	lines->at_end = !got;
 	return 0;
 }
@@ -121,6 +122,28 @@ int lines_next(struct lines *lines)
 			break;
 	}
 	return ret;
+}
+
+int lines_hold(struct lines *lines, size_t count)
+{
+	while (lines->end - lines->start < count && !lines->at_end)
+		if (refill(lines))
+			return -1;
+	return 0;
+}
+
+off_t lines_tell(const struct lines *lines)
+{
+	off_t offset = lseek(lines->fd, 0, SEEK_CUR);
+
+	return offset < 0 ? -1 : offset - (off_t)(lines->end - lines->start);
+}
+
+void lines_seek(struct lines *lines, off_t offset)
+{
+	lseek(lines->fd, offset, SEEK_SET);
+	lines->start = lines->end;
+	lines->at_end = false;
 }
 
 void lines_close(struct lines *lines)

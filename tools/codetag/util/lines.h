@@ -3,6 +3,8 @@
 #ifndef CODETAG_LINES_H
 #define CODETAG_LINES_H
 
+#include <sys/types.h>
+
 #include "util/util.h"
 
 #define LINE_LIMIT (1024 * 1024UL)
@@ -24,6 +26,11 @@ void lines_init(struct lines *lines, int fd, const char *name);
 int lines_open(struct lines *lines, const char *path);
 /* Returns 1 with the next line that is not blank, 0 at the end, or -1. */
 int lines_next(struct lines *lines);
+/* For what is no text: holds @count bytes from the current place, or all that is left. */
+int lines_hold(struct lines *lines, size_t count);
+/* Where in the file the current place is, or -1 in a pipe. */
+off_t lines_tell(const struct lines *lines);
+void lines_seek(struct lines *lines, off_t offset);
 void lines_close(struct lines *lines);
 
 static inline bool is_blank(char c)

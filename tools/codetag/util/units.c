@@ -168,3 +168,14 @@ bool parse_duration(const char *text, u64 *ns)
 			return scan_decimal(text, time_units[i].size, ns) == suffix;
 	return false;
 }
+
+bool parse_size(const char *text, u64 *bytes)
+{
+	static const char *const suffixes[] = { "", "K", "M", "G", "T" };
+	const char *suffix = text + strspn(text, "0123456789.");
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (strcasecmp(suffix, suffixes[i]) == 0)
+			return scan_decimal(text, 1ULL << 10 * i, bytes) == suffix;
+	return false;
+}

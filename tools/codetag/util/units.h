@@ -30,5 +30,7 @@ const char *scan_decimal(const char *text, u64 scale, u64 *value);
 
 bool parse_u64(const char *text, u64 *value);
 bool parse_duration(const char *text, u64 *ns);
+/* Bytes, or with K, M, G or T their powers of 1024. */
+bool parse_size(const char *text, u64 *bytes);
 
 #endif

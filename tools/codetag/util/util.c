@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "util/util.h"
 
@@ -83,4 +84,17 @@ u64 monotonic_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+int write_fully(int fd, const char *data, size_t len)
+{
+	while (len) {
+		ssize_t written = write(fd, data, len);
+
+		if (written < 0)
+			return -1;
+		data += written;
+		len -= written;
+	}
+	return 0;
 }

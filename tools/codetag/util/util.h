@@ -48,6 +48,8 @@ void *grow(void *array, size_t count, size_t size);
 
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
 u64 monotonic_ns(void);
+/* Returns 0, or -1 with errno. */
+int write_fully(int fd, const char *data, size_t len);
 
 static inline u64 min_u64(u64 a, u64 b)
 {

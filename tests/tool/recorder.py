@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs codetag record over snapshots of our choosing, one at a time."""
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from fixtures import MS, S, row, snapshot
+from harness import CODETAG, PATIENCE, Background, equal, eventually
+
+FILES = ["outliers", "pending", "histograms", "status"]
+
+
+def ticking(second, *more, start=0, **fields):
+    """A machine with one event of 1 ms in each second since start."""
+    events = second - start
+    return snapshot(row(1, [MS], gen=start + 1, count=events,
+                        total_ns=events * MS,
+                        buckets=f"999424-1015807:{events}"),
+                    *more, now=second * S, **fields)
+
+
+class Recorder(Background):
+    """The kernel's files are pipes, so the tool waits for each snapshot."""
+
+    def __init__(self, count, *args, wrapper=()):
+        self.folder = Path(tempfile.mkdtemp(dir="."))
+        for name in FILES:
+            os.mkfifo(self.folder / name)
+        super().__init__(*wrapper, CODETAG, "record", "-I1us", "-c", count,
+                         "--proc", self.folder, *args, stderr=subprocess.PIPE)
+
+    def open(self, name):
+        def attempt():
+            assert self.poll() is None, self.stderr.read()
+            try:
+                return os.open(self.folder / name, os.O_WRONLY | os.O_NONBLOCK)
+            except OSError:
+                return None
+        pipe = eventually(attempt, lambda: f"{name} is not read", pause=0.0002)
+        os.set_blocking(pipe, True)
+        return open(pipe, "w")
+
+    def feed(self, *snapshots, before=lambda: None):
+        """before() runs when all earlier snapshots have been dealt with."""
+        for files in snapshots:
+            for name in FILES:
+                with self.open(name) as pipe:
+                    if name == FILES[0] and files is snapshots[0]:
+                        before()
+                    pipe.write(files[name])
+
+    def finish(self):
+        errors = self.communicate(timeout=PATIENCE)[1]
+        assert not self.returncode, errors
+        return errors
+
+
+def record(snapshots, *args):
+    snapshots = list(snapshots)
+    with Recorder(len(snapshots), *(args or ["--dir", "log"])) as recorder:
+        recorder.feed(*snapshots)
+        equal(recorder.finish(), "")

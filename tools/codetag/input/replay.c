@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
+
+#include "input/archive.h"
+#include "input/recording.h"
+#include "input/replay.h"
+#include "input/sieve.h"
+#include "util/units.h"
+
+/* A window that begins so soon after midnight may need the last snapshot of the day before. */
+#define LOOK_BACK_NS (3600 * NSEC_PER_SEC)
+
+struct replay {
+	struct sieve sieve;
+	bool in_archive;
+	char *damage;		/* the first that may have cost the window a snapshot */
+};
+
+static void take_damage(struct replay *replay, struct recording *rec, bool matters)
+{
+	if (matters && !replay->damage)
+		replay->damage = rec->damage;
+	else
+		free(rec->damage);
+	rec->damage = NULL;
+}
+
+/* At most three snapshots and their sum are held, however long the recording is. */
+static int read_recording(struct replay *replay, struct recording *rec)
+{
+	struct sieve *sieve = &replay->sieve;
+	struct snapshot next = {};
+	int ret;
+
+	rec->window = sieve->window;
+	rec->in_archive = replay->in_archive;
+	while ((ret = recording_next(rec, &next)) > 0) {
+		u64 unix_ns = snapshot_unix_ns(&next, next.now_ns);
+
+		take_damage(replay, rec, sieve_awaits(sieve) && unix_ns >= sieve->window.since_ns);
+		ret = sieve_add(sieve, &next);
+		if (ret)
+			break;
+	}
+	take_damage(replay, rec, sieve_awaits(sieve));
+	snapshot_release(&next);
+	return ret;
+}
+
+static int read_file(struct replay *replay, const char *path)
+{
+	struct recording rec;
+	struct lines lines;
+	int ret;
+
+	if (lines_open(&lines, path))
+		return -1;
+	if (replay->in_archive)
+		recording_open_packed(&rec, &lines);
+	else if (recording_open(&rec, &lines))
+		return -1;
+	ret = read_recording(replay, &rec);
+	recording_close(&rec);
+	return ret;
+}
+
+static int read_archive(struct replay *replay, const struct archive *archive)
+{
+	struct window window = replay->sieve.window;
+	u64 first_day = sub_sat(window.since_ns, LOOK_BACK_NS) / NSEC_PER_DAY;
+
+	for (size_t i = 0; i < archive->count; i++) {
+		const struct archive_file *file = &archive->files[i];
+
+		if (file->day > window.until_ns / NSEC_PER_DAY && !sieve_awaits(&replay->sieve))
+			break;
+		if (file->day >= first_day && read_file(replay, file->path))
+			return -1;
+	}
+	return 0;
+}
+
+/* To say which times there are takes the oldest file, the newest, and the last before. */
+static int survey_archive(struct replay *replay, const struct archive *archive)
+{
+	u64 day = sub_sat(replay->sieve.window.since_ns, LOOK_BACK_NS) / NSEC_PER_DAY;
+
+	replay->sieve.only_looking = true;
+	for (size_t i = 0; i < archive->count; i++) {
+		const struct archive_file *file = &archive->files[i];
+
+		if ((!i || i + 1 == archive->count || (file->day < day && file[1].day >= day)) &&
+		    read_file(replay, file->path))
+			return -1;
+	}
+	return 0;
+}
+
+static int replay_archive(struct replay *replay, const char *dir)
+{
+	struct archive archive = {};
+	int ret = archive_list(&archive, dir) ?: read_archive(replay, &archive);
+
+	if (!ret && !sieve_has_answer(&replay->sieve))
+		ret = survey_archive(replay, &archive);
+	archive_release(&archive);
+	return ret;
+}
+
+int replay(struct source *source, const char *path, struct window window)
+{
+	struct stat st;
+	bool in_archive = streq(path, ARCHIVE_DIR) ||
+			  (!streq(path, "-") && !stat(path, &st) && S_ISDIR(st.st_mode));
+	struct replay replay = {
+		.sieve = { source, window, .as_it_comes = !in_archive && window_is_all(window) },
+		.in_archive = in_archive,
+	};
+	int ret;
+
+	if (window.since_ns > window.until_ns)
+		return fail("--since %.19s is after --until %.19s"
+			    CURE("a time without a date is of today"),
+			    format_wall_time(window.since_ns).text,
+			    format_wall_time(window.until_ns).text);
+	ret = in_archive ? replay_archive(&replay, path) : read_file(&replay, path);
+	if (!ret && replay.damage && !sieve_has_answer(&replay.sieve))
+		ret = fail("%s, and no whole snapshot is left of that time"
+			   CURE("copy it again, or ask for another time"), replay.damage);
+	ret = ret ?: sieve_finish(&replay.sieve, streq(path, "-") ? "standard input" : path);
+	if (!ret && replay.damage) {
+		warn("%s"
+		     CURE("used its %llu whole snapshot%s: for the rest, copy or record it again"),
+		     replay.damage, source->nr_snapshots, plural(source->nr_snapshots));
+		source->exit_status = EXIT_DAMAGED;
+	}
+	sieve_release(&replay.sieve);
+	free(replay.damage);
+	return ret;
+}
