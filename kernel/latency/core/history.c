@@ -84,7 +84,7 @@ struct tstat_history *tstat_history_make(struct tstat_task *state)
 }
 
 /* Drops the stay that tells the least: the one most like the longer one before it. */
-unsigned long tstat_pasts_make_room(struct tstat_pasts *pasts)
+void tstat_pasts_make_room(struct tstat_pasts *pasts)
 {
 	unsigned int i, drop = 1, ratio, least = UINT_MAX;
 
@@ -97,7 +97,6 @@ unsigned long tstat_pasts_make_room(struct tstat_pasts *pasts)
 	}
 	memmove(&pasts->of[drop], &pasts->of[drop + 1],
 		(TSTAT_PAST_DEPTH - 1 - drop) * sizeof(*pasts->of));
-	return TSTAT_PAST_DEPTH - 1;
 }
 
 struct window {
@@ -109,11 +108,11 @@ struct window {
 
 static void search(const struct tstat_pasts *pasts, struct window *window, struct tstat_past *found)
 {
-	unsigned long i, count = min_t(unsigned long, READ_ONCE(pasts->count), TSTAT_PAST_DEPTH);
+	const struct tstat_past *each, *end = tstat_pasts_end(pasts);
 
-	for (i = 0; i < count; i++) {
+	for (each = pasts->of; each < end; each++) {
 		/* A copy that a writer tore is thrown away by the caller. */
-		struct tstat_past past = data_race(pasts->of[i]);
+		struct tstat_past past = data_race(*each);
 		u64 ns = tstat_overlap(past.end - past.ns, past.end, window->from, window->to);
 
 		if (ns <= window->longest || (window->recorded_only && !past.kind))

@@ -34,11 +34,18 @@ struct tstat_past {
 
 #define TSTAT_PAST_DEPTH	5
 
-/* From the oldest and longest to the latest. */
+/**
+ * struct tstat_pasts - stays, from the oldest and longest to the latest
+ * @used: how much of @of they fill; in bytes, which spares a switch the multiplying
+ * @of: see above
+ */
 struct tstat_pasts {
-	unsigned long count;
+	unsigned long used;
 	struct tstat_past of[TSTAT_PAST_DEPTH];
 };
+
+#define tstat_pasts_end(pasts)	\
+	((struct tstat_past *)((void *)(pasts)->of + READ_ONCE((pasts)->used)))
 
 /**
  * struct tstat_history - what blame keeps for a task
@@ -86,7 +93,7 @@ int tstat_histories_start(void);
 void tstat_histories_stop(void);
 void tstat_histories_forget_rows(void);
 struct tstat_history *tstat_history_make(struct tstat_task *state);
-unsigned long tstat_pasts_make_room(struct tstat_pasts *pasts);
+void tstat_pasts_make_room(struct tstat_pasts *pasts);
 const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
 						    struct tstat_blame *room);
 unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes);
@@ -112,15 +119,19 @@ static __always_inline void tstat_history_end(struct tstat_history *history)
 /* Between those two: returns the entry for a stay of @ns, for the caller to fill. */
 static __always_inline struct tstat_past *tstat_pasts_add(struct tstat_pasts *pasts, u64 ns)
 {
-	unsigned long count = pasts->count;
+	struct tstat_past *past = tstat_pasts_end(pasts);
 
-	while (count && pasts->of[count - 1].ns <= ns)
-		count--;
-	if (unlikely(count == TSTAT_PAST_DEPTH))
-		count = tstat_pasts_make_room(pasts);
-	pasts->count = count + 1;
-	pasts->of[count].ns = ns;
-	return &pasts->of[count];
+	while (past > pasts->of && past[-1].ns <= ns)
+		past--;
+	if (past == pasts->of + TSTAT_PAST_DEPTH) {
+		past--;
+		/* Mostly the latest has the highest bit of the one before, and is the one to go. */
+		if (unlikely((past[-1].ns ^ past->ns) > past->ns))
+			tstat_pasts_make_room(pasts);
+	}
+	WRITE_ONCE(pasts->used, (void *)(past + 1) - (void *)pasts->of);
+	past->ns = ns;
+	return past;
 }
 
 /* How much of a stay lies between stamps @from and @to. */

@@ -70,10 +70,9 @@ static bool is_alias(const struct entry *entry)
 }
 
 /* All of an entry's identity but the words of its key, for one comparison. */
-static __always_inline unsigned long identify(const struct tstat_kind *kind, unsigned long len,
-					      bool alias)
+static unsigned long identify(const struct tstat_kind *kind, unsigned long len, bool alias)
 {
-	return (len * 2 + alias) * TSTAT_MAX_KINDS + kind->index;
+	return (kind->index * 2 + alias) * (TSTAT_STACK_DEPTH + 1) + len;
 }
 
 static __always_inline struct tstat_node __rcu **chain_of(const struct lookup *lookup)
@@ -165,7 +164,7 @@ static noinline struct code_tag_row *add_with_alias(struct tstat_kind *kind,
 static noinline struct code_tag_row *add_key(struct tstat_kind *kind, const unsigned long *key,
 					     unsigned int len)
 {
-	struct lookup lookup = { key, len, identify(kind, len, kind->reduce) };
+	struct lookup lookup = { key, len, kind->identity + len };
 	struct code_tag_row *row = NULL;
 
 	/* A full table must not cost every event its symbol lookups. */
@@ -180,7 +179,7 @@ static noinline struct code_tag_row *add_key(struct tstat_kind *kind, const unsi
 struct code_tag_row *tstat_keyed_row(struct tstat_kind *kind, const unsigned long *key,
 				     unsigned int len)
 {
-	struct lookup lookup = { key, len, identify(kind, len, kind->reduce) };
+	struct lookup lookup = { key, len, kind->identity + len };
 	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 
 	return likely(node) ? to_entry(node)->target : add_key(kind, key, len);
@@ -195,7 +194,7 @@ static noinline struct code_tag_row *add_word(struct tstat_kind *kind, unsigned 
 struct code_tag_row *tstat_keyed_row_of_word(struct tstat_kind *kind, unsigned long key)
 {
 	unsigned long word = key;
-	struct lookup lookup = { &word, 1, identify(kind, 1, false) };
+	struct lookup lookup = { &word, 1, kind->identity + 1 };
 	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 
 	return likely(node) ? to_entry(node)->target : add_word(kind, key);
@@ -398,6 +397,7 @@ void __init tstat_keyed_init(void)
 	struct tstat_kind *kind;
 
 	for_each_kind(kind) {
+		kind->identity = identify(kind, 0, kind->reduce);
 		kind->other.id = tstat_new_id();
 		kind->other.since = tstat_new_generation();
 	}

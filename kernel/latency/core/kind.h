@@ -64,6 +64,7 @@ enum tstat_kind_flags {
  * @gate: settings that all of its rows share, to spare an event the search for its row
  * @since: when it was turned on. An older stamp has missed something. U64_MAX while
  *	   it is off, and never 0, so that one comparison also rejects "no stamp".
+ * @identity: what sets its events' keys apart from those of other kinds
  * @entries: how many of the keyed table's are its own
  * @other: the row for events that find no room there
  */
@@ -89,6 +90,7 @@ struct tstat_kind {
 	unsigned int index;
 	u32 gate;
 	u64 since;
+	unsigned long identity;
 	atomic_t entries ____cacheline_aligned;
 	struct code_tag_row other;
 };
@@ -98,6 +100,8 @@ enum tstat_stay_type {
 	TSTAT_STAY_SLEEP,
 	TSTAT_STAY_ISLEEP,
 	TSTAT_STAY_RUNNABLE,
+	/* Any of those is this too, if the task lacked quota in it. */
+	TSTAT_STAY_THROTTLED,
 	TSTAT_NR_STAY_TYPES
 };
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hash.h>
 #include <linux/latency_pool.h>
 #include <linux/module.h>
 #include <linux/pid.h>
@@ -11,15 +10,9 @@
 #include "parts.h"
 #include "row.h"
 
-#define CHAIN_BITS	7
 #define MAX_PARTS	1024
 /* The dead are evicted from here on, so that newcomers still find room. */
 #define CROWDED		(MAX_PARTS * 3 / 4)
-
-struct code_tag_parts {
-	atomic_t count;
-	struct tstat_node __rcu *chains[1 << CHAIN_BITS];
-};
 
 struct sweep {
 	struct tstat_node *evicted;
@@ -88,19 +81,17 @@ static bool names_cgroup(const struct tstat_part *part)
 					  part->key.id == TSTAT_BLAME_CGROUP));
 }
 
-static __always_inline bool matches(const struct tstat_node *node, const void *arg)
+static bool matches(const struct tstat_node *node, const void *arg)
 {
-	const struct tstat_part_key *a = &to_part(node)->key, *b = arg;
+	const struct tstat_part_key *key = arg;
 
-	/* A work function's address is zeroed when its module leaves. */
-	return a->id == b->id && data_race(a->name.words[0]) == b->name.words[0] &&
-	       a->name.words[1] == b->name.words[1] && a->name.words[2] == b->name.words[2] &&
-	       a->name.words[3] == b->name.words[3];
+	return tstat_part_is(to_part(node), key->id, &key->name);
 }
 
-static __always_inline u32 hash_key(const struct tstat_part_key *key)
+static struct tstat_node __rcu **chain_of(struct code_tag_parts *table,
+					  const struct tstat_part_key *key)
 {
-	return hash_64(key->id + key->name.words[0] + key->name.words[1], CHAIN_BITS);
+	return tstat_part_chain(table, key->id, &key->name);
 }
 
 static noinline struct tstat_part *add_part(struct code_tag_row *row,
@@ -137,7 +128,7 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 		latency_job_ask(&sweep_job);
 	}
 
-	winner = to_part(tstat_chain_add(&table->chains[hash_key(key)], &part->node, matches, key));
+	winner = to_part(tstat_chain_add(chain_of(table, key), &part->node, matches, key));
 	if (winner != part) {
 		/* Never the last reference, since the event's task is in or below it. */
 		tstat_cgroup_put(part->cgroup);
@@ -202,16 +193,12 @@ struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct ts
 				       const struct tstat_event *event,
 				       const struct tstat_blame *blame)
 {
-	struct code_tag_parts *table = READ_ONCE(row->parts);
-	struct tstat_node *node = NULL;
 	struct tstat_part_key key;
 	struct tstat_part *part;
 
 	if (!make_key(&key, split, event, blame))
 		return &row->tally;
-	if (likely(table))
-		node = tstat_chain_find(&table->chains[hash_key(&key)], matches, &key);
-	part = likely(node) ? to_part(node) : add_part(row, split, &key, event);
+	part = tstat_part_find(row, key.id, &key.name) ?: add_part(row, split, &key, event);
 	if (unlikely(!part)) {
 		tstat_count(TSTAT_LOST_PARTS);
 		return &row->tally;
@@ -332,7 +319,7 @@ static void evict_if_dead(struct tstat_part *part, void *arg)
 
 	if (!is_dead(part))
 		return;
-	tstat_chain_remove(&table->chains[hash_key(&part->key)], &part->node, &sweep->evicted);
+	tstat_chain_remove(chain_of(table, &part->key), &part->node, &sweep->evicted);
 	atomic_dec(&table->count);
 }
 

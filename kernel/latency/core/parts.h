@@ -6,6 +6,7 @@
 #ifndef _LATENCY_CORE_PARTS_H
 #define _LATENCY_CORE_PARTS_H
 
+#include <linux/hash.h>
 #include <linux/latency_tally.h>
 
 #include "../host/chain.h"
@@ -51,6 +52,46 @@ struct tstat_part {
 	struct cgroup *cgroup;
 	char *label;
 };
+
+#define TSTAT_PART_CHAIN_BITS	7
+
+struct code_tag_parts {
+	atomic_t count;
+	struct tstat_node __rcu *chains[1 << TSTAT_PART_CHAIN_BITS];
+};
+
+static __always_inline struct tstat_node __rcu **tstat_part_chain(struct code_tag_parts *table,
+								  u64 id,
+								  const union tstat_name *name)
+{
+	return &table->chains[hash_64(id + name->words[0] + name->words[1], TSTAT_PART_CHAIN_BITS)];
+}
+
+static __always_inline bool tstat_part_is(const struct tstat_part *part, u64 id,
+					  const union tstat_name *name)
+{
+	const u64 *words = part->key.name.words;
+
+	/* A work function's address is zeroed when its module leaves. */
+	return part->key.id == id && data_race(words[0]) == name->words[0] &&
+	       words[1] == name->words[1] && words[2] == name->words[2] &&
+	       words[3] == name->words[3];
+}
+
+/* By the two halves of its key. NULL if there is none yet. */
+static __always_inline struct tstat_part *tstat_part_find(struct code_tag_row *row, u64 id,
+							  const union tstat_name *name)
+{
+	struct code_tag_parts *table = READ_ONCE(row->parts);
+	struct tstat_node *node;
+
+	if (unlikely(!table))
+		return NULL;
+	for_each_chain_node(node, tstat_part_chain(table, id, name))
+		if (likely(tstat_part_is(container_of(node, struct tstat_part, node), id, name)))
+			return container_of(node, struct tstat_part, node);
+	return NULL;
+}
 
 typedef void tstat_part_fn(struct tstat_part *part, void *arg);
 

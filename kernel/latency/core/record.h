@@ -9,25 +9,46 @@
 #include "counters.h"
 #include "event.h"
 #include "keyed.h"
+#include "parts.h"
 #include "settings.h"
 #include "trace.h"
+
+/* The settings that tstat_try_record() may be able to honour. */
+#define TSTAT_ROUTINE	\
+	(TSTAT_IDENTITY | TSTAT_SLOT_MASK(TSTAT_THRESHOLD) | TSTAT_SLOT_MASK(TSTAT_SPLIT))
 
 void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigned long caller);
 void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 		  const struct tstat_event *event);
 bool tstat_gate_lets_through(u32 gate, const struct tstat_event *event);
 
-/* Adds an event that needs nothing but its tally, or does nothing. */
-static __always_inline bool tstat_try_record(struct code_tag_row *row, s64 ns)
+/*
+ * Adds an event that needs nothing but its tally, or does nothing. That is the tally
+ * of its part if the row is split by blame, and the caller knows the @culprit.
+ */
+static __always_inline bool tstat_try_record(struct code_tag_row *row, s64 ns,
+					     const struct tstat_blame *culprit)
 {
 	u32 settings = tstat_load_settings(&row->settings);
+	struct latency_tally *tally = &row->tally;
+	struct tstat_part *part;
 
-	/* A threshold that is not crossed is routine too. */
-	if (unlikely(settings & ~TSTAT_IDENTITY) &&
-	    (settings & ~(TSTAT_IDENTITY | TSTAT_SLOT_MASK(TSTAT_THRESHOLD)) ||
-	     (u64)ns > tstat_value_of(settings, TSTAT_THRESHOLD)->ns))
-		return false;
-	return !tstat_tracing() && likely(latency_tally_try_add(&row->tally, ns));
+	if (settings & ~TSTAT_IDENTITY) {
+		if (unlikely(settings & ~TSTAT_ROUTINE))
+			return false;
+		if (settings & TSTAT_SLOT_MASK(TSTAT_THRESHOLD) &&
+		    unlikely((u64)ns > tstat_value_of(settings, TSTAT_THRESHOLD)->ns))
+			return false;
+		if (settings & TSTAT_SLOT_MASK(TSTAT_SPLIT)) {
+			if (!culprit || tstat_value_of(settings, TSTAT_SPLIT)->by != TSTAT_BY_BLAME)
+				return false;
+			part = tstat_part_find(row, culprit->type, &culprit->name);
+			if (unlikely(!part))
+				return false;
+			tally = &part->tally;
+		}
+	}
+	return !tstat_tracing() && likely(latency_tally_try_add(tally, ns));
 }
 
 /*
@@ -37,7 +58,7 @@ static __always_inline bool tstat_try_record(struct code_tag_row *row, s64 ns)
  */
 static __always_inline void tstat_record_site(struct code_tag_site *site, s64 ns, u64 start)
 {
-	if (unlikely(!tstat_try_record(&site->row, ns)))
+	if (unlikely(!tstat_try_record(&site->row, ns, NULL)))
 		tstat_record_site_slow(&site->row, ns, start, _RET_IP_);
 }
 
@@ -53,7 +74,7 @@ static __always_inline bool tstat_kind_wants(const struct tstat_kind *kind,
 static __always_inline void tstat_record_in(struct tstat_kind *kind, struct code_tag_row *row,
 					    const struct tstat_event *event)
 {
-	if (!tstat_try_record(row, event->ns))
+	if (!tstat_try_record(row, event->ns, NULL))
 		tstat_record(kind, row, event);
 }
 

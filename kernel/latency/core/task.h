@@ -71,6 +71,7 @@ struct tstat_contention {
  * @throttled_ns: what it has spent throttled in this stay, on CPUs that it has left
  * @queued: when it came to its present CPU, if it has left one in this stay
  * @left_in: the task state in which it left; TASK_RUNNING if it stayed runnable
+ * @left_for: the enum tstat_stay_type that follows from that
  * @reclaim_class: of the reclaim below
  * @reclaim_depth: how many have begun and not ended
  * @quota_level: how far above the task's own group lies the one behind @throttled_ns
@@ -86,6 +87,7 @@ struct tstat_task {
 	u64 throttled_ns;
 	u64 queued;
 	u32 left_in;
+	u8 left_for;
 	u8 reclaim_class;
 	u8 reclaim_depth;
 	u8 quota_level;

@@ -26,16 +26,16 @@ enum way_up {
  * union step - how to get from a return address to the next
  * @address: the low half, which tells all kernel text apart
  * @size: in bytes, and UNUSUAL unless it is BY_SP
- * @saved_bp: the word that holds the caller's frame pointer, from the frame's end; or 0
  * @way_up: an enum way_up
+ * @saved_bp: the word that holds the caller's frame pointer, from the frame's end; or 0
  * @word: all of it
  */
 union step {
 	struct {
 		u32 address;
 		u16 size;
-		s8 saved_bp;
 		u8 way_up;
+		s8 saved_bp;
 	};
 	u64 word;
 };
@@ -109,21 +109,23 @@ static union step measure(unsigned long ip)
 	return step;
 }
 
-static noinline const union step *find_or_measure(unsigned long ip, union step *room)
+static noinline union step find_or_measure(unsigned long ip)
 {
-	union step *first = &steps[ip % NR_STEPS], *step;
+	union step *first = &steps[ip % NR_STEPS], *place, step;
 
-	for (step = first; step < first + MAX_SEARCH; step++)
-		if (READ_ONCE(step->address) == (u32)ip)
+	for (place = first; place < first + MAX_SEARCH; place++) {
+		step.word = READ_ONCE(place->word);
+		if (step.address == (u32)ip)
 			return step;
+	}
 
-	*room = measure(ip);
-	if (room->way_up != BY_SP)
-		room->size += UNUSUAL;
-	for (step = first; room->address && step < first + MAX_SEARCH; step++)
-		if (!cmpxchg64(&step->word, 0, room->word))
+	step = measure(ip);
+	if (step.way_up != BY_SP)
+		step.size += UNUSUAL;
+	for (place = first; step.address && place < first + MAX_SEARCH; place++)
+		if (!cmpxchg64(&place->word, 0, step.word))
 			break;
-	return room;
+	return step;
 }
 
 static __always_inline unsigned long read_word(unsigned long address, long index)
@@ -136,20 +138,19 @@ static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth
 				   struct position at, unsigned long top)
 {
 	unsigned long *frame = stack->frames, *end = frame + depth, sp;
-	const union step *step;
 	struct pt_regs *regs;
-	union step room;
+	union step step;
 
 	for (*frame++ = at.ip; frame != end; *frame++ = at.ip) {
-		step = &steps[at.ip % NR_STEPS];
-		if (unlikely(step->address != (u32)at.ip))
-			step = find_or_measure(at.ip, &room);
-		sp = at.sp + step->size;
+		step.word = READ_ONCE(steps[at.ip % NR_STEPS].word);
+		if (unlikely(step.address != (u32)at.ip))
+			step = find_or_measure(at.ip);
+		sp = at.sp + step.size;
 
 		if (unlikely(sp > top)) {
-			if (step->way_up == BY_BP && at.bp >= at.sp) {
-				sp = at.bp + step->size - UNUSUAL;
-			} else if (step->way_up == BY_REGS) {
+			if (step.way_up == BY_BP && at.bp >= at.sp) {
+				sp = at.bp + step.size - UNUSUAL;
+			} else if (step.way_up == BY_REGS) {
 				regs = (void *)sp - UNUSUAL;
 				if ((unsigned long)(regs + 1) > top)
 					return false;
@@ -162,7 +163,7 @@ static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth
 				if (at.sp < (unsigned long)regs || at.sp >= top)
 					return false;
 				continue;
-			} else if (step->way_up == NO_CALLER) {
+			} else if (step.way_up == NO_CALLER) {
 				break;
 			}
 			if (sp > top || sp <= at.sp)
@@ -170,8 +171,8 @@ static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth
 		}
 
 		at.sp = sp;
-		if (step->saved_bp)
-			at.bp = read_word(sp, step->saved_bp);
+		if (step.saved_bp)
+			at.bp = read_word(sp, step.saved_bp);
 		at.ip = tstat_unhook(&at.hooks, sp - sizeof(long), read_word(sp, -1));
 	}
 	stack->len = frame - stack->frames;

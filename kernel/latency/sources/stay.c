@@ -68,10 +68,11 @@ static __always_inline void leave(struct task_struct *task, bool preempt, unsign
 	/* A signal may have kept it from blocking, which older tracepoints do not show. */
 	if (preempt || task_is_running(task))
 		task_state = TASK_RUNNING;
+	type = tstat_stay_type(task_state);
 	state->left_in = task_state;
+	state->left_for = type;
 	WRITE_ONCE(state->left, now);
 
-	type = tstat_stay_type(task_state);
 	if (type != TSTAT_STAY_RUNNABLE && !tstat_is_in_timed_wait(state) &&
 	    tstat_kind_is_on(type == TSTAT_STAY_SLEEP ? &tstat_sleep_kind : &tstat_isleep_kind))
 		__tstat_count(TSTAT_SLEEPS_UNTAGGED);
@@ -82,7 +83,7 @@ static __always_inline enum tstat_stay_type find_start(struct tstat_stay *stay,
 						       const struct tstat_task *state)
 {
 	u64 left = state->left, woken = READ_ONCE(state->woken);
-	enum tstat_stay_type type = tstat_stay_type(state->left_in);
+	enum tstat_stay_type type = state->left_for;
 
 	/* A new task, or one that slept before we watched, has only its wake-up. */
 	if (unlikely(!is_current(left))) {
@@ -127,12 +128,28 @@ static __always_inline void add_to_history(struct tstat_stay *stay, struct tstat
 	tstat_history_end(history);
 }
 
+/* All that tstat_stay_event() does not set. */
+static __always_inline void start_event(struct tstat_event *event, struct task_struct *task,
+					unsigned long caller)
+{
+	event->task = task;
+	event->caller = caller;
+	event->end_ip = 0;
+	event->quota = NULL;
+	event->cpu = raw_smp_processor_id();
+	event->off_cpu = true;
+	event->displaces = false;
+	event->in_hindsight = false;
+	event->given = false;
+}
+
 static __always_inline void arrive(struct task_struct *task, u64 now, unsigned long caller)
 {
 	struct tstat_task *state = is_idle_task(task) ? NULL : tstat_task_find(task);
 	struct tstat_history *history;
 	enum tstat_stay_type type;
-	struct tstat_stay stay;
+	/* Clearing all of it first would cost a thirtieth of the whole switch. */
+	struct tstat_stay stay __uninitialized;
 	unsigned long kinds;
 	u64 from;
 
@@ -148,22 +165,21 @@ static __always_inline void arrive(struct task_struct *task, u64 now, unsigned l
 	stay.throttled_ns = 0;
 	stay.blocked = NULL;
 	stay.runnable = NULL;
-	stay.event = (struct tstat_event){
-		.task = task,
-		.cpu = raw_smp_processor_id(),
-		.caller = caller,
-		.off_cpu = true,
-	};
+	start_event(&stay.event, task, caller);
 
+	kinds = READ_ONCE(tstat_stay_kinds[type]);
 	/* Since when it has waited for this CPU, and for nothing else. */
 	from = max(stay.ready, state->queued);
-	if (unlikely(tstat_quota_may_matter(state, stay.ready)))
+	if (unlikely(tstat_quota_may_matter(state, stay.ready))) {
 		from = tstat_quota_account(&stay);
+		if (stay.throttled_ns)
+			kinds |= READ_ONCE(tstat_stay_kinds[TSTAT_STAY_THROTTLED]);
+	}
 	history = wants_blame() ? tstat_history_of(state) ?: tstat_history_make(state) : NULL;
 	if (history)
 		add_to_history(&stay, history, from);
 
-	for (kinds = READ_ONCE(tstat_stay_kinds[type]); kinds; kinds &= kinds - 1)
+	for (; kinds; kinds &= kinds - 1)
 		tstat_kinds[__ffs(kinds)]->stay_ended(&stay);
 out:
 	WRITE_ONCE(state->left, 0);

@@ -38,7 +38,6 @@ struct tstat_stay {
 	struct tstat_event event;
 };
 
-#define TSTAT_WOKEN_STAYS	(BIT(TSTAT_STAY_SLEEP) | BIT(TSTAT_STAY_ISLEEP))
 #define TSTAT_NEEDS_STAYS	TSTAT_NEEDS(CODETAG_TIME_STATS_SCHED)
 
 static __always_inline enum tstat_stay_type tstat_stay_type(unsigned int state)
@@ -68,7 +67,8 @@ static __always_inline void tstat_stay_record(struct tstat_stay *stay, struct ts
 		WRITE_ONCE(past->row, row);
 		WRITE_ONCE(past->kind, kind);
 	}
-	tstat_record_in(kind, row, &stay->event);
+	if (unlikely(!tstat_try_record(row, stay->event.ns, stay->event.culprit)))
+		tstat_record(kind, row, &stay->event);
 }
 
 /* The key of a row by scheduling class. */

@@ -5,7 +5,7 @@
 #include "quota.h"
 #include "stay.h"
 
-static noinline void record_throttling(struct tstat_stay *stay)
+static void throttling_ended(struct tstat_stay *stay)
 {
 	struct tstat_event *event = tstat_stay_event(stay, stay->throttled_ns, stay->unthrottled,
 						     NULL);
@@ -31,12 +31,6 @@ static noinline void record_throttling(struct tstat_stay *stay)
 			  past);
 }
 
-static void stay_ended(struct tstat_stay *stay)
-{
-	if (unlikely(stay->throttled_ns))
-		record_throttling(stay);
-}
-
 struct tstat_kind tstat_throttled_kind = {
 	.name = "throttled",
 	.needs = IS_ENABLED(CONFIG_CFS_BANDWIDTH) ? TSTAT_NEEDS_STAYS : "CONFIG_CFS_BANDWIDTH",
@@ -44,6 +38,6 @@ struct tstat_kind tstat_throttled_kind = {
 	.probes = { &tstat_stay_probes, &tstat_quota_probes },
 	.describe = tstat_describe_class,
 	.blame = tstat_blame_as_given,
-	.stays = TSTAT_WOKEN_STAYS | BIT(TSTAT_STAY_RUNNABLE),
-	.stay_ended = stay_ended,
+	.stays = BIT(TSTAT_STAY_THROTTLED),
+	.stay_ended = throttling_ended,
 };

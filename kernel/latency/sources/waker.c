@@ -133,7 +133,7 @@ static __always_inline const struct tstat_blame *passed_on(const struct tstat_hi
 							   const struct task_struct *sleeper,
 							   u64 left, u64 now)
 {
-	const struct tstat_past *past = waker->blocked.of + waker->blocked.count;
+	const struct tstat_past *past = tstat_pasts_end(&waker->blocked);
 
 	while (past-- > waker->blocked.of && past->end > left) {
 		if (tstat_overlap(past->end - past->ns, past->end, left, now) <= (now - left) / 2)

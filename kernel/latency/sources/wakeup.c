@@ -22,6 +22,6 @@ struct tstat_kind tstat_wakeup_kind = {
 	.probes = { &tstat_stay_probes },
 	.describe = tstat_describe_class,
 	.blame = tstat_blame_as_given,
-	.stays = TSTAT_WOKEN_STAYS,
+	.stays = BIT(TSTAT_STAY_SLEEP) | BIT(TSTAT_STAY_ISLEEP),
 	.stay_ended = wakeup_ended,
 };
