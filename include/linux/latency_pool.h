@@ -44,11 +44,13 @@ void latency_job_stop(struct latency_job *job);
  * @name: of its slab cache
  * @size: of an object, at least that of a pointer
  * @depth: objects to keep ready if the cap allows; a power of two
+ * @clear: optional; makes a used object as good as a zeroed one, for less
  */
 struct latency_pool {
 	const char *name;
 	unsigned int size;
 	unsigned int depth;
+	void (*clear)(void *object);
 	/* private: */
 	struct kmem_cache *cache;
 	struct list_head link;

@@ -15,6 +15,9 @@
 
 static void refill_work(struct work_struct *work);
 static DEFINE_LATENCY_JOB(refill_job, refill_work, 0);
+/* The delay spares the end of each task a worker's turn. */
+static void reuse_work(struct work_struct *work);
+static DEFINE_LATENCY_JOB(reuse_job, reuse_work, HZ / 10);
 
 static DEFINE_MUTEX(pool_mutex);
 static LIST_HEAD(pools);
@@ -98,7 +101,7 @@ static void *ring_pop(struct latency_pool *pool)
 	do {
 		/* Pairs with the cmpxchg below: @filled is at least as new. */
 		taken = atomic_long_read_acquire(&pool->taken);
-		/* Pairs with the release in pool_fill(). */
+		/* Pairs with the release in ring_push(). */
 		if (taken == smp_load_acquire(&pool->filled))
 			return NULL;
 		object = READ_ONCE(pool->ring[taken & (pool->depth - 1)]);
@@ -147,7 +150,7 @@ bool latency_pool_has_spare(struct latency_pool *pool)
 }
 
 /**
- * latency_pool_untake() - give back an object that nobody else has seen
+ * latency_pool_untake() - give back an object that nobody else can reach
  * @pool: where it was taken
  * @object: the object
  *
@@ -156,7 +159,7 @@ bool latency_pool_has_spare(struct latency_pool *pool)
 void latency_pool_untake(struct latency_pool *pool, void *object)
 {
 	llist_add(object, &pool->unused);
-	latency_job_ask(&refill_job);
+	latency_job_ask(&reuse_job);
 }
 
 /**
@@ -200,13 +203,35 @@ static unsigned long pool_target(struct latency_pool *pool)
 	return min_t(unsigned long, pool->depth, memory_limit / RESERVE_SHARE / pool->size);
 }
 
+static void ring_push(struct latency_pool *pool, void *object)
+{
+	WRITE_ONCE(pool->ring[pool->filled & (pool->depth - 1)], object);
+	/* Pairs with the acquire in ring_pop(). */
+	smp_store_release(&pool->filled, pool->filled + 1);
+}
+
+static void reuse_or_free(struct latency_pool *pool, void *object, unsigned long target)
+{
+	/* KASAN would not see a late use of an object that is never freed. */
+	if (IS_ENABLED(CONFIG_KASAN) || pool_level(pool) >= target) {
+		latency_pool_free(pool, object);
+		return;
+	}
+	if (pool->clear)
+		pool->clear(object);
+	else
+		memset(object, 0, pool->size);
+	atomic_long_sub(pool->size, &memory_in_use);
+	ring_push(pool, object);
+}
+
 static void pool_trim(struct latency_pool *pool, unsigned long target)
 {
 	struct llist_node *node, *next;
 	void *object;
 
 	llist_for_each_safe(node, next, llist_del_all(&pool->unused))
-		latency_pool_free(pool, node);
+		reuse_or_free(pool, node, target);
 
 	WRITE_ONCE(pool->low_mark, target - target / 4);
 	while (pool_level(pool) > target || atomic_long_read(&memory_used) > memory_limit) {
@@ -236,9 +261,7 @@ static bool pool_fill(struct latency_pool *pool)
 		latency_job_repeat(&refill_job, HZ / 10);
 		return false;
 	}
-	WRITE_ONCE(pool->ring[pool->filled & (pool->depth - 1)], object);
-	/* Pairs with the acquire in ring_pop(). */
-	smp_store_release(&pool->filled, pool->filled + 1);
+	ring_push(pool, object);
 	return true;
 }
 
@@ -267,6 +290,12 @@ void latency_pool_refill(void)
 static void refill_work(struct work_struct *work)
 {
 	latency_job_start(&refill_job);
+	latency_pool_refill();
+}
+
+static void reuse_work(struct work_struct *work)
+{
+	latency_job_start(&reuse_job);
 	latency_pool_refill();
 }
 
@@ -316,6 +345,7 @@ void latency_pool_stop(struct latency_pool *pool)
 		if (!list_empty(&pools))
 			return;
 	}
+	latency_job_stop(&reuse_job);
 	latency_job_stop(&refill_job);
 }
 

@@ -169,6 +169,12 @@ def whole_log():
         os.close(log.fd)
 
 
+def parameter(name):
+    """Returns the path of one of the framework's parameters."""
+    owner = {'module': 'latency_stats', 'builtin': 'latency'}
+    return f'/sys/module/{owner[procfs.status().build]}/parameters/{name}'
+
+
 class Module:
     """A test module. Its operations are methods, and load it if need be."""
     CALL = struct.Struct('32s32s5q')  # struct call in modules/ops.h

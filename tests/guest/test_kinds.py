@@ -135,15 +135,14 @@ class Sleeps(waiters.Case):
 
     def test_walks_agree_with_the_unwinder(self):
         self.need('X86_64', without=['UML'])
-        parameters = '/sys/module/latency_stats/parameters/'
-        self.set_file(parameters + 'verify_walks', 1)
-        before = int(guest.read_file(parameters + 'walks_verified'))
+        verified = guest.parameter('walks_verified')
+        self.set_file(guest.parameter('verify_walks'), 1)
+        before = int(guest.read_file(verified))
         for scene in 'many_stacks', 'stale_frames':
             waits.poke(self.start(scene), 100)
         guest.run('sh', '-c', 'ls -lR /usr/share/doc/bash | wc')
         # A walk that differs is a warning, which fails any test.
-        self.assertGreaterEqual(
-            int(guest.read_file(parameters + 'walks_verified')), before + 100)
+        self.assertGreaterEqual(int(guest.read_file(verified)), before + 100)
 
     def test_sleep_ends_at_the_wakeup_not_when_the_task_runs(self):
         pid = self.start_realtime('doze')

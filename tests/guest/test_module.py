@@ -20,6 +20,17 @@ def our_slabs():
             if name.startswith('latency_')]
 
 
+class BuiltIn(guest.Case):
+    def test_load_is_refused_with_the_reason(self):
+        self.need(build='builtin')
+        list(guest.unread_log())
+        self.assertNotEqual(subprocess.call(framework.insmod(),
+                                            stderr=subprocess.DEVNULL), 0)
+        self.assertRegex(list(guest.unread_log())[-1],
+                         '^latency_stats: not loaded: .*built in')
+        self.assertFalse(framework.loaded)
+
+
 class Module(guest.Case):
     def setUp(self):
         self.need(build='module')

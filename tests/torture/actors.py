@@ -31,7 +31,6 @@ CPUS = os.cpu_count()
 HOTPLUG_SWITCHES = glob.glob('/sys/devices/system/cpu/cpu[1-9]*/online')
 TRACING = '/sys/kernel/tracing/'
 TRACE_SWITCH = TRACING + 'events/codetag/enable'
-PARAMETERS = '/sys/module/latency_stats/parameters/'
 
 libc = ctypes.CDLL(None, use_errno=True)
 # What has happened so far. Each key has one thread that counts it.

@@ -258,14 +258,14 @@ class Torture:
     def run(self):
         idle_bytes = bytes_at_rest()
         faults.set_up()
-        guest.write_file(actors.PARAMETERS + 'verify_walks', 1)
+        guest.write_file(guest.parameter('verify_walks'), 1)
         actors.load(ledger.MODULE)
         if 'KCSAN' in guest.config():
             start_kcsan()
         self.run_phases()
         actors.done['injected faults'] = faults.injected()
         actors.done['walks verified'] = int(
-            guest.read_file(actors.PARAMETERS + 'walks_verified'))
+            guest.read_file(guest.parameter('walks_verified')))
         print('#', ', '.join(f'{count} {what}' for what, count in
                              sorted(actors.done.items()) if count))
         for name, counters, lacking in coverage():

@@ -7,10 +7,26 @@
 #include "event.h"
 #include "history.h"
 
+/* Nothing reads a stay that has not been added, and those are most of it. */
+static void clear_history(void *object)
+{
+	struct tstat_history *history = object;
+
+	history->waker = 0;
+	history->work = 0;
+	history->working = false;
+	history->woken_at = 0;
+	history->blocked.used = 0;
+	history->runnable.used = 0;
+	history->elsewhere.ns = 0;
+	history->elsewhere.end = 0;
+}
+
 static struct latency_pool history_pool = {
 	.name = "latency_history",
 	.size = sizeof(struct tstat_history),
 	.depth = 512,
+	.clear = clear_history,
 };
 
 /* A stay that ended before this may name a row that has been freed. */

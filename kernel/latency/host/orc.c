@@ -9,6 +9,7 @@
 
 #define NR_STEPS	16384
 #define MAX_SEARCH	16
+#define NO_STEP		ULONG_MAX
 /* Added to the size of all but the usual step, which then fails the check of the bounds. */
 #define UNUSUAL		0x8000
 
@@ -109,53 +110,71 @@ static union step measure(unsigned long ip)
 	return step;
 }
 
-static noinline union step find_or_measure(unsigned long ip)
+/* Returns the index of the step, or NO_STEP if it cannot be kept. */
+static noinline unsigned long find_or_measure(unsigned long ip)
 {
-	union step *first = &steps[ip % NR_STEPS], *place, step;
+	unsigned long first = ip % NR_STEPS, i;
+	union step step;
 
-	for (place = first; place < first + MAX_SEARCH; place++) {
-		step.word = READ_ONCE(place->word);
-		if (step.address == (u32)ip)
-			return step;
-	}
+	for (i = first; i < first + MAX_SEARCH; i++)
+		if (READ_ONCE(steps[i].address) == (u32)ip)
+			return i;
 
 	step = measure(ip);
 	if (step.way_up != BY_SP)
 		step.size += UNUSUAL;
-	for (place = first; step.address && place < first + MAX_SEARCH; place++)
-		if (!cmpxchg64(&place->word, 0, step.word))
-			break;
-	return step;
+	for (i = first; step.address && i < first + MAX_SEARCH; i++)
+		if (!cmpxchg64(&steps[i].word, 0, step.word))
+			return i;
+	return NO_STEP;
 }
 
 static __always_inline unsigned long read_word(unsigned long address, long index)
 {
-	return READ_ONCE_NOCHECK(((unsigned long *)address)[index]);
+	unsigned long *word = (unsigned long *)address + index;
+
+	/* The stack stands still, so only the sanitizers need more than a plain load. */
+	return IS_ENABLED(CONFIG_KASAN) ? READ_ONCE_NOCHECK(*word) : data_race(*word);
 }
 
-/* Reads nothing at or above @top. */
+/* Of the frame that ends at the stack pointer. */
+static __always_inline unsigned long return_address(struct position *at)
+{
+	return tstat_unhook(&at->hooks, at->sp - sizeof(long), read_word(at->sp, -1));
+}
+
+/*
+ * Reads nothing at or above @top, where the registers of the task's entry into the
+ * kernel lie. The frame that ends there is the last that has a caller.
+ */
 static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth,
 				   struct position at, unsigned long top)
 {
-	unsigned long *frame = stack->frames, *end = frame + depth, sp;
+	unsigned long *frame = stack->frames, *end = frame + depth, i, floor;
 	struct pt_regs *regs;
-	union step step;
+	long saved_bp;
 
 	for (*frame++ = at.ip; frame != end; *frame++ = at.ip) {
-		step.word = READ_ONCE(steps[at.ip % NR_STEPS].word);
-		if (unlikely(step.address != (u32)at.ip))
-			step = find_or_measure(at.ip);
-		sp = at.sp + step.size;
+		i = at.ip % NR_STEPS;
+		if (unlikely(steps[i].address != (u32)at.ip)) {
+			i = find_or_measure(at.ip);
+			if (i == NO_STEP)
+				return false;
+		}
+		at.sp += steps[i].size;
 
-		if (unlikely(sp > top)) {
-			if (step.way_up == BY_BP && at.bp >= at.sp) {
-				sp = at.bp + step.size - UNUSUAL;
-			} else if (step.way_up == BY_REGS) {
-				regs = (void *)sp - UNUSUAL;
+		if (unlikely(at.sp >= top)) {
+			floor = at.sp - steps[i].size;
+			if (steps[i].way_up == BY_BP) {
+				at.sp = at.bp + steps[i].size - UNUSUAL;
+				if (at.bp < floor || at.bp >= top)
+					return false;
+			} else if (steps[i].way_up == BY_REGS) {
+				regs = (void *)at.sp - UNUSUAL;
+				if ((unsigned long)regs == top)
+					break;
 				if ((unsigned long)(regs + 1) > top)
 					return false;
-				if (read_word((unsigned long)&regs->cs, 0) & SEGMENT_RPL_MASK)
-					break;
 				/* An exception. With 1 added, its address reads like the others. */
 				at.ip = READ_ONCE_NOCHECK(regs->ip) + 1;
 				at.bp = READ_ONCE_NOCHECK(regs->bp);
@@ -163,17 +182,21 @@ static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth
 				if (at.sp < (unsigned long)regs || at.sp >= top)
 					return false;
 				continue;
-			} else if (step.way_up == NO_CALLER) {
+			} else if (steps[i].way_up == NO_CALLER) {
 				break;
 			}
-			if (sp > top || sp <= at.sp)
-				return false;
+			if (at.sp >= top) {
+				if (at.sp > top)
+					return false;
+				*frame++ = return_address(&at);
+				break;
+			}
 		}
 
-		at.sp = sp;
-		if (step.saved_bp)
-			at.bp = read_word(sp, step.saved_bp);
-		at.ip = tstat_unhook(&at.hooks, sp - sizeof(long), read_word(sp, -1));
+		saved_bp = steps[i].saved_bp;
+		if (saved_bp)
+			at.bp = read_word(at.sp, saved_bp);
+		at.ip = return_address(&at);
 	}
 	stack->len = frame - stack->frames;
 	return true;
@@ -190,8 +213,7 @@ static __always_inline bool follow_sleeper(struct tstat_stack *stack, struct tas
 		.hooks = hooks,
 	};
 
-	return follow(stack, TSTAT_STACK_DEPTH, start,
-		      (unsigned long)task_stack_page(task) + THREAD_SIZE);
+	return follow(stack, TSTAT_STACK_DEPTH, start, (unsigned long)task_pt_regs(task));
 }
 
 /* A copy of its own, so that only a task inside a probed function pays for that. */
@@ -215,7 +237,7 @@ bool tstat_orc_follow_current(struct tstat_stack *stack, unsigned int depth)
 		     : "=r" (start.ip), "=r" (start.sp), "=r" (start.bp));
 	/* An interrupt's stack is left to the unwinder, and so is a return probe's trampoline. */
 	return !tstat_hooks_of(current) && object_is_on_stack((void *)start.sp) &&
-	       follow(stack, depth, start, (unsigned long)task_stack_page(current) + THREAD_SIZE);
+	       follow(stack, depth, start, (unsigned long)task_pt_regs(current));
 }
 
 void tstat_walk_forget(struct module *mod)

@@ -21,6 +21,8 @@ static int switch_probe(const struct tstat_tracepoint *entry, bool attach)
 {
 	struct search search = { entry->name };
 
+	if (entry->omit)
+		return 0;
 	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
 		return -ENOENT;
 	for_each_kernel_tracepoint(take_if_named, &search);
@@ -28,8 +30,7 @@ static int switch_probe(const struct tstat_tracepoint *entry, bool attach)
 		return -ENOENT;
 	if (!attach)
 		return tracepoint_probe_unregister(search.found, entry->probe, NULL);
-	return tracepoint_probe_register_prio(search.found, entry->probe, NULL,
-					      TRACEPOINT_DEFAULT_PRIO - entry->last);
+	return tracepoint_probe_register(search.found, entry->probe, NULL);
 }
 
 int tstat_tracepoints_attach(const struct tstat_tracepoint *list, const char **failed)

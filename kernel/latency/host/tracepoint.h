@@ -8,8 +8,8 @@
 struct tstat_tracepoint {
 	const char *name;
 	void *probe;
-	/* It runs after the other probes of its tracepoint. */
-	bool last;
+	/* This build gets the event in another way. */
+	bool omit;
 };
 
 #ifdef CONFIG_TRACEPOINTS

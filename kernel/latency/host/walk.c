@@ -15,11 +15,10 @@
 #include "rethook.h"
 #include "walk.h"
 
+/* With the module's name in /sys/module, its init would never get to say why it is refused. */
+#ifndef MODULE
 #undef MODULE_PARAM_PREFIX
-#ifdef MODULE
-#define MODULE_PARAM_PREFIX
-#else
-#define MODULE_PARAM_PREFIX "latency_stats."
+#define MODULE_PARAM_PREFIX "latency."
 #endif
 
 static bool verify_walks __read_mostly;

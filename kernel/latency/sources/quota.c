@@ -148,7 +148,7 @@ u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state, u6
 
 u64 tstat_quota_account(struct tstat_stay *stay)
 {
-	struct task_struct *task = stay->event.task;
+	struct task_struct *task = stay->task;
 	struct tstat_task *state = stay->state;
 	struct cgroup_subsys_state *css;
 	unsigned int level;
@@ -162,7 +162,7 @@ u64 tstat_quota_account(struct tstat_stay *stay)
 	css = rcu_dereference_raw(task->cgroups)->subsys[cpu_cgrp_id];
 	for (level = state->quota_level; level && css->parent; level--)
 		css = css->parent;
-	stay->event.quota = css->cgroup;
+	stay->quota = css->cgroup;
 	return from;
 }
 

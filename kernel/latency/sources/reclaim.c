@@ -90,14 +90,17 @@ static void __maybe_unused compaction_end(void *unused, struct compact_control *
 static void sleep_ended(struct tstat_stay *stay)
 {
 #ifdef CONFIG_PSI
-	struct task_struct *task = stay->event.task;
+	struct task_struct *task = stay->task;
 	struct tstat_kind *kind = &tstat_reclaim_kind;
 
 	if (task->in_memstall && !task->in_iowait && stay->state->left_in == TASK_KILLABLE &&
 	    tstat_stamp_is_current(kind, stay->left) &&
-	    !tstat_stamp_is_current(kind, stay->state->reclaim_start))
-		tstat_record_word(kind, MEMCG, tstat_stay_event(stay, stay->ready - stay->left,
-								stay->ready, NULL));
+	    !tstat_stamp_is_current(kind, stay->state->reclaim_start)) {
+		struct tstat_event event = tstat_stay_event(stay, stay->ready - stay->left,
+							    stay->ready);
+
+		tstat_record_word(kind, MEMCG, &event);
+	}
 #endif
 }
 

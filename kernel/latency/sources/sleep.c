@@ -9,16 +9,15 @@
 
 static __always_inline void record_sleep(struct tstat_kind *kind, struct tstat_stay *stay)
 {
-	struct tstat_event *event = tstat_stay_event(stay, stay->ready - stay->left, stay->ready,
-						     stay->blocked);
 	/* Filling it with a pattern first would cost a tenth of the whole event. */
 	struct tstat_stack stack __uninitialized;
+	struct code_tag_row *row;
 
-	if (!tstat_stamp_is_current(kind, stay->left) || !tstat_kind_wants(kind, event))
+	if (!tstat_stay_is_for(stay, kind, stay->left))
 		return;
-	tstat_walk_sleeper(&stack, event->task);
-	tstat_stay_record(stay, kind, tstat_keyed_row(kind, stack.frames, stack.len),
-			  stay->blocked);
+	tstat_walk_sleeper(&stack, stay->task);
+	row = tstat_keyed_row(kind, stack.frames, stack.len);
+	tstat_stay_record(stay, kind, row, stay->ready - stay->left, stay->ready, stay->blocked);
 }
 
 static void sleep_ended(struct tstat_stay *stay)

@@ -16,6 +16,38 @@ void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *
 	callsite->fields[TSTAT_SITE] = names[key[0]];
 }
 
+/* The event for a part of a stay. */
+struct tstat_event tstat_stay_event(const struct tstat_stay *stay, s64 ns, u64 end)
+{
+	return (struct tstat_event){
+		.ns = ns,
+		.end = end,
+		.task = stay->task,
+		.caller = stay->caller,
+		.quota = stay->throttled_ns ? stay->quota : NULL,
+		.cpu = raw_smp_processor_id(),
+		.off_cpu = true,
+	};
+}
+
+bool tstat_stay_passes_gate(const struct tstat_stay *stay, const struct tstat_kind *kind)
+{
+	struct tstat_event event = tstat_stay_event(stay, 0, stay->now);
+
+	return tstat_kind_wants(kind, &event);
+}
+
+void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *kind,
+			    struct code_tag_row *row, s64 ns, u64 end,
+			    const struct tstat_blame *culprit)
+{
+	struct tstat_event event = tstat_stay_event(stay, ns, end);
+
+	event.culprit = culprit;
+	event.displaces = kind == &tstat_wakeup_kind;
+	tstat_record(kind, row, &event);
+}
+
 /* An older stamp is from before the probes were last away. */
 static __always_inline bool is_current(u64 stamp)
 {
@@ -53,20 +85,21 @@ static void stay_waking(void *unused, struct task_struct *task)
 		tstat_note_waker(task, state, now);
 }
 
-static __always_inline void leave(struct task_struct *task, bool preempt, unsigned int task_state,
-				  u64 now)
+static __always_inline void leave(struct task_struct *task, struct tstat_task *state,
+				  unsigned int task_state, u64 now)
 {
-	struct tstat_task *state;
 	enum tstat_stay_type type;
 
 	if (is_idle_task(task) || task_state & TASK_DEAD)
 		return;
-	state = tstat_task_get(task);
-	if (unlikely(!state))
-		return;
+	if (unlikely(!state)) {
+		state = tstat_task_get(task);
+		if (!state)
+			return;
+	}
 
 	/* A signal may have kept it from blocking, which older tracepoints do not show. */
-	if (preempt || task_is_running(task))
+	if (task_is_running(task))
 		task_state = TASK_RUNNING;
 	type = tstat_stay_type(task_state);
 	state->left_in = task_state;
@@ -78,106 +111,95 @@ static __always_inline void leave(struct task_struct *task, bool preempt, unsign
 		__tstat_count(TSTAT_SLEEPS_UNTAGGED);
 }
 
-/* Returns the type of the stay, or TSTAT_NR_STAY_TYPES if its start went unseen. */
-static __always_inline enum tstat_stay_type find_start(struct tstat_stay *stay,
-						       const struct tstat_task *state)
+/* Returns false if the start of the stay went unseen. */
+static __always_inline bool find_start(struct tstat_stay *stay, const struct tstat_task *state,
+				       unsigned long *type)
 {
 	u64 left = state->left, woken = READ_ONCE(state->woken);
-	enum tstat_stay_type type = state->left_for;
 
+	*type = state->left_for;
 	/* A new task, or one that slept before we watched, has only its wake-up. */
 	if (unlikely(!is_current(left))) {
 		left = 0;
-		type = TSTAT_STAY_ISLEEP;
+		*type = TSTAT_STAY_ISLEEP;
 	}
-	if (type == TSTAT_STAY_RUNNABLE) {
+	if (*type == TSTAT_STAY_RUNNABLE) {
 		stay->left = 0;
 		stay->ready = left;
-		return type;
+		return true;
 	}
 	stay->left = left;
 	/* The waker may have come while the task was still on its way out. */
 	stay->ready = max(woken, left);
-	return likely(is_current(woken)) ? type : TSTAT_NR_STAY_TYPES;
+	return likely(is_current(woken));
 }
 
+/* @from is since when the task has waited for this CPU, and for nothing else. */
 static __always_inline void add_to_history(struct tstat_stay *stay, struct tstat_history *history,
-					   u64 from)
+					   const struct tstat_run *last_run, u64 from)
 {
+	const u64 left = stay->left, ready = stay->ready, now = stay->now;
+	const struct tstat_task *state = stay->state;
 	struct tstat_past *past;
 	u64 here;
 
 	tstat_history_begin(history);
-	if (stay->left) {
-		past = tstat_pasts_add(&history->blocked, stay->ready - stay->left);
-		past->end = stay->ready;
+	if (left) {
+		past = tstat_pasts_add(&history->blocked, ready - left);
+		past->end = ready;
 		past->kind = NULL;
-		tstat_take_waker(past, history, stay->state->woken);
+		tstat_take_waker(past, history, state->woken);
 		stay->blocked = past;
 	}
 
-	past = tstat_pasts_add(&history->runnable, stay->now - stay->ready);
-	past->end = stay->now;
+	past = tstat_pasts_add(&history->runnable, now - ready);
+	past->end = now;
 	past->kind = NULL;
-	here = tstat_blame_runs(&past->blame, stay->event.cpu, from, stay->now);
-	if (unlikely(stay->state->queued > stay->ready) && here < history->elsewhere.ns &&
-	    history->elsewhere.end > stay->ready)
-		past->blame = history->elsewhere.blame;
 	past->waker = 0;
+	here = tstat_blame_runs(&past->blame, last_run, from, now);
+	if (unlikely(state->queued > ready) && here < history->elsewhere.ns &&
+	    history->elsewhere.end > ready)
+		past->blame = history->elsewhere.blame;
 	stay->runnable = past;
 	tstat_history_end(history);
 }
 
-/* All that tstat_stay_event() does not set. */
-static __always_inline void start_event(struct tstat_event *event, struct task_struct *task,
-					unsigned long caller)
+/* @last_run is NULL unless blame is wanted. */
+static __always_inline void arrive(struct task_struct *task, struct tstat_task *state,
+				   const struct tstat_run *last_run, u64 now, unsigned long caller)
 {
-	event->task = task;
-	event->caller = caller;
-	event->end_ip = 0;
-	event->quota = NULL;
-	event->cpu = raw_smp_processor_id();
-	event->off_cpu = true;
-	event->displaces = false;
-	event->in_hindsight = false;
-	event->given = false;
-}
-
-static __always_inline void arrive(struct task_struct *task, u64 now, unsigned long caller)
-{
-	struct tstat_task *state = is_idle_task(task) ? NULL : tstat_task_find(task);
-	struct tstat_history *history;
-	enum tstat_stay_type type;
-	/* Clearing all of it first would cost a thirtieth of the whole switch. */
+	/* Clearing it first would cost a thirtieth of the whole switch. */
 	struct tstat_stay stay __uninitialized;
-	unsigned long kinds;
+	struct tstat_history *history;
+	unsigned long type, kinds;
 	u64 from;
 
-	if (!state)
+	if (!state || is_idle_task(task))
 		return;
-	type = find_start(&stay, state);
-	if (unlikely(type == TSTAT_NR_STAY_TYPES))
+	if (unlikely(!find_start(&stay, state, &type)))
 		goto out;
 
+	stay.task = task;
 	stay.state = state;
+	stay.caller = caller;
 	/* Another CPU's clock may be a little ahead. */
 	stay.now = max(now, stay.ready);
-	stay.throttled_ns = 0;
 	stay.blocked = NULL;
 	stay.runnable = NULL;
-	start_event(&stay.event, task, caller);
+	stay.throttled_ns = 0;
 
 	kinds = READ_ONCE(tstat_stay_kinds[type]);
-	/* Since when it has waited for this CPU, and for nothing else. */
 	from = max(stay.ready, state->queued);
 	if (unlikely(tstat_quota_may_matter(state, stay.ready))) {
 		from = tstat_quota_account(&stay);
 		if (stay.throttled_ns)
 			kinds |= READ_ONCE(tstat_stay_kinds[TSTAT_STAY_THROTTLED]);
 	}
-	history = wants_blame() ? tstat_history_of(state) ?: tstat_history_make(state) : NULL;
-	if (history)
-		add_to_history(&stay, history, from);
+	if (last_run) {
+		history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
+		if (likely(history))
+			add_to_history(&stay, history, last_run, from);
+	}
 
 	for (; kinds; kinds &= kinds - 1)
 		tstat_kinds[__ffs(kinds)]->stay_ended(&stay);
@@ -186,15 +208,31 @@ out:
 	WRITE_ONCE(state->woken, 0);
 }
 
+static __always_inline void hand_over(struct task_struct *prev, struct tstat_task *leaving,
+				      struct task_struct *next, struct tstat_task *arriving,
+				      unsigned int task_state, unsigned long caller)
+{
+	u64 now = __tstat_now(), watched = READ_ONCE(tstat_waker_probes.since);
+
+	leave(prev, leaving, task_state, now);
+	arrive(next, arriving, watched ? tstat_note_run(prev, next, watched, now) : NULL, now,
+	       caller);
+}
+
 static void stay_switch(void *unused, bool preempt, struct task_struct *prev,
 			struct task_struct *next, unsigned int prev_state)
 {
-	u64 now = __tstat_now();
+	if (TSTAT_PATCHED_KERNEL)
+		hand_over(prev, tstat_task_find(prev), next, tstat_task_find(next),
+			  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
+}
 
-	leave(prev, preempt, prev_state, now);
-	if (wants_blame())
-		tstat_note_run(prev, next, now);
-	arrive(next, now, _RET_IP_);
+void tstat_stay_switch(struct task_struct *prev, struct tstat_task *leaving,
+		       struct task_struct *next, struct tstat_task *arriving,
+		       unsigned int task_state, unsigned long caller)
+{
+	if (!TSTAT_PATCHED_KERNEL)
+		hand_over(prev, leaving, next, arriving, task_state, caller);
 }
 
 /* What held up a runnable task on the CPU that it leaves can be told only there. */
@@ -203,13 +241,14 @@ static void stay_migrate(void *unused, struct task_struct *task, int to)
 	struct tstat_history *history;
 	struct tstat_task *state;
 	struct tstat_stay stay;
+	unsigned long type;
 	u64 now, from;
 
 	/* A task that is being woken is on no runqueue, and its old one is not locked. */
 	if (!READ_ONCE(task->on_rq) || !task_is_running(task))
 		return;
 	state = tstat_task_find(task);
-	if (!state || find_start(&stay, state) == TSTAT_NR_STAY_TYPES)
+	if (!state || !find_start(&stay, state, &type))
 		return;
 
 	now = __tstat_now();
@@ -230,7 +269,7 @@ static const struct tstat_tracepoint tracepoints[] = {
 	TSTAT_TRACEPOINT(sched_waking, stay_waking),
 	TSTAT_TRACEPOINT(sched_wakeup_new, stay_waking),
 	TSTAT_TRACEPOINT(sched_migrate_task, stay_migrate),
-	TSTAT_TRACEPOINT(sched_switch, stay_switch),
+	TSTAT_TRACEPOINT(sched_switch, stay_switch, .omit = !TSTAT_PATCHED_KERNEL),
 	{ }
 };
 

@@ -16,26 +16,30 @@
 
 /**
  * struct tstat_stay - what a kind's stay_ended() is told, under the runqueue's lock
- * @state: the task's
+ * @task: whose it is
+ * @state: and that one's state
+ * @caller: as in struct tstat_event
  * @left: when it blocked, or 0 if that is not known or it did not
  * @ready: when it was woken, or left its CPU still runnable
  * @now: when it got one again
- * @throttled_ns: how much of the time since @ready it had no quota for
- * @unthrottled: when it last got some again, if it had none
  * @blocked: the history's entry for the time before @ready, or NULL
  * @runnable: and for the time after
- * @event: its task, CPU, stack and quota are set; the rest is each kind's to fill
+ * @throttled_ns: how much of the time since @ready it had no quota for
+ * @unthrottled: only with @throttled_ns: when it last got some again
+ * @quota: only with @throttled_ns: the cgroup that had none
  */
 struct tstat_stay {
+	struct task_struct *task;
 	struct tstat_task *state;
+	unsigned long caller;
 	u64 left;
 	u64 ready;
 	u64 now;
-	u64 throttled_ns;
-	u64 unthrottled;
 	struct tstat_past *blocked;
 	struct tstat_past *runnable;
-	struct tstat_event event;
+	u64 throttled_ns;
+	u64 unthrottled;
+	struct cgroup *quota;
 };
 
 #define TSTAT_NEEDS_STAYS	TSTAT_NEEDS(CODETAG_TIME_STATS_SCHED)
@@ -48,38 +52,55 @@ static __always_inline enum tstat_stay_type tstat_stay_type(unsigned int state)
 	       TSTAT_STAY_SLEEP : TSTAT_STAY_ISLEEP;
 }
 
-/* Fills in the event for the part of a stay that @past, which may be NULL, stands for. */
-static __always_inline struct tstat_event *tstat_stay_event(struct tstat_stay *stay, s64 ns,
-							    u64 end, const struct tstat_past *past)
+struct tstat_event tstat_stay_event(const struct tstat_stay *stay, s64 ns, u64 end);
+bool tstat_stay_passes_gate(const struct tstat_stay *stay, const struct tstat_kind *kind);
+void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *kind,
+			    struct code_tag_row *row, s64 ns, u64 end,
+			    const struct tstat_blame *culprit);
+
+/* Whether @kind has been on since stamp @start, and any of its rows could take the stay. */
+static __always_inline bool tstat_stay_is_for(const struct tstat_stay *stay,
+					      const struct tstat_kind *kind, u64 start)
 {
-	stay->event.ns = ns;
-	stay->event.end = end;
-	stay->event.culprit = past ? &past->blame : NULL;
-	stay->event.displaces = false;
-	return &stay->event;
+	return tstat_stamp_is_current(kind, start) &&
+	       (likely(!READ_ONCE(kind->gate)) || tstat_stay_passes_gate(stay, kind));
 }
 
-/* Records that event, and lets the history name it as a cause. */
-static __always_inline void tstat_stay_record(struct tstat_stay *stay, struct tstat_kind *kind,
-					      struct code_tag_row *row, struct tstat_past *past)
+/* Lets the history name @past, which may be NULL, as a cause. */
+static __always_inline void tstat_mark_past(struct tstat_past *past, struct tstat_kind *kind,
+					    struct code_tag_row *row)
 {
-	if (past) {
-		WRITE_ONCE(past->row, row);
-		WRITE_ONCE(past->kind, kind);
-	}
-	if (unlikely(!tstat_try_record(row, stay->event.ns, stay->event.culprit)))
-		tstat_record(kind, row, &stay->event);
+	if (!past)
+		return;
+	WRITE_ONCE(past->row, row);
+	WRITE_ONCE(past->kind, kind);
+}
+
+/* Records the part of a stay that @past stands for. Few need a struct tstat_event. */
+static __always_inline void tstat_stay_record(const struct tstat_stay *stay,
+					      struct tstat_kind *kind, struct code_tag_row *row,
+					      s64 ns, u64 end, struct tstat_past *past)
+{
+	const struct tstat_blame *culprit = past ? &past->blame : NULL;
+
+	tstat_mark_past(past, kind, row);
+	if (unlikely(!tstat_try_record(row, ns, culprit)))
+		tstat_stay_record_slow(stay, kind, row, ns, end, culprit);
 }
 
 /* The key of a row by scheduling class. */
 static __always_inline unsigned long tstat_class_of(const struct task_struct *task)
 {
-	return (task->prio >= 0) + (task->prio >= MAX_RT_PRIO);
+	return task->prio >= MAX_RT_PRIO ? 2 : task->prio >= 0;
 }
 
 void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,
 			  unsigned int len, struct tstat_text *scratch);
 u64 tstat_blocked_since(struct task_struct *task);
+/* For the module's probe of sched_switch. Either state may be NULL. */
+void tstat_stay_switch(struct task_struct *prev, struct tstat_task *leaving,
+		       struct task_struct *next, struct tstat_task *arriving,
+		       unsigned int task_state, unsigned long caller);
 
 extern struct tstat_probes tstat_stay_probes;
 extern struct tstat_probes *const tstat_blame_probes[];

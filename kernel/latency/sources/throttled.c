@@ -7,28 +7,25 @@
 
 static void throttling_ended(struct tstat_stay *stay)
 {
-	struct tstat_event *event = tstat_stay_event(stay, stay->throttled_ns, stay->unthrottled,
-						     NULL);
 	struct tstat_kind *kind = &tstat_throttled_kind;
 	struct tstat_past *past = stay->runnable;
 	struct tstat_blame blame = {
 		.type = TSTAT_BLAME_QUOTA,
-		.name.words = { cgroup_id(event->quota) },
+		.name.words = { cgroup_id(stay->quota) },
 	};
+	struct code_tag_row *row;
 
-	if (!tstat_stamp_is_current(kind, stay->ready) || !tstat_kind_wants(kind, event))
+	if (!tstat_stay_is_for(stay, kind, stay->ready))
 		return;
-	event->culprit = &blame;
+	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
 	/* As a cause, the stay goes by what took most of it. This kind is the last to see it. */
 	if (past && stay->throttled_ns > past->ns / 2) {
 		tstat_history_begin(tstat_history_of(stay->state));
 		past->blame = blame;
 		tstat_history_end(tstat_history_of(stay->state));
-	} else {
-		past = NULL;
+		tstat_mark_past(past, kind, row);
 	}
-	tstat_stay_record(stay, kind, tstat_keyed_row_of_word(kind, tstat_class_of(event->task)),
-			  past);
+	tstat_stay_record_slow(stay, kind, row, stay->throttled_ns, stay->unthrottled, &blame);
 }
 
 struct tstat_kind tstat_throttled_kind = {

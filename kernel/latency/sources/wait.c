@@ -70,9 +70,8 @@ bool tstat_has_live_wait(struct tstat_task *state)
 			continue;
 		if (!entry)
 			return true;
-		if (!wait->simple && object_is_on_stack(entry) ?
-		    READ_ONCE_NOCHECK(*(unsigned long *)&entry->private) == (unsigned long)current :
-		    is_queued(entry, wait->simple))
+		if (!wait->simple && object_is_on_stack(entry) ? tstat_is_on_own_stack(wait) :
+								 is_queued(entry, wait->simple))
 			return true;
 	}
 	return false;

@@ -68,6 +68,15 @@ static __always_inline bool tstat_wait_slept(const struct code_tag_wait *wait)
 	return wait->nvcsw != (u32)current->nvcsw;
 }
 
+/* Whether an open-coded wait's entry still stands on the current task's stack. */
+static __always_inline bool tstat_is_on_own_stack(const struct code_tag_wait *wait)
+{
+	struct wait_queue_entry *entry = wait->entry;
+
+	return !wait->simple && object_is_on_stack(entry) &&
+	       READ_ONCE_NOCHECK(*(unsigned long *)&entry->private) == (unsigned long)current;
+}
+
 /* Of the current task. Only an open-coded wait may be stale and needs a closer look. */
 static __always_inline bool tstat_is_in_timed_wait(struct tstat_task *state)
 {
@@ -76,7 +85,8 @@ static __always_inline bool tstat_is_in_timed_wait(struct tstat_task *state)
 	if (!TSTAT_WAIT_SLOTS)
 		return false;
 	if (READ_ONCE(waits[0].where))
-		return !waits[0].entry || tstat_has_live_wait(state);
+		return !waits[0].entry || tstat_is_on_own_stack(waits) ||
+		       tstat_has_live_wait(state);
 	if (!TSTAT_PATCHED_KERNEL && state->call->wait.where)
 		return true;
 	/* Only a module that leaves can change these, and it only clears them. */

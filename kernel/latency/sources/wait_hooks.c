@@ -19,6 +19,7 @@
 #include "../host/symbols.h"
 #include "../host/walk.h"
 #include "kinds.h"
+#include "stay.h"
 #include "wait.h"
 
 enum ending {
@@ -309,16 +310,20 @@ static noinline void call_got_cpu(struct tstat_wait_call *call, struct task_stru
 		end_call(call, task);
 }
 
+/* It serves the stays too: a second probe would cost each switch some 70 instructions. */
 static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		      struct task_struct *next, unsigned int prev_state)
 {
-	struct tstat_task *state = tstat_task_find(prev);
+	struct tstat_task *leaving = tstat_task_find(prev), *arriving = tstat_task_find(next);
 
-	if (state && unlikely(state->call->wait.where))
-		call_left_cpu(state->call);
-	state = tstat_task_find(next);
-	if (state && unlikely(state->call->wait.where))
-		call_got_cpu(state->call, next);
+	/* First, since a wait that ends here takes its blame from the stay that does. */
+	if (READ_ONCE(tstat_stay_probes.since))
+		tstat_stay_switch(prev, leaving, next, arriving,
+				  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
+	if (leaving && unlikely(leaving->call->wait.where))
+		call_left_cpu(leaving->call);
+	if (arriving && unlikely(arriving->call->wait.where))
+		call_got_cpu(arriving->call, next);
 }
 
 static struct tstat_hook hooks[] = {
@@ -355,8 +360,7 @@ static int hooks_attach(const char **failed)
 }
 
 static const struct tstat_tracepoint tracepoints[] = {
-	/* A wait that ends here takes its blame from the stay that ends here. */
-	TSTAT_TRACEPOINT(sched_switch, on_switch, .last = true),
+	TSTAT_TRACEPOINT(sched_switch, on_switch),
 	{ }
 };
 

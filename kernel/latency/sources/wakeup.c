@@ -5,15 +5,13 @@
 
 static void wakeup_ended(struct tstat_stay *stay)
 {
-	struct tstat_event *event = tstat_stay_event(stay, stay->now - stay->ready, stay->now,
-						     stay->runnable);
 	struct tstat_kind *kind = &tstat_wakeup_kind;
+	struct code_tag_row *row;
 
-	event->displaces = true;
-	if (tstat_stamp_is_current(kind, stay->ready) && tstat_kind_wants(kind, event))
-		tstat_stay_record(stay, kind,
-				  tstat_keyed_row_of_word(kind, tstat_class_of(event->task)),
-				  stay->runnable);
+	if (!tstat_stay_is_for(stay, kind, stay->ready))
+		return;
+	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
+	tstat_stay_record(stay, kind, row, stay->now - stay->ready, stay->now, stay->runnable);
 }
 
 struct tstat_kind tstat_wakeup_kind = {

@@ -81,9 +81,10 @@ static void sweep(bool everything)
 	if (removed)
 		synchronize_rcu();
 	for_each_removed_node(node, removed) {
-		scoped_guard(preempt)
+		scoped_guard(preempt) {
 			release_storage(to_storage(node)->data);
-		latency_pool_free(&pool, to_storage(node));
+			latency_pool_untake(&pool, to_storage(node));
+		}
 		cond_resched();
 	}
 }
