@@ -21,7 +21,7 @@ help:
 	@echo 'test      run the checks and tests (ONLY="lint kunit" picks suites)'
 	@echo 'lint      run the static checks alone'
 	@echo 'kunit     run the KUnit suites alone, on UML'
-	@echo 'bench     run the benchmarks, beside the peers'
+	@echo 'bench     run the benchmarks (ONLY picks parts; TARGET=native times this machine)'
 	@echo 'torture   run the torture test for DURATION seconds on TARGET'
 	@echo 'matrix    test on Linux 7.3, PREEMPT_RT, i386, arm64 and with clang'
 	@echo 'mutations break the code in ten ways, and check that the tests notice'
@@ -44,7 +44,7 @@ lint kunit matrix mutations:
 	@tests/run $@
 
 bench:
-	@tests/bench/run
+	@tests/bench/run $(if $(TARGET),--target $(TARGET)) $(ONLY)
 
 torture:
 	@tests/torture/run $(or $(TARGET),x86_64-debug) $(DURATION)

@@ -13,10 +13,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/personality.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "ring/ring.h"
+
+/* Long enough for the work that the kernel has put off. */
+#define SETTLE_US	250000
 
 struct pipes {
 	int ping[2];
@@ -24,11 +31,25 @@ struct pipes {
 };
 
 static long long start_ns, start_switches;
+/* While this is open, the clock stands still on an idle CPU. */
+static int ring = -1;
+
+static long long busy_ns(void)
+{
+	/* ioctl() would cut the result to an int. */
+	long us = syscall(SYS_ioctl, ring, RING_BUSY_US, 0);
+
+	if (us < 0)
+		err(1, "reading the busy time");
+	return us * 1000LL;
+}
 
 static long long now_ns(void)
 {
 	struct timespec now;
 
+	if (ring >= 0)
+		return busy_ns();
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
@@ -93,14 +114,14 @@ static void round_trip(int out, int in)
 		errx(1, "the other end of the pipe has gone");
 }
 
-static void move_to_cpu(pid_t task, int cpu)
+static void stay_on_first_cpu(void)
 {
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
-	if (sched_setaffinity(task, sizeof(cpus), &cpus))
-		err(1, "moving to CPU %d", cpu);
+	CPU_SET(0, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		err(1, "moving to CPU 0");
 }
 
 static int answer(void *arg)
@@ -115,20 +136,19 @@ static int answer(void *arg)
 	return 0;
 }
 
-/* With the partner on CPU 0 too, a trip is two switches and nothing idles. */
-static void ping_pong(long rounds, long trips, int partner_cpu, int clone_flags)
+/* With both on one CPU, a trip is two switches and nothing idles. */
+static void ping_pong(long rounds, long trips)
 {
 	static alignas(16) char stack[64 * 1024];
 	struct pipes pipes;
 	pid_t child;
 
-	move_to_cpu(0, 0);
+	stay_on_first_cpu();
 	if (pipe(pipes.ping) || pipe(pipes.pong))
 		err(1, "pipe");
-	child = clone(answer, stack + sizeof(stack), clone_flags | SIGCHLD, &pipes);
+	child = clone(answer, stack + sizeof(stack), SIGCHLD, &pipes);
 	if (child < 0)
 		err(1, "clone");
-	move_to_cpu(child, partner_cpu);
 	close(pipes.pong[1]);
 
 	round_trip(pipes.ping[1], pipes.pong[0]);
@@ -166,7 +186,6 @@ static void run_in(const char *root, char **command)
 
 	/* Random addresses would change the number of page faults. */
 	personality(ADDR_NO_RANDOMIZE);
-	begin();
 	child = fork_or_die();
 	if (!child) {
 		if (!freopen("/dev/null", "w", stdout) || chroot(root) || chdir("/"))
@@ -175,24 +194,35 @@ static void run_in(const char *root, char **command)
 		err(1, "%s", command[0]);
 	}
 	reap(child);
+}
+
+/* All that the machine does for a command, which may also wait, as for a disk. */
+static void work_of(const char *root, char **command)
+{
+	ring = open("/proc/bench_ring", O_RDONLY | O_CLOEXEC);
+	if (ring < 0)
+		err(1, "/proc/bench_ring");
+	begin();
+	run_in(root, command);
+	usleep(SETTLE_US);
 	end();
 }
 
 int main(int argc, char **argv)
 {
 	if (argc == 4 && !strcmp(argv[1], "pingpong")) {
-		ping_pong(atol(argv[2]), atol(argv[3]), 0, 0);
-	} else if (argc == 4 && !strcmp(argv[1], "threads")) {
-		ping_pong(atol(argv[2]), atol(argv[3]), 0, CLONE_VM);
-	} else if (argc == 4 && !strcmp(argv[1], "apart")) {
-		ping_pong(atol(argv[2]), atol(argv[3]), 1, 0);
+		ping_pong(atol(argv[2]), atol(argv[3]));
 	} else if (argc == 3 && !strcmp(argv[1], "read")) {
 		read_file(argv[2]);
 	} else if (argc > 3 && !strcmp(argv[1], "run")) {
+		begin();
 		run_in(argv[2], argv + 3);
+		end();
+	} else if (argc > 3 && !strcmp(argv[1], "work")) {
+		work_of(argv[2], argv + 3);
 	} else {
-		errx(2, "usage: measure pingpong ROUNDS TRIPS | threads ROUNDS TRIPS\n"
-		     "       | apart ROUNDS TRIPS | read FILE | run ROOT COMMAND...");
+		errx(2, "usage: measure pingpong ROUNDS TRIPS | read FILE\n"
+		     "       | run ROOT COMMAND... | work ROOT COMMAND...");
 	}
 	return 0;
 }

@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Workloads for "measure run". Their tasks are SCHED_FIFO, so that every switch is
+ * Workloads for "measure work". Their tasks are SCHED_FIFO, so that every switch is
  * a sleep, and every contender has the same events to record.
  */
 #define _GNU_SOURCE
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -31,6 +33,8 @@ struct mailbox {
 
 static long turns, threads, stacks;
 static int ring;
+static pthread_t ids[RING_MAX_THREADS];
+static pthread_barrier_t all_done;
 
 static void must(int ok, const char *what)
 {
@@ -124,23 +128,44 @@ static void *contend(void *unused)
 	return NULL;
 }
 
-static void *call(void *unused)
+static void *stay(void *arg)
 {
-	for (long turn = 0; turn < turns; turn++)
-		ioctl(ring, RING_CALL, 0);
-	return NULL;
+	pass_turns(arg);
+	pthread_barrier_wait(&all_done);
+	for (;;)
+		pause();
+}
+
+static void start_threads(void *(*work)(void *))
+{
+	pthread_attr_t small;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 64 * 1024);
+	pthread_attr_setguardsize(&small, 0);
+	ring = open("/proc/bench_ring", O_RDONLY);
+	must(ring >= 0, "/proc/bench_ring");
+	for (intptr_t seat = 0; seat < threads; seat++) {
+		errno = pthread_create(&ids[seat], &small, work, (void *)seat);
+		must(!errno, "pthread_create");
+	}
 }
 
 static void in_threads(void *(*work)(void *))
 {
-	static pthread_t ids[RING_MAX_THREADS];
-
-	ring = open("/proc/bench_ring", O_RDONLY);
-	must(ring >= 0, "/proc/bench_ring");
-	for (intptr_t seat = 0; seat < threads; seat++)
-		must(!pthread_create(&ids[seat], NULL, work, (void *)seat), "pthread_create");
+	start_threads(work);
 	for (long seat = 0; seat < threads; seat++)
 		pthread_join(ids[seat], NULL);
+}
+
+/* The ring, whose threads then live on. Says when, and ends with its input. */
+static void crowd(void)
+{
+	pthread_barrier_init(&all_done, NULL, threads + 1);
+	start_threads(stay);
+	pthread_barrier_wait(&all_done);
+	must(write(STDOUT_FILENO, "\n", 1) == 1, "write");
+	getchar();
 }
 
 static void spawn(char *self)
@@ -158,14 +183,16 @@ static void spawn(char *self)
 int main(int argc, char **argv)
 {
 	if (argc != 5)
-		errx(2, "usage: switches mailboxes|ring|contend|call|spawn TURNS THREADS STACKS");
+		errx(2, "usage: switches mailboxes|ring|contend|crowd|spawn TURNS THREADS STACKS");
 	turns = atol(argv[2]);
 	threads = atol(argv[3]);
 	stacks = atol(argv[4]);
 	if (threads < 1 || threads > RING_MAX_THREADS || stacks < 1 ||
 	    stacks > (strcmp(argv[1], "mailboxes") ? RING_MAX_STACKS : NR_PLACES))
 		errx(2, "too few or too many threads or stacks");
-	must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), "SCHED_FIFO");
+	/* A crowd is not timed, and must let the workers run that provide its storage. */
+	if (strcmp(argv[1], "crowd"))
+		must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), "SCHED_FIFO");
 
 	if (!strcmp(argv[1], "mailboxes"))
 		mailboxes();
@@ -173,8 +200,8 @@ int main(int argc, char **argv)
 		in_threads(pass_turns);
 	else if (!strcmp(argv[1], "contend"))
 		in_threads(contend);
-	else if (!strcmp(argv[1], "call"))
-		in_threads(call);
+	else if (!strcmp(argv[1], "crowd"))
+		crowd();
 	else if (!strcmp(argv[1], "spawn"))
 		spawn(argv[0]);
 	else

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034 # the variables are for the parts
-# Shared by the scripts that run in a guest. They only measure: each prints
-# lines of a key and integers, and the host makes the tables.
+# Shared by the scripts that run in a guest, or natively. They only measure: each
+# prints lines of a key and integers, and the host makes the tables.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 tracing=/sys/kernel/tracing
 parameters=/sys/module/latency_bench/parameters
-rounds_and_trips=(1 2000)
+always_on='kind *sleep on; kind wakeup on; kind preempted on; kind throttled on; kind lock on;'
+always_on+=' kind *sleep threshold 1s; kind wakeup split blame'
 
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 control() { echo "$*" >/proc/latency/control; }
@@ -16,12 +17,23 @@ status() { awk -v name="$1" '$1 == name { print $2 }' /proc/latency/status; }
 # Prints the events in the rows of the table that match the pattern $1.
 our_events() { awk -v rows="$1" '$0 ~ rows { n += $1 } END { print n + 0 }' /proc/latency/stats; }
 
+# Prints the sum of the counters of what we could not record.
+lost() { awk '/^lost_/ && $1 != "lost_reset" { n += $2 } END { print n }' /proc/latency/status; }
+
 # Prints the time of one round: CALLS METHOD [METHOD], a CPU for each method.
 call_round() {
 	local ns
 	echo "$*" >$parameters/run
 	read -r ns <$parameters/run
 	echo "$ns"
+}
+
+# Usage: sample_calls NAME METHOD CALLS
+sample_calls() {
+	for _ in 1 2 3 4 5; do
+		printf '%s ' "$1 $3"
+		call_round "$3" "$2"
+	done
 }
 
 # A site gets per-CPU storage once it has been busy and a worker has run.
@@ -42,9 +54,8 @@ unpack_workloads() {
 # Runs workload $1 once. Prints the nanoseconds and context switches of each round.
 workload() {
 	case $1 in
-	pingpong) "$root/measure" pingpong "${rounds_and_trips[@]}" ;;
-	fifo) chrt --fifo 1 "$root/measure" pingpong "${rounds_and_trips[@]}" ;;
-	threads | apart) "$root/measure" "$1" "${rounds_and_trips[@]}" ;;
+	pingpong) "$root/measure" pingpong 1 2000 ;;
+	fifo) chrt --fifo 1 "$root/measure" pingpong 1 2000 ;;
 	hackbench) "$root/measure" run "$root" /usr/bin/hackbench --groups 1 --loops 50 ;;
 	compile) "$root/measure" run "$root" /usr/bin/gcc -O2 -c measure.c ;;
 	esac

@@ -1,26 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What it costs to leave things on, in both builds, beside libbpf-tools."""
+"""What it costs to leave things on, beside libbpf-tools."""
+from pathlib import Path
 from statistics import median
 
-from . import call, vm, workloads
+from . import vm, workloads
 from .report import figure, table
 
-BUILDS = {'built in': 'x86_64', 'module': 'debian-6.12'}
-PEERS = 'runqlat+offcputime'
+TOOLS = 'runqlat', 'offcputime'
+PEERS = '+'.join(TOOLS)
 WORKLOADS = {'mixed': 'two processes, seven stacks',
              'threads': '1,000 threads, 128 stacks',
-             'hackbench': 'hackbench', 'spawn': 'short-lived processes'}
+             'hackbench': 'hackbench', 'spawn': 'short-lived processes',
+             'fio': 'fio with fsync'}
+SCRIPTS = {'select-only': 'read-only', 'tpcb-like': 'read-write'}
 
 
-def measure(build, turns):
-    vm.need('libbpf-tools')
-    samples = vm.measure(
-        'contenders', workloads.archive(),
+def measure(target, archive, turns):
+    return vm.measure(
+        'contenders', archive,
         *(','.join((name, *loads)) for name, loads in turns.items()),
-        target=BUILDS[build],
-        options=(*vm.ICOUNT, '--module', vm.BENCH / 'ring'))
-    samples.require_events(*turns.keys() - {'nothing'})
-    return samples
+        target=target, modules=vm.RING, options=vm.ICOUNT)
 
 
 def per_switch(samples, workload, name):
@@ -29,10 +28,17 @@ def per_switch(samples, workload, name):
 
 
 def added(samples, workload, name):
-    """Instructions for each switch that the workload has by itself."""
+    """The cost for each switch that the workload has by itself."""
     def whole(contender):
         return median(samples.column(f'{workload}/{contender}'))
     return ((whole(name) - whole('nothing'))
+            / median(samples.column(f'{workload}/nothing', 1)))
+
+
+def spread(samples, workload, name):
+    """How far the rounds lie apart, in the same unit."""
+    rounds = samples.column(f'{workload}/{name}')
+    return ((max(rounds) - min(rounds))
             / median(samples.column(f'{workload}/nothing', 1)))
 
 
@@ -41,66 +47,77 @@ def stacks():
     loads = {'stacks-1': '1', 'mixed': '7, of real system calls',
              'stacks-128': '128'}
     rows = {load: [text] for load, text in loads.items()}
-    for build, limit in ('built in', 600), ('module', 900):
-        samples = measure(build, {'nothing': [*loads, 'pingpong'],
-                                  'sleep': loads, 'waits': ['pingpong']})
+    for build, target in vm.builds.items():
+        samples = measure(target, workloads.pack('stacks', []),
+                          {'nothing': [*loads, 'pingpong'], 'sleep': loads,
+                           'waits': ['pingpong']})
+        samples.require_events('sleep', 'waits')
         costs = {load: round(added(samples, load, 'sleep')) for load in loads}
         for load, cost in costs.items():
             rows[load].append(cost)
-        figure(f'dearest sleep, {build}, instructions', max(costs.values()),
-               limit)
+        figure(f'dearest sleep, {build}, {vm.unit().lower()}',
+               max(costs.values()), 900 if build == 'module' else 600)
         figure(f'waits on, added to pingpong, {build}',
                100 * added(samples, 'pingpong', 'waits')
                / per_switch(samples, 'pingpong', 'nothing'), 8, '%')
-    table('Instructions that a sleep adds', ['Stacks', *BUILDS], rows.values())
+    table(f'{vm.unit()} that a sleep adds', ['Stacks', *vm.builds],
+          rows.values())
 
 
 def always():
     """All that explains a late task, against runqlat and offcputime."""
-    for build, limit in ('built in', 0.10), ('module', 0.15):
-        samples = measure(build, dict.fromkeys(('nothing', 'always', PEERS),
-                                               WORKLOADS))
+    vm.need('libbpf-tools', 'rt-tests', 'fio', 'e2fsprogs')
+    archive = workloads.pack('always', [workloads.HACKBENCH, '/usr/bin/fio'])
+    for build, target in vm.builds.items():
+        samples = measure(target, archive, dict.fromkeys(
+            ('nothing', 'always', PEERS), WORKLOADS))
+        samples.require_events('always', *TOOLS)
         costs = {load: [added(samples, load, name)
                         for name in ('always', PEERS)] for load in WORKLOADS}
-        table(f'Instructions added to a switch, {build}',
-              ['Workload', 'Bare', 'Always on', 'Peers', 'Ratio'],
+        table(f'{vm.unit()} added to a switch, {build}',
+              ['Workload', 'Bare', 'Always on', 'Spread', 'Lost', 'Peers',
+               'Ratio'],
               [[WORKLOADS[load], f'{per_switch(samples, load, "nothing"):.0f}',
-                f'{ours:.0f}', f'{peers:.0f}', f'{ours / peers:.2f}']
+                f'{ours:.0f}', f'{spread(samples, load, "always"):.0f}',
+                samples.total(f'lost/{load}/always'), f'{peers:.0f}',
+                f'{ours / peers:.3f}']
                for load, (ours, peers) in costs.items()])
+        limit = 0.15 if build == 'module' else 0.10
         for load, (ours, peers) in costs.items():
             figure(f'always on / peers, {build}, {load}', ours / peers,
                    limit if load == 'mixed' else 1.5 * limit)
 
 
-def kinds():
-    """lock and call, against klockstat and funclatency."""
-    turns = {'nothing': ['contend', 'calls'], 'lock': ['contend'],
-             'klockstat': ['contend'], 'call': ['calls'],
-             'funclatency': ['calls'], 'kretprobe': ['calls']}
-    samples = measure('built in', turns)
-    # As in guest/contenders.
-    operations = {'contend': 4000, 'calls': 10_000}
-    cost = {name: (median(samples.column(f'{load}/{name}'))
-                   - median(samples.column(f'{load}/nothing')))
-            / operations[load]
-            for name, (load, *_) in turns.items() if name != 'nothing'}
-    table('Instructions added to a contended mutex, or to a call',
-          ['Method', 'Instructions'],
-          [[name, f'{value:.0f}'] for name, value in cost.items()])
-    figure('lock / klockstat', cost['lock'] / cost['klockstat'], 0.5)
-    figure('call / funclatency', cost['call'] / cost['funclatency'], 0.5)
+def transactions(samples, script, name, column=1):
+    """A transaction's share of each round, without starting and connecting."""
+    return [(long[column] - short[column]) / (long[0] - short[0])
+            for short, long in zip(samples[f'{script}/{name}/short'],
+                                   samples[f'{script}/{name}/long'])]
 
 
-def module():
-    """A driver's pair with the module, and the loading of that."""
-    pairs = {}
-    for build, target in BUILDS.items():
-        samples = vm.measure('module', target=target,
-                             options=vm.MODULE + vm.ICOUNT)
-        samples.require_events('span')
-        pairs[build] = round(min(call.ns_per_call(samples, 'span'))
-                             - min(call.ns_per_call(samples, 'untimed')))
-    table('A pair in a driver', ['Build', 'Instructions'], pairs.items())
-    figure('pair, module / built in', pairs['module'] / pairs['built in'],
-           1.15)
-    figure('loading, million instructions', samples.total('load'), 2000)
+def postgres():
+    """Always on, for a transaction of PostgreSQL under pgbench."""
+    vm.need('libbpf-tools', 'postgresql', 'e2fsprogs')
+    pgbench = max(Path('/usr/lib/postgresql').glob('*/bin/pgbench'))
+    archive = workloads.pack('postgres', [str(pgbench)])
+    for build, target in vm.builds.items():
+        samples = vm.measure('postgres', archive, pgbench.parent, PEERS,
+                             target=target, modules=vm.RING, options=vm.ICOUNT)
+        samples.require_events('always', *TOOLS)
+        rows, shares = [], {}
+        for script, text in SCRIPTS.items():
+            bare, ours, peers = (transactions(samples, script, name)
+                                 for name in ('nothing', 'always', PEERS))
+            rounds = [100 * (on / off - 1) for on, off in zip(ours, bare)]
+            shares[text] = median(rounds)
+            switches = median(transactions(samples, script, 'nothing', 2))
+            rows.append([text, f'{median(bare):,.0f}', f'{switches:.1f}',
+                         f'{shares[text]:+.2f}%',
+                         f'{min(rounds):+.2f}% to {max(rounds):+.2f}%',
+                         f'{median(peers) / median(bare) - 1:+.1%}'])
+        table(f'{vm.unit()} of a transaction, client and server, {build}',
+              ['pgbench', 'Bare', 'Switches', 'Always on', 'Rounds', 'Peers'],
+              rows)
+        for text, share in shares.items():
+            figure(f'always on, added to pgbench, {build}, {text}', share, 2,
+                   '%')

@@ -35,7 +35,7 @@ def by_function(title, steps, baseline, events):
 def profile():
     """Instructions by function, and which of them lock."""
     traces = defaultdict(list)
-    for name, code, place, *_ in vm.lines('profile', options=vm.MODULE):
+    for name, code, place, *_ in vm.lines('profile', modules=vm.MODULE):
         if code == '?':
             raise vm.Invalid(f'the instruction at {place} was unreadable')
         function = re.sub(r'^loop_\w+', 'the caller', place.split('+')[0])

@@ -63,7 +63,7 @@ def quantiles():
         truths[name] = [ordered[math.ceil(q * EVENTS) - 1]
                         for q in QUANTILES.values()]
     samples = vm.measure('quantiles', *(vm.BUILD / name for name in truths),
-                         options=vm.MODULE)
+                         modules=vm.MODULE)
 
     rows, ours = [], []
     for name, truth in truths.items():

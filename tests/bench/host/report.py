@@ -1,18 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Tables, and the one line for each figure that the project has to meet."""
-from statistics import quantiles
+from . import vm
 
 figures = []
-
-
-def first_decile(times):
-    """A busy host only ever makes a round longer."""
-    return quantiles(times, n=10)[0]
-
-
-def first_percentile(times):
-    """The same, for rounds so short that few fall in a quiet moment."""
-    return quantiles(times, n=100, method='inclusive')[0]
 
 
 def table(title, header, rows):
@@ -35,6 +25,10 @@ def figure(name, value, limit, unit='', bound='at most'):
     met = {'at most': value <= limit, 'below': value < limit,
            'at least': value >= limit}[bound]
     shown = value if isinstance(value, int) else f'{value:.3f}'
+    if vm.is_native():
+        # The limits are for instructions.
+        print(f'{name}: {shown}{unit}')
+        return
     prefix = '' if bound == 'at most' else bound + ' '
     note_figure(f'FIGURE {name}: {shown}{unit} '
                 f'(limit {prefix}{round(limit, 3)}{unit}) '

@@ -53,8 +53,8 @@ def memory():
     modules = [workloads.sites_module(count) for count in COUNTS]
     # Per-CPU storage goes by the possible CPUs. Only two are started, because
     # 64 threads that spin on each other take a small host for many minutes.
-    guests = [vm.measure('memory', *modules, options=(
-                  '--cpus', cpus, '--append', 'maxcpus=2', *vm.MODULE))
+    guests = [vm.measure('memory', *modules, modules=vm.MODULE,
+                         options=('--cpus', cpus, '--append', 'maxcpus=2'))
               for cpus in CPUS]
     if tuple(samples.total('cpus') for samples in guests) != CPUS:
         raise vm.Invalid('the kernel did not count all CPUs')

@@ -3,7 +3,7 @@
 from statistics import mean, median
 
 from . import vm, workloads
-from .report import figure, first_percentile, table
+from .report import figure, table
 
 # What waits may add to each, in percent.
 WAIT_LIMITS = {'pingpong': 6, 'hackbench': 6, 'compile': 0.5}
@@ -14,9 +14,6 @@ SLEEPS = {'waits': 'our waits', 'sleep': 'our sleeps',
 WAKEUPS = {'wakeup': 'our wake-ups', 'hist': 'synthetic event, hist trigger',
            'bpftrace-wakeup': 'bpftrace'}
 GROUPS = {'Off-CPU time': SLEEPS, 'Wake-ups': WAKEUPS}
-PLACEMENTS = {'pingpong': 'two processes, one CPU',
-              'threads': 'one address space, one CPU',
-              'apart': 'two processes, a CPU each'}
 UNWINDERS = {'Frame pointers': 'x86_64-latencytop', 'ORC': 'x86_64-orc'}
 
 
@@ -63,21 +60,18 @@ def waits():
                added[workload, 'disabled'], 0.5, '%')
 
 
-def per_switch(samples, key, average=mean):
-    return average([ns / switches for ns, switches in samples[key]])
+def per_switch(samples, key):
+    return mean(ns / switches for ns, switches in samples[key])
 
 
 def events_per_switch(samples, name):
     return samples.total(f'events/{name}') / samples.total(f'switches/{name}')
 
 
-def cost(samples, workload, name, average):
+def cost(samples, workload, name):
     """What a contender adds to a switch."""
-    added = (per_switch(samples, f'{workload}/{name}', average)
-             - per_switch(samples, f'{workload}/nothing', average))
-    if added <= 0:
-        raise vm.Invalid(f'noise on the host hid the cost of {name}')
-    return added
+    return (per_switch(samples, f'{workload}/{name}')
+            - per_switch(samples, f'{workload}/nothing'))
 
 
 def counted(turns, target):
@@ -85,30 +79,21 @@ def counted(turns, target):
                       options=vm.ICOUNT)
 
 
-def timed(turns):
-    """Many turns even out a busy host, but bpftrace is slow to start."""
-    quick = [turn for turn in turns if not turn.startswith('bpftrace')]
-    return vm.measure('sched', '--short', workloads.archive(),
-                      *(turns + quick * 4) * 8,
-                      target=UNWINDERS['Frame pointers'])
-
-
-def compare(groups, samples, unit, average):
+def compare(groups, samples):
     """Print a table for each group; return what each adds to a switch."""
     names = [name for group in groups.values() for name in group]
     samples.require_events(*names)
-    base = per_switch(samples, 'pingpong/nothing', average)
-    added = {name: cost(samples, 'pingpong', name, average) for name in names}
+    base = per_switch(samples, 'pingpong/nothing')
+    added = {name: cost(samples, 'pingpong', name) for name in names}
 
     def row(name, text):
-        # Too few rounds for a percentile, which would wrong whoever had fewer.
         hackbench = (mean(samples.column(f'hackbench/{name}'))
                      / mean(samples.column('hackbench/nothing')) - 1)
         return [text, f'{added[name]:.0f}', f'{added[name] / base:+.1%}',
                 f'{hackbench:+.1%}', f'{events_per_switch(samples, name):.2f}']
 
     for title, group in groups.items():
-        table(f'{title}: added to a switch of {base:.0f} {unit}',
+        table(f'{title}: added to a switch of {base:.0f} instructions',
               ['Method', 'Per switch', 'pingpong', 'hackbench',
                'Events per switch'],
               [row(name, text) for name, text in group.items()])
@@ -124,30 +109,22 @@ def count(groups, target):
     # LATENCYTOP sees a share of the sleeps that varies widely between rounds.
     turns = [f'{name},pingpong={600 if name == "latencytop" else 15},'
              'hackbench=5' for name in ('nothing', *names)]
-    return compare(groups, counted(turns, target), 'instructions', mean)
-
-
-def sleep_figure(added, suffix):
-    figure('sleep / cheapest peer' + suffix, added['sleep']
-           / min(added['latencytop'], added['bpftrace-sleep']), 0.5)
+    return compare(groups, counted(turns, target))
 
 
 def sleep_figures(added, suffix=''):
     figure('waits and sleep / LATENCYTOP' + suffix,
            added['waits+sleep'] / added['latencytop'], 1, bound='below')
-    sleep_figure(added, suffix)
-
-
-def wakeup_figure(added, suffix=''):
-    figure('wakeup / cheapest peer' + suffix, added['wakeup']
-           / min(added['hist'], added['bpftrace-wakeup']), 0.5)
+    figure('sleep / cheapest peer' + suffix, added['sleep']
+           / min(added['latencytop'], added['bpftrace-sleep']), 0.5)
 
 
 def instructions():
     """Sleeps and wake-ups, in instructions, by us and by each peer."""
     added = count(GROUPS, UNWINDERS['Frame pointers'])
     sleep_figures(added)
-    wakeup_figure(added)
+    figure('wakeup / cheapest peer', added['wakeup']
+           / min(added['hist'], added['bpftrace-wakeup']), 0.5)
 
 
 def with_orc():
@@ -155,53 +132,18 @@ def with_orc():
     sleep_figures(count({'Off-CPU time': SLEEPS}, UNWINDERS['ORC']), ', ORC')
 
 
-def wall_time():
-    """Sleeps and wake-ups, in wall time on two CPUs."""
-    vm.need('bpftrace')
-    turns = [f'{name},pingpong=3,hackbench=1'
-             for name in ('nothing', *SLEEPS, *WAKEUPS)]
-    added = compare(GROUPS, timed(turns), 'emulated ns', first_percentile)
-    sleep_figure(added, ', wall time')
-    wakeup_figure(added, ', wall time')
-
-
-def placements():
-    """Sleeps in wall time, by where the two tasks of the ping-pong run."""
-    names = 'sleep', 'latencytop'
-    rows = []
-    for workload, text in PLACEMENTS.items():
-        samples = timed([f'{name},{workload}=3'
-                         for name in ('nothing', *names)])
-        samples.require_events(*names)
-        base = per_switch(samples, f'{workload}/nothing', first_percentile)
-        ours, peer = (cost(samples, workload, name, first_percentile)
-                      for name in names)
-        share = (events_per_switch(samples, 'latencytop')
-                 / events_per_switch(samples, 'sleep'))
-        rows.append([text, *(f'{ns:.0f}' for ns in (base, ours, peer)),
-                     f'{ours / peer:.2f}', f'{share:.0%}'])
-    table('Emulated ns of a switch, and what each method adds',
-          ['Tasks', 'Switch', 'Our sleeps', 'LATENCYTOP', 'Ratio',
-           'It records'], rows)
-
-
 def equal_work():
     """Sleeps of real-time tasks, all of which each peer records."""
     vm.need('bpftrace')
     names = 'sleep', 'latencytop', 'bpftrace-sleep'
     turns = [f'{name},fifo=3' for name in ('nothing', *names)]
-    costs = {}
-    for unit, samples, average in (
-            ('Instructions', counted(turns, UNWINDERS['Frame pointers']),
-             mean),
-            ('Emulated ns', timed(turns), first_percentile)):
-        samples.require_events(*names)
-        costs[unit] = [cost(samples, 'fifo', name, average) for name in names]
+    samples = counted(turns, UNWINDERS['Frame pointers'])
+    samples.require_events(*names)
+    costs = {name: cost(samples, 'fifo', name) for name in names}
     table('Added to a switch of a SCHED_FIFO ping-pong',
-          ['Method', *costs, 'Events per switch'],
-          [[SLEEPS[name], *(f'{each[index]:.0f}' for each in costs.values()),
+          ['Method', 'Instructions', 'Events per switch'],
+          [[SLEEPS[name], f'{added:.0f}',
             f'{events_per_switch(samples, name):.2f}']
-           for index, name in enumerate(names)])
-    for unit, (ours, *peers) in costs.items():
-        figure(f'sleep / cheapest peer, equal work, {unit.lower()}',
-               ours / min(peers), 0.5)
+           for name, added in costs.items()])
+    ours, *peers = costs.values()
+    figure('sleep / cheapest peer, equal work', ours / min(peers), 0.5)

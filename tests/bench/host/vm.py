@@ -1,13 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs the scripts of guest/ in a guest, and reads what they print."""
+"""Runs the scripts of guest/ on a target, and reads what they print."""
 import subprocess
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent.parent
 TOP = BENCH.parent.parent
 BUILD = TOP / 'build' / 'bench'
-MODULE = ('--module', BENCH / 'module')
+MODULE = (BENCH / 'module',)
+RING = (BENCH / 'ring',)
 ICOUNT = ('--icount',)
+BUILDS = {'built in': 'x86_64', 'module': 'debian-6.12'}
+NATIVE = 'native'
+
+# The builds that this run measures, and the target of each.
+builds = dict(BUILDS)
 
 
 class Invalid(Exception):
@@ -43,14 +49,33 @@ def need(*packages):
     output(TOP / 'scripts' / 'need-packages', *packages)
 
 
-def boot(*command, target='x86_64', options=()):
+def is_native():
+    return NATIVE in builds.values()
+
+
+def unit():
+    return 'Nanoseconds' if is_native() else 'Instructions'
+
+
+def build_module(folder, target):
+    """Returns a folder that has the .ko files."""
+    out = BUILD / target / folder.name
+    output(BENCH / 'build-module', target, folder, out)
+    return out
+
+
+def run(*command, target='x86_64', modules=(), options=()):
+    """The options are those of scripts/vm."""
+    if target == NATIVE:
+        return output(BENCH / 'native', *modules, '--', *command)
     return output(TOP / 'scripts' / 'vm', '--target', target, *options,
+                  *(f'--module={folder}' for folder in modules),
                   '--', *command)
 
 
 def lines(script, *arguments, **guest):
     """The words of each line that guest/SCRIPT prints; the log keeps all."""
-    text = boot(BENCH / 'guest' / script, *arguments, **guest)
+    text = run(BENCH / 'guest' / script, *arguments, **guest)
     with open(BUILD / 'samples.log', 'a') as log:
         print('#', script, *arguments, guest.get('target', ''), file=log)
         log.write(text)

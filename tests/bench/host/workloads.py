@@ -9,6 +9,7 @@ from . import vm
 
 SOURCE = vm.BENCH / 'measure.c'
 GCC = '/usr/bin/gcc'
+HACKBENCH = '/usr/bin/hackbench'
 
 
 @functools.cache
@@ -24,35 +25,35 @@ def absolute_paths(text):
     return set(re.findall(r'(?<!\S)/\S+', text))
 
 
-@functools.cache
-def archive():
-    """A root folder with all that hackbench and the compiler open."""
-    vm.need('rt-tests', 'binutils')
-    programs = {GCC, '/usr/bin/as', '/usr/bin/hackbench',
-                vm.output(GCC, '-print-prog-name=cc1').strip()}
-    files = set(programs)
+def pack(name, programs, files=()):
+    """A root folder with our programs, and others with their libraries."""
+    files = {*programs, *files}
     for path in programs:
         files |= absolute_paths(vm.output('ldd', path))
-    files |= absolute_paths(vm.output(GCC, '-O2', '-M',
-                                      SOURCE.relative_to(vm.TOP)))
 
-    path = vm.BUILD / 'workloads.tar'
+    path = vm.BUILD / f'{name}.tar'
     with tarfile.open(path, 'w', dereference=True) as tar:
         for file in sorted(files):
             tar.add(file, os.path.normpath(file).lstrip('/'))
-        for name in 'measure', 'switches':
-            tar.add(program(name), name)
-        tar.add(SOURCE, SOURCE.name)
+        for ours in 'measure', 'switches':
+            tar.add(program(ours), ours)
+        for source in SOURCE, vm.BENCH / 'ring' / 'ring.h':
+            tar.add(source, source.relative_to(vm.BENCH))
     return path
 
 
 @functools.cache
-def sites_module(count):
-    """Build sites.ko. All have that name, so each needs a run of its own."""
-    source = vm.BUILD / f'sites-source-{count}'
-    out = vm.BUILD / f'sites-{count}'
-    out.mkdir(exist_ok=True)
+def archive():
+    """With all that hackbench and the compiler open."""
+    vm.need('rt-tests', 'binutils')
+    compiler = vm.output(GCC, '-print-prog-name=cc1').strip()
+    headers = vm.output(GCC, '-O2', '-M', SOURCE.relative_to(vm.TOP))
+    return pack('workloads', [GCC, compiler, '/usr/bin/as', HACKBENCH],
+                absolute_paths(headers))
+
+
+@functools.cache
+def sites_module(count, target='x86_64'):
+    source = vm.BUILD / f'sites-{count}'
     vm.output(vm.BENCH / 'gen-sites', count, source)
-    vm.boot('sh', '-c', 'cp "$MODULES/sites.ko" "$OUT"',
-            options=('--module', source, '--out', out))
-    return out / 'sites.ko'
+    return vm.build_module(source, target) / 'sites.ko'

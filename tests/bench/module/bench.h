@@ -25,6 +25,12 @@ void bench_target_profiler(void);
 void bench_target_hist(void);
 void bench_target_kprobe(void);
 
+/* Each runs an empty handler. */
+void bench_hardirq(void);
+void bench_softirq(void);
+int bench_sources_init(void);
+void bench_sources_exit(void);
+
 #ifdef CONFIG_X86_64
 int bench_steps_init(void);
 void bench_steps_exit(void);

@@ -133,10 +133,15 @@ static void __init report(void)
 
 static int __init bench_init(void)
 {
-	int err = bench_steps_init();
+	int err = bench_sources_init();
 
 	if (err)
 		return err;
+	err = bench_steps_init();
+	if (err) {
+		bench_sources_exit();
+		return err;
+	}
 	bench_methods_init();
 	report();
 	return 0;
@@ -147,6 +152,7 @@ static void __exit bench_exit(void)
 {
 	bench_steps_exit();
 	bench_methods_exit();
+	bench_sources_exit();
 }
 module_exit(bench_exit);
 

@@ -52,23 +52,10 @@ static __always_inline void in_span(void)
 	code_tag_time_stats_finish(t, "span");
 }
 
-static __always_inline void in_other_span(void)
-{
-	code_tag_time_stats_start(t);
-	bench_target();
-	code_tag_time_stats_finish(t, "other_span");
-}
-
 static __always_inline void with_record(void)
 {
 	bench_target();
 	code_tag_time_stats_record(1000, "record");
-}
-
-static __always_inline void with_other_record(void)
-{
-	bench_target();
-	code_tag_time_stats_record(1000, "other_record");
 }
 
 /* fentry needs BTF, which a module may lack. This one only loads a variable. */
@@ -86,35 +73,24 @@ DEFINE_LOOP(clocks, between_clock_reads)
 DEFINE_LOOP(monotonic, after_monotonic)
 DEFINE_LOOP(sched_clock, after_sched_clock)
 DEFINE_LOOP(span, in_span)
-DEFINE_LOOP(other_span, in_other_span)
 DEFINE_LOOP(record, with_record)
-DEFINE_LOOP(other_record, with_other_record)
+DEFINE_LOOP(hardirq, bench_hardirq)
+DEFINE_LOOP(softirq, bench_softirq)
 
 #ifdef HAVE_BCACHEFS
 #include "time_stats.h"
 
 static struct bch2_time_stats stats ____cacheline_aligned;
-static struct bch2_time_stats other_stats ____cacheline_aligned;
 
-static __always_inline void timed_into(struct bch2_time_stats *into)
+static __always_inline void in_bcachefs(void)
 {
 	u64 start = local_clock();
 
 	bench_target();
-	bch2_time_stats_update(into, start);
+	bch2_time_stats_update(&stats, start);
 }
 
-static void loop_bcachefs(unsigned int calls)
-{
-	while (calls--)
-		timed_into(&stats);
-}
-
-static void loop_other_bcachefs(unsigned int calls)
-{
-	while (calls--)
-		timed_into(&other_stats);
-}
+DEFINE_LOOP(bcachefs, in_bcachefs)
 #endif
 
 const struct method bench_methods[] = {
@@ -123,17 +99,16 @@ const struct method bench_methods[] = {
 	{ "monotonic", loop_monotonic },
 	{ "sched_clock", loop_sched_clock },
 	{ "span", loop_span, "code_tag_time_stats start and finish" },
-	{ "other_span", loop_other_span },
 	{ "record", loop_record, "code_tag_time_stats_record()" },
-	{ "other_record", loop_other_record },
 #ifdef HAVE_BCACHEFS
 	{ "bcachefs", loop_bcachefs, "bcachefs time_stats" },
-	{ "other_bcachefs", loop_other_bcachefs },
 #endif
 	{ "profiler", loop_profiler },
 	{ "hist", loop_hist },
 	{ "fentry", loop_fentry },
 	{ "kprobe", loop_kprobe },
+	{ "hardirq", loop_hardirq },
+	{ "softirq", loop_softirq },
 	{ }
 };
 
@@ -150,7 +125,6 @@ void bench_methods_init(void)
 {
 #ifdef HAVE_BCACHEFS
 	bch2_time_stats_init(&stats);
-	bch2_time_stats_init(&other_stats);
 #endif
 }
 
@@ -158,6 +132,5 @@ void bench_methods_exit(void)
 {
 #ifdef HAVE_BCACHEFS
 	bch2_time_stats_exit(&stats);
-	bch2_time_stats_exit(&other_stats);
 #endif
 }

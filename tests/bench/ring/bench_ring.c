@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Lets threads pass a turn round a ring, and sleep in one of 128 stacks of equal
- * depth meanwhile. It also has a lock to contend for, and a function to probe.
+ * depth meanwhile. It also has a lock to contend for, and a clock of busy time.
  */
-#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
 #include <linux/sched.h>
+#include <linux/tick.h>
 
 #include "ring.h"
 
@@ -64,29 +64,38 @@ static void (*const outers[])(struct seat *seat, int inner, int *err) = {
 	outer_0, outer_1, outer_2, outer_3, outer_4, outer_5, outer_6, outer_7,
 };
 
+/* Of two real-time threads on one CPU, each finds the mutex held by the other. */
 static noinline int ring_contend(void)
 {
 	static DEFINE_MUTEX(mutex);
 
 	mutex_lock(&mutex);
-	/* The other thread comes meanwhile. */
-	usleep_range(20, 21);
+	yield();
 	mutex_unlock(&mutex);
-	usleep_range(10, 11);
+	yield();
 	return 0;
 }
 
-static noinline int ring_probed(void)
+/* The time that the CPUs were not idle, which /proc/stat has only in ticks. */
+static long busy_us(void)
 {
-	barrier();
-	return 0;
+	long busy = 0;
+	int cpu;
+
+	for_each_online_cpu(cpu) {
+		u64 idle = get_cpu_idle_time_us(cpu, NULL);
+
+		if (idle == U64_MAX)
+			return -EOPNOTSUPP;
+		busy += ktime_to_us(ktime_get()) - idle - get_cpu_iowait_time_us(cpu, NULL);
+	}
+	return busy;
 }
 
 static long ring_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct seat *seat = &seats[RING_SEAT(argument) % RING_MAX_THREADS];
 	unsigned int stack = RING_STACK(argument) % RING_MAX_STACKS;
-	int (*probed)(void) = ring_probed;
 	int err;
 
 	switch (command) {
@@ -99,9 +108,8 @@ static long ring_ioctl(struct file *file, unsigned int command, unsigned long ar
 		return err;
 	case RING_CONTEND:
 		return ring_contend();
-	case RING_CALL:
-		OPTIMIZER_HIDE_VAR(probed);
-		return probed();
+	case RING_BUSY_US:
+		return busy_us();
 	}
 	return -ENOTTY;
 }
