@@ -132,8 +132,8 @@ static void *stay(void *arg)
 {
 	pass_turns(arg);
 	pthread_barrier_wait(&all_done);
-	for (;;)
-		pause();
+	pause();
+	return NULL;
 }
 
 static void start_threads(void *(*work)(void *))

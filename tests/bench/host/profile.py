@@ -1,57 +1,78 @@
 # SPDX-License-Identifier: GPL-2.0
 """Where the instructions go, from single-stepping the running kernel."""
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 
-from . import vm
+from . import steps, vm
 from .report import figure, table
 
-PREFIX = '(?:26|2e|36|3e|64|65|66|67|f2|f3)*'
-# xchg with a memory operand locks without a prefix.
-LOCKED = re.compile(f'{PREFIX}(?:f0|(?:4.)?8[67][0-9ab])')
-# lfence, mfence, cpuid and rdtscp wait for earlier instructions.
-ORDERING = re.compile(f'{PREFIX}0f(?:aee8|aef0|a2|01f9)')
+ORDERING = 'lfence', 'mfence', 'cpuid', 'rdtscp'
+# Each trace, the one to hold it against, and the events that it has.
+PROFILES = {
+    'one call by a hot pair': ('span', 'untimed', 1),
+    'one call by a pair with a threshold': ('threshold', 'untimed', 1),
+    'one context switch by waits': ('waits', 'disabled', 2),
+    'one context switch by sleep': ('sleep', 'disabled', 2),
+    'one context switch by wakeup': ('wakeup', 'disabled', 2),
+    'one context switch by always on': ('always', 'disabled', 2),
+    'one contended mutex by lock': ('lock', 'lock-disabled', 1),
+    'one call by a probe': ('kprobe', 'untimed', 1),
+    'one handler by hardirq': ('hardirq', 'hardirq-disabled', 1),
+    'one handler by softirq': ('softirq', 'softirq-disabled', 1),
+}
+COSTLY = {'span': ('start and finish, hot site', 'untimed'),
+          'cold': ('start and finish, cold site', 'untimed'),
+          'clocks': ('two ktime_get_mono_fast_ns() calls', 'untimed'),
+          'always': ('always on, two switches', 'disabled')}
 
-CALLS = {'span': 'start and finish, hot site',
-         'cold': 'start and finish, cold site',
-         'clocks': 'two ktime_get_mono_fast_ns() calls',
-         'bcachefs': 'bcachefs time_stats'}
-TRIPS = ('waits', 'sleep', 'wakeup')
+
+def is_locked(instruction):
+    """xchg with a memory operand locks without a prefix."""
+    return 'lock' in instruction.prefixes or (
+        instruction.mnemonic == 'xchg' and 'PTR' in instruction.operands[0])
 
 
-def matches(pattern, steps):
-    return sum(bool(pattern.match(code)) for code, _ in steps)
+def is_ordering(instruction):
+    return instruction.mnemonic in ORDERING
 
 
-def by_function(title, steps, baseline, events):
-    added = Counter(function for _, function in steps)
-    added.subtract(function for _, function in baseline)
+def functions(trace):
+    return Counter(re.sub(r'^loop_\w+', 'the caller', step.function)
+                   for step in trace)
+
+
+def by_function(title, trace, baseline, events):
+    added = functions(trace)
+    added.subtract(functions(baseline))
     rows = [[function, f'{count / events:g}']
             for function, count in added.most_common() if count]
     rows.append(['total', f'{added.total() / events:g}'])
     table(title, ['Function', 'Instructions'], rows)
 
 
+def show(build, target):
+    # The shortest attempt is the path that a settled row takes.
+    traces = {name: min(attempts, key=len)
+              for name, attempts in steps.record('profile', target).items()}
+    for text, (name, baseline, events) in PROFILES.items():
+        by_function(f'Added to {text}, {build}', traces[name],
+                    traces[baseline], events)
+
+    def count(test, name):
+        return sum(test(step.instruction) for step in traces[name])
+
+    table(f'Added instructions that cost more than they count, {build}',
+          ['Method', 'Locked', 'Ordering'],
+          [[text, *(count(test, name) - count(test, baseline)
+                    for test in (is_locked, is_ordering))]
+           for name, (text, baseline) in COSTLY.items()])
+    if not count(is_locked, 'disabled'):
+        raise vm.Invalid("the scheduler's locks were not seen as locked")
+    figure(f'locked instructions in a hot pair, {build}',
+           count(is_locked, 'span'), 0)
+
+
 def profile():
     """Instructions by function, and which of them lock."""
-    traces = defaultdict(list)
-    for name, code, place, *_ in vm.lines('profile', modules=vm.MODULE):
-        if code == '?':
-            raise vm.Invalid(f'the instruction at {place} was unreadable')
-        function = re.sub(r'^loop_\w+', 'the caller', place.split('+')[0])
-        traces[name].append((code, function))
-
-    by_function('Added to one call by a hot pair',
-                traces['span'], traces['untimed'], 1)
-    for name in TRIPS:
-        by_function(f'Added to one context switch by {name}',
-                    traces[name], traces['disabled'], 2)
-
-    table('Instructions that cost more than they count',
-          ['Method', 'Locked', 'Ordering'],
-          [[text, matches(LOCKED, traces[name]),
-            matches(ORDERING, traces[name])] for name, text in CALLS.items()])
-    if not matches(LOCKED, traces['bcachefs']):
-        raise vm.Invalid('the spinlock of bcachefs was not seen as locked')
-    figure('locked instructions in a hot pair',
-           matches(LOCKED, traces['span']), 0)
+    for build, target in vm.builds.items():
+        show(build, target)

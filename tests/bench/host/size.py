@@ -7,6 +7,7 @@ from .report import figure, table
 
 FEW, MANY = COUNTS = 1000, 10000
 CPUS = 2, 64
+PARTS = 3
 
 
 def text_and_data(path):
@@ -93,15 +94,22 @@ def memory():
 
 
 def read():
-    """Reading the table at 1,000 and at 10,000 active sites."""
-    samples = vm.measure('read', workloads.program('measure'),
-                         *map(workloads.sites_module, COUNTS),
-                         options=vm.ICOUNT)
-    cost = {file: [min(samples.column(f'{file}/{count}')) for count in COUNTS]
-            for file in ('stats', 'histograms')}
-    table('Instructions to open and read a file',
-          ['File', *(f'{count:,} rows' for count in COUNTS), 'Ratio'],
-          [[file, f'{few:,}', f'{many:,}', f'{many / few:.1f}']
-           for file, (few, many) in cost.items()])
-    few, many = cost['stats']
-    figure(f'reading {MANY:,} rows / {FEW:,} rows', many / few, 15)
+    """Reading 1,000 and 10,000 rows that are split by task."""
+    for build, target in vm.builds.items():
+        samples = vm.measure(
+            'read', workloads.program('measure'), PARTS,
+            *(workloads.sites_module(count, target) for count in COUNTS),
+            target=target, options=vm.ICOUNT)
+        if samples.column('parts') != [PARTS * count for count in COUNTS]:
+            raise vm.Invalid(f'the rows did not have {PARTS} parts each')
+        cost = {file: [min(samples.column(f'{file}/{count}'))
+                       for count in COUNTS]
+                for file in ('stats', 'histograms')}
+        table(f'{vm.unit()} to open and read a file, with {PARTS} parts to a '
+              f'row, {build}',
+              ['File', *(f'{count:,} rows' for count in COUNTS), 'Ratio'],
+              [[file, f'{few:,}', f'{many:,}', f'{many / few:.1f}']
+               for file, (few, many) in cost.items()])
+        for file, (few, many) in cost.items():
+            figure(f'{file}, {MANY:,} rows / {FEW:,} rows, {build}',
+                   many / few, 15)

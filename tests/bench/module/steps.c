@@ -1,29 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An exact profile: single-steps one timed call, or one round trip between two
- * tasks, and lists each instruction that ran in /proc/latency_bench_steps.
- * Interrupt handlers run without the trap flag, so they are left out.
+ * An exact profile: single-steps a method's call, or a trip between two tasks,
+ * several times over. Interrupt handlers run without the trap flag, so they are
+ * left out. /proc/latency_bench_steps has a struct step for each instruction.
  */
-#include <linux/completion.h>
-#include <linux/cpu.h>
 #include <linux/kdebug.h>
-#include <linux/kthread.h>
 #include <linux/notifier.h>
 #include <linux/proc_fs.h>
-#include <linux/seq_file.h>
 #include <linux/uaccess.h>
-#include <linux/wait.h>
+#include <linux/vmalloc.h>
 #include <asm/debugreg.h>
 
 #include "bench.h"
+#include "steps.h"
 
 #define STEPS_FILE	"latency_bench_steps"
-#define MAX_STEPS	32768
-#define WARM_UP_TRIPS	2000
-#define ATTEMPTS	16
+#define MAX_STEPS	131072
+/* Stepping makes events long, so the first ones set a new maximum and need new buckets. */
+#define SETTLING	12
+#define KEPT		7
+#define MAX_ATTEMPTS	64
 
-static unsigned long steps[MAX_STEPS], kept[MAX_STEPS];
-static unsigned int nr_steps, nr_kept;
+/* The machine before an instruction. host/steps.py reads this. */
+struct step {
+	u64 attempt;
+	u64 gs_base;
+	/* The live bytes, after alternatives and jump labels. */
+	u8 code[16];
+	struct pt_regs regs;
+};
+
+static struct step *steps;
+static unsigned int nr_steps, nr_kept_steps, nr_kept, nr_attempts;
 static bool incomplete;
 static int stepped_cpu;
 static struct task_struct *stepped_tasks[2];
@@ -31,6 +39,7 @@ static struct task_struct *stepped_tasks[2];
 static int on_debug_trap(struct notifier_block *block, unsigned long event, void *data)
 {
 	struct die_args *args = data;
+	struct step *step = &steps[nr_steps];
 
 	/* For this event, err is the address of a copy of DR6. */
 	if (event != DIE_DEBUG || user_mode(args->regs) ||
@@ -43,120 +52,52 @@ static int on_debug_trap(struct notifier_block *block, unsigned long event, void
 	    (current != stepped_tasks[0] && current != stepped_tasks[1])) {
 		args->regs->flags &= ~X86_EFLAGS_TF;
 		incomplete = true;
-	} else {
-		steps[nr_steps++] = args->regs->ip;
+		return NOTIFY_STOP;
 	}
+	step->attempt = nr_kept;
+	step->gs_base = per_cpu_offset(stepped_cpu);
+	step->regs = *args->regs;
+	nr_steps++;
 	return NOTIFY_STOP;
 }
 
 static struct notifier_block trap_notifier = { .notifier_call = on_debug_trap };
 
-static __always_inline void start_stepping(void)
+void bench_step_tasks(int cpu, struct task_struct *first, struct task_struct *second)
 {
-	nr_steps = 0;
+	stepped_cpu = cpu;
+	stepped_tasks[0] = first;
+	stepped_tasks[1] = second;
+}
+
+bool bench_next_attempt(void)
+{
+	if (nr_attempts > SETTLING && !incomplete) {
+		nr_kept_steps = nr_steps;
+		nr_kept++;
+	}
+	nr_steps = nr_kept_steps;
 	incomplete = false;
-	asm volatile("pushfq; orq %0, (%%rsp); popfq" : : "i" (X86_EFLAGS_TF) : "memory", "cc");
-}
-
-static __always_inline void stop_stepping(void)
-{
-	asm volatile("pushfq; andq %0, (%%rsp); popfq" : : "i" (~X86_EFLAGS_TF) : "memory", "cc");
-}
-
-/*
- * Stepping makes events long, so the first ones set a new maximum and need new
- * buckets. The shortest attempt is the path that a settled row takes.
- */
-static void keep_if_shortest(void)
-{
-	if (incomplete || (nr_kept && nr_kept <= nr_steps))
-		return;
-	memcpy(kept, steps, nr_steps * sizeof(*steps));
-	nr_kept = nr_steps;
+	return nr_kept < KEPT && nr_attempts++ < MAX_ATTEMPTS;
 }
 
 static void step_call(const struct method *method)
 {
 	guard(preempt)();
-	stepped_cpu = smp_processor_id();
-	stepped_tasks[0] = current;
-	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+	bench_step_tasks(smp_processor_id(), current, NULL);
+	while (bench_next_attempt()) {
 		start_stepping();
 		method->loop(1);
 		stop_stepping();
-		keep_if_shortest();
 	}
 }
 
-static DECLARE_WAIT_QUEUE_HEAD(turn_changed);
-static DECLARE_COMPLETION(trips_done);
-static unsigned int turn;
-
-static noinline void pass_turn(unsigned int self)
+static int read_code(void)
 {
-	WRITE_ONCE(turn, !self);
-	wake_up(&turn_changed);
-	wait_event(turn_changed, READ_ONCE(turn) == self || kthread_should_stop());
-}
-
-static int lead_trips(void *unused)
-{
-	/* One call for all trips, because a sleep's row goes by its stack. */
-	for (int trip = -WARM_UP_TRIPS; trip < ATTEMPTS; trip++) {
-		/* The rows turn hot only once a worker has run. */
-		if (trip == -1)
-			schedule_timeout_uninterruptible(HZ / 5);
-		if (trip >= 0)
-			start_stepping();
-		/* Keeps the compiler from making a copy of the call for each case. */
-		OPTIMIZER_HIDE_VAR(trip);
-		pass_turn(0);
-		stop_stepping();
-		if (trip >= 0)
-			keep_if_shortest();
-	}
-	complete(&trips_done);
+	for (struct step *step = steps; step < steps + nr_kept_steps; step++)
+		if (copy_from_kernel_nofault(step->code, (void *)step->regs.ip, sizeof(step->code)))
+			return -EFAULT;
 	return 0;
-}
-
-static int follow_trips(void *unused)
-{
-	while (!kthread_should_stop())
-		pass_turn(1);
-	return 0;
-}
-
-static struct task_struct *create_stepped_task(int (*function)(void *))
-{
-	struct task_struct *task = kthread_create(function, NULL, KBUILD_MODNAME);
-
-	if (IS_ERR(task))
-		return NULL;
-	kthread_bind(task, stepped_cpu);
-	/* At one real-time priority, each runs until it blocks. */
-	sched_set_fifo(task);
-	return get_task_struct(task);
-}
-
-static int step_round_trip(void)
-{
-	int err = -ENOMEM;
-
-	guard(cpus_read_lock)();
-	stepped_cpu = cpumask_first(cpu_online_mask);
-	stepped_tasks[0] = create_stepped_task(lead_trips);
-	stepped_tasks[1] = create_stepped_task(follow_trips);
-	if (stepped_tasks[0] && stepped_tasks[1]) {
-		wake_up_process(stepped_tasks[1]);
-		wake_up_process(stepped_tasks[0]);
-		wait_for_completion(&trips_done);
-		err = 0;
-	}
-	for (int i = 0; i < ARRAY_SIZE(stepped_tasks); i++) {
-		if (stepped_tasks[i])
-			kthread_stop_put(stepped_tasks[i]);
-	}
-	return err;
 }
 
 static int step_set(const char *text, const struct kernel_param *param)
@@ -166,52 +107,52 @@ static int step_set(const char *text, const struct kernel_param *param)
 
 	if (!bench_is_ready())
 		return -EBUSY;
-	if (!method && !sysfs_streq(text, "round_trip"))
-		return -EINVAL;
 
+	nr_attempts = 0;
 	nr_kept = 0;
-	stepped_cpu = -1;
+	nr_kept_steps = 0;
+	bench_step_tasks(-1, NULL, NULL);
 	err = register_die_notifier(&trap_notifier);
 	if (err)
 		return err;
 	if (method)
 		step_call(method);
 	else
-		err = step_round_trip();
+		err = bench_step_trips(text);
 	unregister_die_notifier(&trap_notifier);
-	memset(stepped_tasks, 0, sizeof(stepped_tasks));
 	if (err)
 		return err;
-	return nr_kept ? 0 : -EAGAIN;
+	return nr_kept == KEPT ? read_code() : -EAGAIN;
 }
 
 static const struct kernel_param_ops step_ops = { .set = step_set };
 module_param_cb(step, &step_ops, NULL, 0200);
-MODULE_PARM_DESC(step, "Write a method, or round_trip, and read /proc/" STEPS_FILE);
+MODULE_PARM_DESC(step, "Write a method, or a trip and its CPU, and read /proc/" STEPS_FILE);
 
-/* The bytes are the live ones, after alternatives and jump labels. */
-static int steps_show(struct seq_file *file, void *unused)
+static ssize_t steps_read(struct file *file, char __user *to, size_t size, loff_t *position)
 {
-	kernel_param_lock(THIS_MODULE);
-	for (unsigned int i = 0; i < nr_kept; i++) {
-		void *address = (void *)kept[i];
-		u8 code[8];
+	ssize_t result;
 
-		if (copy_from_kernel_nofault(code, address, sizeof(code)))
-			seq_printf(file, "? %pS\n", address);
-		else
-			seq_printf(file, "%8phN %pS\n", code, address);
-	}
+	kernel_param_lock(THIS_MODULE);
+	result = simple_read_from_buffer(to, size, position, steps, nr_kept_steps * sizeof(*steps));
 	kernel_param_unlock(THIS_MODULE);
-	return 0;
+	return result;
 }
 
 int bench_steps_init(void)
 {
-	return proc_create_single(STEPS_FILE, 0400, NULL, steps_show) ? 0 : -ENOMEM;
+	static const struct proc_ops ops = { .proc_read = steps_read };
+
+	steps = vcalloc(MAX_STEPS, sizeof(*steps));
+	if (steps && proc_create(STEPS_FILE, 0400, NULL, &ops))
+		return 0;
+	vfree(steps);
+	return -ENOMEM;
 }
 
 void bench_steps_exit(void)
 {
 	remove_proc_entry(STEPS_FILE, NULL);
+	bench_trips_exit();
+	vfree(steps);
 }
