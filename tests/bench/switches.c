@@ -24,6 +24,9 @@
 
 #include "ring/ring.h"
 
+#define NAP_SEATS	100
+#define NAP_US		5000
+
 enum place { BY_PIPE, BY_STREAM, BY_DATAGRAM, BY_EVENTFD, BY_POLL, BY_SELECT, BY_EPOLL, NR_PLACES };
 
 struct mailbox {
@@ -108,6 +111,13 @@ static void mailboxes(void)
 		wait(NULL);
 }
 
+/* Real-time tasks on the only CPU would starve the worker that provides our storage. */
+static void nap_now_and_then(long seat)
+{
+	if (seat % NAP_SEATS == NAP_SEATS - 1)
+		usleep(NAP_US);
+}
+
 static void *pass_turns(void *arg)
 {
 	long seat = (intptr_t)arg;
@@ -115,6 +125,7 @@ static void *pass_turns(void *arg)
 	for (long turn = 0; turn < turns; turn++) {
 		if (seat || turn)
 			ioctl(ring, RING_TAKE, RING_ARGUMENT(seat, (seat + turn) % stacks));
+		nap_now_and_then(seat);
 		if (turn + 1 < turns || seat + 1 < threads)
 			ioctl(ring, RING_GIVE, RING_ARGUMENT((seat + 1) % threads, 0));
 	}
@@ -148,6 +159,7 @@ static void start_threads(void *(*work)(void *))
 	for (intptr_t seat = 0; seat < threads; seat++) {
 		errno = pthread_create(&ids[seat], &small, work, (void *)seat);
 		must(!errno, "pthread_create");
+		nap_now_and_then(seat);
 	}
 }
 
@@ -190,9 +202,7 @@ int main(int argc, char **argv)
 	if (threads < 1 || threads > RING_MAX_THREADS || stacks < 1 ||
 	    stacks > (strcmp(argv[1], "mailboxes") ? RING_MAX_STACKS : NR_PLACES))
 		errx(2, "too few or too many threads or stacks");
-	/* A crowd is not timed, and must let the workers run that provide its storage. */
-	if (strcmp(argv[1], "crowd"))
-		must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), "SCHED_FIFO");
+	must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), "SCHED_FIFO");
 
 	if (!strcmp(argv[1], "mailboxes"))
 		mailboxes();

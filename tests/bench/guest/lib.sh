@@ -18,7 +18,9 @@ status() { awk -v name="$1" '$1 == name { print $2 }' /proc/latency/status; }
 our_events() { awk -v rows="$1" '$0 ~ rows { n += $1 } END { print n + 0 }' /proc/latency/stats; }
 
 # Prints the sum of the counters of what we could not record.
-lost() { awk '/^lost_/ && $1 != "lost_reset" { n += $2 } END { print n }' /proc/latency/status; }
+lost() {
+	[[ ! -d /proc/latency ]] || awk '/^lost_/ { n += $2 } END { print n }' /proc/latency/status
+}
 
 # Prints the time of one round: CALLS METHOD [METHOD], a CPU for each method.
 call_round() {
@@ -63,14 +65,16 @@ workload() {
 
 # Usage: sample_workload CONTENDER WORKLOAD RUNS
 sample_workload() {
-	local run rounds
+	local run rounds lost
 
 	# Rows find their storage and turn hot before the rounds that count.
 	workload "$2" >/dev/null
 	sleep 0.2
+	lost=$(lost)
 	for ((run = 0; run < $3; run++)); do
 		workload "$2" >"$TMPDIR/rounds"
 		mapfile -t rounds <"$TMPDIR/rounds"
 		printf '%s\n' "${rounds[@]/#/$2/$1 }"
 	done
+	echo "lost/$2/$1 $(($(lost) + 0 - lost))"
 }
