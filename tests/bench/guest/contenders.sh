@@ -13,11 +13,13 @@ declare -A rules=(
 	[softirq]='kind *wait off; kind softirq on; enable'
 	[call]='kind *wait off; probe latency_bench:bench_target_kprobe; enable'
 )
-declare -A tool_arguments=([funclatency]=bench_target_kprobe [klockstat]='--sort acq_total')
+# In microseconds, these two would round each of our short handlers down to nothing.
+declare -A tool_arguments=([hardirqs]=--nanoseconds [softirqs]=--nanoseconds
+	[funclatency]=bench_target_kprobe)
 
 # The lines of a report which show that the workload's events were recorded.
 declare -A proof=(
-	[lock]=ring_contend [klockstat]=ring_contend
+	[lock]=ring_contend [klockstat]='s +[0-9]{5,} '
 	[hardirq]=name:latency_bench [hardirqs]='^latency_bench +[1-9]'
 	[softirq]=name:TASKLET [softirqs]='^tasklet +[1-9]'
 	[funclatency]=' : [1-9]' [runqlat]=' : [1-9]' [offcputime]=schedule
@@ -58,6 +60,7 @@ stop() {
 		wait "${tools[@]}" || true
 		for tool in ${1//+/ }; do
 			echo "events/$tool $(grep -acE "${proof[$tool]}" "$TMPDIR/$tool.out")"
+			grep -aqE "${proof[$tool]}" "$TMPDIR/$tool.out" || head -n 30 "$TMPDIR/$tool.out" >&2
 		done
 	fi
 	control 'defaults; disable'

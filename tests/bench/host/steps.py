@@ -52,7 +52,7 @@ class Symbols:
 
 def record(what, target):
     """For each name that guest/steps gives, the steps of each attempt."""
-    out = vm.BUILD / 'steps'
+    out = vm.BUILD / f'steps-{what}'
     shutil.rmtree(out, ignore_errors=True)
     vm.lines('steps', what, target=target, modules=vm.MODULE,
              options=('--out', out))
@@ -66,7 +66,6 @@ def record(what, target):
         registers = dict(zip(REGISTERS, values), gs=gs_base)
         return Step(symbols.at(registers['rip']), decoded[code], registers)
 
-    shutil.rmtree(out)
     return {name: [[step(*fields) for fields in attempt]
                    for _, attempt in groupby(each, lambda fields: fields[0])]
             for name, each in records.items()}

@@ -86,7 +86,8 @@ int bench_sources_init(void)
 {
 	int err;
 
-	irq = irq_alloc_desc(NUMA_NO_NODE);
+	/* With no owner, since request_irq() would pin that module. */
+	irq = __irq_alloc_descs(-1, 0, 1, NUMA_NO_NODE, NULL, NULL);
 	if (irq < 0)
 		return irq;
 	irq_set_chip_and_handler(irq, &dummy_irq_chip, handle_simple_irq);

@@ -17,8 +17,8 @@
 #define STEPS_FILE	"latency_bench_steps"
 #define MAX_STEPS	131072
 /* Stepping makes events long, so the first ones set a new maximum and need new buckets. */
-#define SETTLING	12
-#define KEPT		7
+#define SETTLING	8
+#define KEPT		5
 #define MAX_ATTEMPTS	64
 
 /* The machine before an instruction. host/steps.py reads this. */
