@@ -4,8 +4,7 @@
 
 ifndef CONFIG_CODETAG_TIME_STATS
 codetag-dir := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
-CODETAG_SYMVERS ?= $(firstword $(wildcard $(codetag-dir)/symvers/$(KERNELRELEASE)) \
-			       $(codetag-dir)/Module.symvers)
+CODETAG_SYMVERS ?= $(codetag-dir)/Module.symvers
 
 ccflags-y += -I$(codetag-dir)/include -idirafter $(codetag-dir)/kernel/latency/host/module/include
 ccflags-y += -DCONFIG_CODETAG_TIME_STATS=1 -DCONFIG_CODETAG_TIME_STATS_DEFAULT_ON=1

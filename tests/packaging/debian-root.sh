@@ -13,7 +13,9 @@
 
 # Prints the archive of a fresh system, which is made anew each week.
 root_archive() {
-	local archive packages=(systemd-sysv udev dkms zstd linux-{image,headers}{,-6.12}-amd64)
+	local daemons=(prometheus{,-node-exporter})
+	local archive packages=(systemd-sysv udev dkms zstd linux-{image,headers}{,-6.12}-amd64
+		dmsetup e2fsprogs procps curl jq "${daemons[@]}")
 	local extras=$top/tests/packaging/debian-root
 	# Under emulation, depmod takes minutes for the drivers of all hardware.
 	local pruning=("--dpkgopt=path-exclude=/lib/modules/*/kernel/"{drivers,sound,net}/\*
@@ -32,6 +34,7 @@ root_archive() {
 				--essential-hook="cp -r ${extras@Q}/. \"\$1\"" \
 				--customize-hook="chroot \"\$1\" systemctl enable test-job" \
 				--customize-hook="chroot \"\$1\" systemctl mask getty.target" \
+				--customize-hook="chroot \"\$1\" systemctl disable ${daemons[*]}" \
 				$stock_suite "$archive.new" - >&2 || return
 		mv "$archive.new" "$archive"
 	fi
@@ -62,6 +65,8 @@ root_release() { basename "$1/lib/modules/$2".*; }
 root_to_disk() {
 	mkdir "$2"
 	cp "$1"/boot/{vmlinuz,initrd.img}-* "$2"
+	# The guest has no network, and its apt would take minutes to read these.
+	rm -f "$1"/var/{lib/apt/lists/*_*,cache/apt/*.bin}
 	/sbin/mkfs.ext4 -q -E lazy_itable_init=0 -d "$1" "$2/disk" 4G >/dev/null
 }
 
@@ -74,12 +79,12 @@ boot_root() {
 	job=$(mktemp -d "$PWD/job.XXXXXX")
 	cp "$3" "$job/script"
 	timeout -k 5 3600 "$qemu" -nodefaults -display none -no-reboot -machine q35 -m 2048 -smp 2 \
-		-accel "tcg,thread=$(qemu_is_sound "$qemu" && echo multi || echo single)" \
+		-cpu qemu64,svm=off -accel "tcg,thread=$(qemu_is_sound "$qemu" && echo multi || echo single)" \
 		-kernel "$1/vmlinuz-$2".* -initrd "$1/initrd.img-$2".* -serial "file:$job/console" \
 		-drive "file=$1/disk,format=raw,if=virtio,cache=unsafe" \
 		-virtfs "local,mount_tag=job,path=$job,security_model=none" \
 		-append "root=/dev/vda rw console=ttyS0 tsc=reliable no_timer_check cryptomgr.notests \
-			loglevel=5 panic=-1 panic_on_warn=1 oops=panic" "${@:4}" </dev/null &&
+			mitigations=off systemd.show_status=error loglevel=5 panic=-1 panic_on_warn=1 oops=panic" "${@:4}" </dev/null &&
 		[[ -e $job/passed ]] && ! grep -qa 'Kernel panic' "$job/console" && return
 	tail -n 60 "$job"/{console,log}
 	return 1

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# After a reboot, asks about the night. Then stops the service in each way there is.
+
+eventually holds_rules
+window=(--since "$(</root/since)" --until "$(</root/until)")
+codetag why --outlier longest "${window[@]}" | tee /run/job/why
+has '^Outlier .* db \(pid [0-9]+\) spent [0-9.]+s, waiting for jbd2/vdb-8' cat /run/job/why
+has 'jbd2/vdb-8 \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
+has ' backup ' codetag outliers "${window[@]}"
+not has ' i(sleep|wait) ' codetag outliers --since "$(</root/since)"
+test "$(stat -c %a /var/log/codetag)" = 700
+
+# One of these is also among the service's.
+theirs=$'kind lock on\nkind timer on'
+echo "$theirs" >/proc/latency/control
+systemctl stop codetag
+test "$(systemctl show -P Result codetag)" = success
+test "$(rules)" = "$theirs"
+
+for victim in 'codetag record' 'codetag hold'; do
+	systemctl start codetag
+	eventually holds_rules
+	old=$(holder)
+	eventually pgrep -P "$old" -f 'codetag record'
+	if [[ $victim == *hold ]]; then kill -9 "$old"; else kill -9 "$(pgrep -P "$old")"; fi
+	eventually not has "held_pid:$old " rules
+	eventually holds_rules
+	eventually is_recording "$(now)"
+	systemctl stop codetag
+	test "$(rules)" = "$theirs"
+done
+
+cp /etc/codetag/rules /root/rules
+echo 'kind wait threshold 5' >>/etc/codetag/rules
+not systemctl start codetag
+eventually has "/etc/codetag/rules:$(wc -l </etc/codetag/rules): .*'5'" journalctl -b -u codetag
+systemctl stop codetag
+test "$(rules)" = "$theirs"
+mv /root/rules /etc/codetag/rules
+
+systemctl start codetag
+eventually holds_rules
+rmmod latency_stats
+sleep 15
+modprobe latency_stats
+eventually holds_rules
+eventually is_recording "$(now)"
