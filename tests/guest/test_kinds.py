@@ -365,7 +365,8 @@ class Timers(guest.Case):
         self.assertLateAtMost(outer)
 
     def test_rows_of_a_module_leave_with_it(self):
-        control('kind timer on; kind timer threshold 1ms')
+        # On a busy host, late ticks would push its outlier out of the ring.
+        control('kind timer on; kind timer func planted_timer threshold 1ms')
         if SCHED in guest.config():
             control('kind *sleep on')
         delays.late_timer(2 * MS, MS)
