@@ -164,6 +164,20 @@ def test_recording_of_the_first_release():
     equal([line.rsplit(",", 3)[0] for line in lines], expected)
 
 
+def test_recordings_of_later_versions():
+    """Made on Debian's 6.12 during an fsync, and each CSV by the same tool."""
+    folder = Path(__file__).with_name("released")
+    for version, outliers, causes in ("1.1", 7, 12), ("2.0", 20, 29):
+        path = folder / f"{version}.rec"
+        assert path.read_bytes().startswith(
+            f"codetag_recording - version: {version}".encode())
+        equal(codetag("export", "-fcsv", "-i", path),
+              path.with_suffix(".csv").read_text())
+        text = codetag("outliers", "-i", path)
+        equal((text.count(" began "), text.count("\n  cause ")),
+              (outliers, causes))
+
+
 def test_joined_recordings():
     data = sample()
     equal(json.loads(codetag(*reading(data + data)))["interval_ns"],
