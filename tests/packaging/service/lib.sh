@@ -27,4 +27,8 @@ is_recording() { has . codetag report --since "$1" kind wakeup 2>/dev/null; }
 now() { date '+%F %T'; }
 
 # as NAME COMMAND...: runs it as a task of that name.
-as() { ln -sf "$(command -v "$2")" "/root/$1" && "/root/$1" "${@:3}"; }
+as() {
+	local link
+	link=$(mktemp -d)/$1
+	ln -s "$(command -v "$2")" "$link" && "$link" "${@:3}"
+}

@@ -16,12 +16,15 @@ eventually holds_rules
 eventually is_recording "$started"
 
 now >/root/since
-as backup dd if=/dev/zero of=/srv/backup bs=1M count=48 conv=fsync &
+# Each of its writes waits for the queue once, and a commit has to twice.
+for part in 1 2 3 4; do
+	as backup dd if=/dev/zero of=/srv/backup.$part bs=4M count=5 oflag=direct &
+done
 has_a_queue() { (($(awk '{ print $2 }' /sys/block/vdb/inflight) > 4)); }
 eventually has_a_queue
 touch /srv/table
 as db sync /srv/table
-wait $!
+wait
 ended=$(now)
 eventually is_recording "$ended"
 now >/root/until

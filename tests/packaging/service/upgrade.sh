@@ -5,7 +5,7 @@
 leftovers() {
 	find /etc /run /usr/{bin,lib/systemd,share,src} /var/{lib,log} /lib/modules/ \
 		\( -name '*codetag*' -o -name 'latency_stats*' \) \
-		! -path '/run/systemd/*' ! -path '/var/lib/systemd/timers/*'
+		! -path '/run/systemd/*' ! -path '/var/lib/systemd/timers/*' ! -path '/usr/src/linux-*'
 }
 
 eventually holds_rules
