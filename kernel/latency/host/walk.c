@@ -21,8 +21,8 @@
 #define MODULE_PARAM_PREFIX "latency."
 #endif
 
-static bool verify_walks __read_mostly;
-module_param(verify_walks, bool, 0644);
+bool tstat_verify_walks __read_mostly;
+module_param_named(verify_walks, tstat_verify_walks, bool, 0644);
 MODULE_PARM_DESC(verify_walks, "Check each sleeper's stack against the unwinder (slow)");
 
 static unsigned long walks_verified;
@@ -158,12 +158,18 @@ static noinline void verify(const struct tstat_stack *stack, struct task_struct 
 	WRITE_ONCE(walks_verified, READ_ONCE(walks_verified) + 1);
 }
 
-void tstat_walk_sleeper(struct tstat_stack *stack, struct task_struct *task)
+/* Returns false if the unwinder has to do it. */
+bool tstat_follow_sleeper(struct tstat_stack *stack, struct task_struct *task)
 {
-	if (unlikely(!follow_sleeper(stack, task)))
-		unwind(stack, TSTAT_STACK_DEPTH, task);
-	else if (unlikely(READ_ONCE(verify_walks)))
+	return follow_sleeper(stack, task);
+}
+
+void tstat_walk_sleeper_slow(struct tstat_stack *stack, struct task_struct *task)
+{
+	if (READ_ONCE(tstat_verify_walks) && follow_sleeper(stack, task))
 		verify(stack, task);
+	else
+		unwind(stack, TSTAT_STACK_DEPTH, task);
 }
 
 void tstat_walk_task(struct tstat_stack *stack, struct task_struct *task)

@@ -3,6 +3,7 @@
 #ifndef _LATENCY_HOST_WALK_H
 #define _LATENCY_HOST_WALK_H
 
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 struct module;
@@ -21,8 +22,19 @@ struct tstat_stack {
 	unsigned long frames[TSTAT_STACK_DEPTH];
 };
 
+extern bool tstat_verify_walks;
+
+bool tstat_follow_sleeper(struct tstat_stack *stack, struct task_struct *task);
+void tstat_walk_sleeper_slow(struct tstat_stack *stack, struct task_struct *task);
+
 /* Of a task that is off its CPU, and that the caller keeps from running. */
-void tstat_walk_sleeper(struct tstat_stack *stack, struct task_struct *task);
+static __always_inline void tstat_walk_sleeper(struct tstat_stack *stack, struct task_struct *task)
+{
+	/* The parameter may change at any time, and either value will do. */
+	if (unlikely(!tstat_follow_sleeper(stack, task) || data_race(tstat_verify_walks)))
+		tstat_walk_sleeper_slow(stack, task);
+}
+
 /* Of any other task. If that runs or exits meanwhile, the frames may be garbage. */
 void tstat_walk_task(struct tstat_stack *stack, struct task_struct *task);
 /* Of the caller, up to @depth frames. */

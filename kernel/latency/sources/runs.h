@@ -81,8 +81,8 @@ static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev
 	return run;
 }
 
-/* These three find who had a CPU the most between two stamps, and return for how long. */
-u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from, u64 now);
+/* These three find who had a CPU the most since stamp @from, and return for how long. */
+u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from);
 u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 now);
 
 static __always_inline u64 tstat_blame_runs(struct tstat_blame *blame, const struct tstat_run *last,
@@ -91,7 +91,7 @@ static __always_inline u64 tstat_blame_runs(struct tstat_blame *blame, const str
 	u64 share = now - max(from, last->start);
 
 	if (unlikely(share < (now - from) / 2))
-		return tstat_blame_many_runs(blame, from, now);
+		return tstat_blame_many_runs(blame, from);
 	*blame = last->who;
 	return share;
 }

@@ -87,15 +87,13 @@ static void softirq_exit(void *unused, unsigned int number)
 	raw_cpu_write(contexts.own_softirq, false);
 }
 
-static struct tstat_history *history_of(struct tstat_task *state)
-{
-	return tstat_history_of(state) ?: state ? tstat_history_make(state) : NULL;
-}
-
 static void work_start(void *unused, struct work_struct *work)
 {
-	struct tstat_history *history = history_of(tstat_task_get(current));
+	struct tstat_task *state = tstat_task_get(current);
+	struct tstat_history *history = tstat_history_of(state);
 
+	if (!history && state)
+		history = tstat_history_make(state);
 	if (!history)
 		return;
 	WRITE_ONCE(history->work, (unsigned long)dereference_symbol_descriptor(work->func) + 1);
@@ -145,16 +143,25 @@ static __always_inline const struct tstat_blame *passed_on(const struct tstat_hi
 	return NULL;
 }
 
+/* Apart, so that the other wake-ups need save no registers for a call. */
+static noinline void note_first_waker(struct task_struct *task, struct tstat_task *state, u64 now)
+{
+	if (tstat_history_make(state))
+		tstat_note_waker(task, state, now);
+}
+
 /* In the waker's context. The task cannot run before this has returned. */
 void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 now)
 {
 	const struct context *context = raw_cpu_ptr(&contexts);
-	struct tstat_history *history = history_of(state), *own;
+	struct tstat_history *history = rcu_dereference_raw(state->history), *own;
 	const struct tstat_blame *first = NULL;
 	u64 left = READ_ONCE(state->left);
 
-	if (unlikely(!history))
+	if (unlikely(!history)) {
+		note_first_waker(task, state, now);
 		return;
+	}
 	history->woken_at = now;
 	if (unlikely(!is_task(context))) {
 		history->waker = 0;

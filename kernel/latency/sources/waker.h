@@ -31,11 +31,13 @@ static __always_inline void tstat_blame_task(struct tstat_blame *blame, struct t
 	blame->type = work ? TSTAT_BLAME_WORK : TSTAT_BLAME_TASK;
 	blame->pid = task->pid;
 	blame->cgroup = IS_ENABLED(CONFIG_CGROUPS) ? cgroup_id(tstat_cgroup_of(task, U32_MAX)) : 0;
-	blame->name = (union tstat_name){ .words = { work } };
-	if (work)
+	if (work) {
+		blame->name = (union tstat_name){ .words = { work } };
 		return;
+	}
 	/* The rest of the name's buffer ends it, whatever a rename is doing. */
 	data_race(memcpy(blame->name.text, task->comm, TASK_COMM_LEN));
+	memset(blame->name.text + TASK_COMM_LEN, 0, sizeof(blame->name) - TASK_COMM_LEN);
 }
 
 #endif /* _LATENCY_SOURCES_WAKER_H */
