@@ -73,7 +73,8 @@ mount_disk() {
 	mkdir "$root/disk"
 	truncate -s 1G "$TMPDIR/disk"
 	mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 -N 4096 "$TMPDIR/disk"
-	mount -t ext4 -o loop "$TMPDIR/disk" "$root/disk"
+	# "mount -o loop" keeps the device open, which takes CONFIG_BLK_DEV_WRITE_MOUNTED.
+	mount -t ext4 "$(losetup --find --show "$TMPDIR/disk")" "$root/disk"
 }
 
 # Prints the busy nanoseconds and the context switches that a command in $root took.
