@@ -14,7 +14,7 @@ boot_server() {
 }
 
 builds_the_first_release() {
-	git -C "$top" archive $first_release | tar -x
+	git -C "$top" archive "$first_release" | tar -x
 	exits 0 scripts/make-deb --out "$root/root/first"
 }
 

@@ -5,7 +5,7 @@
 not systemctl is-active codetag
 test ! -e /proc/latency
 test -z "$(systemd-analyze verify --man=no codetag.service codetag-prometheus.{service,timer} 2>&1)"
-mkfs.ext4 -q -E lazy_itable_init=0,nodiscard -J size=4 /dev/vdb
+mkfs.ext4 -q -E lazy_itable_init=0,nodiscard -J size=4 /dev/vdb 128M
 mount /dev/vdb /srv
 touch /srv/table
 sync
@@ -16,9 +16,9 @@ eventually holds_rules
 eventually is_recording "$started"
 
 now >/root/since
-# Each of its writes waits for the queue once, and a commit has to twice.
-for part in 1 2 3 4; do
-	as backup dd if=/dev/zero of=/srv/backup.$part bs=4M count=5 oflag=direct &
+# To the disk's second half. Each write waits in the queue once, and a commit twice.
+for start in 32 40 48 56; do
+	as backup dd if=/dev/zero of=/dev/vdb bs=4M seek=$start count=5 oflag=direct &
 done
 has_a_queue() { (($(awk '{ print $2 }' /sys/block/vdb/inflight) > 4)); }
 eventually has_a_queue
