@@ -182,6 +182,7 @@ static void take_slot(struct tstat_rule *rule)
 	do {
 		rule->slot++;
 	} while (rcu_access_pointer(tstat_slots[rule->slot]));
+	tstat_thresholds[rule->slot] = rule->value.ns;
 	rcu_assign_pointer(tstat_slots[rule->slot], &rule->value);
 }
 

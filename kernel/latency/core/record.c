@@ -117,7 +117,7 @@ void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 		  const struct tstat_event *event)
 {
 	u32 settings = tstat_load_settings(&row->settings);
-	const struct tstat_value *threshold, *split;
+	const struct tstat_value *split;
 	/* An event goes into one tally only, so a row is always the sum of its parts. */
 	struct latency_tally *tally = &row->tally;
 	struct tstat_blame room;
@@ -133,8 +133,7 @@ void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 	if (!latency_tally_try_add(tally, event->ns) && !add_unusual(row, tally, event))
 		return;
 
-	threshold = tstat_value_of(settings, TSTAT_THRESHOLD);
-	outlier = threshold && event->ns > threshold->ns;
+	outlier = tstat_crosses_threshold(settings, event->ns);
 	if (unlikely(outlier) || tstat_tracing())
 		report(kind, row, event, outlier);
 }

@@ -34,10 +34,7 @@ static __always_inline bool tstat_try_record(struct code_tag_row *row, s64 ns,
 	struct tstat_part *part;
 
 	if (settings & ~TSTAT_IDENTITY) {
-		if (unlikely(settings & ~TSTAT_ROUTINE))
-			return false;
-		if (settings & TSTAT_SLOT_MASK(TSTAT_THRESHOLD) &&
-		    unlikely((u64)ns > tstat_value_of(settings, TSTAT_THRESHOLD)->ns))
+		if (unlikely(settings & ~TSTAT_ROUTINE || tstat_crosses_threshold(settings, ns)))
 			return false;
 		if (settings & TSTAT_SLOT_MASK(TSTAT_SPLIT)) {
 			if (!culprit || tstat_value_of(settings, TSTAT_SPLIT)->by != TSTAT_BY_BLAME)

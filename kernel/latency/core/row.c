@@ -13,6 +13,7 @@
 
 u32 (*tstat_row_policy)(const struct code_tag_row *row) __ro_after_init;
 const struct tstat_value __rcu *tstat_slots[TSTAT_NR_SLOTS] __read_mostly;
+u64 tstat_thresholds[TSTAT_NR_SLOTS] __read_mostly = { U64_MAX };
 
 u32 tstat_new_id(void)
 {

@@ -27,7 +27,8 @@ enum tstat_setting {
 
 #define TSTAT_SLOT_SHIFT(setting)	((setting) * BITS_PER_BYTE)
 #define TSTAT_SLOT_MASK(setting)	(0xffU << TSTAT_SLOT_SHIFT(setting))
-#define TSTAT_SLOT(settings, setting)	((u8)((settings) >> TSTAT_SLOT_SHIFT(setting)))
+#define TSTAT_SLOT(settings, setting)	\
+	((size_t)((settings) & TSTAT_SLOT_MASK(setting)) >> TSTAT_SLOT_SHIFT(setting))
 #define TSTAT_NR_SLOTS			(U8_MAX + 1)
 
 enum tstat_by {
@@ -61,12 +62,19 @@ struct tstat_value {
 
 /* A slot is emptied only a grace period after the last row let go of it. */
 extern const struct tstat_value __rcu *tstat_slots[TSTAT_NR_SLOTS];
+/* The thresholds among them once more, and U64_MAX for slot 0, which is none. */
+extern u64 tstat_thresholds[TSTAT_NR_SLOTS];
 
-/* A row's threshold, split or filter, or NULL if that is off. */
+/* A row's split or filter, or NULL if that is off. */
 static __always_inline const struct tstat_value *tstat_value_of(u32 settings,
 								enum tstat_setting setting)
 {
 	return rcu_dereference_raw(tstat_slots[TSTAT_SLOT(settings, setting)]);
+}
+
+static __always_inline bool tstat_crosses_threshold(u32 settings, u64 ns)
+{
+	return ns > tstat_thresholds[TSTAT_SLOT(settings, TSTAT_THRESHOLD)];
 }
 
 /* Replaces all but the identity in a settings word. */
