@@ -48,10 +48,10 @@ void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *ki
 	tstat_record(kind, row, &event);
 }
 
-/* An older stamp is from before the probes were last away. */
-static __always_inline bool is_current(u64 stamp)
+/* Stamps up to this are from before the probes were last away, as all are while they are. */
+static __always_inline u64 last_stale_stamp(void)
 {
-	return stamp > READ_ONCE(tstat_stay_probes.since) - 1;
+	return READ_ONCE(tstat_stay_probes.since) - 1;
 }
 
 /* With preemption off. Returns 0 if that is not known. */
@@ -61,7 +61,7 @@ u64 tstat_blocked_since(struct task_struct *task)
 	u64 left = state ? READ_ONCE(state->left) : 0;
 
 	/* Twice, since a 32-bit CPU may have loaded it in halves. */
-	return is_current(left) && READ_ONCE(state->left) == left ? left : 0;
+	return left > last_stale_stamp() && READ_ONCE(state->left) == left ? left : 0;
 }
 
 #ifdef CONFIG_CODETAG_TIME_STATS_SCHED
@@ -115,11 +115,11 @@ static __always_inline void leave(struct task_struct *task, struct tstat_task *s
 static __always_inline bool find_start(struct tstat_stay *stay, const struct tstat_task *state,
 				       unsigned long *type)
 {
-	u64 left = state->left, woken = READ_ONCE(state->woken);
+	u64 left = state->left, woken = READ_ONCE(state->woken), stale = last_stale_stamp();
 
 	*type = state->left_for;
 	/* A new task, or one that slept before we watched, has only its wake-up. */
-	if (unlikely(!is_current(left))) {
+	if (unlikely(left <= stale)) {
 		left = 0;
 		*type = TSTAT_STAY_ISLEEP;
 	}
@@ -131,7 +131,7 @@ static __always_inline bool find_start(struct tstat_stay *stay, const struct tst
 	stay->left = left;
 	/* The waker may have come while the task was still on its way out. */
 	stay->ready = max(woken, left);
-	return likely(is_current(woken));
+	return likely(woken > stale);
 }
 
 /* @from is since when the task has waited for this CPU, and for nothing else. */

@@ -91,7 +91,7 @@ static __always_inline void tstat_stay_record(const struct tstat_stay *stay,
 /* The key of a row by scheduling class. */
 static __always_inline unsigned long tstat_class_of(const struct task_struct *task)
 {
-	return task->prio >= MAX_RT_PRIO ? 2 : task->prio >= 0;
+	return likely(task->prio >= MAX_RT_PRIO) ? 2 : task->prio >= 0;
 }
 
 void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,

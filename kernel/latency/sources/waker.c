@@ -133,7 +133,7 @@ static __always_inline const struct tstat_blame *passed_on(const struct tstat_hi
 {
 	const struct tstat_past *past = tstat_pasts_end(&waker->blocked);
 
-	while (past-- > waker->blocked.of && past->end > left) {
+	while (past != waker->blocked.of && (--past)->end > left) {
 		if (tstat_overlap(past->end - past->ns, past->end, left, now) <= (now - left) / 2)
 			continue;
 		if (tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid)
