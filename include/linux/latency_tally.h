@@ -95,7 +95,7 @@ static inline struct latency_shard *latency_shard(const struct latency_store *st
  * @max: the longest
  * @has_worst: whether @worst is set
  * @worst: the longest event whose circumstances are known
- * @used_octaves: a bit for each octave of @buckets that may hold events
+ * @used: a bit for each of @buckets that holds events
  * @buckets: counts, by latency_bucket()
  */
 struct latency_summary {
@@ -106,7 +106,7 @@ struct latency_summary {
 	u64 max;
 	bool has_worst;
 	struct latency_worst worst;
-	u64 used_octaves;
+	DECLARE_BITMAP(used, LATENCY_NR_BUCKETS);
 	u64 buckets[LATENCY_NR_BUCKETS];
 };
 
@@ -252,13 +252,11 @@ void latency_summary_add_tally(struct latency_summary *summary, const struct lat
 size_t latency_packed_size(const struct latency_summary *summary);
 void latency_summary_pack(struct latency_packed *to, const struct latency_summary *from);
 void latency_summary_add_packed(struct latency_summary *to, const struct latency_packed *from);
-unsigned int latency_summary_next(const struct latency_summary *summary, unsigned int bucket);
 u64 latency_summary_mean(const struct latency_summary *summary);
 u64 latency_summary_quantile(const struct latency_summary *summary, unsigned int permille);
 
-#define for_each_latency_bucket(bucket, summary)				\
-	for (bucket = latency_summary_next(summary, 0); bucket < LATENCY_NR_BUCKETS; \
-	     bucket = latency_summary_next(summary, bucket + 1))
+#define for_each_latency_bucket(bucket, summary) \
+	for_each_set_bit(bucket, (summary)->used, LATENCY_NR_BUCKETS)
 
 /*
  * A sequence count whose writers give up instead of waiting, since the one that

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reading side of a tally: private sums, and the statistics of them. */
+#include <linux/bitmap.h>
 #include <linux/latency_tally.h>
 #include <linux/math64.h>
 #include <linux/minmax.h>
@@ -53,41 +54,22 @@ bool latency_seq_copy(const atomic_t *seq, void *to, const void *from, size_t si
 }
 
 /**
- * latency_summary_next() - find the next bucket that holds events
- * @summary: the summary
- * @bucket: where to start; it may be the answer
- *
- * Return: the bucket, or LATENCY_NR_BUCKETS if there is none.
- */
-unsigned int latency_summary_next(const struct latency_summary *summary, unsigned int bucket)
-{
-	while (bucket < LATENCY_NR_BUCKETS && !summary->buckets[bucket]) {
-		if (summary->used_octaves & BIT_ULL(bucket / LATENCY_OCTAVE_SIZE))
-			bucket++;
-		else
-			bucket = round_up(bucket + 1, LATENCY_OCTAVE_SIZE);
-	}
-	return bucket;
-}
-
-/**
  * latency_summary_clear() - empty a summary for its next use
  * @summary: a summary that was zeroed once
  */
 void latency_summary_clear(struct latency_summary *summary)
 {
-	u64 octaves;
+	unsigned int bucket;
 
-	for (octaves = summary->used_octaves; octaves; octaves &= octaves - 1)
-		memset64(&summary->buckets[__ffs64(octaves) * LATENCY_OCTAVE_SIZE], 0,
-			 LATENCY_OCTAVE_SIZE);
+	for_each_latency_bucket(bucket, summary)
+		summary->buckets[bucket] = 0;
 	memset(summary, 0, offsetof(struct latency_summary, buckets));
 }
 
 static void add_bucket(struct latency_summary *summary, unsigned int bucket, u64 count)
 {
 	summary->buckets[bucket] += count;
-	summary->used_octaves |= BIT_ULL(bucket / LATENCY_OCTAVE_SIZE);
+	__set_bit(bucket, summary->used);
 }
 
 static void add_worst(struct latency_summary *summary, const struct latency_worst *worst)
@@ -129,11 +111,14 @@ static u64 read_hist(struct latency_summary *summary, const struct latency_hist 
 	for (octave = 0; octave < LATENCY_NR_OCTAVES; octave++) {
 		const atomic64_t *counters = READ_ONCE(hist->octaves[octave]);
 
-		for (i = 0; counters && i < LATENCY_OCTAVE_SIZE; i++) {
+		if (!counters)
+			continue;
+		for (i = 0; i < LATENCY_OCTAVE_SIZE; i++) {
 			u64 count = atomic64_read(&counters[i]);
 
-			if (count)
-				add_bucket(summary, octave * LATENCY_OCTAVE_SIZE + i, count);
+			if (likely(!count))
+				continue;
+			add_bucket(summary, octave * LATENCY_OCTAVE_SIZE + i, count);
 			events += count;
 		}
 	}
@@ -174,12 +159,9 @@ void latency_summary_add_tally(struct latency_summary *summary, const struct lat
  */
 size_t latency_packed_size(const struct latency_summary *summary)
 {
-	unsigned int bucket, count = 0;
 	struct latency_packed *packed;
 
-	for_each_latency_bucket(bucket, summary)
-		count++;
-	return struct_size(packed, buckets, count);
+	return struct_size(packed, buckets, bitmap_weight(summary->used, LATENCY_NR_BUCKETS));
 }
 
 /**

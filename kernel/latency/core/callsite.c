@@ -109,6 +109,6 @@ void tstat_put_callsite_fields(struct tstat_text *out, const struct tstat_callsi
 			tstat_put_field(out, field_names[field], text);
 		}
 		if (field == TSTAT_FILE)
-			tstat_printf(out, " line=%u", callsite->line);
+			tstat_put_number(out, " line=", callsite->line);
 	}
 }

@@ -5,6 +5,7 @@
  */
 #include <linux/kernel.h>
 #include <linux/latency_pool.h>
+#include <linux/math64.h>
 #include <linux/minmax.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
@@ -26,14 +27,11 @@ void tstat_text_free(struct tstat_text *text)
 	*text = (struct tstat_text){ .gfp = text->gfp };
 }
 
-/* Returns how many of @len more bytes fit. */
+/* Tries to grow @text for @len more bytes. Returns how many of them fit. */
 static size_t make_room(struct tstat_text *text, size_t len)
 {
 	size_t size = max3(2 * text->size, text->len + len + 1, (size_t)1024);
 	char *buf;
-
-	if (text->len + len < text->size)
-		return len;
 
 	if (text->gfp && !text->failed) {
 		buf = tstat_kvrealloc(text->buf, text->size, size, text->gfp | __GFP_NOWARN);
@@ -49,7 +47,8 @@ static size_t make_room(struct tstat_text *text, size_t len)
 
 void tstat_put(struct tstat_text *text, const void *data, size_t len)
 {
-	len = len ? make_room(text, len) : 0;
+	if (len && text->len + len >= text->size)
+		len = make_room(text, len);
 	if (!len)
 		return;
 	memcpy(text->buf + text->len, data, len);
@@ -57,9 +56,15 @@ void tstat_put(struct tstat_text *text, const void *data, size_t len)
 	text->buf[text->len] = '\0';
 }
 
-void tstat_puts(struct tstat_text *text, const char *string)
+/* The kernel's num_to_str() is not exported. */
+void tstat_put_digits(struct tstat_text *text, u64 number)
 {
-	tstat_put(text, string, strlen(string));
+	char digits[20], *end = digits + sizeof(digits), *first = end;
+
+	do {
+		*--first = '0' + do_div(number, 10);
+	} while (number);
+	tstat_put(text, first, end - first);
 }
 
 void tstat_printf(struct tstat_text *text, const char *format, ...)
@@ -114,7 +119,9 @@ void tstat_put_word(struct tstat_text *text, const char *string)
 
 void tstat_put_field(struct tstat_text *text, const char *key, const char *value)
 {
-	tstat_printf(text, " %s=", key);
+	tstat_puts(text, " ");
+	tstat_puts(text, key);
+	tstat_puts(text, "=");
 	tstat_put_escaped(text, value);
 }
 

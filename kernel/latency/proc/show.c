@@ -46,7 +46,7 @@ int tstat_show_stats(struct tstat_text *out)
 static void put_split_or_filter(struct tstat_text *out, const char *key,
 				const struct tstat_rule *rule)
 {
-	tstat_printf(out, " %s=", key);
+	tstat_puts(out, key);
 	if (rule)
 		tstat_put_value(out, rule, ':');
 	else
@@ -58,17 +58,20 @@ static void put_settings(struct tstat_text *out, const struct tstat_capture *cap
 	const struct tstat_rule *threshold = tstat_rule_of(capture, settings, TSTAT_THRESHOLD);
 
 	if (threshold)
-		tstat_printf(out, " threshold_ns=%llu", threshold->value.ns);
+		tstat_put_number(out, " threshold_ns=", threshold->value.ns);
 	else
 		tstat_puts(out, " threshold_ns=off");
-	put_split_or_filter(out, "split", tstat_rule_of(capture, settings, TSTAT_SPLIT));
-	put_split_or_filter(out, "filter", tstat_rule_of(capture, settings, TSTAT_FILTER));
+	put_split_or_filter(out, " split=", tstat_rule_of(capture, settings, TSTAT_SPLIT));
+	put_split_or_filter(out, " filter=", tstat_rule_of(capture, settings, TSTAT_FILTER));
 }
 
 static void put_row(struct tstat_text *out, const char *type, const struct tstat_capture *capture,
 		    const struct tstat_row_copy *row)
 {
-	tstat_printf(out, "%s id=%u kind=%s", type, row->id, row->callsite->kind->name);
+	tstat_puts(out, type);
+	tstat_put_number(out, " id=", row->id);
+	tstat_puts(out, " kind=");
+	tstat_puts(out, row->callsite->kind->name);
 	tstat_put_callsite_fields(out, row->callsite);
 	put_settings(out, capture, row->settings);
 }
@@ -78,20 +81,27 @@ static void put_summary(struct tstat_text *out, u64 since, const struct latency_
 	const char *comma = "";
 	unsigned int bucket;
 
-	tstat_printf(out, " gen=%llu since_ns=%llu count=%llu total_ns=%llu", since, since,
-		     sum->count, sum->total);
-	tstat_printf(out, " min_ns=%llu max_ns=%llu unbucketed=%llu saturated=%d", sum->min,
-		     sum->max, sum->unbucketed, sum->total == U64_MAX);
+	tstat_put_number(out, " gen=", since);
+	tstat_put_number(out, " since_ns=", since);
+	tstat_put_number(out, " count=", sum->count);
+	tstat_put_number(out, " total_ns=", sum->total);
+	tstat_put_number(out, " min_ns=", sum->min);
+	tstat_put_number(out, " max_ns=", sum->max);
+	tstat_put_number(out, " unbucketed=", sum->unbucketed);
+	tstat_put_number(out, " saturated=", sum->total == U64_MAX);
 	if (sum->has_worst) {
-		tstat_printf(out, " worst_ns=%llu worst_time_ns=%llu worst_cpu=%d worst_pid=%d",
-			     sum->worst.ns, sum->worst.time, sum->worst.cpu, sum->worst.pid);
+		tstat_put_number(out, " worst_ns=", sum->worst.ns);
+		tstat_put_number(out, " worst_time_ns=", sum->worst.time);
+		tstat_put_number(out, " worst_cpu=", sum->worst.cpu);
+		tstat_put_number(out, " worst_pid=", sum->worst.pid);
 		tstat_put_field(out, "worst_comm", sum->worst.comm);
 	}
 
 	tstat_puts(out, " buckets=");
 	for_each_latency_bucket(bucket, sum) {
-		tstat_printf(out, "%s%llu-%llu:%llu", comma, latency_bucket_low(bucket),
-			     latency_bucket_high(bucket), sum->buckets[bucket]);
+		tstat_put_number(out, comma, latency_bucket_low(bucket));
+		tstat_put_number(out, "-", latency_bucket_high(bucket));
+		tstat_put_number(out, ":", sum->buckets[bucket]);
 		comma = ",";
 	}
 	tstat_puts(out, "\n");
@@ -108,7 +118,8 @@ static void histograms_part(struct tstat_text *out, enum tstat_by by,
 			    const struct tstat_row_copy *row, const struct tstat_part_copy *part,
 			    const struct latency_summary *sum)
 {
-	tstat_printf(out, "part id=%u key=", row->id);
+	tstat_put_number(out, "part id=", row->id);
+	tstat_puts(out, " key=");
 	if (!part) {
 		tstat_puts(out, "other");
 	} else if (by == TSTAT_BY_CPU) {
