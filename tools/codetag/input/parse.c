@@ -4,6 +4,7 @@
 #include "util/units.h"
 
 #define KNOWN_MAJOR 1
+#define VECTOR_SIZE 16
 
 const char *const proc_file_names[NR_PROC_FILES] = {
 	[PROC_SITES] = "sites",
@@ -408,12 +409,22 @@ static int begin_file(struct parser *parser, const char *name)
 	return 0;
 }
 
+static unsigned char is_odd_byte(char c)
+{
+	return ((unsigned char)(c - ' ') > '~' - ' ') & (c != '\t');
+}
+
 bool is_plain_text(const char *text, size_t len)
 {
+	unsigned char odd = 0;
+
+	/* Compilers make vector code of a loop with a fixed count and no way out. */
+	for (; len >= VECTOR_SIZE; text += VECTOR_SIZE, len -= VECTOR_SIZE)
+		for (size_t i = 0; i < VECTOR_SIZE; i++)
+			odd |= is_odd_byte(text[i]);
 	for (size_t i = 0; i < len; i++)
-		if ((unsigned char)(text[i] - ' ') > '~' - ' ' && text[i] != '\t')
-			return false;
-	return true;
+		odd |= is_odd_byte(text[i]);
+	return !odd;
 }
 
 int parse_line(struct parser *parser, const struct lines *lines)
