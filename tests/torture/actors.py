@@ -64,10 +64,9 @@ def histogram_reader(phase):
 
 def check_outliers(text, values):
     text = ledger.thin_out(text, 1, 'outlier ', ' name=a_warm ')
-    for outlier in map(procfs.parse_record, procfs.body('outliers', text)):
-        # A cause has only a site, which was checked by the form of its kind.
-        if outlier.record != 'cause':
-            procfs.check_stack(outlier.stack)
+    for outlier in procfs.with_causes(text):
+        procfs.check_stack(outlier.stack)
+        check(all(cause.site for cause in outlier.causes), 'no site', outlier)
         if outlier.module == ledger.MODULE and outlier.name in values:
             check(outlier.duration_ns in values[outlier.name] and
                   outlier.duration_ns > guest.MS, 'torn outlier', outlier)
