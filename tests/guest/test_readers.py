@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """No reader stalls anything, and no stalled writer keeps pending silent."""
+import itertools
 import os
+import re
 import signal
 import time
 
@@ -49,11 +51,17 @@ class SlowReader(guest.Case):
         guest.eventually(finished_reads, 'a first read')
         return pid, finished_reads
 
+    def write_a_rule(self):
+        control('name value threshold 1s; name value reset')
+
+    def read_too(self):
+        self.assertIn('name:crowd', procfs.read('stats'))
+
     def do_everything_else(self):
         loadable.load()
         loadable.unload()
-        control('name value threshold 1s; name value reset')
-        self.assertIn('name:crowd', procfs.read('stats'))
+        self.write_a_rule()
+        self.read_too()
 
     def assertOvertaken(self, finished_reads):
         """All else gets through, over and over, during one of its reads."""
@@ -64,6 +72,20 @@ class SlowReader(guest.Case):
             return not finished_reads()
         guest.eventually(overtaken, 'others to get past the reader')
 
+    def assertWithinOne(self, stall, step, prepare=lambda: None):
+        """stall() tells the reader's stalls apart, and is None in between."""
+        tries = itertools.count()
+
+        def fits():
+            prepare()
+            # After a miss, start with the beginning of a stall.
+            stale = stall() if next(tries) else None
+            began = guest.eventually(
+                lambda: (now := stall()) != stale and now, 'the next stall')
+            step()
+            return stall() == began
+        guest.eventually(fits, f'{step.__name__} to get past the reader')
+
     def test_under_a_cpu_quota(self):
         self.need('CFS_BANDWIDTH')
         self.make_cgroup('/slow', cpu_max='max')
@@ -72,11 +94,30 @@ class SlowReader(guest.Case):
         self.assertOvertaken(finished_reads)
 
     def test_under_memory_high(self):
+        """A penalty ends after 2 s however slow the machine is, and a read
+        has only a few. So each step has to fit by itself."""
         self.need('MEMCG')
         self.make_cgroup('/slow', memory_high='max')
-        _, finished_reads = self.start_reader('/slow')
+        pid, finished_reads = self.start_reader('/slow')
         self.set_file(CGROUP_ROOT + '/slow/memory.high', '64K')
-        self.assertOvertaken(finished_reads)
+        reads = 1
+
+        def this_penalty():
+            stack = read_file(f'/proc/{pid}/stack')
+            if 'over_high' in stack and 'latency_read' in stack:
+                return re.search(r'\nvoluntary_ctxt_switches:.*',
+                                 read_file(f'/proc/{pid}/status'))[0]
+
+        def this_read():
+            nonlocal reads
+            if this_penalty():
+                reads += finished_reads()
+                return reads
+
+        self.assertWithinOne(this_penalty, self.write_a_rule)
+        self.assertWithinOne(this_penalty, self.read_too)
+        self.assertWithinOne(this_read, loadable.load, loadable.unload)
+        self.assertWithinOne(this_read, loadable.unload, loadable.load)
 
     def test_stopped_in_the_middle_of_a_read(self):
         """A signal stops a task only between reads, but a hog anywhere."""
