@@ -60,6 +60,48 @@ def test_outlier_is_picked_from_a_whole_recording():
     refused(["why", proc(snapshot()), "--outlier", "last"], "threshold")
 
 
+def stall(seq, comm, start_ms, length_ms, type_="outlier", **fields):
+    return outlier(seq, type_, **dict(
+        comm=comm, pid=1000 + seq, start_ns=start_ms * MS, kind="wait",
+        duration_ns=length_ms * MS, blame="irq:virtio1-req.0") | fields)
+
+
+def meanwhile(*args):
+    text = why("--outlier", "2", *args).partition("stalled meanwhile:\n")[2]
+    return re.findall(r"([\d.]+)% +(\d+)ms  (\S+) \(pid (\d+)\): .*virtio1",
+                      text)
+
+
+def test_outlier_names_who_else_stalled_in_any_snapshot_of_its_boot():
+    path = recording([
+        snapshot(outliers=[stall(9, "old_boot", 3000, 800)], boot="b-0"),
+        snapshot(outliers=[stall(1, "backup", 2000, 1400)], now=3500 * MS),
+        snapshot(outliers=SLOW_FSYNC, now=4 * S),
+        snapshot(outliers=[stall(3, "later", 3600, 900)], now=5 * S),
+        snapshot(outliers=[stall(9, "new_boot", 3000, 800)], boot="b-2")])
+    equal(meanwhile("-i", path), [("50.0", "400", "backup", "1001"),
+                                  ("25.0", "200", "later", "1003")])
+
+
+def test_outlier_names_three_others_and_each_name_once():
+    equal(meanwhile(proc(snapshot(outliers=[
+        stall(3, "fourth", 3000, 100), stall(4, "worker", 3000, 500),
+        stall(5, "worker", 3000, 600), stall(6, "worker", 3000, 400),
+        stall(7, "third", 3000, 200), *SLOW_FSYNC,
+        stall(1, "flooded_out", 3000, 400, "longest")]))), [
+            ("75.0", "600", "worker", "1005"),
+            ("50.0", "400", "flooded_out", "1001"),
+            ("25.0", "200", "third", "1007")])
+
+
+def test_outlier_leaves_out_its_own_path_idle_tasks_and_other_times():
+    lacks(why("--outlier", "2", proc(snapshot(outliers=[
+        stall(1, "before", 2000, 1000), stall(3, "git", 3000, 790, pid=731),
+        stall(4, "jbd2/vda-8", 3000, 770, pid=88),
+        stall(5, "idle", 3000, 800, kind="iwait"),
+        stall(6, "after", 3800, 100), *SLOW_FSYNC]))), "meanwhile")
+
+
 def test_last_outlier_is_that_of_the_last_boot():
     path = recording([snapshot(outliers=[outlier(9)]),
                       snapshot(outliers=[outlier(1), outlier(2)], boot="b-2")])

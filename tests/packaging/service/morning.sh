@@ -7,6 +7,7 @@ window=(--since "$(</root/since)" --until "$(</root/until)")
 codetag why --outlier longest "${window[@]}" | tee /run/job/why
 has '^Outlier .* db \(pid [0-9]+\) spent [0-9.]+s, waiting for jbd2/vdb-8' cat /run/job/why
 has 'jbd2/vdb-8 \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
+has '% .* backup \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
 has ' backup ' codetag outliers "${window[@]}"
 not has ' i(sleep|wait) ' codetag outliers --since "$(</root/since)"
 test "$(stat -c %a /var/log/codetag)" = 700

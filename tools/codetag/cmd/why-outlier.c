@@ -3,6 +3,7 @@
 #include "cmd/why.h"
 #include "input/source.h"
 #include "model/blame.h"
+#include "output/meanwhile.h"
 #include "output/print.h"
 #include "output/why-words.h"
 
@@ -18,6 +19,7 @@ struct search {
 	const struct outlier *found;
 	const struct outlier *found_before;	/* this snapshot */
 	struct snapshot kept;		/* that has it */
+	struct meanwhile meanwhile;
 };
 
 /* After a reload of the module, the numbers are no guide. */
@@ -62,6 +64,8 @@ static void search_snapshot(struct source *source)
 		if (outlier_matches(&search->opts->selector, outlier))
 			search->found = outlier;
 	}
+	meanwhile_add(&search->meanwhile, snap, search->found,
+		      search->found != search->found_before);
 	/* The source takes no differences, so it has no more use for the snapshot. */
 	if (search->found != search->found_before)
 		snapshot_move(&search->kept, snap);
@@ -80,10 +84,7 @@ static void print_stay(FILE *out, const struct causes *causes, const struct outl
 		strbuf_printf(&text, "In a %s whose row has been reset", hop->at.kind);
 	else
 		causes_describe(&text, causes, &hop->at);
-	if (hop->blame && !streq(hop->blame, "unknown")) {
-		strbuf_puts(&text, ", ");
-		blame_describe(&text, &hop->at, hop->blame);
-	}
+	blame_append(&text, &hop->at, hop->blame);
 	fprintf(out, "%s (pid %llu): %s\n", hop->comm, hop->pid, text.data);
 	if (kind_is_sleep(hop->at.kind) && !streq(or_empty(hop->at.site), "?")) {
 		strbuf_reset(&text);
@@ -153,10 +154,7 @@ static void tell(FILE *out, const struct causes *causes, const struct snapshot *
 		fprintf(out, "%s (pid %llu)", outlier->comm, outlier->pid);
 	else
 		fprintf(out, "CPU %llu", outlier->cpu);
-	if (outlier->blame && !streq(outlier->blame, "unknown")) {
-		strbuf_puts(&blame, ", ");
-		blame_describe(&blame, &outlier->at, outlier->blame);
-	}
+	blame_append(&blame, &outlier->at, outlier->blame);
 	fprintf(out, " spent %s%s, in\n  ", format_duration(outlier->duration_ns).text,
 		strbuf_text(&blame));
 	strbuf_release(&blame);
@@ -191,7 +189,11 @@ static int fail_to_find(const struct search *search)
 
 int why_outlier(const struct options *opts, const struct causes *causes, const char *which)
 {
-	struct search search = { .opts = opts, .longest = streq(which, "longest") };
+	struct search search = {
+		.opts = opts,
+		.longest = streq(which, "longest"),
+		.meanwhile.causes = causes,
+	};
 	struct source source = {
 		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | BIT(PROC_SITES),
 		.cumulative = true,
@@ -211,6 +213,7 @@ int why_outlier(const struct options *opts, const struct causes *causes, const c
 		ret = fail_to_find(&search);
 	if (!ret) {
 		tell(opts->out, causes, &search.kept, search.found, source.symbols);
+		meanwhile_print(opts->out, &search.meanwhile, search.found);
 		search.kept.lines_remark = symbols_remark(source.symbols);
 		search.kept.gaps = &source.gaps;
 		/* Those count from boot, and say nothing of the window. */
@@ -218,6 +221,7 @@ int why_outlier(const struct options *opts, const struct causes *causes, const c
 			search.kept.nr_counters = 0;
 		print_losses(opts->out, &search.kept);
 	}
+	meanwhile_release(&search.meanwhile);
 	snapshot_release(&search.kept);
 	return source_finish(&source, ret);
 }

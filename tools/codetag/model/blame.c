@@ -67,3 +67,11 @@ bool part_describe(struct strbuf *out, const struct row *part)
 			      strrchr(cgroup, '/') == cgroup ? "" : " or a parent");
 	return blame || cgroup;
 }
+
+void blame_append(struct strbuf *out, const struct callsite *at, const char *blame)
+{
+	if (!blame || streq(blame, "unknown"))
+		return;
+	strbuf_puts(out, ", ");
+	blame_describe(out, at, blame);
+}

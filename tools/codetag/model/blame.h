@@ -17,5 +17,7 @@ bool row_has_blame(const struct row *row);
 bool part_describe(struct strbuf *out, const struct row *part);
 /* Appends words such as "held by backup". They depend on what an event at @at waits for. */
 void blame_describe(struct strbuf *out, const struct callsite *at, const char *blame);
+/* Appends a comma and those words, unless @blame is NULL or unknown. */
+void blame_append(struct strbuf *out, const struct callsite *at, const char *blame);
 
 #endif
