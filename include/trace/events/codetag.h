@@ -7,6 +7,8 @@
 
 #include <linux/tracepoint.h>
 
+int codetag_trace_pin(void);
+void codetag_trace_unpin(void);
 int codetag_trace_register(void);
 void codetag_trace_unregister(void);
 
@@ -43,10 +45,11 @@ DEFINE_EVENT_FN(codetag_latency_class, latency,
 );
 
 /* Each event that took longer than its threshold. */
-DEFINE_EVENT(codetag_latency_class, latency_outlier,
-	     TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
-		      const char *kind, const char *callsite, const char *blame),
-	     TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame)
+DEFINE_EVENT_FN(codetag_latency_class, latency_outlier,
+		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+			 const char *kind, const char *callsite, const char *blame),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame),
+		codetag_trace_pin, codetag_trace_unpin
 );
 
 #endif /* _TRACE_CODETAG_H */

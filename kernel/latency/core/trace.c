@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tracepoints codetag:latency and codetag:latency_outlier. */
+#include <linux/module.h>
+
 #include "../host/compat.h"
 #include "blame.h"
 #include "counters.h"
@@ -39,19 +41,34 @@ void tstat_trace_exit(void)
 	free_percpu(buffers);
 }
 
+/* ftrace does not pin a module, nor does it remove a trigger when the module leaves. */
+int codetag_trace_pin(void)
+{
+	return try_module_get(THIS_MODULE) ? 0 : -ENODEV;
+}
+
+void codetag_trace_unpin(void)
+{
+	module_put(THIS_MODULE);
+}
+
 /*
  * Whoever traces every event nests them by start and duration. Converting stamps
  * from another clock would add jitter, and put a child outside its parent.
  */
 int codetag_trace_register(void)
 {
-	tstat_clock_hold_monotonic();
-	return 0;
+	int err = codetag_trace_pin();
+
+	if (!err)
+		tstat_clock_hold_monotonic();
+	return err;
 }
 
 void codetag_trace_unregister(void)
 {
 	tstat_clock_release_monotonic();
+	codetag_trace_unpin();
 }
 
 static void fire(struct code_tag_row *row, const struct tstat_event *event,
