@@ -56,6 +56,28 @@ class Module(guest.Case):
         spans.record(1)
         only(stats(), name='value', count=1)
 
+    def test_unload_is_refused_while_it_is_traced(self):
+        self.need('EVENT_TRACING')
+        for event in 'latency', 'latency_outlier':
+            for file, on, off in (('enable', '1', '0'),
+                                  ('trigger', 'stacktrace', '!stacktrace')):
+                path = f'/sys/kernel/tracing/events/codetag/{event}/{file}'
+                guest.run('sh', '-c', f'echo {on} >>{path}')
+                self.assertNotEqual(subprocess.call(
+                    ['rmmod', 'latency_stats'], stderr=subprocess.DEVNULL), 0)
+                guest.run('sh', '-c', f'echo {off} >>{path}')
+        framework.unload()
+
+    def test_freeing_task_state_is_no_wait(self):
+        def grace_periods():
+            return sum(row.count for row in stats() if 'rcu' in str(row.func)
+                       and row.kind == 'wait')
+        before = grace_periods()
+        for _ in range(10):
+            guest.run('true')
+            time.sleep(0.2)
+        self.assertLess(grace_periods() - before, 3)
+
     def test_unload_under_load_with_waiters_and_open_files(self):
         self.addCleanup(waits.stop_all)
         self.fork(lambda: [guest.run('true') for _ in iter(int, 1)])

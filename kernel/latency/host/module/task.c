@@ -18,9 +18,14 @@ static struct latency_pool pool = {
 static void (*release_storage)(void *storage) __ro_after_init;
 /* The chains that have storage of a task that is gone. */
 static DECLARE_BITMAP(dirty, 1 << TSTAT_STORAGE_BITS);
+/* Storage that is off the chains, and the grace period after which it is free. */
+static struct tstat_node *removed;
+static unsigned long removed_gp;
+
+#define SWEEP_DELAY	(HZ / 10)
 
 static void sweep_work(struct work_struct *work);
-static DEFINE_LATENCY_JOB(sweep_job, sweep_work, HZ / 10);
+static DEFINE_LATENCY_JOB(sweep_job, sweep_work, SWEEP_DELAY);
 
 static struct tstat_storage *to_storage(const struct tstat_node *node)
 {
@@ -69,7 +74,7 @@ static void task_freed(void *unused, struct task_struct *task)
 
 static void sweep(bool everything)
 {
-	struct tstat_node *node, *removed = NULL;
+	struct tstat_node *node;
 	unsigned int chain;
 
 	for_each_set_bit(chain, dirty, ARRAY_SIZE(tstat_storage_chains)) {
@@ -78,8 +83,12 @@ static void sweep(bool everything)
 			if (everything || matches(node, NULL))
 				tstat_chain_remove(&tstat_storage_chains[chain], node, &removed);
 	}
-	if (removed)
-		synchronize_rcu();
+}
+
+static void free_removed(void)
+{
+	struct tstat_node *node;
+
 	for_each_removed_node(node, removed) {
 		scoped_guard(preempt) {
 			release_storage(to_storage(node)->data);
@@ -89,10 +98,18 @@ static void sweep(bool everything)
 	}
 }
 
+/* It polls, since a wait for each grace period would top the table that we show. */
 static void sweep_work(struct work_struct *work)
 {
 	latency_job_start(&sweep_job);
-	sweep(false);
+	if (!removed || poll_state_synchronize_rcu(removed_gp)) {
+		free_removed();
+		sweep(false);
+		if (!removed)
+			return;
+		removed_gp = start_poll_synchronize_rcu();
+	}
+	latency_job_repeat(&sweep_job, SWEEP_DELAY);
 }
 
 static const struct tstat_tracepoint tracepoints[] = {
@@ -145,5 +162,7 @@ void tstat_storage_exit(void)
 	latency_job_stop(&sweep_job);
 	bitmap_fill(dirty, ARRAY_SIZE(tstat_storage_chains));
 	sweep(true);
+	synchronize_rcu();
+	free_removed();
 	latency_pool_stop(&pool);
 }
