@@ -119,6 +119,8 @@ def test_outlier_names_the_rules_that_were_missing():
         row(1, [MS], kind="wakeup", site="class:fair"),
         outliers=[outlier(1), cause(1, 0)])])),
         ["isleep", "preempted", "throttled"])
+    contains(why("--outlier", "last", "-i", recording([snapshot(
+        outliers=[outlier(1)])])), "If they are off")
     contains(why("--outlier", "last", proc(snapshot(
         outliers=[outlier(1)], sites=settings()))), "went to running")
 

@@ -136,8 +136,9 @@ static void print_advice(FILE *out, const struct snapshot *snap, const struct ou
 			strbuf_printf(&rules, "%skind %s on", rules.len ? "; " : "",
 				      cause_kinds[i]);
 	if (rules.len)
-		fprintf(out, "# To learn more next time: echo '%s' >%s/control\n", rules.data,
-			PROC_DIR);
+		fprintf(out, "# %s more next time: echo '%s' >%s/control\n",
+			snap->nr_sites ? "To learn" : "These had no events. If they are off, to learn",
+			rules.data, PROC_DIR);
 	else
 		fputs("# The rest went to running, or to shorter stays off the CPU.\n", out);
 	strbuf_release(&rules);
