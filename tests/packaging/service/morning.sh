@@ -9,7 +9,10 @@ has '^Outlier .* db \(pid [0-9]+\) spent [0-9.]+s, waiting for jbd2/vdb-8' cat /
 has 'jbd2/vdb-8 \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
 has '% .* backup \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
 has ' backup ' codetag outliers "${window[@]}"
-not has ' i(sleep|wait) ' codetag outliers --since "$(</root/since)"
+# An idle wait may be among the causes, which are indented.
+codetag outliers --since "$(</root/since)" >/run/job/outliers
+has '^[^ ]+ wait ' cat /run/job/outliers
+not grep -E '^[^ ]+ i(sleep|wait) ' /run/job/outliers
 test "$(stat -c %a /var/log/codetag)" = 700
 
 # One of these is also among the service's.
