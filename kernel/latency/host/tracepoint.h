@@ -15,7 +15,7 @@ struct tstat_tracepoint {
 #ifdef CONFIG_TRACEPOINTS
 /* The call under sizeof checks the probe's type against the tracepoint's. */
 #define TSTAT_TRACEPOINT(event, function, ...) {					\
-	.name = #event + 0 * sizeof((check_trace_callback_type_##event(function), 0)), \
+	.name = &#event[0 * sizeof((check_trace_callback_type_##event(function), 0))], \
 	.probe = function,							\
 	__VA_ARGS__								\
 }

@@ -17,7 +17,7 @@
 #define MAX_SEARCH	16
 #define NR_PERIODS	31
 /* A queue that has had quota for this long gives up its place. */
-#define STALE_NS	(10 * NSEC_PER_SEC)
+#define STALE_NS	(10ULL * NSEC_PER_SEC)
 
 /**
  * struct queue - under its runqueue's lock, once @key is claimed
