@@ -96,7 +96,8 @@ class SlowReader(guest.Case):
     def test_under_memory_high(self):
         """A penalty ends after 2 s however slow the machine is, and a read
         has only a few. So each step has to fit by itself."""
-        self.need('MEMCG')
+        # With 32 bits, the kernel's formula gives no penalty.
+        self.need('MEMCG', '64BIT')
         self.make_cgroup('/slow', memory_high='max')
         pid, finished_reads = self.start_reader('/slow')
         self.set_file(CGROUP_ROOT + '/slow/memory.high', '64K')
@@ -104,7 +105,8 @@ class SlowReader(guest.Case):
 
         def this_penalty():
             stack = read_file(f'/proc/{pid}/stack')
-            if 'over_high' in stack and 'latency_read' in stack:
+            if ('over_high' in stack and 'latency_read' in stack and
+                    state_of(pid) == 'D'):
                 return re.search(r'\nvoluntary_ctxt_switches:.*',
                                  read_file(f'/proc/{pid}/status'))[0]
 
