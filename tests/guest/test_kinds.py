@@ -75,7 +75,9 @@ class Sleeps(waiters.Case):
         control('kind *sleep on')
 
     def row_of(self, scene, rows):
-        return only(calling(rows, f'{scene}[test_waits]'))
+        # With PREEMPT_RT, it may also have slept for a wait queue's spinlock.
+        return only([row for row in calling(rows, f'{scene}[test_waits]')
+                     if row.via != 'rt_spin_lock'])
 
     def test_planted_sleeps_of_each_state(self):
         kinds = {'doze': 'sleep', 'doze_killably': 'sleep',
@@ -114,9 +116,12 @@ class Sleeps(waiters.Case):
         for pid in pids:
             self.finish(pid)
         rows = calling(stats(), 'one_of_three_ways[test_waits]')
-        self.assertEqual(len({row.site for row in rows}), 1, rows)
+        # The kernel does not count these two as the scheduler's.
+        rt_mutex = r'^rt_mutex_schedule;(__rt_mutex_slowlock_locked[^;]*;)?'
+        self.assertEqual(len({re.sub(rt_mutex, '', row.site) for row in rows}),
+                         1, rows)
         self.assertRegex(' '.join(sorted(row.via.strip('_') for row in rows)),
-                         r'^(?=.*mutex_lock)(?=.*down_read)'
+                         r'^(?=.*mutex_lock)(?=.*(down|rwbase)_read)'
                          r'(?=.*wait_for_co)\S+ \S+ \S+$')
 
     def test_sleep_and_wakeup_meet(self):
