@@ -102,10 +102,12 @@ class SlowReader(guest.Case):
         pid, finished_reads = self.start_reader('/slow')
         self.set_file(CGROUP_ROOT + '/slow/memory.high', '64K')
         reads = 1
+        # In Linux 7, kvmalloc() leaves its penalty for the end of the call.
+        where = 'latency_read' if os.uname().release < '7' else 'over_high'
 
         def this_penalty():
             stack = read_file(f'/proc/{pid}/stack')
-            if ('over_high' in stack and 'latency_read' in stack and
+            if ('over_high' in stack and where in stack and
                     state_of(pid) == 'D'):
                 return re.search(r'\nvoluntary_ctxt_switches:.*',
                                  read_file(f'/proc/{pid}/status'))[0]
