@@ -137,7 +137,8 @@ static void print_advice(FILE *out, const struct snapshot *snap, const struct ou
 				      cause_kinds[i]);
 	if (rules.len)
 		fprintf(out, "# %s more next time: echo '%s' >%s/control\n",
-			snap->nr_sites ? "To learn" : "These had no events. If they are off, to learn",
+			snap->nr_sites ? "To learn" :
+					 "These had no events. If they are off, to learn",
 			rules.data, PROC_DIR);
 	else
 		fputs("# The rest went to running, or to shorter stays off the CPU.\n", out);

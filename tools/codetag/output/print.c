@@ -105,8 +105,8 @@ static void print_no_rows(FILE *out, const struct view *view)
 	fprintf(out, "# No events%s.\n", selector_is_empty(&view->selector) ? "" : " match");
 	for (const char *const *kind = kind_names; glob && *kind; kind++) {
 		if (streq(*kind, "call") && kind_matches(glob, *kind)) {
-			fputs("# call counts only probed functions: see --probe, or codetag probe.\n",
-			      out);
+			fprintf(out,
+				"# call counts only probed functions: see --probe, or codetag probe.\n");
 		} else if (!kind_has_file(*kind) && kind_matches(glob, *kind)) {
 			fprintf(out,
 				"# %s is off by default: see --enable, or codetag on kind %s.\n",
