@@ -79,7 +79,7 @@ build_module_layer() {
 # build_initramfs BUSYBOX FOLDER: adds to FOLDER, and prints it as an archive.
 # The kernel's own archive has /dev/console.
 build_initramfs() (
-	mkdir "$2"/{bin,host,modules}
+	mkdir "$2"/{bin,host}
 	cp "$1" "$2/bin/busybox"
 	install -m 755 "$top/scripts/lib/guest-init" "$2/init"
 	[[ ! $stock ]] || cp "$obj"/root/boot/modules/* "$2/modules"
