@@ -34,7 +34,7 @@ static int unclaimed_trap(struct notifier_block *block, unsigned long why, void 
 
 	store_same_byte(code);
 	regs->ip = (unsigned long)code;
-	data_race(mended++);
+	data_race(mended++);	/* only for the curious */
 	return NOTIFY_STOP;
 }
 
