@@ -23,7 +23,8 @@ class FullTable(waiters.Case):
     def test_stacks_past_the_table_are_summed_in_other(self):
         self.need('CODETAG_TIME_STATS_SCHED')
         pid = self.start_realtime('many_stacks')
-        control(f'kind sleep on; kind sleep filter pid {pid}')
+        # The module's waits take rows from the same reserve, and can lose too.
+        control(f'off; kind sleep on; kind sleep filter pid {pid}')
         waits.poke(pid, 1)  # That sleep began while the kind was off.
         sleeps = 0
         while not self.growth('lost_rows'):

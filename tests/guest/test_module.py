@@ -128,6 +128,9 @@ class Module(guest.Case):
     def test_20000_threads_and_their_end_leak_nothing(self):
         tasks = 500 if 'KASAN' in guest.config() else 20_000
         self.set_file('/proc/sys/kernel/threads-max', 40_000)
+        # On a busy host, the first sleep for minutes while the rest gather.
+        if 'DETECT_HUNG_TASK' in guest.config():
+            self.set_file('/proc/sys/kernel/hung_task_timeout_secs', 0)
         stalls.connect()
         empty = bytes_in_rows()
         self.addCleanup(stalls.disperse)

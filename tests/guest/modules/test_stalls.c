@@ -222,25 +222,34 @@ static s64 disperse(const struct call *call)
 	return 0;
 }
 
+static void take_pages(struct list_head *pages, gfp_t gfp, unsigned int order, long limit)
+{
+	gfp |= __GFP_COMP | __GFP_NOMEMALLOC | __GFP_NORETRY | __GFP_NOWARN;
+	while (limit--) {
+		struct page *page = alloc_pages(gfp, order);
+
+		if (!page)
+			return;
+		list_add(&page->lru, pages);
+		cond_resched();
+	}
+}
+
 /* Takes what memory is free, asks for a little more, and gives it all back at once. */
 static s64 run_out_of_memory(const struct call *call)
 {
-	const unsigned int order = PAGE_ALLOC_COSTLY_ORDER;
-	gfp_t gfp = __GFP_NOWARN | __GFP_NOMEMALLOC;
 	struct page *page, *next;
 	LIST_HEAD(pages);
 
-	for (int more = 0; more < 64; cond_resched()) {
-		page = alloc_pages(gfp, order);
-		if (page)
-			list_add(&page->lru, &pages);
-		else
-			gfp |= GFP_KERNEL | __GFP_NORETRY;
-		more += !!(gfp & __GFP_NORETRY);
-	}
+	take_pages(&pages, 0, PAGE_ALLOC_COSTLY_ORDER, LONG_MAX);
+	/* With single pages left, compaction would do in place of reclaim. */
+	take_pages(&pages, 0, 0, LONG_MAX);
+	/* So would kswapd, if it were woken first. */
+	take_pages(&pages, GFP_KERNEL & ~__GFP_KSWAPD_RECLAIM, 0, 64);
+	take_pages(&pages, GFP_KERNEL, PAGE_ALLOC_COSTLY_ORDER, 64);
 	list_for_each_entry_safe(page, next, &pages, lru) {
 		list_del(&page->lru);
-		__free_pages(page, order);
+		put_page(page);
 	}
 	return 0;
 }
