@@ -374,6 +374,11 @@ class Case(unittest.TestCase):
         self.addCleanup(os.sched_setaffinity, 0, os.sched_getaffinity(0))
         os.sched_setaffinity(0, {cpu})
 
+    def become_realtime(self):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+        self.addCleanup(os.sched_setscheduler, 0, os.SCHED_OTHER,
+                        os.sched_param(0))
+
     def set_file(self, path, value):
         """Changes a setting in /proc or /sys until the test ends."""
         self.addCleanup(write_file, path, read_file(path))

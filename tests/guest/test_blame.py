@@ -132,9 +132,7 @@ class Runners(culprits.Case):
     def test_cpu_that_only_had_to_wake_up(self):
         if 'PREEMPT_RT' in guest.config():
             # An ordinary task's timer expires in a thread, which has the CPU.
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
-            self.addCleanup(os.sched_setscheduler, 0, os.SCHED_OTHER,
-                            os.sched_param(0))
+            self.become_realtime()
         control('kind wakeup on; kind wakeup split blame; '
                 f'kind wakeup filter pid {os.getpid()}')
         control('reset')

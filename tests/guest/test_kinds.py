@@ -162,9 +162,7 @@ class Sleeps(waiters.Case):
     def test_sleep_begins_on_time_though_the_runqueue_clock_is_old(self):
         pid = self.start_realtime('doze')
         # The load balancing after a fair task blocks would update the clock.
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
-        self.addCleanup(os.sched_setscheduler, 0, os.SCHED_OTHER,
-                        os.sched_param(0))
+        self.become_realtime()
         outer = timed(waits.block_late, pid, 50 * MS)
         # On PREEMPT_RT, deleting the timer may be another sleep.
         row = only([row for row in stats()
