@@ -16,8 +16,8 @@ enum code_tag_kind {
 	CODE_TAG_NONE,	/* a row without a tag */
 };
 
-/* Bits of code_tag_row.settings; kernel/latency/core/row.h has the others. */
-#define CODE_TAG_KIND_MASK	0x0f
+/* Bits of code_tag_row.settings; kernel/latency/core/settings.h has the others. */
+#define CODE_TAG_KIND_MASK	0x03
 #define CODE_TAG_NAMED		0x10
 #define CODE_TAG_OFF		0x20
 
