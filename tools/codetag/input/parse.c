@@ -28,7 +28,7 @@ static const struct field boot_fields[] = {
 	{ "wall_offset_ns",	FIELD_SIGNED,	SNAP(wall_offset_ns) },
 };
 
-/* For both "row" and "part". */
+/* For "row", "part" and "share". */
 static const struct field row_fields[] = {
 	{ "id",			FIELD_NUMBER,	ROW(id), true },
 	{ "kind",		FIELD_TEXT,	ROW(at.kind) },
@@ -160,7 +160,7 @@ static int parse_row(struct parser *parser, const char *text)
 	return 0;
 }
 
-static int parse_part(struct parser *parser, const char *text)
+static int parse_part(struct parser *parser, const char *text, bool is_share)
 {
 	struct snapshot *snap = parser->snap;
 	struct row *row, *part;
@@ -168,7 +168,8 @@ static int parse_part(struct parser *parser, const char *text)
 	if (!snap->nr_rows)
 		return fail("a part comes before any row");
 	row = snap->rows[snap->nr_rows - 1];
-	part = append_row(&snap->arena, &row->parts, &row->nr_parts);
+	part = is_share ? append_row(&snap->arena, &row->shares, &row->nr_shares) :
+			  append_row(&snap->arena, &row->parts, &row->nr_parts);
 	if (parse_tally(&snap->arena, part, text))
 		return -1;
 	if (!part->key || part->id != row->id)
@@ -186,7 +187,10 @@ static int parse_histograms(struct parser *parser, const char *text)
 		return parse_row(parser, fields);
 	fields = after_word(text, "part");
 	if (fields)
-		return parse_part(parser, fields);
+		return parse_part(parser, fields, false);
+	fields = after_word(text, "share");
+	if (fields)
+		return parse_part(parser, fields, true);
 	fields = after_word(text, "boot");
 	if (fields)
 		return fields_parse(&parser->snap->arena, parser->snap, fields, boot_fields,

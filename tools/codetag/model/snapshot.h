@@ -22,6 +22,8 @@ struct row {
 	struct tally tally;
 	struct row **parts;
 	size_t nr_parts;
+	struct row **shares;		/* the parts that blame tasks, again by cgroup */
+	size_t nr_shares;
 	struct part_store *part_store;	/* in a sum of intervals */
 
 	const char *key, *comm;		/* of a part */
