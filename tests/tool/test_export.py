@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fixtures import (HOSTILE_NAMES, MS, S, busy_machine, hostile_machine,
                       proc, row, snapshot)
-from harness import codetag, equal, exported, refused
+from harness import codetag, contains, equal, exported, refused, table
 
 
 def csv_rows(files, *args):
@@ -31,6 +31,35 @@ def test_json_holds_everything_exactly():
           [12000431877, None, 80100000000])
     [entry] = exported(proc(snapshot(row(1, [2**64 - 2]))))["rows"]
     equal(entry["total_ns"], 2**64 - 2)
+
+
+def test_a_new_row_or_part_counts_over_the_period_of_the_table():
+    def windows(*rows, **status):
+        files = snapshot(
+            row(1, [S], [("comm:dd", [S], dict(since_ns=99 * S))],
+                kind="sleep", site="msleep", since_ns=99 * S),
+            *rows, now=100 * S, **status)
+        result = exported(proc(files))
+        seconds = [entry["window_ns"] // S for top in result["rows"]
+                   for entry in (top, *top["parts"])]
+        equal([int(line["window_ns"]) // S for line in csv_rows(files)],
+              seconds)
+        text = codetag("report", "--proc=proc", "--columns=interval", "--ns",
+                       env=dict(TZ="UTC"))
+        equal(int(table(text)[0]["interval"]), seconds[0] * S)
+        return seconds, re.search("# Since (.*), up to", text)[1]
+
+    busy = row(2, [MS] * 50, kind="wait", site="f+0x1", since_ns=60 * S)
+    span = row(3, [MS], [("cpu:0", [MS], dict(since_ns=95 * S))],
+               since_ns=90 * S)
+    equal(windows(build="module"), ([100] * 2, "boot or reset"))
+    equal(windows(busy, span, build="builtin"), ([100] * 5, "boot or reset"))
+    seconds, since = windows(busy, span, build="module")
+    equal(seconds, [40] * 5)
+    contains(since, "2027-01-15 08:01:00")
+    seconds, since = windows(busy, span, build="builtin", resets=2)
+    equal(seconds, [40, 40, 40, 10, 10])
+    contains(since, "08:01:00", "or a later reset")
 
 
 def test_json_gives_names_back():

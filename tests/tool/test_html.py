@@ -298,6 +298,27 @@ def test_one_snapshot_without_sleeps_or_events():
         equal(after(page, *["Tab"] * 3, "Enter", "ArrowDown"), "sort-total")
 
 
+def test_rate_is_over_the_period_that_the_page_names():
+    new = row(1, [MS], kind="sleep", site="msleep", since_ns=99_900 * MS)
+    old = row(2, [US] * 40, kind="wait", site="f+0x1", since_ns=80 * S)
+    for rows, period, rate in (([new], "boot or reset", "0.01/s"),
+                               ([new, old], "2027-01-15 08:01:20", "0.05/s")):
+        with opened([snapshot(*rows, now=100 * S, build="module")]) as page:
+            contains(page.one("#window"), "Since " + period)
+            equal(page.each("#rows td:nth-child(2)")[0], rate)
+
+
+def test_thresholds_that_nothing_crossed_are_not_asked_for():
+    def at(now, events):
+        return snapshot(row(1, [MS] * events, threshold_ns=100 * MS),
+                        row(2, [US] * now), now=now * S)
+    for events in (1, 2):
+        with opened([at(10, 1), at(20, events)]) as page:
+            contains(page.one("#outliers-shown"), "no event crossed one")
+            page.click("#rows tbody tr:last-child")
+            contains(page.one("#outliers-shown"), "need a threshold")
+
+
 def blamed(id_, seconds_by_blame, **fields):
     return split_row(id_, [("blame:" + blame, [seconds * S]) for blame, seconds
                            in seconds_by_blame.items()], **fields)

@@ -2,7 +2,8 @@
 """why --outlier and why --pending, from the kernel's files and recordings."""
 import re
 
-from fixtures import MS, S, cause, outlier, proc, recording, row, snapshot
+from fixtures import (MS, S, WALL_OFFSET, cause, outlier, proc, recording, row,
+                      snapshot)
 from harness import codetag, contains, equal, lacks, refused
 
 KINDS = "sleep", "isleep", "wakeup", "preempted", "throttled"
@@ -57,7 +58,41 @@ def test_outlier_is_picked_from_a_whole_recording():
         contains(why("-i", path, "--outlier", *args.split()),
                  f"Outlier {seq} ")
     refused(["why", "-i", path, "--outlier", "4"], "no outlier 4")
-    refused(["why", proc(snapshot()), "--outlier", "last"], "threshold")
+    refused(["why", proc(snapshot()), "--outlier", "last"],
+            "need a threshold")
+
+
+def no_outlier_because(*args):
+    """The reason, on which why and outliers must agree."""
+    reason = refused(["why", "--outlier", "last", *args], "no outlier") \
+        .stderr.strip().partition("; ")[2]
+    contains(codetag("outliers", *args), f"# No outliers: {reason}.\n")
+    return reason
+
+
+def test_thresholds_that_nothing_crossed_are_not_asked_for():
+    def at(now, threshold=100 * MS, **more):
+        return snapshot(row(1, [MS] * now, threshold_ns=threshold),
+                        row(2, [S] * now), now=now * S, **more)
+
+    def sleep_is(state):
+        return [f"kind name=sleep threshold_ns={S} state={state}"]
+
+    none_crossed = "thresholds are set, and no event crossed one"
+    path = recording([at(10), at(20), at(30, "off"), at(40, "off"),
+                      at(50, "off")])
+    since = f"--since=@{WALL_OFFSET // S + 45}"
+    until = f"--until=@{WALL_OFFSET // S + 15}"
+    for args in ([proc(at(10))], ["-i", path], ["-i", path, until],
+                 ["-i", path, "func", "f1"], ["-i", path, "func", "quiet"],
+                 [proc(at(10, "off", sites=sleep_is("on")), "no-row")]):
+        equal(no_outlier_because(*args), none_crossed)
+    for args in (["-i", path, since], ["-i", path, "func", "f2"],
+                 [proc(at(10, "off", sites=sleep_is("off")))]):
+        contains(no_outlier_because(*args), "need a threshold")
+    flood = at(10, outliers=[outlier(999, func="f2", stack="f2")],
+               lost_outliers_overwritten=743)
+    contains(no_outlier_because(proc(flood), "func", "f1"), "have replaced")
 
 
 def stall(seq, comm, start_ms, length_ms, type_="outlier", **fields):

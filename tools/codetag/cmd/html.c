@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "model/thresholds.h"
 #include "output/longest.h"
 #include "output/print.h"
 
@@ -68,6 +69,7 @@ struct page {
 	u64 recorded_ns;	/* before the interval that is being added */
 	u64 start_ns, start_unix_ns;
 	struct longest longest;
+	struct thresholds thresholds;
 	bool hide_idle;
 };
 
@@ -167,6 +169,9 @@ static void add_snapshot(struct source *source)
 	u64 unix_ns = snapshot_unix_ns(snap, snap->now_ns), since_ns = 0;
 	struct page *page = source->context;
 
+	thresholds_note(&page->thresholds, snap, &page->view.selector);
+	/* That file is long, and one look at it will do. */
+	source->files &= ~BIT(PROC_SITES);
 	/* A snapshot stands for all the time before it only until the next one comes. */
 	if (!page->nr_intervals)
 		longest_release(&page->longest);
@@ -196,6 +201,8 @@ static void put_heading(const struct page *page, struct json_object *object)
 	put_number(object, "start_unix_ns", page->start_unix_ns);
 	put_number(object, "snapshots", page->source.nr_snapshots);
 	put_number(object, "hide_idle", page->hide_idle);
+	put_number(object, "has_thresholds", thresholds_were_set(&page->thresholds));
+	put_number(object, "resets", page->view.snap->nr_resets);
 	put_number(object, "around_command", page->view.snap->around_command);
 	print_losses(text, page->view.snap);
 	if (page->source.exit_status == EXIT_DAMAGED)
@@ -224,6 +231,7 @@ static void extend_json(void *context, struct json_object *object, const struct 
 		put_heading(page, object);
 		return;
 	}
+	put_text(object, "threshold", row->threshold);
 	longest_put(&page->longest, object, &row->at);
 	if (heat)
 		put_peak(put_object(object, "peak"), &heat->peak);
@@ -254,7 +262,8 @@ static int run_html(struct options *opts)
 {
 	struct page page = {
 		.source = {
-			.files = TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS),
+			.files = TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS) |
+				 live_optional(opts->proc, PROC_SITES),
 			.sampled = true,
 			.on_snapshot = add_snapshot,
 			.on_change = { add_change, &page },

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "input/source.h"
+#include "model/thresholds.h"
 #include "output/print.h"
 
 struct listing {
@@ -7,6 +8,7 @@ struct listing {
 	struct strbuf boot_id;		/* of the snapshot before, */
 	u64 last_seq, then_ns;		/* with its newest outlier and its time */
 	u64 nr_shown;
+	struct thresholds thresholds;
 };
 
 /* Prints as it goes, so that a long recording takes no more memory than a short one. */
@@ -17,6 +19,9 @@ static void print_new_outliers(struct source *source)
 	const struct options *opts = listing->opts;
 	bool is_baseline = source->nr_snapshots == 1 && wants_interval(opts);
 
+	thresholds_note(&listing->thresholds, snap, &opts->selector);
+	/* That file is long, and one look at it will do. */
+	source->files &= ~BIT(PROC_SITES);
 	if (!streq(strbuf_text(&listing->boot_id), snap->boot_id))
 		listing->last_seq = 0;
 	strbuf_reset(&listing->boot_id);
@@ -45,7 +50,7 @@ static int run_outliers(struct options *opts)
 {
 	struct listing listing = { .opts = opts };
 	struct source source = {
-		.files = TABLE_FILES | BIT(PROC_OUTLIERS),
+		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | live_optional(opts->proc, PROC_SITES),
 		.sampled = true,
 		.on_snapshot = print_new_outliers,
 		.context = &listing,
@@ -53,8 +58,7 @@ static int run_outliers(struct options *opts)
 	int ret = source_load(&source, opts);
 
 	if (!ret && !listing.nr_shown)
-		fputs("# No outliers. They need a threshold, as in codetag threshold 10ms.\n",
-		      opts->out);
+		fprintf(opts->out, "# No outliers: %s.\n", thresholds_explain(&listing.thresholds));
 	if (!ret)
 		print_losses(opts->out, source.table);
 	strbuf_release(&listing.boot_id);

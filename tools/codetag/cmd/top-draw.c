@@ -101,7 +101,7 @@ static void draw_title(const struct top *top)
 		strbuf_printf(&line, "%s %s", snap == &top->recent ? "Last" : "Since start:",
 			      format_duration(snap->duration_ns).text);
 	else
-		strbuf_puts(&line, "Since boot or reset");
+		format_since(&line, snap);
 	strbuf_printf(&line, ", %zu row%s by %s%s", view->count, plural(view->count),
 		      view->sort.name.text, view->reverse ? " reversed" : "");
 	if (snap->disabled)
@@ -214,7 +214,9 @@ static void print_outliers_of(FILE *out, struct top *top, const struct row *row)
 		symbols_resolve(top->source.symbols, &snap->outliers[i].at);
 		print_outlier(out, snap, &snap->outliers[i], top->source.symbols);
 	}
-	if (!count && !kind_is_sleep(row->at.kind))
+	if (!count && row->threshold)
+		fputs("\nNo outliers: none of the latest is of this row.\n", out);
+	else if (!count && !kind_is_sleep(row->at.kind))
 		fputs("\nNo stacks: they need a threshold. See codetag threshold.\n", out);
 }
 
@@ -247,8 +249,13 @@ static void print_detail(FILE *out, struct top *top)
 		fprintf(out, "%s\n  The row was reset or unloaded.\n", strbuf_text(&top->picked));
 		return;
 	}
-	if (!row)
-		fputs("No events in this window. Since boot or reset:\n", out);
+	if (!row) {
+		struct strbuf since = {};
+
+		format_since(&since, &top->source.latest);
+		fprintf(out, "No events in this window. %s:\n", since.data);
+		strbuf_release(&since);
+	}
 	print_row_detail(out, row ? top->view.snap : &top->source.latest, row ?: ever, false);
 	if (row && !row->tally.worst.comm && ever) {
 		fputs("\nBefore this window:\n", out);

@@ -3,6 +3,7 @@
 #include "cmd/why.h"
 #include "input/source.h"
 #include "model/blame.h"
+#include "model/thresholds.h"
 #include "output/meanwhile.h"
 #include "output/print.h"
 #include "output/why-words.h"
@@ -16,6 +17,8 @@ struct search {
 	u64 seq;			/* 0 for "last" and "longest" */
 	bool longest;
 	bool only_stalls;		/* a night's longest wait is always an idle task's */
+	bool passed_over_idle;
+	struct thresholds thresholds;
 	const struct outlier *found;
 	const struct outlier *found_before;	/* this snapshot */
 	struct snapshot kept;		/* that has it */
@@ -54,6 +57,8 @@ static void search_snapshot(struct source *source)
 	struct snapshot *snap = &source->latest;
 
 	search->found_before = search->found;
+	search->passed_over_idle |= search->only_stalls && snap->nr_outliers + snap->nr_longest;
+	thresholds_note(&search->thresholds, snap, &search->opts->selector);
 	for (size_t i = 0; i < snap->nr_outliers + snap->nr_longest; i++) {
 		struct outlier *outlier = i < snap->nr_outliers ? &snap->outliers[i] :
 					  &snap->longest[i - snap->nr_outliers];
@@ -181,12 +186,13 @@ static int fail_to_find(const struct search *search)
 		return fail("no outlier %llu is kept%s; codetag outliers lists those that are",
 			    search->seq,
 			    selector_is_empty(&search->opts->selector) ? "" : " that matches");
-	if (search->only_stalls)
+	if (search->passed_over_idle)
 		return fail("there is no outlier in that time, idle waits aside"
-			    CURE("they need a threshold, and kind 'i*' selects the idle ones"));
-	return fail("there is no outlier%s"
-		    CURE("they need a threshold, as in codetag threshold 100ms"),
-		    selector_is_empty(&search->opts->selector) ? "" : " that matches");
+			    CURE("kind 'i*' selects those"));
+	return fail("there is no outlier%s%s; %s",
+		    wants_window(search->opts) ? " in that time" : "",
+		    selector_is_empty(&search->opts->selector) ? "" : " that matches",
+		    thresholds_explain(&search->thresholds));
 }
 
 int why_outlier(const struct options *opts, const struct causes *causes, const char *which)

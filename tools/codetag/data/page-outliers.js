@@ -39,14 +39,15 @@ function addOutlier(parent, row) {
   }
 }
 
-function drawOutliers(rows) {
+function drawOutliers(rows, hasThresholds) {
   const longest = rows.filter(row => row.outlier)
     .sort((a, b) => b.outlier.duration_ns - a.outlier.duration_ns);
 
   $('outliers').replaceChildren();
   longest.slice(0, MAX_OUTLIERS).forEach(row => addOutlier($('outliers'), row));
   $('outliers-shown').textContent =
-    !longest.length ? 'None. They need a threshold, as in codetag threshold 10ms.' :
+    !longest.length ? (hasThresholds ? 'None: thresholds are set, and no event crossed one.' :
+                                       'None: they need a threshold, as in codetag threshold 100ms.') :
     'One for each row. Each cause is the longest stay off the CPU during the one before.' +
     (longest.length > MAX_OUTLIERS ?
       ` The first ${MAX_OUTLIERS} of ${exactly(longest.length)}: pick a row to see its own.` : '');

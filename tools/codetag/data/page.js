@@ -86,7 +86,8 @@ function drawDetail() {
   drawHistogram(rows);
   drawHeatMap(rows, data.slices, slowest?.peak, data.gaps ?? []);
   drawParts(picked);
-  drawOutliers(rows);
+  // A callsite may have a threshold and no events.
+  drawOutliers(rows, rows.some(row => row.threshold) || (!picked && !state.search.trim() && data.has_thresholds));
 }
 
 function drawSleeps() {
@@ -119,13 +120,16 @@ function pendingRemark() {
     `${duration(largest(waits.map(wait => wait.age_ns)))}: see the last table.`;
 }
 
+const totalsSince = () => !data.since_ns ? 'boot or reset' :
+  clock(data.since_ns + data.wall_offset_ns) + (data.resets ? ' or a later reset' : '');
+
 data.rows.forEach((row, index) => {
   row.index = index;
   row.label = callsite(row);
   row.searchText = [row.kind, row.label, ...row.parts.map(part => part.culprit)].join(' ').toLowerCase();
 });
 $('window').textContent = data.interval_ns === undefined ?
-  `Since boot or reset, up to ${clock(data.start_unix_ns)}.` :
+  `Since ${totalsSince()}, up to ${clock(data.start_unix_ns)}.` :
   `${duration(data.interval_ns)} from ${clock(data.start_unix_ns)}, in ${data.snapshots} snapshots.` +
   (data.around_command ? ' This is the whole machine, not the command alone.' : '');
 $('remarks').textContent = data.remarks.replace(/^# /gm, '') + pendingRemark();

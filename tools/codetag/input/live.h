@@ -19,6 +19,12 @@ int live_open(const char *dir, const char *name, int flags);
 int live_open_lines(struct lines *lines, const char *dir, const char *name);
 bool live_has(const char *dir, const char *name);
 
+/* The bit for a file that a copy may lack, or 0 if it does. */
+static inline unsigned int live_optional(const char *dir, enum proc_file file)
+{
+	return live_has(dir, proc_file_names[file]) ? BIT(file) : 0;
+}
+
 /* Replaces @snap with the @files, a bit for each proc_file. @observer may be NULL. */
 int live_read(const char *dir, unsigned int files, struct snapshot *snap,
 	      const struct line_observer *observer);

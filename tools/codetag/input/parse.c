@@ -69,11 +69,14 @@ static const struct field site_fields[] = {
 	{ "module",		FIELD_TEXT,	ROW(at.module) },
 	{ "func",		FIELD_TEXT,	ROW(at.func) },
 	{ "name",		FIELD_TEXT,	ROW(at.name) },
+	{ "threshold_ns",	FIELD_SETTING,	ROW(threshold) },
 	{ "split",		FIELD_SETTING,	ROW(split) },
+	{ "state",		FIELD_SETTING,	ROW(state) },
 };
 
 static const struct field kind_fields[] = {
 	{ "name",		FIELD_TEXT,	ROW(at.kind), true },
+	{ "threshold_ns",	FIELD_SETTING,	ROW(threshold) },
 	{ "split",		FIELD_SETTING,	ROW(split) },
 	{ "state",		FIELD_SETTING,	ROW(state) },
 	{ "available",		FIELD_TEXT,	ROW(available) },
@@ -156,6 +159,10 @@ static int parse_row(struct parser *parser, const char *text)
 	if (!row->at.kind || (!row->at.file && !row->at.site))
 		return fail("a row has no kind or no callsite");
 	row->key = NULL;
+	row->row_since_ns = row->since_ns;
+	if (snap->nr_rows == 1 || row->since_ns < snap->oldest_row_ns)
+		snap->oldest_row_ns = row->since_ns;
+	snap->nr_events = add_sat(snap->nr_events, row->tally.count);
 	parser->subject = &row->at;
 	return 0;
 }
@@ -175,6 +182,7 @@ static int parse_part(struct parser *parser, const char *text, bool is_share)
 	if (!part->key || part->id != row->id)
 		return fail("a part has no key, or does not follow its row");
 	part->at = row->at;
+	part->row_since_ns = row->since_ns;
 	parser->subject = &row->at;
 	return 0;
 }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/snapshot.h"
 
+/* With fewer events in all, the first may have come long after counting began. */
+#define EVENTS_TO_DATE_BY 30
+
 void part_store_release(struct part_store *store)
 {
 	arena_release(&store->arena);
@@ -46,6 +49,27 @@ struct build *append_build(struct snapshot *snap)
 	snap->builds = arena_grow(&snap->arena, snap->builds, snap->nr_builds,
 				  sizeof(*snap->builds));
 	return &snap->builds[snap->nr_builds++];
+}
+
+/* The kernel does not say when it was loaded or reset, but some task waits soon after. */
+u64 snapshot_start(const struct snapshot *snap)
+{
+	bool began_late = snap->nr_resets || streq(or_empty(snap->build), "module");
+
+	return began_late && snap->nr_events >= EVENTS_TO_DATE_BY ? snap->oldest_row_ns : 0;
+}
+
+/*
+ * A part, or a row without a file, is made by its first event, so its own age
+ * would make any new one look busy. A row with a file is as old as its last reset.
+ */
+u64 snapshot_window(const struct snapshot *snap, const struct row *row)
+{
+	if (snap->is_interval)
+		return snap->duration_ns;
+	if (snap->nr_resets && !row->at.site)
+		return sub_sat(snap->now_ns, row->row_since_ns);
+	return sub_sat(snap->now_ns, snapshot_start(snap));
 }
 
 static struct counter *find_counter(const struct snapshot *snap, const char *name)

@@ -18,6 +18,7 @@ struct part_store {
 struct row {
 	struct callsite at;
 	u64 id, gen, since_ns;
+	u64 row_since_ns;		/* a part's is that of its row */
 	const char *threshold, *split, *filter;	/* NULL if off */
 	struct tally tally;
 	struct row **parts;
@@ -28,7 +29,7 @@ struct row {
 
 	const char *key, *comm;		/* of a part */
 	u64 tgid;
-	const char *state;		/* of a kind in "sites"; NULL if off */
+	const char *state;		/* in "sites"; NULL if off */
 	const char *available;		/* of a kind in "sites": "1" or "0" */
 	void *extra;			/* for the subcommand to use */
 };
@@ -84,6 +85,7 @@ struct snapshot {
 	u64 probes_limit, nr_resets, nr_outliers_ever;
 	u64 recorder_interval_ns;	/* 0 if it is not known */
 	u64 now_ns;
+	u64 oldest_row_ns, nr_events;	/* over all rows */
 	s64 wall_offset_ns;
 	bool disabled;
 
@@ -131,11 +133,10 @@ static inline bool outlier_is_new(const struct outlier *outlier, u64 seq, u64 th
 	return outlier->seq > seq || add_sat(outlier->start_ns, outlier->duration_ns) > then_ns;
 }
 
-/* For how long @row has counted. */
-static inline u64 snapshot_window(const struct snapshot *snap, const struct row *row)
-{
-	return snap->is_interval ? snap->duration_ns : sub_sat(snap->now_ns, row->since_ns);
-}
+/* When the totals of @snap began, or 0 for boot. */
+u64 snapshot_start(const struct snapshot *snap);
+/* The period that the figures of @row cover. */
+u64 snapshot_window(const struct snapshot *snap, const struct row *row);
 
 static inline u64 snapshot_unix_ns(const struct snapshot *snap, u64 time_ns)
 {

@@ -7,15 +7,30 @@
 #define BAR_WIDTH	36
 #define HANG_NS		NSEC_PER_SEC
 
+void format_since(struct strbuf *out, const struct snapshot *snap)
+{
+	u64 start_ns = snapshot_start(snap);
+
+	if (start_ns)
+		strbuf_printf(out, "Since %.19s%s",
+			      format_wall_time(snapshot_unix_ns(snap, start_ns)).text,
+			      snap->nr_resets ? " or a later reset" : "");
+	else
+		strbuf_puts(out, "Since boot or reset");
+}
+
 void print_window(FILE *out, const struct snapshot *snap)
 {
 	struct label end = format_wall_time(snapshot_unix_ns(snap, snap->now_ns));
+	struct strbuf since = {};
 
+	format_since(&since, snap);
 	if (snap->is_interval)
 		fprintf(out, "# The %s up to %.19s.\n", format_duration(snap->duration_ns).text,
 			end.text);
 	else
-		fprintf(out, "# Since boot or reset, up to %.19s.\n", end.text);
+		fprintf(out, "# %s, up to %.19s.\n", since.data, end.text);
+	strbuf_release(&since);
 	if (snap->around_command)
 		fputs("# This is the whole machine while the command ran, not the command alone.\n",
 		      out);

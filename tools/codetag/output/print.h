@@ -6,6 +6,8 @@
 #include "input/symbols.h"
 #include "output/view.h"
 
+/* Appends when the totals of @snap began. */
+void format_since(struct strbuf *out, const struct snapshot *snap);
 /* What time the figures cover. */
 void print_window(FILE *out, const struct snapshot *snap);
 /* Everything that was lost, filtered, reset or switched off. */

@@ -203,6 +203,8 @@ static struct json_object *heading_to_json(const struct snapshot *snap)
 		put_number(object, "interval_ns", snap->duration_ns);
 		put_number(object, "rows_restarted", snap->nr_restarts);
 		put_number(object, "reboots", snap->nr_reboots);
+	} else {
+		put_number(object, "since_ns", snapshot_start(snap));
 	}
 	if (snap->gaps && snap->gaps->count)
 		put_gaps(object, snap->gaps);
