@@ -93,24 +93,6 @@ def timed(function, *args):
     return time.monotonic_ns() - began
 
 
-def noisy(test):
-    """Gives three tries to a test that compares two measurements.
-
-    The host can stop the guest between the one's clock read and the other's.
-    """
-    @functools.wraps(test)
-    def retrying(self):
-        for _ in range(2):
-            try:
-                return test(self)
-            except AssertionError as error:
-                print(f'# trying again after: {str(error)[:300]!r}')
-                self.doCleanups()
-                self.setUp()
-        return test(self)
-    return retrying
-
-
 @functools.cache
 def source_lines(file):
     return read_file(os.path.join(SOURCES, file)).splitlines()

@@ -15,6 +15,7 @@ import traceback
 import unittest
 
 import guest
+import stops
 
 # The files of each boot, in order. From "stress" on, each leaves a mark: a
 # full table of stacks, a taint that turns lockdep off, and lockdown.
@@ -23,7 +24,7 @@ BOOTS = {
              'access', 'containers', 'waits', 'commits', 'pending', 'control',
              'rules', 'outliers', 'splits', 'kinds', 'runnable', 'blame',
              'locks', 'interrupts', 'calls', 'causes', 'critical', 'tracing',
-             'reclaim', 'module', 'stress', 'last'],
+             'reclaim', 'module', 'stops', 'stress', 'last'],
     'rules': ['boot_rules'],
     'typo': ['boot_typo'],
 }
@@ -86,6 +87,8 @@ def run(boot, target, patterns):
     signal.signal(signal.SIGALRM, time_out)
     passed = [run_test(f'guest/{target}/{name}', test)
               for name, test in select(boot, patterns)]
+    if stops.tally:
+        print(f'# guest/{target}:', stops.summary())
     return 0 if all(passed) else EXIT_TESTS_FAILED
 
 

@@ -9,8 +9,9 @@ import time
 import culprits
 import guest
 import procfs
-from guest import MS, noisy, only, spin, stalls
+from guest import MS, only, spin, stalls
 from procfs import control
+from stops import noisy
 
 
 class Wakers(culprits.Case):
@@ -116,7 +117,7 @@ class Wakers(culprits.Case):
 class Runners(culprits.Case):
     modules = (stalls,)
 
-    @noisy
+    @noisy(slack_ms=50)
     def test_hog_and_not_the_worker_after_it(self):
         self.pin(0)
         control('kind wakeup on; kind wakeup threshold 100ms')
@@ -128,7 +129,7 @@ class Runners(culprits.Case):
         outlier = self.new_outliers(pid=waiter.native_id)[0]
         self.assertEqual(outlier.blame, 'task:hog')
 
-    @noisy
+    @noisy(slack_ms=20)
     def test_cpu_that_only_had_to_wake_up(self):
         if 'PREEMPT_RT' in guest.config():
             # An ordinary task's timer expires in a thread, which has the CPU.

@@ -7,8 +7,9 @@ import culprits
 import guest
 import procfs
 from culprits import total_ns
-from guest import SECOND, matching, noisy, only
+from guest import SECOND, matching, only
 from procfs import control
+from stops import noisy
 
 
 class Commits(culprits.Case):
@@ -40,11 +41,11 @@ class Commits(culprits.Case):
         # A wait also has time on the CPU, as when it submits plugged I/O.
         self.assertLess(total_ns(kind='wait'), elapsed)
 
-    @noisy
+    @noisy(slack_ms=5)
     def test_ext4(self):
         self.assertWaitsCover('ext4')
 
-    @noisy
+    @noisy(slack_ms=5)
     def test_xfs(self):
         # Its log waits call schedule() itself, where the module has no hook.
         self.need(build='builtin')

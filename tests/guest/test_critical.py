@@ -5,8 +5,9 @@ import time
 
 import ftrace
 import guest
-from guest import MS, delays, matching, noisy, only, timed
+from guest import MS, delays, matching, only, timed
 from procfs import control, frames, stats
+from stops import noisy
 
 KINDS = 'irqsoff', 'preemptoff', 'critical'
 ALL_ON = 'kind irqsoff on; kind preemptoff on; kind critical on'
@@ -70,7 +71,7 @@ class Critical(guest.Case):
             self.assertEqual(outlier.pid, os.getpid())
             self.assertIn('hold_lock[test_delays]', outlier.frames)
 
-    @noisy
+    @noisy(slack_ms=7)
     def test_against_the_irqsoff_tracer(self):
         self.need('IRQSOFF_TRACER')
         if 'FUNCTION_TRACER' in guest.config():
@@ -86,7 +87,7 @@ class Critical(guest.Case):
         self.assertNear(only(planted(stats(), 'irqsoff', 'irqs_off')).max_ns,
                         theirs_ns, 0.05)
 
-    @noisy
+    @noisy(slack_ms=100)
     def test_idle_is_left_out(self):
         control(ALL_ON)
         control('reset')

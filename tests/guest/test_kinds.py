@@ -11,9 +11,9 @@ import ftrace
 import guest
 import procfs
 import waiters
-from guest import (MS, calling, delays, eventually, matching, noisy, only,
-                   timed, waits)
+from guest import MS, calling, delays, eventually, matching, only, timed, waits
 from procfs import control, histograms, stats
+from stops import noisy
 
 SCHED = 'CODETAG_TIME_STATS_SCHED'
 TIMERS = 'CODETAG_TIME_STATS_TIMERS'
@@ -211,7 +211,7 @@ class Sleeps(waiters.Case):
         self.assertGreaterEqual(counted('doze'), 500)
         self.assertLess(counted('plain_wait'), 250)
 
-    @noisy
+    @noisy(slack_ms=5)
     def test_against_sched_stat(self):
         self.need('SCHEDSTATS')
         self.set_file('/proc/sys/kernel/sched_schedstats', 1)
@@ -270,7 +270,7 @@ class Wakeups(waiters.Case):
             self.assertLess(sum(row.count for row in stats()
                                 if row.kind in kinds), 250, kinds)
 
-    @noisy
+    @noisy(slack_ms=1)
     def test_against_a_synthetic_event(self):
         self.need('HIST_TRIGGERS', 'SYNTH_EVENTS')
         pid = self.start_realtime('doze')

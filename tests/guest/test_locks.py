@@ -8,8 +8,9 @@ import culprits
 import ftrace
 import guest
 from culprits import rows
-from guest import MS, SECOND, Thread, noisy, only, stalls
+from guest import MS, SECOND, Thread, only, stalls
 from procfs import LOCK_TYPES, control
+from stops import noisy
 
 # What has to be held for a type to be contended, if not itself.
 RIVALS = {'rwsem-read': 'rwsem-write', 'rwsem-write': 'rwsem-read',
@@ -55,18 +56,18 @@ class Locks(culprits.Case):
         self.assertEqual(row.parts['blame:' + blame].max_ns, row.max_ns)
         self.assertLessEqual(len(row.parts), row.count)
 
-    @noisy
+    @noisy(slack_ms=25)
     def test_each_sleeping_type(self):
         for type in LOCK_TYPES[:7]:
             self.check(type, 'task:holder')
 
-    @noisy
+    @noisy(slack_ms=25)
     def test_rwlocks(self):
         self.need('QUEUED_RWLOCKS', cpus=2)
         for type in 'rwlock-read', 'rwlock-write':
             self.check(type, 'unknown')
 
-    @noisy
+    @noisy(slack_ms=25)
     def test_spinlock(self):
         """Only the second waiter queues, and passes the tracepoints."""
         self.need('QUEUED_SPINLOCKS', cpus=3, without=['PARAVIRT'])
@@ -77,7 +78,7 @@ class Locks(culprits.Case):
             self.contend(type, SECOND, 5)
             self.assertBlamed('task:holder', kind='lock', type=type)
 
-    @noisy
+    @noisy(slack_ms=25)
     def test_against_the_tracepoints(self):
         ftrace.enable(self, 'lock/contention_end', 'comm == "waiter"')
         ftrace.enable(self, 'lock/contention_begin', 'comm == "waiter"')
@@ -89,7 +90,7 @@ class Locks(culprits.Case):
         self.assertIn(6, map(locks.count, locks))
         self.assertNear(row.total_ns, sum(took), 0.1)
 
-    @noisy
+    @noisy(slack_ms=10)
     def test_monitor_that_reads_smaps_holds_up_mmap(self):
         self.need('PROC_PAGE_MONITOR', cpus=2, without=['KASAN'])
         me = os.getpid()

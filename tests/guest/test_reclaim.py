@@ -9,8 +9,9 @@ import time
 import culprits
 import guest
 from culprits import rows, total_ns
-from guest import MS, noisy, only, stalls
+from guest import MS, only, stalls
 from procfs import control
+from stops import noisy
 
 NETLINK_GENERIC = 16
 # Of freepages_delay_total in struct taskstats.
@@ -51,7 +52,7 @@ class Reclaim(culprits.Case):
         super().setUp()
         control('kind reclaim on; kind reclaim split task')
 
-    @noisy
+    @noisy(slack_ms=5)
     def test_memory_max_against_delay_accounting(self):
         self.need('TASK_DELAY_ACCT')
         disk = self.disk()

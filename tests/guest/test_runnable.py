@@ -6,8 +6,9 @@ import time
 import culprits
 import guest
 from culprits import by_part, total_ns
-from guest import CGROUP_ROOT, MS, SECOND, US, noisy, read_file, spin
+from guest import CGROUP_ROOT, MS, SECOND, US, read_file, spin
 from procfs import control
+from stops import noisy
 
 TILES = 'sleep', 'isleep', 'wakeup', 'preempted', 'throttled'
 
@@ -23,7 +24,7 @@ def throttled_ns(cgroup):
 
 
 class Preempted(culprits.Case):
-    @noisy
+    @noisy(slack_ms=50)
     def test_against_schedstat_and_blamed_on_the_other(self):
         self.need('SCHED_INFO')
         victim = self.fork(spin, comm=b'victim', cpu=0)
@@ -37,7 +38,7 @@ class Preempted(culprits.Case):
         self.assertNear(total_ns(kind='preempted'), waited, 0.1)
         self.assertBlamed('task:hog', 0.8, kind='preempted', site='class:fair')
 
-    @noisy
+    @noisy(slack_ms=50)
     def test_time_off_the_cpu_is_tiled(self):
         def work():
             while True:
@@ -108,11 +109,11 @@ class Throttled(culprits.Case):
         self.assertEqual({outlier.blame for outlier in self.new_outliers()},
                          {'quota:/pod'})
 
-    @noisy
+    @noisy(slack_ms=50)
     def test_one_thread(self):
         self.throttle(1, nested=False)
 
-    @noisy
+    @noisy(slack_ms=50)
     def test_four_threads_on_one_cpu_under_a_parents_limit(self):
         self.throttle(4, nested=True)
 
