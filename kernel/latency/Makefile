@@ -10,7 +10,7 @@ KCOV_INSTRUMENT := n
 
 tstat-y := init.o
 tstat-y += $(addprefix proc/, capture.o files.o pending.o show.o snapshot.o)
-tstat-y += $(addprefix control/, control.o parse.o plan.o rule.o rules.o)
+tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o words.o)
 
 # A kind that is not built still has its descriptor, which says what it needs.
 tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq softirq call \

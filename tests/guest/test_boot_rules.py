@@ -16,7 +16,8 @@ class BootRules(guest.Case):
         self.before = procfs.status()
 
     def test_commands_are_in_force(self):
-        self.assertEqual([rule for rule, _ in procfs.rules()], RULES)
+        self.assertEqual([rule for rule, _ in procfs.rules()],
+                         RULES[:-1] + [RULES[-1] + ' later'])
         self.assertFields(self.before, memory_limit_bytes=9 << 20,
                           last_error='none')
 

@@ -6,8 +6,10 @@ import subprocess
 
 import guest
 import procfs
-from guest import MS, SECOND, US, matching, only, spans
+from guest import MS, SECOND, US, loadable, matching, only, spans
 from procfs import control, rules, status
+
+CLONE_NEWCGROUP = 0x02000000
 
 # Each bad command, and the word that last_error has to name.
 MISTAKES = {
@@ -26,8 +28,9 @@ MISTAKES = {
     'line 99999999999999999999 off': '9999999999',
     'threshold': 'threshold',
     'threshold 10': '10',
-    'threshold 10 ms': '10',
-    'threshold 10min': '10min',
+    'threshold 10 now': 'now',
+    'threshold 10m': '10m',
+    'threshold 1min 30s': '30s',
     'threshold ms': 'ms',
     'threshold -1ms': '-1ms',
     'threshold 1.2.3s': '1.2.3s',
@@ -48,6 +51,11 @@ MISTAKES = {
     'filter cpu 1-0': '1-0',
     'filter cpu one': 'one',
     'filter cgroup /no/such/group': '/no/such/group',
+    'filter cgroup /docker-* later': 'no glob',
+    'filter cgroup /../up later': '/../up',
+    'filter pid 1 later': 'later',
+    'probe xfs:xfs_* later': 'no glob',
+    'probe vfs_read,vfs_write': 'one function',
     'kind span disable': 'disable',
     'name value defaults': 'defaults',
     'name value limit memory 1M': 'limit',
@@ -88,6 +96,9 @@ class Typing(Case):
                      '\n\n \tname\tvalue  off ;; kind span threshold 10ms ;',
                      'NAME value Off; Kind span THRESHOLD 10MS',
                      '# a; b\nname value off# c; on\nkind span threshold 10ms',
+                     'name value off\r# c\rkind span threshold 10ms',
+                     '\ufeffname\xa0value off\n\ufeffkind span threshold 10ms',
+                     'name "value" off; kind \'span\' threshold 10 ms # it\'s',
                      r'name \166alue off; kind span threshold 10ms'):
             control('defaults')
             control(text)
@@ -121,7 +132,11 @@ class Typing(Case):
     def test_durations(self):
         durations = {'7ns': 7, '250us': 250 * US, '10ms': 10 * MS,
                      '2s': 2 * SECOND, '1.5s': 1500 * MS, '0.25ms': 250 * US,
-                     '010ms': 10 * MS, '86400s': 86400 * SECOND, 'off': 'off'}
+                     '010ms': 10 * MS, '86400s': 86400 * SECOND, 'off': 'off',
+                     '100 ms': 100 * MS, '"2 sec"': 2 * SECOND,
+                     '3\u202fms': 3 * MS, '500\u00b5s': 500 * US,
+                     '5 \u03bcs': 5 * US, '1min': 60 * SECOND,
+                     '1.25h': 4500 * SECOND}
         spans.record(1)
         for text, ns in durations.items():
             control('name value threshold ' + text)
@@ -148,6 +163,55 @@ class Typing(Case):
             return [dict(site, gen=0) for site in sites]
         self.assertEqual(without_generation(procfs.sites('test_spans')),
                          without_generation(settings))
+
+
+class Later(Case):
+    def assertReadsBack(self, *expected):
+        for _ in range(2):
+            self.assertEqual([rule for rule, _ in rules()], list(expected))
+            control('defaults\n' + procfs.read('control'))
+
+    def test_cgroup_with_systemds_escape(self):
+        self.need('CGROUPS')
+        path, rule = r'/a\x2db.slice', r'filter cgroup /a\134x2db.slice'
+        self.assertIn("add 'later'", self.refuse(f'filter cgroup {path}'))
+        control(f'filter cgroup {path} later')
+        self.assertReadsBack(rule + ' later')
+        self.make_cgroup('/a-b.slice')
+        self.make_cgroup(path)
+        for ns, cgroup in (1, '/a-b.slice'), (10, path):
+            guest.enter_cgroup(cgroup)
+            spans.record(ns)
+        only(procfs.stats(), name='value', total_ns=10)
+        for typed in path, f"'/sys/fs/cgroup{path}/'", '0::' + path:
+            control('filter cgroup ' + typed)
+            self.assertReadsBack(rule)
+
+    def test_cgroup_is_the_writers(self):
+        self.make_cgroup('/box')
+        libc = guest.libc()
+
+        def inside():
+            guest.enter_cgroup('/box')
+            self.assertEqual(libc.unshare(CLONE_NEWCGROUP), 0)
+            control('filter cgroup /app later')
+        self.assertEqual(guest.in_child(inside), 'None')
+        self.assertReadsBack('filter cgroup /box/app later')
+
+    def test_module(self):
+        self.need('CODETAG_TIME_STATS_CALLS')
+        self.addCleanup(loadable.unload)
+        rule = 'probe test_load:time_out'
+        self.assertIn("add 'later'", self.refuse(rule))
+        self.assertIn('unknown', self.refuse('probe time_out later'))
+        control('probe test-load.ko:time_out() later')
+        self.assertReadsBack(rule + ' later')
+        loadable.load()
+        loadable.time_out(MS)
+        only(procfs.stats(), kind='call', module='test_load', count=1)
+        self.assertReadsBack(rule)
+        loadable.unload()
+        self.assertReadsBack(rule + ' later')
 
 
 class Mistakes(Case):

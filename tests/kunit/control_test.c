@@ -16,6 +16,9 @@ static const char *const spellings[][2] = {
 	{ "threshold 0.25US", "threshold 250ns" },
 	{ "threshold 010us", "threshold 10us" },
 	{ "threshold 0ns", "threshold 0s" },
+	{ "threshold 1.5 min", "threshold 90s" },
+	{ "func 'f*()' module a.ko.xz file ./a.c:7 on", "file a.c line 7 func f* module a on" },
+	{ "name \"'a; b\" off", "name \\047a\\073\\040b off" },
 	{ "name on off", "name on off" },
 	{ "name a\\040b\\073\\043\\134 split task", "name a\\040b\\073\\043\\134 split task" },
 	{ "name \\000 split OFF", "name \\000 split off" },
@@ -38,7 +41,9 @@ static const char *const mistakes[][2] = {
 	{ "file", "'file'" },
 	{ "on off", "'off'" },
 	{ "threshold 10", "'10'" },
-	{ "threshold 10 ms", "'10'" },
+	{ "threshold 10 m", "'m'" },
+	{ "module ext4,xfs on", "'ext4,xfs'" },
+	{ "func 'f on", "''f'" },
 	{ "threshold -1ms", "'-1ms'" },
 	{ "threshold 1,5s", "'1,5s'" },
 	{ "threshold 9223372037s", "'9223372037s'" },
@@ -215,7 +220,8 @@ static void make_fuzz(struct rnd_state *rnd, struct tstat_text *input)
 		"file", "line", "func", "module", "name", "kind", "on", "off", "threshold", "split",
 		"filter", "cpu", "task", "cgroup", "pid", "forget", "reset", "limit", "memory", "*",
 		"wait", "1", "0-1", "5ms", "1.", "/a/../b/", "[", "\\", "\\377", ";", "#", "\n",
-		"-", "comm", "blame", "hold", "unprobe",
+		"-", "comm", "blame", "hold", "unprobe", "later", "'", "\"",
+		"[^a]", "a.c:1", "a.ko",
 	};
 	unsigned int n = 1 + prandom_u32_state(rnd) % 6;
 
@@ -234,7 +240,7 @@ static int parse_and_print(struct tstat_text *input, struct tstat_text *out)
 {
 	struct tstat_rule *rule, *next;
 	LIST_HEAD(commands);
-	int err = tstat_parse(input->buf, input->len, &commands, out);
+	int err = tstat_parse(input->buf, input->len, true, &commands, out);
 
 	list_for_each_entry_safe(rule, next, &commands, link) {
 		if (!err && rule->action < TSTAT_NR_SETTINGS) {

@@ -9,7 +9,6 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
-#include "../core/cgroup.h"
 #include "../core/event.h"
 #include "../core/lock.h"
 #include "../host/build.h"
@@ -96,32 +95,6 @@ static struct tstat_write *new_write(void)
 	return write;
 }
 
-/* The commands at the start may name a cgroup that is yet to be made. */
-static int resolve_cgroup(struct tstat_rule *rule, bool at_start, struct tstat_text *error)
-{
-	char *path;
-
-	if (!IS_ENABLED(CONFIG_CGROUPS)) {
-		tstat_puts(error, "at 'cgroup': expected a kernel built with CONFIG_CGROUPS");
-		return -EINVAL;
-	}
-	if (!rule->value.path || at_start)
-		return 0;
-
-	path = tstat_cgroup_resolve(rule->value.path);
-	if (!IS_ERR(path)) {
-		kfree(rule->value.path);
-		rule->value.path = path;
-		return 0;
-	}
-	if (PTR_ERR(path) == -ENOMEM)
-		return -ENOMEM;
-	tstat_puts(error, "expected the path of an existing cgroup2 group at '");
-	tstat_put_escaped(error, rule->value.path);
-	tstat_puts(error, "'");
-	return -EINVAL;
-}
-
 /* A thread's id stands for its process. Only the host can name one that is yet to come. */
 static int resolve_pid(struct tstat_rule *rule, struct tstat_text *error)
 {
@@ -161,7 +134,7 @@ static int start_holding(struct tstat_writer *writer, struct tstat_holder *holde
 	return 0;
 }
 
-/* Gives pids, cgroups and "hold" the meaning that they have to the writer. */
+/* Gives pids and "hold" the meaning that they have to the writer. */
 static int resolve(struct tstat_write *write, struct tstat_writer *writer,
 		   struct tstat_holder *holder)
 {
@@ -171,8 +144,6 @@ static int resolve(struct tstat_write *write, struct tstat_writer *writer,
 	list_for_each_entry(command, &write->commands, link) {
 		if (command->action == TSTAT_HOLD)
 			err = start_holding(writer, holder, &write->error);
-		else if (tstat_is_by_cgroup(&command->value))
-			err = resolve_cgroup(command, !writer, &write->error);
 		else if (command->value.pid)
 			err = resolve_pid(command, &write->error);
 		if (err)
@@ -199,7 +170,7 @@ int tstat_control_write(struct tstat_writer *writer, char *input, size_t len)
 			     TSTAT_MAX_WRITE);
 		write->err = -E2BIG;
 	} else {
-		write->err = tstat_parse(input, len, &write->commands, &write->error) ?:
+		write->err = tstat_parse(input, len, !writer, &write->commands, &write->error) ?:
 			     resolve(write, writer, &holder);
 	}
 

@@ -2,35 +2,40 @@
 /* The grammar of /proc/latency/control: from text to commands, and back. */
 #include <linux/ctype.h>
 #include <linux/glob.h>
-#include <linux/kallsyms.h>
 #include <linux/math64.h>
 #include <linux/overflow.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
-#include <linux/string_helpers.h>
+#include <linux/string.h>
 #include <linux/threads.h>
 #include <linux/time64.h>
 
 #include "../core/kind.h"
+#include "later.h"
 #include "parse.h"
+#include "words.h"
 
-#define BLANKS		" \t\r\v\f"
 #define WORD_SHOWN	64
 
 struct parser {
 	char *rest;		/* of the command */
 	char *word;		/* the current one, or NULL at the end */
 	const char *previous;
+	bool at_start;
 	struct tstat_text *error;
 };
 
 struct unit {
 	const char *name;
-	u32 size;
+	u64 size;
 };
 
+/* Rules read back in the first four. A bare "m" is too close to "ms" to mean minutes. */
 static const struct unit time_units[] = {
-	{ "s", NSEC_PER_SEC }, { "ms", NSEC_PER_MSEC }, { "us", NSEC_PER_USEC }, { "ns", 1 }, { }
+	{ "s", NSEC_PER_SEC }, { "ms", NSEC_PER_MSEC }, { "us", NSEC_PER_USEC }, { "ns", 1 },
+	{ "sec", NSEC_PER_SEC }, { "msec", NSEC_PER_MSEC }, { "usec", NSEC_PER_USEC },
+	{ "nsec", 1 }, { "\u00b5s", NSEC_PER_USEC }, { "\u03bcs", NSEC_PER_USEC },
+	{ "min", 60ULL * NSEC_PER_SEC }, { "h", 3600ULL * NSEC_PER_SEC }, { }
 };
 
 static const struct unit size_units[] = {
@@ -51,9 +56,7 @@ static const char *const glob_names[TSTAT_NR_GLOBS] = {
 static void advance(struct parser *p)
 {
 	p->previous = p->word;
-	do {
-		p->word = strsep(&p->rest, BLANKS);
-	} while (p->word && !*p->word);
+	p->word = tstat_cut_word(&p->rest);
 }
 
 /* Steps over the current word if it is @keyword. */
@@ -76,28 +79,12 @@ static int syntax_error(struct parser *p, const char *what)
 	return -EINVAL;
 }
 
-static bool is_escape(const char *s)
-{
-	return s[0] == '\\' && s[1] >= '0' && s[1] <= '3' && isodigit(s[2]) && isodigit(s[3]);
-}
-
 /* Decodes the current word in place, as a value. */
 static int decode(struct parser *p, const char *what)
 {
-	const char *s;
+	const char *expected = p->word ? tstat_decode_value(p->word) : what;
 
-	if (!p->word)
-		return syntax_error(p, what);
-	if (!strcmp(p->word, "\\000")) {
-		p->word[0] = '\0';
-		return 0;
-	}
-	for (s = p->word; (s = strchr(s, '\\')); s++)
-		if (!is_escape(s) || strstarts(s, "\\000"))
-			return syntax_error(p, "octal digits from 001 to 377 after a backslash");
-
-	string_unescape_inplace(p->word, UNESCAPE_OCTAL);
-	return 0;
+	return expected ? syntax_error(p, expected) : 0;
 }
 
 /* Reads decimal digits, and nothing else that kstrtou64() would take. */
@@ -125,49 +112,55 @@ static int parse_number(struct parser *p, u64 least, u64 most, u64 *value, const
 	return 0;
 }
 
-/* Reads "10ms" or "1.5s". What is finer than the least unit is cut off. */
-static bool scan_quantity(const char *s, const struct unit *unit, u64 *value)
+/* Returns the billionths in ".25", if that is what follows. */
+static u32 scan_fraction(const char **s)
 {
-	u32 fraction = 0, scale = 1;
+	u32 fraction = 0, scale = NSEC_PER_SEC;
 
-	if (!scan_digits(&s, value))
-		return false;
-	if (*s == '.' && isdigit(s[1])) {
-		for (s++; isdigit(*s); s++) {
-			if (scale == NSEC_PER_SEC)
-				continue;
-			fraction = fraction * 10 + *s - '0';
-			scale *= 10;
-		}
+	if (**s != '.' || !isdigit((*s)[1]))
+		return 0;
+	for ((*s)++; isdigit(**s); (*s)++) {
+		scale /= 10;
+		fraction += scale * (**s - '0');
 	}
-	while (unit->name && strcasecmp(s, unit->name))
-		unit++;
-	return unit->name && !check_mul_overflow(*value, (u64)unit->size, value) &&
-	       !check_add_overflow(*value, div_u64((u64)fraction * unit->size, scale), value);
+	return fraction;
 }
 
-static int parse_quantity(struct parser *p, const struct unit *units, u64 most, u64 *value,
+/* Reads "10ms" or "1.5 s". What is finer than the least unit is cut off. */
+static int parse_quantity(struct parser *p, const struct unit *unit, u64 most, u64 *value,
 			  const char *what)
 {
 	int err = decode(p, what);
+	const char *s = p->word;
+	u32 fraction;
 
 	if (err)
 		return err;
-	if (!scan_quantity(p->word, units, value) || *value > most)
+	if (!scan_digits(&s, value))
+		return syntax_error(p, what);
+	fraction = scan_fraction(&s);
+	if (!*s && *p->rest) {
+		advance(p);
+		s = p->word;
+	}
+	while (unit->name && strcasecmp(s + strspn(s, " "), unit->name))
+		unit++;
+	if (!unit->name || check_mul_overflow(*value, unit->size, value) ||
+	    check_add_overflow(*value, mul_u64_u32_div(unit->size, fraction, NSEC_PER_SEC),
+			       value) || *value > most)
 		return syntax_error(p, what);
 	advance(p);
 	return 0;
 }
 
-static int parse_lines(struct parser *p, struct tstat_selector *selector)
+/* Reads @s, which is the current word or its end. */
+static int read_lines(struct parser *p, const char *s, struct tstat_selector *selector)
 {
 	static const char what[] = "a line number or a rising range, such as 88 or 80-99";
-	int err = decode(p, what);
-	const char *s = p->word;
 	u64 first, last;
 
-	if (err)
-		return err;
+	if (selector->last_line)
+		return syntax_error(p, "each selector at most once");
 	if (!scan_digits(&s, &first))
 		return syntax_error(p, what);
 	last = first;
@@ -181,21 +174,26 @@ static int parse_lines(struct parser *p, struct tstat_selector *selector)
 
 	selector->first_line = max(first, 1ULL);
 	selector->last_line = last;
-	advance(p);
 	return 0;
 }
 
-/* Module names have '_' for '-'. In a bracket, '-' makes a range. */
-static void fold_dashes(char *glob)
+static int parse_lines(struct parser *p, struct tstat_selector *selector)
 {
-	bool in_bracket = false;
+	int err = decode(p, "a line number") ?: read_lines(p, p->word, selector);
 
-	for (; *glob; glob++) {
-		if (*glob == '[' || *glob == ']')
-			in_bracket = *glob == '[';
-		else if (*glob == '-' && !in_bracket)
-			*glob = '_';
-	}
+	advance(p);
+	return err;
+}
+
+/* "foo.c:12", as tables print it, is a file and a line. */
+static int cut_lines(struct parser *p, char *glob, struct tstat_selector *selector)
+{
+	char *colon = strrchr(glob, ':');
+
+	if (!colon || colon[1 + strspn(colon + 1, "0123456789-")])
+		return 0;
+	*colon = '\0';
+	return read_lines(p, colon + 1, selector);
 }
 
 static unsigned long match_kinds(char *glob)
@@ -225,6 +223,7 @@ static int unknown_kind(struct parser *p)
 static int parse_glob(struct parser *p, struct tstat_selector *selector, enum tstat_glob which)
 {
 	int err = decode(p, "a glob");
+	const char *expected;
 	char *glob;
 
 	if (err)
@@ -234,8 +233,11 @@ static int parse_glob(struct parser *p, struct tstat_selector *selector, enum ts
 		return -ENOMEM;
 	selector->globs[which] = glob;
 
-	if (which == TSTAT_GLOB_MODULE)
-		fold_dashes(glob);
+	if (which == TSTAT_GLOB_FILE && cut_lines(p, glob, selector))
+		return -EINVAL;
+	expected = tstat_tidy_glob(glob, which);
+	if (expected)
+		return syntax_error(p, expected);
 	if (which == TSTAT_GLOB_KIND)
 		selector->kinds = match_kinds(glob);
 	if (!selector->kinds)
@@ -269,6 +271,14 @@ static int parse_selectors(struct parser *p, struct tstat_selector *selector)
 	return count;
 }
 
+static int need_cgroups(struct parser *p)
+{
+	if (IS_ENABLED(CONFIG_CGROUPS))
+		return 0;
+	tstat_puts(p->error, "at 'cgroup': expected a kernel built with CONFIG_CGROUPS");
+	return -EINVAL;
+}
+
 static int parse_cpus(struct parser *p, struct tstat_rule *rule)
 {
 	static const char what[] = "a list of this machine's CPUs, such as 0-3,8";
@@ -288,15 +298,17 @@ static int parse_cpus(struct parser *p, struct tstat_rule *rule)
 	return 0;
 }
 
-/* People leave out the first slash, or paste the path under the usual mount. */
+/* People leave out the first slash, or paste from the usual mount or /proc/PID/cgroup. */
 static int parse_cgroup_path(struct parser *p, struct tstat_rule *rule)
 {
 	static const char mount[] = "/sys/fs/cgroup";
 	int err = decode(p, "a cgroup's path");
 	const char *path = p->word;
+	enum tstat_when when;
 
 	if (err)
 		return err;
+	path += str_has_prefix(path, "0::");
 	if (strstarts(path, mount) && strchr("/", path[strlen(mount)]))
 		path += strlen(mount);
 	rule->value.path = kasprintf(GFP_KERNEL, "/%s", path);
@@ -304,7 +316,8 @@ static int parse_cgroup_path(struct parser *p, struct tstat_rule *rule)
 		return -ENOMEM;
 	tstat_tidy_path(rule->value.path);
 	advance(p);
-	return 0;
+	when = accept(p, "later") ? TSTAT_LATER : TSTAT_NOW;
+	return tstat_find_cgroup(rule, p->at_start ? TSTAT_AFTER_START : when, p->error);
 }
 
 static int parse_split(struct parser *p, struct tstat_value *split)
@@ -328,27 +341,26 @@ static int parse_split(struct parser *p, struct tstat_value *split)
 	if (p->word && tstat_is_by_cgroup(split))
 		err = parse_number(p, 0, INT_MAX, &depth, "a depth, or nothing more");
 	split->depth = depth;
-	return err;
+	return err ?: tstat_is_by_cgroup(split) ? need_cgroups(p) : 0;
 }
 
 static int parse_target(struct parser *p, struct tstat_rule *rule)
 {
-	static const char what[] = "a function, as FUNC or MODULE:FUNC";
-	int err = decode(p, what);
-	char *c;
+	int err = decode(p, "a function, as FUNC or MODULE:FUNC");
+	const char *expected;
 
 	if (err)
 		return err;
-	if (!*p->word || strlen(p->word) >= KSYM_SYMBOL_LEN)
-		return syntax_error(p, what);
 	rule->target = kstrdup(p->word, GFP_KERNEL);
 	if (!rule->target)
 		return -ENOMEM;
-	for (c = rule->target; strchr(c, ':'); c++)
-		if (*c == '-')
-			*c = '_';
+	expected = tstat_tidy_target(rule->target);
+	if (expected)
+		return syntax_error(p, expected);
 	advance(p);
-	return 0;
+	if (rule->action == TSTAT_UNPROBE || accept(p, "later"))
+		return 0;
+	return tstat_find_module(rule, p->error);
 }
 
 static int parse_filter(struct parser *p, struct tstat_rule *rule)
@@ -362,7 +374,7 @@ static int parse_filter(struct parser *p, struct tstat_rule *rule)
 	}
 	if (accept(p, "cgroup")) {
 		rule->value.by = TSTAT_BY_CGROUP;
-		return parse_cgroup_path(p, rule);
+		return need_cgroups(p) ?: parse_cgroup_path(p, rule);
 	}
 	if (!accept(p, "pid"))
 		return syntax_error(p, "pid, cgroup, cpu or off");
@@ -416,7 +428,7 @@ static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_sele
 	switch (rule->action) {
 	case TSTAT_THRESHOLD:
 		return parse_quantity(p, time_units, S64_MAX, &rule->value.ns,
-				      "a duration with its unit (ns, us, ms or s), such as 10ms, or off");
+				      "a duration with its unit (ns, us, ms, s, min or h), or off");
 	case TSTAT_SPLIT:
 		return parse_split(p, &rule->value);
 	case TSTAT_FILTER:
@@ -433,14 +445,13 @@ static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_sele
 	return 0;
 }
 
-static int parse_command(char *text, struct list_head *commands, struct tstat_text *error)
+static int parse_command(struct parser *p, struct list_head *commands)
 {
-	struct parser p = { .rest = text, .error = error };
 	struct tstat_rule *rule;
 	int selectors, err;
 
-	advance(&p);
-	if (!p.word)
+	advance(p);
+	if (!p->word)
 		return 0;
 
 	rule = kzalloc(sizeof(*rule), GFP_KERNEL);
@@ -449,39 +460,34 @@ static int parse_command(char *text, struct list_head *commands, struct tstat_te
 	kref_init(&rule->users);
 	list_add_tail(&rule->link, commands);
 
-	selectors = parse_selectors(&p, &rule->selector);
+	selectors = parse_selectors(p, &rule->selector);
 	if (selectors < 0)
 		return selectors;
-	err = parse_action(&p, rule, selectors);
-	if (!err && p.word)
-		return syntax_error(&p, "the end of the command; separate commands with ';'");
+	err = parse_action(p, rule, selectors);
+	if (!err && p->word)
+		return syntax_error(p, "the end of the command; separate commands with ';'");
 	return err;
 }
 
 /*
- * Parses the @len bytes before @input's NUL, and destroys them. The caller puts
+ * Parses the @len bytes before @input's NUL, and destroys them. Cgroups are looked up
+ * as the caller sees them, unless these are the commands @at_start. The caller puts
  * @commands, also on failure. -EINVAL comes with its reason in @error.
  */
-int tstat_parse(char *input, size_t len, struct list_head *commands, struct tstat_text *error)
+int tstat_parse(char *input, size_t len, bool at_start, struct list_head *commands,
+		struct tstat_text *error)
 {
-	char *line, *command;
-	int err;
+	struct parser p = { .at_start = at_start, .error = error };
+	int err = 0;
 
 	if (strlen(input) != len) {
-		tstat_printf(error, "at byte %zu: expected text, not a NUL", strlen(input));
+		tstat_printf(error, "at byte %zu: expected text, not a NUL as in UTF-16",
+			     strlen(input));
 		return -EINVAL;
 	}
-	input += str_has_prefix(input, "\xef\xbb\xbf");
-
-	while ((line = strsep(&input, "\n"))) {
-		*strchrnul(line, '#') = '\0';
-		while ((command = strsep(&line, ";"))) {
-			err = parse_command(command, commands, error);
-			if (err)
-				return err;
-		}
-	}
-	return 0;
+	while (!err && (p.rest = tstat_cut_command(&input)))
+		err = parse_command(&p, commands);
+	return err;
 }
 
 static void put_selector(struct tstat_text *out, const struct tstat_selector *selector)
@@ -491,7 +497,7 @@ static void put_selector(struct tstat_text *out, const struct tstat_selector *se
 	for (which = 0; which < TSTAT_NR_GLOBS; which++) {
 		if (selector->globs[which]) {
 			tstat_printf(out, "%s ", glob_names[which]);
-			tstat_put_word(out, selector->globs[which]);
+			tstat_encode_value(out, selector->globs[which]);
 			tstat_puts(out, " ");
 		}
 		if (which != TSTAT_GLOB_FILE || !selector->last_line)
@@ -546,7 +552,7 @@ void tstat_put_value(struct tstat_text *out, const struct tstat_rule *rule, char
 	}
 }
 
-/* Writes a command that tstat_parse() turns into the same rule. */
+/* Writes a command that tstat_parse() turns into the same rule. May sleep. */
 void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule)
 {
 	put_selector(out, &rule->selector);
@@ -564,4 +570,6 @@ void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule)
 		put_duration(out, rule->value.ns);
 	else
 		tstat_put_value(out, rule, ' ');
+	if (tstat_is_for_later(rule))
+		tstat_puts(out, " later");
 }

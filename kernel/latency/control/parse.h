@@ -4,7 +4,8 @@
 
 #include "rule.h"
 
-int tstat_parse(char *input, size_t len, struct list_head *commands, struct tstat_text *error);
+int tstat_parse(char *input, size_t len, bool at_start, struct list_head *commands,
+		struct tstat_text *error);
 void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule);
 void tstat_put_value(struct tstat_text *out, const struct tstat_rule *rule, char separator);
 

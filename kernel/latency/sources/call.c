@@ -8,6 +8,7 @@
 #include "../core/stack.h"
 #include "../host/build.h"
 #include "../host/symbols.h"
+#include "call.h"
 #include "kinds.h"
 
 #ifdef CONFIG_CODETAG_TIME_STATS_CALLS
@@ -119,6 +120,11 @@ static int count_namesakes(const char *name)
 	return tstat_count_functions(module, colon + 1);
 }
 
+bool tstat_target_is_away(const char *name)
+{
+	return strchr(name, ':') && !count_namesakes(name);
+}
+
 static int refuse(const char *name, const char *expected, struct tstat_text *error)
 {
 	tstat_puts(error, "at '");
@@ -151,7 +157,8 @@ static int add_target(const char *name, struct tstat_text *error)
 	namesakes = count_namesakes(name);
 	if (namesakes < 0)
 		return namesakes;
-	if (!namesakes)
+	/* Whether it may wait for its module has been settled with the writer. */
+	if (!namesakes && !strchr(name, ':'))
 		return refuse(name, "a known function, as MODULE:FUNC if it is a module's; "
 				    "this one is unknown or inlined", error);
 	if (namesakes > 1)
@@ -163,7 +170,7 @@ static int add_target(const char *name, struct tstat_text *error)
 		return -ENOMEM;
 	memcpy(target->name, name, strlen(name));
 	target->users = 1;
-	err = arm(target);
+	err = namesakes ? arm(target) : 0;
 	if (err) {
 		kfree(target);
 		refuse(name, "a function that can be traced; this one cannot be probed", error);
@@ -187,7 +194,7 @@ static void remove_target(const char *name)
 	kfree(target);
 }
 
-/* Like any rule, a probe stays in force for a module that comes again. */
+/* Like any rule, a probe stays in force for a module that comes later, or again. */
 static void module_changed(struct module *mod, bool going)
 {
 	struct target *target;
@@ -200,7 +207,8 @@ static void module_changed(struct module *mod, bool going)
 		if (going)
 			disarm(target);
 		else if (!target->armed && (count_namesakes(target->name) != 1 || arm(target)))
-			pr_warn("latency_stats: cannot probe %s again\n", target->name);
+			pr_warn("latency_stats: cannot probe %s: unknown, ambiguous or forbidden\n",
+				target->name);
 	}
 }
 #else
