@@ -79,6 +79,22 @@ def test_driver_is_not_hidden():
           "In a timed delay in the kernel, in foo_reset[foo]")
 
 
+def test_sleep_in_a_page_fault_says_so():
+    fault = "handle_mm_fault;do_user_addr_fault;exc_page_fault"
+    for stack, via, cause in [
+        (f"folio_wait_bit_common;filemap_fault;__do_fault;{fault}",
+         "io_schedule", "Waiting for a page read"),
+        (f"folio_wait_bit_common;ext4_page_mkwrite[ext4];{fault}",
+         "io_schedule", "Waiting for a locked page, in "
+         "ext4_page_mkwrite[ext4]"),
+        (f"foo_fault[foo];__do_fault;{fault}", "schedule",
+         "Waiting in foo_fault[foo]"),
+        ("lock_mm_and_find_vma;do_user_addr_fault", "down_read_killable",
+         "Waiting for the address space lock (mmap_lock)"),
+    ]:
+        equal(cause_of(stack, via=via), f"{cause}, during a page fault")
+
+
 def test_names_are_those_of_the_kernels():
     """Other suites unpack the trees. A later 7.x may rename what it likes."""
     trees = [tree for name in ("6.12", "7.3")

@@ -59,6 +59,31 @@ def test_formats():
            (85000, 1000, "wakeup"), (86000, 14000, "running")])
 
 
+def test_short_stack_shows_who_called_the_means_of_waiting():
+    for inner, called in [
+        ("__wait_rcu_gp;synchronize_rcu_normal.part.0;synchronize_rcu_normal",
+         "synchronize_rcu"),
+        ("synchronize_rcu_expedited;synchronize_rcu", "synchronize_net"),
+        ("__synchronize_srcu.part.0", "synchronize_srcu_expedited"),
+        ("__flush_work;__cancel_work_sync", "cancel_delayed_work_sync"),
+        ("__flush_workqueue", "drain_workqueue"),
+        ("folio_wait_bit_common;folio_wait_bit", "folio_wait_stable"),
+        ("blk_wait_io", "submit_bio_wait"),
+    ]:
+        s = Schedule("job").sleep("job", f"{inner};{called};a;b[foo];c", "D")
+        contains(s.at(9).timer_wakes("job", 0).run("job", 0).replay("text"),
+                 f" job             {called} < a < b[foo]\n")
+    s = Schedule("job").sleep("job", "__wait_rcu_gp;synchronize_rcu;a", "D")
+    contains(s.at(9).timer_wakes("job", 0).run("job", 0).replay("text"),
+             "Waiting for an RCU grace period, in a, woken by a timer")
+
+
+def test_one_function_does_not_tell_what_a_page_is_busy_with():
+    s = Schedule("job").sleep("job", "folio_wait_bit_common", "D")
+    contains(s.at(9).timer_wakes("job", 0).run("job", 0).replay("text"),
+             "Waiting for a page's lock or I/O, woken by a timer")
+
+
 def test_hog_is_blamed_and_not_the_last_to_have_the_cpu():
     s = Schedule("job", hog="msleep", late="msleep")
     s.at(5).timer_wakes("hog", 0).run("hog", 0)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/causes.h"
+#include "model/frames.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -209,16 +210,6 @@ static bool describe_lock(struct strbuf *out, const struct causes *causes,
 	return lock;
 }
 
-static const char *skip_mechanisms(const struct causes *causes, const char *stack)
-{
-	const struct cause *cause;
-	struct frame frame;
-
-	while ((cause = find_cause(causes, "", stack)) && cause->priority == PRIORITY_MECHANISM)
-		next_frame(&stack, &frame);
-	return stack;
-}
-
 static bool same_module(const struct frame *a, const struct frame *b)
 {
 	return a->module && b->module && a->module_len == b->module_len &&
@@ -231,6 +222,13 @@ static bool find_driver_below(const char *stack, const struct frame *above, stru
 	       !same_module(driver, above);
 }
 
+static const char *place_in(const char *stack)
+{
+	const char *caller = stack_from_caller(stack);
+
+	return *caller ? caller : stack;
+}
+
 /* The less a cause says, the more it needs the place. A driver below it is never left out. */
 static void describe_stack(struct strbuf *out, const struct causes *causes,
 			   const struct callsite *at, const char *stack)
@@ -238,17 +236,30 @@ static void describe_stack(struct strbuf *out, const struct causes *causes,
 	struct finding found = search(causes, at->via, stack, kind_is_idle(at->kind));
 	struct frame driver;
 
+	if (!strchr(stack, ';'))
+		found.cause = find_cause(causes, "alone:", stack) ?: found.cause;
 	if (!found.cause) {
-		put_place(out, "Waiting in ", stack, at->module);
+		put_place(out, "Waiting in ", place_in(stack), at->module);
 		return;
 	}
 	strbuf_puts(out, found.cause->text);
 	if (found.cause->priority == PRIORITY_ACTIVITY && found.frame.symbol != stack)
-		put_place(out, ", in ", stack, NULL);
+		put_place(out, ", in ", place_in(stack), NULL);
 	else if (find_driver_below(stack, &found.frame, &driver))
 		put_frame(out, ", in ", &driver);
 	else if (found.cause->priority == PRIORITY_MECHANISM)
-		put_place(out, ", in ", skip_mechanisms(causes, found.outer), NULL);
+		put_place(out, ", in ", stack_from_caller(found.outer), NULL);
+}
+
+static void describe_occasion(struct strbuf *out, const struct causes *causes, const char *stack)
+{
+	const struct cause *occasion = NULL;
+	struct frame frame;
+
+	while (!occasion && next_frame(&stack, &frame))
+		occasion = find_cause(causes, "during:", frame.symbol);
+	if (occasion)
+		strbuf_printf(out, ", during %s", occasion->text);
 }
 
 void causes_describe(struct strbuf *out, const struct causes *causes, const struct callsite *at)
@@ -267,6 +278,17 @@ void causes_describe(struct strbuf *out, const struct causes *causes, const stru
 		put_place(out, "In ", stack, at->module);
 	else if (!describe_lock(out, causes, at, stack))
 		describe_stack(out, causes, at, stack);
+	if (!cause && kind_has_blame(at->kind))
+		describe_occasion(out, causes, stack);
+}
+
+void causes_describe_whole(struct strbuf *out, const struct causes *causes,
+			   const struct callsite *at, const char *stack)
+{
+	struct callsite whole = { .kind = at->kind, .site = stack };
+	bool is_wait = streq(at->kind, "wait") || streq(at->kind, "iwait");
+
+	causes_describe(out, causes, is_wait && stack && strchr(stack, ';') ? &whole : at);
 }
 
 void causes_release(struct causes *causes)

@@ -21,6 +21,9 @@ int causes_read_built_in(struct causes *causes);
 const char *causes_explain(const struct causes *causes, const char *stack);
 /* For the built-in table. Appends printable words for a row of any kind. */
 void causes_describe(struct strbuf *out, const struct causes *causes, const struct callsite *at);
+/* The same for one event. Its @stack, if not NULL, says more than the one place of a wait. */
+void causes_describe_whole(struct strbuf *out, const struct causes *causes,
+			   const struct callsite *at, const char *stack);
 void causes_release(struct causes *causes);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/blame.h"
+#include "model/frames.h"
 #include "output/why-words.h"
 
 #define FRAMES_SHOWN 3
@@ -105,6 +106,7 @@ void format_calls(struct strbuf *out, const char *stack)
 {
 	struct frame frame;
 
+	stack = stack_from_wait(stack);
 	for (int i = 0; i < FRAMES_SHOWN && next_frame(&stack, &frame); i++)
 		strbuf_printf(out, "%s%.*s", i ? " < " : "", (int)frame.len, frame.symbol);
 }

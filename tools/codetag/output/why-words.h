@@ -10,7 +10,7 @@
 void format_reason(struct strbuf *out, const struct causes *causes, const struct path *path);
 /* The same, and who is to blame. */
 void format_verdict(struct strbuf *out, const struct causes *causes, const struct path *path);
-/* The innermost frames of a stack, as in "a < b < c". */
+/* The function that was called to wait, and its callers, as in "a < b < c". */
 void format_calls(struct strbuf *out, const char *stack);
 
 static inline const char *step_task(const struct path *step)
