@@ -14,10 +14,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from guest_culprits import CONTROL, cgroup, slow_ext4, spin, task
-from harness import (CODETAG, Skip, codetag, contains, equal, eventually,
-                     lacks, refused, run)
+from harness import (CODETAG, ROOT, Background, Skip, codetag, contains, equal,
+                     eventually, lacks, refused, run)
 
 SCENES = "/proc/why_test"
+INSTANCES = Path("/sys/kernel/tracing/instances")
 LAST_CPU = os.cpu_count() - 1
 # Its shell runs the other programs from memory, and not from the host's disk.
 BUSYBOX = shutil.which("busybox", path="/dev/vm/busybox")
@@ -208,7 +209,60 @@ def test_passes_on_the_status_and_leaves_nothing_behind():
         assert abs(one["ts"] + one["dur"] - other["ts"]) < 0.01, (one, other)
     assert any("nanosleep" in event["args"]["callsite"] for event in slices)
     equal(CONTROL.read_text(), before)
-    equal(os.listdir("/sys/kernel/tracing/instances"), [])
+    equal(os.listdir(INSTANCES), [])
+
+
+@contextmanager
+def tracing(before="true"):
+    with Background("sh", "-c", f"{before}; exec {CODETAG} why -- {BUSYBOX} "
+                    "sh -c 'echo started; read line'",
+                    stdin=subprocess.PIPE) as tool:
+        equal(tool.stdout.readline(), "started\n")
+        yield tool
+
+
+def killed_with_its_guard():
+    with cgroup("job") as job, tracing(f"echo 0 >{job}/cgroup.procs") as tool:
+        (job / "cgroup.kill").write_text("1")
+        eventually(lambda: "populated 0" in
+                   (job / "cgroup.events").read_text(), str)
+    return INSTANCES / f"codetag-{tool.pid}"
+
+
+def test_killed_run_stops_tracing_and_the_next_clears_it():
+    with tracing() as live:
+        left = killed_with_its_guard()
+        equal((left / "tracing_on").read_text(), "0\n")
+        assert int((left / "buffer_size_kb").read_text()) < 64
+        (INSTANCES / "codetag-mine").mkdir()
+        run("flow", "-d", "1ms")
+        (INSTANCES / "codetag-mine").rmdir()
+        equal(os.listdir(INSTANCES), [f"codetag-{live.pid}"])
+        contains(live.communicate("\n")[0], " took ")
+    equal(os.listdir(INSTANCES), [])
+
+
+def test_removing_the_package_unloads_after_a_killed_run():
+    if not Path("/sys/module/latency_stats/initstate").exists():
+        raise Skip("the statistics are built in")
+    killed_with_its_guard()
+    for name, link in ("dkms", "true"), ("ischroot", "false"):
+        Path(name).symlink_to(shutil.which(link))
+    shell("rmmod tool_test 2>/dev/null; "
+          f"PATH=$PWD:$PATH sh {ROOT}/packaging/dkms/prerm remove")
+    assert not Path("/proc/latency").exists()
+    shell(f"insmod {os.environ['MODULES']}/latency_stats.ko")
+
+
+def test_work_items_are_named_where_addresses_are_hidden():
+    setting = Path("/proc/sys/kernel/kptr_restrict")
+    before = setting.read_text()
+    setting.write_text("2")
+    try:
+        answer = account(*script(f"echo defer 100 >{SCENES}"))
+    finally:
+        setting.write_text(before)
+    contains({cause["task"] for cause in answer["causes"]}, "work:nap_at_work")
 
 
 def test_lost_events_are_counted_and_unknown():

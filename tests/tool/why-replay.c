@@ -3,6 +3,7 @@
  * Usage: why-replay command|threads|descendants text|json|folded|trace BUDGET <EVENTS
  * Work items are named from ./kallsyms. The format "size" prints what is held at the end.
  */
+#include "timeline/works.h"
 #include "util/units.h"
 #include "why-events.h"
 
@@ -36,7 +37,7 @@ int main(int argc, char **argv)
 		warn("%s", failure());
 		return EXIT_ERROR;
 	}
-	paths_name_works(&machine.paths, "kallsyms");
+	works_name_from(&machine.paths, "kallsyms");
 	report.duration_ns = machine.now_ns;
 	if (streq(argv[2], "size"))
 		print_size(&machine);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writing "SCENE [NUMBER]" to /proc/why_test holds or wants a mutex, in the writer's task. */
+/* Writing "SCENE [NUMBER]" to /proc/why_test makes the writer hold a mutex, or wait. */
 #include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/module.h>
@@ -7,6 +7,7 @@
 #include <linux/proc_fs.h>
 #include <linux/sched.h>
 #include <linux/string.h>
+#include <linux/workqueue.h>
 
 static struct side {
 	struct mutex lock;	/* protects nothing */
@@ -75,12 +76,29 @@ static noinline int deadlock(unsigned int index)
 	return ret;
 }
 
+static unsigned int nap_ms;
+
+static void nap_at_work(struct work_struct *work)
+{
+	msleep(READ_ONCE(nap_ms));
+}
+
+static DECLARE_WORK(nap, nap_at_work);
+
+static noinline int defer(unsigned int ms)
+{
+	WRITE_ONCE(nap_ms, ms);
+	schedule_work(&nap);
+	flush_work(&nap);
+	return 0;
+}
+
 static const struct {
 	const char *name;
 	int (*play)(unsigned int number);
 } scenes[] = {
 	{ "reset", reset }, { "sleep", hold_asleep }, { "work", hold_at_work },
-	{ "queue", queue_up }, { "deadlock", deadlock },
+	{ "queue", queue_up }, { "deadlock", deadlock }, { "defer", defer },
 };
 
 static ssize_t play_scene(struct file *file, const char __user *user, size_t size, loff_t *pos)

@@ -12,6 +12,7 @@
 #include "output/why-print.h"
 #include "timeline/critical-trace.h"
 #include "timeline/labels.h"
+#include "timeline/works.h"
 #include "util/text.h"
 
 #define DEFAULT_TOP		10
@@ -132,6 +133,7 @@ static int start_tracing(struct session *session, struct trace *trace)
 
 	for (const char *const *kind = labelling_kinds; *kind; kind++)
 		strbuf_printf(&filter, "%skind == \"%s\"", filter.len ? " || " : "", *kind);
+	works_watch(trace);
 	ret = trace_start(trace, filter.data, 0);
 	strbuf_release(&filter);
 	if (ret)
@@ -159,6 +161,7 @@ static void stop_tracing(struct session *session, struct trace *trace)
 		    task_status_read(machine->tasks[i]->pid, &status))
 			critical_describe(machine, &status);
 	machine_finish(machine);
+	works_name(&machine->paths, trace);
 }
 
 static void read_until_over(struct session *session, struct trace *trace, struct run *run)
@@ -220,6 +223,9 @@ static void print_gaps(FILE *out, const struct session *session)
 	if (machine->paths.nr_shortened)
 		fprintf(out, "# Paths were too long or too many, and %llu steps were left out.\n",
 			machine->paths.nr_shortened);
+	if (machine->paths.nr_unnamed_works)
+		fprintf(out, "# The kernel has no name for %zu work function%s, shown as work:?.\n",
+			machine->paths.nr_unnamed_works, plural(machine->paths.nr_unnamed_works));
 	if (machine->account.keeps_slices && machine->summed_ns > session->start_ns)
 		fprintf(out, "# The first %s are summed by cause, and not in order.\n",
 			format_duration(machine->summed_ns - session->start_ns).text);
@@ -245,7 +251,6 @@ static void print_answer(struct session *session, const struct causes *causes,
 		.raw_ns = has_option(opts, OPT_NS),
 	};
 
-	paths_name_works(paths, "/proc/kallsyms");
 	for (size_t i = 0; i < paths->nr_sites; i++)
 		symbols_resolve(session->counters.symbols, paths->sites[i]);
 	counters->lines_remark = symbols_remark(session->counters.symbols);

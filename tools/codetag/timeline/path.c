@@ -79,33 +79,21 @@ const struct name *paths_work(struct paths *paths, u64 function)
 	name = arena_alloc(&paths->arena, sizeof(*name));
 	name->text = "work:?";
 	name->work_function = function;
-	paths->works = arena_grow(&paths->arena, paths->works, paths->nr_works,
-				  sizeof(struct name *));
-	paths->works[paths->nr_works++] = name;
+	paths->nr_unnamed_works += !!function;
 	*slot = name;
 	return name;
 }
 
-void paths_name_works(struct paths *paths, const char *kallsyms)
+void paths_name_work(struct paths *paths, u64 function, const char *symbol)
 {
-	size_t nr_left = paths->nr_works;
-	struct lines lines;
+	struct name *name = map_get(&paths->works_by_address, &function, sizeof(function));
 
-	if (!nr_left || lines_open(&lines, kallsyms))
+	/* For a function of a module that has left, the kernel prints the address. */
+	if (!name || !name->work_function || after_prefix(symbol, "0x"))
 		return;
-	while (nr_left && lines_next(&lines) > 0) {
-		u64 address = strtoull(lines.text, NULL, 16);
-		struct name *name = map_get(&paths->works_by_address, &address, sizeof(address));
-		const char *symbol;
-
-		if (!name || !name->work_function)
-			continue;
-		symbol = skip_blanks(skip_word(skip_blanks(skip_word(lines.text))));
-		name->text = paths_name(paths, "work:", symbol, skip_word(symbol) - symbol)->text;
-		name->work_function = 0;
-		nr_left--;
-	}
-	lines_close(&lines);
+	name->text = paths_name(paths, "work:", symbol, skip_word(symbol) - symbol)->text;
+	name->work_function = 0;
+	paths->nr_unnamed_works--;
 }
 
 static bool repeats_next(const struct path *path)

@@ -50,8 +50,7 @@ struct path {
 /* A zeroed table is empty. */
 struct paths {
 	struct callsite **sites;
-	struct name **works;
-	size_t nr_sites, nr_works;
+	size_t nr_sites, nr_unnamed_works;
 	u64 nr_shortened;		/* times that a step was left out, at a limit */
 
 	struct map by_value, names, sites_by_text, works_by_address;
@@ -64,8 +63,8 @@ const struct name *paths_name(struct paths *paths, const char *prefix, const cha
 const struct callsite *paths_site(struct paths *paths, const char *kind, size_t kind_len,
 				  const char *raw, size_t len);
 const struct name *paths_work(struct paths *paths, u64 function);
-/* Names the work items from a file in the format of /proc/kallsyms. */
-void paths_name_works(struct paths *paths, const char *kallsyms);
+/* Names a work item after the first word of @symbol, if there is one that lacks a name. */
+void paths_name_work(struct paths *paths, u64 function, const char *symbol);
 
 /* Makes a lasting copy of @next the continuation of @path. */
 void paths_link(struct paths *paths, struct path *path, const struct path *next);

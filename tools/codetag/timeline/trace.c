@@ -4,13 +4,9 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "timeline/tasks.h"
+#include "timeline/instance.h"
 #include "timeline/trace.h"
-#include "util/guard.h"
 #include "util/units.h"
-
-#define REMOVE_TRIES		100
-#define REMOVE_PAUSE_US		20000
 
 /* A CPU may be slow to commit a record that it has already stamped. */
 #define SETTLE_NS		(20 * NSEC_PER_MSEC)
@@ -42,54 +38,19 @@ struct cpu_buffer {
 struct trace {
 	const struct trace_reader *reader;
 	void *context;
-	struct tracefs_instance *instance;
+	struct instance instance;
 	struct tep_handle *tep;
 	struct format *formats;		/* one for each trace_point */
 	struct cpu_buffer *cpus;
 	int nr_cpus;
 };
 
-/* If we were killed, our descriptors may close a moment after the guard has woken. */
-static int remove_instance(const char *path, const char *unused)
-{
-	for (int tries = 1; rmdir(path) && errno != ENOENT; tries++) {
-		if (errno != EBUSY || tries == REMOVE_TRIES)
-			return fail("cannot remove %s: %s; use rmdir", path, strerror(errno));
-		usleep(REMOVE_PAUSE_US);
-	}
-	return 0;
-}
-
-static int create_instance(struct trace *trace)
-{
-	struct label name;
-	char *path;
-	int ret;
-
-	if (!tasks_have_host_pids())
-		return fail("the trace has the host's pids, and this is another pid namespace"
-			    CURE("run codetag on the host"));
-	if (!tracefs_tracing_dir())
-		return fail("there is no tracefs"
-			    CURE("mount it as root, on a kernel with CONFIG_EVENT_TRACING"));
-	snprintf(name.text, sizeof(name.text), "codetag-%d", getpid());
-	if (asprintf(&path, "%s/instances/%s", tracefs_tracing_dir(), name.text) < 0)
-		must(NULL);
-	trace->instance = tracefs_instance_create(name.text);
-	if (trace->instance)
-		ret = guard_add(remove_instance, path, "");
-	else
-		ret = fail("cannot create %s: %s; run as root", path, strerror(errno));
-	free(path);
-	return ret;
-}
-
 static int load_format(struct trace *trace, const struct trace_point *point, struct format *format)
 {
 	struct tep_event *event = NULL;
 	int size;
-	char *text = tracefs_event_file_read(trace->instance, point->system, point->event, "format",
-					     &size);
+	char *text = tracefs_event_file_read(trace->instance.fs, point->system, point->event,
+					     "format", &size);
 
 	if (text)
 		tep_parse_format(trace->tep, &event, text, size, point->system);
@@ -110,7 +71,7 @@ static int load_formats(struct trace *trace)
 {
 	const struct trace_reader *reader = trace->reader;
 	int size;
-	char *text = tracefs_instance_file_read(trace->instance, "events/header_page", &size);
+	char *text = tracefs_instance_file_read(trace->instance.fs, "events/header_page", &size);
 
 	trace->tep = must(tep_alloc());
 	tep_set_file_bigendian(trace->tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
@@ -126,9 +87,19 @@ static int load_formats(struct trace *trace)
 	return 0;
 }
 
+bool trace_set(struct trace *trace, const char *file, const char *value)
+{
+	return tracefs_instance_file_write(trace->instance.fs, file, value) >= 0;
+}
+
+char *trace_get(struct trace *trace, const char *file)
+{
+	return tracefs_instance_file_read(trace->instance.fs, file, NULL);
+}
+
 static int configure(struct trace *trace, const char *file, const char *value)
 {
-	if (tracefs_instance_file_write(trace->instance, file, value) < 0)
+	if (!trace_set(trace, file, value))
 		return fail("cannot set %s to %s in tracefs: %s; see its error_log", file, value,
 			    strerror(errno));
 	return 0;
@@ -144,7 +115,8 @@ int trace_open(struct trace **result, const struct trace_reader *reader, void *c
 	trace->context = context;
 	tep_set_loglevel(TEP_LOG_NONE);
 	tracefs_set_loglevel(TEP_LOG_NONE);
-	if (create_instance(trace) || load_formats(trace) || configure(trace, "tracing_on", "0"))
+	if (instance_create(&trace->instance) || load_formats(trace) ||
+	    configure(trace, "tracing_on", "0"))
 		return -1;
 	if (configure(trace, "buffer_size_kb", format_count(buffer_kib).text))
 		return fail("cannot have a trace buffer of %llu KiB for each CPU"
@@ -166,7 +138,7 @@ static int open_cpus(struct trace *trace)
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
 		struct cpu_buffer *buffer = &trace->cpus[cpu];
 
-		buffer->pipe = tracefs_cpu_open(trace->instance, cpu, true);
+		buffer->pipe = tracefs_cpu_open(trace->instance.fs, cpu, true);
 		if (!buffer->pipe && errno != ENOENT && errno != ENODEV)
 			return fail("cannot open the trace buffer of CPU %d: %s"
 				    CURE("check the limit on open files"),
@@ -301,7 +273,7 @@ static u64 lost_on_cpu(struct trace *trace, int cpu)
 	u64 lost = 0, count;
 
 	snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", cpu);
-	stats = tracefs_instance_file_read(trace->instance, file, NULL);
+	stats = trace_get(trace, file);
 	for (size_t i = 0; stats && i < ARRAY_SIZE(names); i++) {
 		const char *line = strstr(stats, names[i]);
 
@@ -324,7 +296,6 @@ u64 trace_stop(struct trace *trace)
 	return lost;
 }
 
-/* The guard removes the instance. */
 void trace_close(struct trace *trace)
 {
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
@@ -336,8 +307,7 @@ void trace_close(struct trace *trace)
 	}
 	if (trace->tep)
 		tep_free(trace->tep);
-	if (trace->instance)
-		tracefs_instance_free(trace->instance);
+	instance_close(&trace->instance);
 	free(trace->cpus);
 	free(trace->formats);
 	free(trace);

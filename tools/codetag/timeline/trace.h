@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Records in time order, from a tracefs instance of our own, which disturbs no other tracer. */
+/* Records in time order, from a tracefs instance of our own. */
 #ifndef CODETAG_TRACE_H
 #define CODETAG_TRACE_H
 
@@ -49,6 +49,10 @@ void trace_read(struct trace *trace);
 /* Takes the rest, and returns how many events the buffers had no room for. */
 u64 trace_stop(struct trace *trace);
 void trace_close(struct trace *trace);
+
+/* For other files of the instance. The text is for free(), and NULL if there is none. */
+bool trace_set(struct trace *trace, const char *file, const char *value);
+char *trace_get(struct trace *trace, const char *file);
 
 /* @field is an index into the fields of the trace_point. The text need not be terminated. */
 u64 trace_number(const struct trace_record *record, int field);

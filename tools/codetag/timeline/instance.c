@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The guard may be killed with us, as when our cgroup is. So we keep the
+ * instance's free_buffer open. When that closes, the kernel stops the trace and
+ * frees its buffers. Until then it refuses to remove the instance, so anybody
+ * may try to remove them all, and gets only those of the dead.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#include "timeline/instance.h"
+#include "timeline/tasks.h"
+#include "util/guard.h"
+#include "util/units.h"
+
+#define PREFIX			"codetag-"
+#define CREATE_TRIES		10
+#define REMOVE_TRIES		100
+#define REMOVE_PAUSE_US		20000
+
+/* If we were killed, our descriptors may close a moment after the guard has woken. */
+static int remove_instance(const char *path, const char *unused)
+{
+	for (int tries = 1; rmdir(path) && errno != ENOENT && errno != ENODEV; tries++) {
+		if (errno != EBUSY || tries == REMOVE_TRIES)
+			return fail("cannot remove %s: %s; use rmdir", path, strerror(errno));
+		usleep(REMOVE_PAUSE_US);
+	}
+	return 0;
+}
+
+static void remove_leftovers(void)
+{
+	char pattern[PATH_MAX];
+	glob_t found = {};
+	u64 pid;
+
+	snprintf(pattern, sizeof(pattern), "%s/instances/" PREFIX "*", tracefs_tracing_dir());
+	glob(pattern, GLOB_NOSORT, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (parse_u64(found.gl_pathv[i] + strlen(pattern) - strlen("*"), &pid))
+			rmdir(found.gl_pathv[i]);
+	globfree(&found);
+}
+
+/* Until it is held, another run may take it for a leftover. */
+static bool create_and_hold(struct instance *instance, const char *name)
+{
+	for (int tries = 0; tries < CREATE_TRIES; tries++) {
+		instance->fs = tracefs_instance_create(name);
+		if (!instance->fs)
+			return false;
+		instance->hold = tracefs_instance_file_open(instance->fs, "free_buffer",
+							    O_WRONLY | O_CLOEXEC);
+		if (instance->hold >= 0)
+			return true;
+		tracefs_instance_free(instance->fs);
+		instance->fs = NULL;
+	}
+	return false;
+}
+
+int instance_create(struct instance *instance)
+{
+	char path[PATH_MAX];
+	struct label name;
+
+	if (!tasks_have_host_pids())
+		return fail("the trace has the host's pids, and this is another pid namespace"
+			    CURE("run codetag on the host"));
+	if (!tracefs_tracing_dir())
+		return fail("there is no tracefs"
+			    CURE("mount it as root, on a kernel with CONFIG_EVENT_TRACING"));
+	snprintf(name.text, sizeof(name.text), PREFIX "%d", getpid());
+	snprintf(path, sizeof(path), "%s/instances", tracefs_tracing_dir());
+	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
+		return fail("cannot create %s/%s: %s; run as root", path, name.text,
+			    strerror(errno));
+	snprintf(path, sizeof(path), "%s/instances/%s", tracefs_tracing_dir(), name.text);
+	remove_leftovers();
+	if (guard_add(remove_instance, path, ""))
+		return -1;
+	if (!create_and_hold(instance, name.text) ||
+	    tracefs_instance_file_write(instance->fs, "options/disable_on_free", "1") < 0)
+		return fail("cannot create %s: %s; see the kernel's log", path, strerror(errno));
+	return 0;
+}
+
+void instance_close(struct instance *instance)
+{
+	if (!instance->fs)
+		return;
+	close(instance->hold);
+	tracefs_instance_free(instance->fs);
+}
