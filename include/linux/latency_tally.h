@@ -34,6 +34,7 @@
  * @cpu: where
  * @pid: whose it was
  * @comm: and under which name
+ * @note: static text of the caller's, or NULL
  */
 struct latency_worst {
 	u64 ns;
@@ -41,6 +42,7 @@ struct latency_worst {
 	int cpu;
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
+	const char *note;
 };
 
 /**

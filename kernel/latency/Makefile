@@ -9,13 +9,13 @@ ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT := n
 
 tstat-y := init.o
-tstat-y += $(addprefix proc/, capture.o files.o pending.o show.o snapshot.o)
+tstat-y += $(addprefix proc/, capture.o files.o pending.o readers.o show.o snapshot.o)
 tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o words.o)
 
 # A kind that is not built still has its descriptor, which says what it needs.
 tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq softirq call \
 	       timer critical
-tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) owner quota stay)
+tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) held owner quota stay user_owner)
 tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sources/runs.o sources/waker.o
 
 tstat-y += $(addprefix core/, blame.o callsite.o clock.o counters.o history.o keyed.o kind.o \

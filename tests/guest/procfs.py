@@ -43,7 +43,10 @@ CALLSITES = {
              rf'(?: type:(?P<type>{LOCK_TYPE}))?'),
     'reclaim': r'(?P<site>other|class:(?:direct|memcg|compaction))',
 }
-TRAILER = (r'(?: unbucketed:(?P<unbucketed>\d+))?'
+HELD = ('write|connect|file-lock|fuse|userfault|stopped|traced|mutex|futex|io|'
+        'other')
+TRAILER = (rf'(?: held:(?P<held>{HELD}))?'
+           r'(?: unbucketed:(?P<unbucketed>\d+))?'
            r'(?: saturated:(?P<saturated>1))?(?: approx:(?P<approx>1))?'
            rf'(?: lock:(?P<lock>{LOCK_TYPE}))?(?: owner:(?P<owner>\d+))?'
            r'(?: frozen:(?P<frozen>1))?')
@@ -52,7 +55,7 @@ ADDRESS = r'ffff[0-9a-f]{12}|0x[0-9a-f]{7}'
 HEX_FRAME = r'(?:^|;)[0-9a-f]{8,}(?:;|$)'
 TEXT_KEYS = {'kind', 'file', 'module', 'func', 'name', 'site', 'key', 'comm',
              'worst_comm', 'holder_comm', 'buckets', 'via', 'type', 'lock',
-             'blame'}
+             'blame', 'held'}
 
 pattern = functools.cache(re.compile)
 
@@ -158,7 +161,7 @@ def callsite(record):
     module = f' [{record.module}]' if record.module else ''
     if record.site:
         return record.site + module + ''.join(
-            f' {key}:{record[key]}' for key in ('func', 'via', 'type')
+            f' {key}:{record[key]}' for key in ('func', 'via', 'type', 'held')
             if key in record)
     name = f' name:{record.name}' if record.name else ''
     return f'{record.file}:{record.line}{module} func:{record.func}{name}'
@@ -296,9 +299,10 @@ def pending(text=None):
     waits = []
     for line in body('pending', text):
         age, pid, comm, kind, rest = line.split(None, 4)
-        check(kind in ('wait', 'iwait', 'sleep') and int(pid) > 0 and
+        check(kind in ('wait', 'iwait', 'sleep', 'isleep') and int(pid) > 0 and
               pattern(TEXT).fullmatch(comm), 'bad line in pending', line)
         wait = parse_callsite(kind, rest)
+        check(kind != 'isleep' or wait.held, 'an idle task in pending', line)
         wait.update(age_ns=int(age), pid=int(pid), comm=comm)
         waits.append(wait)
     keys = [(wait.kind == 'iwait', -wait.age_ns) for wait in waits]

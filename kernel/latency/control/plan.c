@@ -170,6 +170,9 @@ static bool wants_blame(const struct plan *plan, unsigned long kinds)
 		for_each_rule(rule, i, &plan->rules) {
 			if (rule->off || !tstat_reaches(rule, &any_row))
 				continue;
+			/* Only its waker tells whether a wait for a futex was held up. */
+			if (rule->holder.id && rule->action == TSTAT_ON && kind->held && kind->stays)
+				return true;
 			thresholds |= rule->action == TSTAT_THRESHOLD;
 			if (has_blame && (rule->action == TSTAT_THRESHOLD ||
 					  rule->value.by >= TSTAT_BY_BLAME))

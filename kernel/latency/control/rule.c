@@ -103,7 +103,7 @@ bool tstat_selects(const struct tstat_selector *selector, const struct tstat_sub
 	return !subject->row || selects_symbols(selector, subject->row);
 }
 
-/* What is costly or would flood has to be asked for by its kind. */
+/* What is costly has to be asked for by its kind. */
 bool tstat_reaches(const struct tstat_rule *rule, const struct tstat_subject *subject)
 {
 	const struct tstat_kind *kind = subject->kind;
@@ -112,11 +112,8 @@ bool tstat_reaches(const struct tstat_rule *rule, const struct tstat_subject *su
 		return false;
 	if (rule->action == TSTAT_PROBE)
 		return kind->add_target;
-	if (!rule->off && !rule->selector.globs[TSTAT_GLOB_KIND]) {
-		if (rule->action == TSTAT_ON && !(kind->flags & TSTAT_DEFAULT_ON))
-			return false;
-		if (rule->action == TSTAT_THRESHOLD && kind->flags & TSTAT_IDLE)
-			return false;
-	}
+	if (rule->action == TSTAT_ON && !rule->off && !rule->selector.globs[TSTAT_GLOB_KIND] &&
+	    !(kind->flags & TSTAT_DEFAULT_ON))
+		return false;
 	return tstat_selects(&rule->selector, subject);
 }

@@ -66,6 +66,14 @@ static u32 default_settings(const struct tstat_kind *kind)
 	return kind->flags & TSTAT_DEFAULT_ON && !kind->needs ? 0 : CODE_TAG_OFF;
 }
 
+/* A threshold that names a kind wants all of its events, and one for stalls leaves it be. */
+static bool gives_way(const struct tstat_rule *rule, u32 settings, const struct tstat_kind *kind)
+{
+	const struct tstat_value *threshold = tstat_value_of(settings, TSTAT_THRESHOLD);
+
+	return kind->held && rule->value.only_stalls && threshold && !threshold->only_stalls;
+}
+
 static u32 apply(u32 settings, const struct tstat_rule *rule)
 {
 	if (rule->action == TSTAT_ON || rule->action == TSTAT_PROBE)
@@ -83,7 +91,7 @@ static u32 settings_of(const struct tstat_subject *subject)
 	unsigned int i;
 
 	for_each_rule(rule, i, rules)
-		if (tstat_reaches(rule, subject))
+		if (tstat_reaches(rule, subject) && !gives_way(rule, settings, subject->kind))
 			settings = apply(settings, rule);
 	return settings;
 }
@@ -182,6 +190,8 @@ static void take_slot(struct tstat_rule *rule)
 	do {
 		rule->slot++;
 	} while (rcu_access_pointer(tstat_slots[rule->slot]));
+	rule->value.only_stalls = rule->action == TSTAT_THRESHOLD &&
+				  !rule->selector.globs[TSTAT_GLOB_KIND];
 	tstat_thresholds[rule->slot] = rule->value.ns;
 	rcu_assign_pointer(tstat_slots[rule->slot], &rule->value);
 }

@@ -12,6 +12,7 @@ static const char *const field_names[TSTAT_NR_FIELDS] = {
 	[TSTAT_NAME] = "name",
 	[TSTAT_VIA] = "via",
 	[TSTAT_TYPE] = "type",
+	[TSTAT_HELD] = "held",
 };
 
 /* The room that tstat_callsite_copy() needs. */

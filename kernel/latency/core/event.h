@@ -19,7 +19,8 @@ struct tstat_blame;
  * @caller: a return address; an outlier's stack starts at this frame
  * @end_ip: where a critical section ended, or 0
  * @culprit: for tstat_blame_as_given()
- * @quota: the cgroup that is to blame, if one is
+ * @quota: the cgroup that is to blame, if one is. It is @task's or above, so RCU keeps it.
+ * @held: why an interruptible sleep was held up, if its source knows already
  * @cpu: where it happened
  * @off_cpu: the stack of interest is that of @task, which is not running
  * @displaces: @task is about to take the CPU from the current task
@@ -34,6 +35,7 @@ struct tstat_event {
 	unsigned long end_ip;
 	const struct tstat_blame *culprit;
 	struct cgroup *quota;
+	const char *held;
 	int cpu;
 	bool off_cpu;
 	bool displaces;

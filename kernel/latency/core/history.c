@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/latency_pool.h>
+#include <linux/math64.h>
 #include <linux/pid.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
@@ -15,6 +16,8 @@ static void clear_history(void *object)
 	history->waker = 0;
 	history->work = 0;
 	history->working = false;
+	history->held_ns = 0;
+	history->held_until = 0;
 	history->woken_at = 0;
 	history->blocked.used = 0;
 	history->runnable.used = 0;
@@ -29,8 +32,7 @@ static struct latency_pool history_pool = {
 	.clear = clear_history,
 };
 
-/* A stay that ended before this may name a row that has been freed. */
-static u64 rows_valid_from;
+u32 tstat_rows_generation __read_mostly;
 
 /* Nobody else can reach a task that is being freed, so this needs no grace period. */
 static void release_task_state(void *storage)
@@ -81,10 +83,11 @@ void tstat_histories_stop(void)
 		latency_pool_free(&history_pool, history);
 }
 
-/* Call this once no event gets into the doomed rows, and a grace period before they go. */
+/* Call this once no search finds the doomed rows, and a grace period before they go. */
 void tstat_histories_forget_rows(void)
 {
-	WRITE_ONCE(rows_valid_from, tstat_now());
+	/* Pairs with the acquire in tstat_load_rows_generation(). */
+	smp_store_release(&tstat_rows_generation, tstat_rows_generation + 1);
 }
 
 /* Histories only add detail, so they leave the last of the memory to rows. */
@@ -94,7 +97,9 @@ struct tstat_history *tstat_history_make(struct tstat_task *state)
 
 	if (latency_memory_has_spare())
 		history = latency_pool_install(&history_pool, (void __force **)&state->history);
-	if (!history)
+	if (history)
+		WRITE_ONCE(history->since, __tstat_now());
+	else
 		__tstat_count(TSTAT_LOST_TASKS);
 	return history;
 }
@@ -113,6 +118,32 @@ void tstat_pasts_make_room(struct tstat_pasts *pasts)
 	}
 	memmove(&pasts->of[drop], &pasts->of[drop + 1],
 		(TSTAT_PAST_DEPTH - 1 - drop) * sizeof(*pasts->of));
+}
+
+/*
+ * For how long the current task has been held up since stamp @from. Of the sleeps that
+ * have been dropped only the sum is known, which is taken to be spread evenly.
+ */
+u64 tstat_held_up_since(const struct tstat_history *history, u64 from)
+{
+	const struct tstat_past *past = history->blocked.of;
+	u64 gap_start = READ_ONCE(history->since), before_gap = 0, start, ns;
+
+	if (history->held_until <= from)
+		return 0;
+	/* The latest sleep is never dropped, and has ended after @from. */
+	for (; past->end <= from && past + 1 < tstat_pasts_end(&history->blocked); past++) {
+		gap_start = past->end;
+		before_gap = past->held_before + (past->was_held ? past->ns : 0);
+	}
+	start = past->end - past->ns;
+	ns = history->held_ns - past->held_before;
+	if (from >= start)
+		return past->was_held ? ns - min(ns, from - start) : ns;
+	if (from <= gap_start)
+		return history->held_ns - before_gap;
+	return ns + mul_u64_u64_div_u64(past->held_before - before_gap, start - from,
+					start - gap_start);
 }
 
 struct window {
@@ -191,7 +222,7 @@ unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cau
 			break;
 		cause->pid = task->pid;
 		tstat_copy_comm(cause->comm, task);
-		if (past->end <= READ_ONCE(rows_valid_from))
+		if (past->rows_generation != READ_ONCE(tstat_rows_generation))
 			past->row = NULL;
 
 		window.from = max(window.from, past->end - past->ns);

@@ -19,8 +19,13 @@
  * @ns: its length
  * @end: the stamp at which it ended
  * @kind: what it was recorded as, or NULL
- * @row: and where, or NULL. It may dangle; see tstat_histories_forget_rows().
+ * @row: and where, or NULL. It dangles unless @rows_generation is the present one.
+ * @held: of an interruptible sleep: why it was held up, or NULL
+ * @held_before: of a sleep: the history's @held_ns when it began
+ * @rows_generation: see tstat_histories_forget_rows()
  * @waker: the task that ended it, or 0; unlike @blame, never passed on
+ * @waker_was_held: of a sleep: that task is in its cgroup, and was held up for most of it
+ * @was_held: of a sleep: it is part of the history's @held_ns
  * @blame: see there
  */
 struct tstat_past {
@@ -28,7 +33,12 @@ struct tstat_past {
 	u64 end;
 	const struct tstat_kind *kind;
 	struct code_tag_row *row;
+	const char *held;
+	u64 held_before;
+	u32 rows_generation;
 	pid_t waker;
+	bool waker_was_held;
+	bool was_held;
 	struct tstat_blame blame;
 };
 
@@ -54,6 +64,10 @@ struct tstat_pasts {
  * @waker: the task behind @woken_by, or 0
  * @work: the work function that the task ran last, as in stack.h, or 0
  * @working: it has not returned from that
+ * @waker_was_held: as in struct tstat_past, for the same wake-up as @woken_by
+ * @since: the stamp at which it was made
+ * @held_ns: the sum of its sleeps that were held up
+ * @held_until: when the last of those ended
  * @woken_at: the wake-up that @woken_by is about
  * @woken_by: who is to blame for the sleep that ended there
  * @blocked: its sleeps
@@ -66,6 +80,10 @@ struct tstat_history {
 	pid_t waker;
 	unsigned long work;
 	bool working;
+	bool waker_was_held;
+	u64 since;
+	u64 held_ns;
+	u64 held_until;
 	u64 woken_at;
 	struct tstat_blame woken_by;
 	struct tstat_pasts blocked;
@@ -87,6 +105,8 @@ struct tstat_cause {
 
 #define TSTAT_MAX_CAUSES	4
 
+extern u32 tstat_rows_generation;
+
 int tstat_tasks_init(void);
 void tstat_tasks_exit(void);
 int tstat_histories_start(void);
@@ -94,6 +114,7 @@ void tstat_histories_stop(void);
 void tstat_histories_forget_rows(void);
 struct tstat_history *tstat_history_make(struct tstat_task *state);
 void tstat_pasts_make_room(struct tstat_pasts *pasts);
+u64 tstat_held_up_since(const struct tstat_history *history, u64 from);
 const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
 						    struct tstat_blame *room);
 unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes);
@@ -132,6 +153,22 @@ static __always_inline struct tstat_past *tstat_pasts_add(struct tstat_pasts *pa
 	WRITE_ONCE(pasts->used, (void *)(past + 1) - (void *)pasts->of);
 	past->ns = ns;
 	return past;
+}
+
+/* @past is the latest of its sleeps. */
+static __always_inline void tstat_history_add_held(struct tstat_history *history,
+						   struct tstat_past *past)
+{
+	WRITE_ONCE(past->was_held, true);
+	history->held_ns += past->ns;
+	history->held_until = past->end;
+}
+
+/* Call this before the search for a row that a stay is to name. */
+static __always_inline u32 tstat_load_rows_generation(void)
+{
+	/* Pairs with the release in tstat_histories_forget_rows(). */
+	return smp_load_acquire(&tstat_rows_generation);
 }
 
 /* How much of a stay lies between stamps @from and @to. */

@@ -37,8 +37,7 @@ struct tstat_probes {
 enum tstat_kind_flags {
 	TSTAT_TAGGED = BIT(0),		/* its rows are tags, of type @tag */
 	TSTAT_DEFAULT_ON = BIT(1),	/* and its probes stay, so that on and off patch nothing */
-	TSTAT_IDLE = BIT(2),		/* mostly tasks with nothing to do */
-	TSTAT_BLAME_IS_FREE = BIT(3),	/* @blame works without the probes for blame */
+	TSTAT_BLAME_IS_FREE = BIT(2),	/* @blame works without the probes for blame */
 };
 
 /**
@@ -54,6 +53,7 @@ enum tstat_kind_flags {
  *	      works in any context. A word of a key is a small number, text, or an
  *	      address as in stack.h.
  * @blame: optional; returns who is to blame for an event, in @room or elsewhere, or NULL
+ * @held: for a kind whose events mostly wait for work; returns why one was held up, or NULL
  * @stays: a bit for each enum tstat_stay_type that @stay_ended wants
  * @stay_ended: called when a task gets a CPU again
  * @add_target: for a kind that "probe NAME" drives; explains a failure in @error
@@ -79,6 +79,7 @@ struct tstat_kind {
 			 unsigned int len, struct tstat_text *scratch);
 	const struct tstat_blame *(*blame)(const struct tstat_event *event,
 					   struct tstat_blame *room);
+	const char *(*held)(const struct tstat_event *event);
 	unsigned int stays;
 	void (*stay_ended)(struct tstat_stay *stay);
 	int (*add_target)(const char *name, struct tstat_text *error);

@@ -56,7 +56,7 @@ static void take_stacks(struct tstat_outlier *outlier, const struct tstat_event 
 	budget->spent += tstat_now() - now;
 }
 
-/* All but its number. On the record path. */
+/* All but its number and why it was held up. On the record path. */
 void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 			const struct tstat_event *event, const struct tstat_blame *blame)
 {
@@ -102,13 +102,14 @@ static void put_blame(struct tstat_text *out, const struct tstat_blame *blame)
 	tstat_put_blame_text(out, text.buf);
 }
 
-static void put_row(struct tstat_text *out, const struct code_tag_row *row)
+static void put_row(struct tstat_text *out, const struct code_tag_row *row, const char *held)
 {
 	struct tstat_text scratch = tstat_locked_scratch();
 	struct tstat_callsite callsite = { .fields[TSTAT_SITE] = "?" };
 
 	if (row)
 		tstat_row_describe(row, &callsite, &scratch);
+	callsite.fields[TSTAT_HELD] = held;
 	tstat_put_callsite_fields(out, &callsite);
 }
 
@@ -126,7 +127,7 @@ static void put_cause(struct tstat_text *out, const struct tstat_outlier *outlie
 	tstat_printf(out, "cause seq=%llu hop=%u pid=%d", outlier->seq, hop, cause->pid);
 	tstat_put_field(out, "comm", cause->comm);
 	tstat_printf(out, " kind=%s duration_ns=%llu", cause->past.kind->name, cause->past.ns);
-	put_row(out, cause->past.row);
+	put_row(out, cause->past.row, cause->past.held);
 	put_blame(out, &cause->past.blame);
 	tstat_puts(out, "\n");
 }
@@ -141,7 +142,7 @@ void tstat_put_outlier(struct tstat_text *out, const struct tstat_outlier *outli
 		     outlier->pid);
 	tstat_put_field(out, "comm", outlier->comm);
 	tstat_printf(out, " prio=%d kind=%s", outlier->prio, tstat_row_kind(outlier->row)->name);
-	put_row(out, outlier->row);
+	put_row(out, outlier->row, outlier->held);
 
 	if (outlier->end_ip) {
 		tstat_puts(out, " end=");

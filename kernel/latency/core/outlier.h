@@ -12,6 +12,7 @@ struct tstat_outlier {
 	u64 start;
 	u64 ns;
 	struct code_tag_row *row;
+	const char *held;
 	int cpu;
 	int prio;
 	pid_t pid;

@@ -98,7 +98,7 @@ static void offer_longest(const struct tstat_outlier *outlier)
 }
 
 void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event,
-		       const struct tstat_blame *blame)
+		       const struct tstat_blame *blame, const char *held)
 {
 	u64 seq = atomic64_inc_return(&last_seq);
 	struct slot *slot = &ring[(unsigned int)seq % RING_SIZE];
@@ -113,6 +113,7 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 	/* A writer that was held up may find that the ring has lapped it. */
 	if (slot->outlier.seq < seq) {
 		slot->outlier.seq = seq;
+		slot->outlier.held = held;
 		tstat_outlier_fill(&slot->outlier, row, event, blame);
 		offer_longest(&slot->outlier);
 		if (tstat_outlier_names_cgroup(&slot->outlier))

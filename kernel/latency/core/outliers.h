@@ -27,9 +27,9 @@ struct tstat_outlier_text {
 
 typedef void tstat_outlier_fn(const struct tstat_outlier_text *outlier, void *arg);
 
-/* For the record path. @blame is NULL for a kind that has none. */
+/* For the record path. @blame is NULL for a kind that has none, and so may @held be. */
 void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event,
-		       const struct tstat_blame *blame);
+		       const struct tstat_blame *blame, const char *held);
 
 /* These need tstat_mutex. */
 int tstat_outliers_start(void);

@@ -50,13 +50,20 @@ bool tstat_gate_lets_through(u32 gate, const struct tstat_event *event)
 	return admit(gate, event);
 }
 
-static void offer_worst(struct latency_hist *hist, const struct tstat_event *event)
+static const char *why_held(const struct tstat_kind *kind, const struct tstat_event *event)
+{
+	return kind->held ? kind->held(event) : NULL;
+}
+
+static void offer_worst(const struct tstat_kind *kind, struct latency_hist *hist,
+			const struct tstat_event *event)
 {
 	struct latency_worst worst = {
 		.ns = event->ns,
 		.time = tstat_stamp_to_monotonic(event->end),
 		.cpu = event->cpu,
 		.pid = event->task ? event->task->pid : 0,
+		.note = why_held(kind, event),
 	};
 
 	tstat_copy_comm(worst.comm, event->task);
@@ -65,8 +72,8 @@ static void offer_worst(struct latency_hist *hist, const struct tstat_event *eve
 }
 
 /* For an event that needs storage or is the shortest or longest yet. It may be dropped. */
-static noinline bool add_unusual(struct code_tag_row *row, struct latency_tally *tally,
-				 const struct tstat_event *event)
+static noinline bool add_unusual(const struct tstat_kind *kind, struct code_tag_row *row,
+				 struct latency_tally *tally, const struct tstat_event *event)
 {
 	struct latency_hist *beaten = NULL;
 
@@ -88,7 +95,7 @@ static noinline bool add_unusual(struct code_tag_row *row, struct latency_tally 
 		tstat_parts_make_room();
 	}
 	if (beaten)
-		offer_worst(beaten, event);
+		offer_worst(kind, beaten, event);
 	return true;
 }
 
@@ -101,14 +108,20 @@ static __always_inline const struct tstat_blame *find_blame(const struct tstat_k
 	return kind->blame ? kind->blame(event, room) ?: &unknown : NULL;
 }
 
+/* @crossed is the threshold that the event is over, or NULL. */
 static noinline void report(const struct tstat_kind *kind, struct code_tag_row *row,
-			    const struct tstat_event *event, bool outlier)
+			    const struct tstat_event *event, const struct tstat_value *crossed)
 {
+	const char *held = crossed ? why_held(kind, event) : NULL;
+	bool outlier = crossed && (held || !kind->held || !crossed->only_stalls);
+	const struct tstat_blame *blame;
 	struct tstat_blame room;
-	const struct tstat_blame *blame = find_blame(kind, event, &room);
 
+	if (!outlier && !tstat_tracing())
+		return;
+	blame = find_blame(kind, event, &room);
 	if (outlier)
-		tstat_outlier_add(row, event, blame);
+		tstat_outlier_add(row, event, blame, held);
 	tstat_trace(row, event, blame, outlier);
 }
 
@@ -121,7 +134,6 @@ void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 	/* An event goes into one tally only, so a row is always the sum of its parts. */
 	struct latency_tally *tally = &row->tally;
 	struct tstat_blame room;
-	bool outlier;
 
 	if (!admit(settings, event))
 		return;
@@ -130,12 +142,13 @@ void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 	if (split)
 		tally = tstat_part_tally(row, split, event, split->by < TSTAT_BY_BLAME ? NULL :
 					 find_blame(kind, event, &room));
-	if (!latency_tally_try_add(tally, event->ns) && !add_unusual(row, tally, event))
+	if (!latency_tally_try_add(tally, event->ns) && !add_unusual(kind, row, tally, event))
 		return;
 
-	outlier = tstat_crosses_threshold(settings, event->ns);
-	if (unlikely(outlier) || tstat_tracing())
-		report(kind, row, event, outlier);
+	if (unlikely(tstat_crosses_threshold(settings, event->ns)))
+		report(kind, row, event, tstat_value_of(settings, TSTAT_THRESHOLD));
+	else if (tstat_tracing())
+		report(kind, row, event, NULL);
 }
 
 void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigned long caller)

@@ -45,6 +45,7 @@ enum tstat_by {
 /**
  * struct tstat_value - a threshold, a split or a filter
  * @ns: a threshold
+ * @only_stalls: the threshold passes over the events that wait for work
  * @by: what a split or filter goes by
  * @depth: of a split by cgroup, or TSTAT_OWN_CGROUP
  * @pid: of a filter
@@ -53,6 +54,7 @@ enum tstat_by {
  */
 struct tstat_value {
 	u64 ns;
+	bool only_stalls;
 	enum tstat_by by;
 	u32 depth;
 	pid_t pid;

@@ -6,4 +6,5 @@ tstat-has = $(shell grep -qs '$(2)' $(srctree)/include/$(1) && echo -DTSTAT_HAVE
 ccflags-y += $(call tstat-has,trace/events/timer.h,bool was_armed,TIMER_WAS_ARMED)
 ccflags-y += $(call tstat-has,trace/events/timer.h,ktime_t \*now,TIMER_NOW_POINTER)
 ccflags-y += $(call tstat-has,linux/hrtimer_bases.h,hrtimer_clock_base,TIMER_BASES_HEADER)
+ccflags-y += $(call tstat-has,linux/filelock.h,file_lock_context,FILELOCK_HEADER)
 ccflags-y += $(call tstat-has,trace/events/vmscan.h,nr_reclaimed. struct mem_cgroup,RECLAIM_MEMCG)

@@ -9,6 +9,9 @@
 #include <linux/hrtimer.h>
 #include <linux/version.h>
 
+#ifdef TSTAT_HAVE_FILELOCK_HEADER
+#include <linux/filelock.h>
+#endif
 #ifdef TSTAT_HAVE_TIMER_BASES_HEADER
 #include <linux/hrtimer_bases.h>
 #endif
@@ -41,8 +44,21 @@
 #define hrtimer_callback(timer)		ACCESS_PRIVATE(timer, function)
 #endif
 
-/* Up to here, the waiters of a sleeping lock hang on a list head inside it. */
-#define TSTAT_LOCKS_HAVE_LIST_HEADS	LINUX_BEFORE(7, 1)
+#if LINUX_BEFORE(6, 5)
+#define tstat_get_user_page(mm, address, flags, page)	\
+	get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL)
+#else
+#define tstat_get_user_page(mm, address, flags, page)	\
+	get_user_pages_remote(mm, address, 1, flags, page, NULL)
+#endif
+
+#if LINUX_BEFORE(6, 9)
+#define file_lock_core			file_lock
+#define flc_list			fl_list
+#define flc_blocked_requests		fl_blocked_requests
+#define flc_owner			fl_owner
+#define flc_pid				fl_pid
+#endif
 
 /* The arguments of tracepoints that our probes have no use for; see the Makefile here. */
 #ifdef TSTAT_HAVE_TIMER_WAS_ARMED

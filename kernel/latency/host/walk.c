@@ -13,6 +13,7 @@
 
 #include "orc.h"
 #include "rethook.h"
+#include "syscall.h"
 #include "walk.h"
 
 /* With the module's name in /sys/module, its init would never get to say why it is refused. */
@@ -172,19 +173,20 @@ void tstat_walk_sleeper_slow(struct tstat_stack *stack, struct task_struct *task
 		unwind(stack, TSTAT_STACK_DEPTH, task);
 }
 
-void tstat_walk_task(struct tstat_stack *stack, struct task_struct *task)
+void tstat_walk_task(struct tstat_stack *stack, struct tstat_syscall *call,
+		     struct task_struct *task)
 {
+	/*
+	 * A module cannot put a stack's reference. But a task keeps its own until it has
+	 * become TASK_DEAD, for which it needs this lock, as does anybody who would wake it.
+	 */
+	guard(raw_spinlock_irqsave)(&task->pi_lock);
 	stack->len = 0;
-#ifdef MODULE
-	/* There is no put_task_stack(), but a stack is freed a grace period after this. */
-	if (READ_ONCE(task->stack) && refcount_read(&task->stack_refcount))
-		unwind(stack, TSTAT_STACK_DEPTH, task);
-#else
-	if (!try_get_task_stack(task))
+	if (READ_ONCE(task->__state) & (TASK_DEAD | TASK_NEW))
 		return;
 	unwind(stack, TSTAT_STACK_DEPTH, task);
-	put_task_stack(task);
-#endif
+	if (call)
+		tstat_read_syscall(call, task);
 }
 
 noinline void tstat_walk_current(struct tstat_stack *stack, unsigned int depth)

@@ -8,6 +8,7 @@
 
 struct module;
 struct task_struct;
+struct tstat_syscall;
 
 /* Frames taken, which include some that are not shown. */
 #define TSTAT_STACK_DEPTH	48
@@ -35,8 +36,12 @@ static __always_inline void tstat_walk_sleeper(struct tstat_stack *stack, struct
 		tstat_walk_sleeper_slow(stack, task);
 }
 
-/* Of any other task. If that runs or exits meanwhile, the frames may be garbage. */
-void tstat_walk_task(struct tstat_stack *stack, struct task_struct *task);
+/*
+ * Of any other task, with its system call unless @call is NULL. If it is running, both may
+ * be garbage. This takes a lock of the scheduler's, so it is not for the record path.
+ */
+void tstat_walk_task(struct tstat_stack *stack, struct tstat_syscall *call,
+		     struct task_struct *task);
 /* Of the caller, up to @depth frames. */
 void tstat_walk_current(struct tstat_stack *stack, unsigned int depth);
 

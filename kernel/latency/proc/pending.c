@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * /proc/latency/pending: what tasks are waiting for now. It is read from the tasks
- * themselves, so it shows a hang that began before anyone looked. It takes no lock,
- * so it also shows one that a writer of ours is caught in.
+ * themselves, so it shows a hang that began before anyone looked. It waits for no
+ * sleeping lock, so it also shows one that a writer of ours is caught in.
  */
 #include <linux/pid.h>
 #include <linux/pid_namespace.h>
@@ -18,18 +18,26 @@
 #include "../sources/stay.h"
 #include "../sources/wait.h"
 #include "pending.h"
+#include "readers.h"
+
+/* A busy pipe is full for a moment at a time, which is not worth a search of all files. */
+#define SEARCH_AFTER_NS	(50 * NSEC_PER_MSEC)
 
 struct line {
-	bool idle;
+	bool last;	/* an iwait */
+	bool frozen;
 	u64 start;	/* a stamp */
+	struct tstat_obstacle obstacle;
 	size_t offset;	/* of its text, which follows the age */
 };
 
 struct pending {
 	struct tstat_text lines;
 	struct tstat_text texts;
+	struct xarray readers;
 	/* For the task in hand. */
-	struct tstat_stack stack;
+	struct tstat_blocked blocked;
+	struct tstat_obstacle obstacle;
 	char scratch[TSTAT_SCRATCH_SIZE];
 	char callsite[TSTAT_SCRATCH_SIZE];
 };
@@ -44,31 +52,39 @@ static bool is_frozen(struct task_struct *task)
 	return READ_ONCE(task->__state) & TASK_FROZEN;
 }
 
-/* The caller may add fields, and then ends the line. */
-static void begin_line(struct pending *pending, struct task_struct *task, const char *kind,
-		       bool idle, u64 start)
+/* @start is a stamp, or 0 if only @estimate is known. */
+static void add_line(struct pending *pending, const struct tstat_kind *kind, u64 start,
+		     u64 estimate)
 {
-	struct line line = { idle, start, pending->texts.len };
+	struct task_struct *task = pending->blocked.task;
+	bool exact = start && tstat_clock_vouches(start);
+	struct line line = {
+		.last = kind == &tstat_iwait_kind,
+		.frozen = is_frozen(task),
+		.start = exact ? start : estimate,
+		.obstacle = pending->obstacle,
+		.offset = pending->texts.len,
+	};
 	char comm[TASK_COMM_LEN];
 
+	if (line.obstacle.channel && tstat_now() > line.start + SEARCH_AFTER_NS)
+		tstat_want_reader(&pending->readers, line.obstacle.channel, task->tgid,
+				  pending->lines.gfp);
 	tstat_put(&pending->lines, &line, sizeof(line));
 	tstat_copy_comm(comm, task);
 	tstat_printf(&pending->texts, "%d ", task->pid);
 	tstat_put_escaped(&pending->texts, comm);
-	tstat_printf(&pending->texts, " %s %s", kind, pending->callsite);
-}
-
-static void end_line(struct pending *pending, struct task_struct *task)
-{
-	if (is_frozen(task))
-		tstat_puts(&pending->texts, " frozen:1");
+	tstat_printf(&pending->texts, " %s %s%s", kind->name, pending->callsite,
+		     exact ? "" : " approx:1");
 	tstat_put(&pending->texts, "", 1);
 }
 
-static void print_callsite(struct pending *pending, const struct tstat_callsite *callsite)
+static void print_callsite(struct pending *pending, struct tstat_callsite *callsite)
 {
 	struct tstat_text text = tstat_text_fixed(pending->callsite, sizeof(pending->callsite));
 
+	if (callsite->kind->held)
+		callsite->fields[TSTAT_HELD] = tstat_held_names[pending->blocked.held];
 	tstat_put_callsite(&text, callsite);
 }
 
@@ -86,49 +102,67 @@ static u64 estimate_start(struct task_struct *task)
 	return now - min(clock - min(clock, ran), now - 1);
 }
 
-static void add_sleep(struct pending *pending, struct task_struct *task)
+/* Returns the kind of the sleep in which the task in hand is held up, or NULL. */
+static const struct tstat_kind *look_at_sleep(struct pending *pending)
+{
+	struct tstat_blocked *blocked = &pending->blocked;
+	struct task_struct *task = blocked->task;
+	unsigned int state;
+	bool deep;
+
+	blocked->switches = READ_ONCE(task->nvcsw);
+	blocked->held = TSTAT_WAITS_FOR_WORK;
+	pending->obstacle = (struct tstat_obstacle){ };
+	/* Pairs with the barrier that the scheduler has in each switch. */
+	smp_rmb();
+	state = READ_ONCE(task->__state);
+	deep = tstat_stay_type(state) == TSTAT_STAY_SLEEP || is_frozen(task);
+	if (!deep && !(state & (TASK_NORMAL | __TASK_STOPPED | __TASK_TRACED)))
+		return NULL;
+
+	scoped_guard(preempt) {
+		tstat_walk_task(&blocked->stack, &blocked->call, task);
+		if (!deep)
+			blocked->held = tstat_why_held(task, &blocked->stack, &blocked->call, NULL);
+	}
+	if (!deep && !blocked->held)
+		return NULL;
+	tstat_find_user_obstacle(&pending->obstacle, blocked);
+	if (deep || blocked->held == TSTAT_HELD_OTHER)
+		tstat_find_kernel_lock(&pending->obstacle, blocked);
+	if (tstat_is_still_blocked(blocked))
+		return deep ? &tstat_sleep_kind : &tstat_isleep_kind;
+
+	/* A task that ran meanwhile is not stuck. */
+	blocked->held = TSTAT_WAITS_FOR_WORK;
+	pending->obstacle = (struct tstat_obstacle){ };
+	return NULL;
+}
+
+static void add_sleep(struct pending *pending, const struct tstat_kind *kind)
 {
 	struct tstat_text scratch = tstat_text_fixed(pending->scratch, sizeof(pending->scratch));
-	unsigned long switches = READ_ONCE(task->nvcsw);
-	struct tstat_stack *stack = &pending->stack;
-	struct tstat_callsite callsite = { };
-	struct tstat_lock_wait lock;
-	u64 start, estimate;
+	struct tstat_stack *stack = &pending->blocked.stack;
+	struct task_struct *task = pending->blocked.task;
+	struct tstat_callsite callsite = { kind };
+	u64 start, estimate = estimate_start(task);
 
-	if (tstat_stay_type(READ_ONCE(task->__state)) != TSTAT_STAY_SLEEP && !is_frozen(task))
-		return;
-	estimate = estimate_start(task);
-	scoped_guard(preempt) {
+	scoped_guard(preempt)
 		start = tstat_blocked_since(task);
-		tstat_walk_task(stack, task);
-	}
-	lock = tstat_find_lock_wait(task, stack);
-	/* A task that ran meanwhile is not stuck, and what was read may be garbage. */
-	if (task_is_running(task) || READ_ONCE(task->nvcsw) != switches)
+	if (!tstat_is_still_blocked(&pending->blocked))
 		return;
-
 	tstat_stack_to_key(stack);
 	tstat_describe_stack(&callsite, stack->frames, stack->len, &scratch);
 	print_callsite(pending, &callsite);
-	if (start && !tstat_clock_vouches(start))
-		start = 0;
-	begin_line(pending, task, "sleep", false, start ?: estimate);
-	if (!start)
-		tstat_puts(&pending->texts, " approx:1");
-	if (lock.type)
-		tstat_printf(&pending->texts, " lock:%s", lock.type);
-	if (lock.owner)
-		tstat_printf(&pending->texts, " owner:%d", lock.owner);
-	end_line(pending, task);
+	add_line(pending, kind, start, estimate);
 }
 
 /* Returns the kind of the wait in a slot, or NULL. */
-static const struct tstat_kind *add_wait(struct pending *pending, struct task_struct *task,
-					 unsigned int slot)
+static const struct tstat_kind *add_wait(struct pending *pending, unsigned int slot)
 {
 	struct tstat_text scratch = tstat_text_fixed(pending->scratch, sizeof(pending->scratch));
+	struct task_struct *task = pending->blocked.task;
 	struct tstat_callsite callsite;
-	bool exact;
 	u64 start;
 
 	/* This keeps the wait's module from leaving, and us from being throttled. */
@@ -139,29 +173,32 @@ static const struct tstat_kind *add_wait(struct pending *pending, struct task_st
 	}
 	if (!start)
 		return NULL;
-
-	exact = tstat_clock_vouches(start);
-	begin_line(pending, task, callsite.kind->name, callsite.kind->flags & TSTAT_IDLE,
-		   exact ? start : estimate_start(task));
-	if (!exact)
-		tstat_puts(&pending->texts, " approx:1");
-	end_line(pending, task);
+	add_line(pending, callsite.kind, start, estimate_start(task));
 	return callsite.kind;
 }
 
 static void add_task(struct pending *pending, struct task_struct *task)
 {
-	const struct tstat_kind *kind;
+	const struct tstat_kind *sleep, *wait;
+	struct tstat_obstacle obstacle;
 	bool explained = false;
 	unsigned int slot;
 
+	pending->blocked.task = task;
+	sleep = look_at_sleep(pending);
+	obstacle = pending->obstacle;
+	/* A lock inside a wait's condition is not what that wait is for. */
+	if (obstacle.lock)
+		pending->obstacle = (struct tstat_obstacle){ };
+
 	for (slot = 0; slot < TSTAT_WAITS_TO_PEEK; slot++) {
-		kind = add_wait(pending, task, slot);
-		/* An iwait does not explain an uninterruptible sleep in its condition. */
-		explained |= kind && !(kind->flags & TSTAT_IDLE);
+		wait = add_wait(pending, slot);
+		/* Nor does an iwait explain an uninterruptible sleep there. */
+		explained |= wait && (wait == &tstat_wait_kind || sleep != &tstat_sleep_kind);
 	}
-	if (!explained)
-		add_sleep(pending, task);
+	pending->obstacle = obstacle;
+	if (sleep && !explained)
+		add_sleep(pending, sleep);
 }
 
 /* Returns a reference to the first task from pid *@nr on, and steps past it. */
@@ -184,32 +221,62 @@ static int compare_lines(const void *left, const void *right)
 {
 	const struct line *a = left, *b = right;
 
-	if (a->idle != b->idle)
-		return a->idle - b->idle;
+	if (a->last != b->last)
+		return a->last - b->last;
 	if (a->start != b->start)
 		return a->start < b->start ? -1 : 1;
 	return a->offset < b->offset ? -1 : a->offset > b->offset;
 }
 
+static void offer_reader(struct pending *pending, struct task_struct *task)
+{
+	tstat_offer_reader(&pending->readers, task);
+}
+
+static void visit_tasks(struct pending *pending,
+			void (*fn)(struct pending *pending, struct task_struct *task))
+{
+	struct task_struct *task;
+	int nr = 1;
+
+	while ((task = next_task_from(&nr))) {
+		fn(pending, task);
+		put_task_struct(task);
+		cond_resched();
+	}
+}
+
+static void put_line(struct tstat_text *out, struct pending *pending, const struct line *line,
+		     u64 now)
+{
+	const struct tstat_obstacle *obstacle = &line->obstacle;
+	pid_t owner = obstacle->channel ? tstat_reader_of(&pending->readers, obstacle->channel) :
+					  obstacle->owner;
+
+	tstat_printf(out, "%llu %s", now - min(now, line->start), pending->texts.buf + line->offset);
+	if (obstacle->lock)
+		tstat_printf(out, " lock:%s", obstacle->lock);
+	if (owner)
+		tstat_printf(out, " owner:%d", owner);
+	tstat_puts(out, line->frozen ? " frozen:1\n" : "\n");
+}
+
 int tstat_show_pending(struct tstat_text *out)
 {
 	struct pending *pending = kvzalloc(sizeof(*pending), out->gfp);
-	struct task_struct *task;
 	struct line *lines;
 	size_t i, count;
-	int nr = 1;
 	u64 now;
 
 	if (!pending)
 		return -ENOMEM;
 	pending->lines.gfp = out->gfp;
 	pending->texts.gfp = out->gfp;
-	while ((task = next_task_from(&nr))) {
-		add_task(pending, task);
-		put_task_struct(task);
-		cond_resched();
-	}
+	xa_init(&pending->readers);
+	visit_tasks(pending, add_task);
 	now = tstat_now();
+	if (!xa_empty(&pending->readers))
+		visit_tasks(pending, offer_reader);
 
 	lines = (void *)pending->lines.buf;
 	count = pending->lines.len / sizeof(*lines);
@@ -218,8 +285,8 @@ int tstat_show_pending(struct tstat_text *out)
 
 	tstat_puts(out, "# age_ns pid comm kind callsite\n");
 	for (i = 0; i < count && !out->failed; i++)
-		tstat_printf(out, "%llu %s\n", now - min(now, lines[i].start),
-			     pending->texts.buf + lines[i].offset);
+		put_line(out, pending, &lines[i], now);
+	tstat_readers_free(&pending->readers);
 	tstat_text_free(&pending->lines);
 	tstat_text_free(&pending->texts);
 	kvfree(pending);

@@ -10,6 +10,7 @@
 #include "../core/sites.h"
 #include "../host/build.h"
 #include "../host/walk.h"
+#include "../sources/held.h"
 #include "show.h"
 #include "snapshot.h"
 
@@ -53,14 +54,17 @@ static void put_split_or_filter(struct tstat_text *out, const char *key,
 		tstat_puts(out, "off");
 }
 
-static void put_settings(struct tstat_text *out, const struct tstat_capture *capture, u32 settings)
+static void put_settings(struct tstat_text *out, const struct tstat_capture *capture,
+			 const struct tstat_kind *kind, u32 settings)
 {
 	const struct tstat_rule *threshold = tstat_rule_of(capture, settings, TSTAT_THRESHOLD);
 
-	if (threshold)
-		tstat_put_number(out, " threshold_ns=", threshold->value.ns);
-	else
+	if (!threshold)
 		tstat_puts(out, " threshold_ns=off");
+	else if (kind->held && threshold->value.only_stalls)
+		tstat_put_number(out, " threshold_ns=off held_threshold_ns=", threshold->value.ns);
+	else
+		tstat_put_number(out, " threshold_ns=", threshold->value.ns);
 	put_split_or_filter(out, " split=", tstat_rule_of(capture, settings, TSTAT_SPLIT));
 	put_split_or_filter(out, " filter=", tstat_rule_of(capture, settings, TSTAT_FILTER));
 }
@@ -73,7 +77,7 @@ static void put_row(struct tstat_text *out, const char *type, const struct tstat
 	tstat_puts(out, " kind=");
 	tstat_puts(out, row->callsite->kind->name);
 	tstat_put_callsite_fields(out, row->callsite);
-	put_settings(out, capture, row->settings);
+	put_settings(out, capture, row->callsite->kind, row->settings);
 }
 
 static void put_summary(struct tstat_text *out, u64 since, const struct latency_summary *sum)
@@ -111,6 +115,8 @@ static void histograms_row(struct tstat_text *out, const struct tstat_capture *c
 			   const struct tstat_row_copy *row, const struct latency_summary *sum)
 {
 	put_row(out, "row", capture, row);
+	if (sum->worst.note && !row->callsite->fields[TSTAT_HELD])
+		tstat_put_field(out, "held_worst", sum->worst.note);
 	put_summary(out, row->since, sum);
 }
 
@@ -178,7 +184,7 @@ int tstat_show_sites(struct tstat_text *out)
 		if (kind->flags & TSTAT_TAGGED)
 			continue;
 		tstat_printf(out, "kind name=%s", kind->name);
-		put_settings(out, capture, capture->kinds[kind->index]);
+		put_settings(out, capture, kind, capture->kinds[kind->index]);
 		tstat_printf(out, " state=%s available=%d\n", state_of(capture->kinds[kind->index]),
 			     !kind->needs);
 	}
@@ -297,7 +303,7 @@ int tstat_show_status(struct tstat_text *out)
 	tstat_printf(out, "memory_reserve_bytes %lu\n", reserved);
 	tstat_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
 		     tstat_keyed_static_size() + tstat_outliers_static_size() +
-		     tstat_walk_static_size());
+		     tstat_walk_static_size() + tstat_held_static_size());
 	tstat_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
 	tstat_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
 	tstat_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);

@@ -5,24 +5,39 @@
 
 #include "../core/record.h"
 #include "../host/build.h"
+#include "hardirq.h"
 #include "kinds.h"
 
 #define NAME_SIZE	64
 
-static DEFINE_PER_CPU(u64, began);
+/**
+ * struct handlers - those that a CPU is in
+ * @depth: of the innermost. Probes that come during a handler put it off, to no harm.
+ * @began: their stamps, by depth; 0 once they have returned
+ */
+struct handlers {
+	unsigned int depth;
+	u64 began[TSTAT_HANDLER_DEPTH];
+};
+
+static DEFINE_PER_CPU(struct handlers, cpu_handlers);
 
 static void handler_entry(void *unused, int irq, struct irqaction *action)
 {
-	raw_cpu_write(began, __tstat_now());
+	struct handlers *handlers = raw_cpu_ptr(&cpu_handlers);
+
+	handlers->began[++handlers->depth % TSTAT_HANDLER_DEPTH] = __tstat_now();
 }
 
 static void handler_exit(void *unused, int irq, struct irqaction *action, int result)
 {
-	u64 start = raw_cpu_read(began);
+	struct handlers *handlers = raw_cpu_ptr(&cpu_handlers);
+	u64 *began = &handlers->began[handlers->depth-- % TSTAT_HANDLER_DEPTH], start = *began;
 	struct tstat_event event = tstat_event_since(start, _RET_IP_);
 	unsigned long key[NAME_SIZE / sizeof(long)] = { };
 	ssize_t len;
 
+	*began = 0;
 	if (!tstat_stamp_is_current(&tstat_hardirq_kind, start))
 		return;
 	len = strscpy((char *)key, action->name ?: "", sizeof(key));

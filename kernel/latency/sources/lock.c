@@ -4,6 +4,7 @@
  * sleeping, and the locks inside a lock announce themselves too, so only the first
  * begin counts, and the end of that same lock.
  */
+#include <linux/sched/signal.h>
 #include <trace/events/lock.h>
 
 #include "../core/history.h"
@@ -80,9 +81,12 @@ static struct tstat_contention *of_task(struct tstat_task *state)
 static void lock_begin(void *unused, void *lock, unsigned int flags)
 {
 	struct tstat_contention *contention = raw_cpu_ptr(&spinning[interrupt_context_level()]);
+	bool timed = tstat_kind_is_on(&tstat_lock_kind);
 	enum tstat_lock_type type = type_of(flags);
 	u64 now;
 
+	if (!timed && type >= TSTAT_SPINLOCK)
+		return;
 	if (is_open(contention) || (in_task() && is_open(of_task(tstat_task_find(current)))))
 		return;
 	/* On PREEMPT_RT a softirq may sleep too, in a task. */
@@ -92,9 +96,9 @@ static void lock_begin(void *unused, void *lock, unsigned int flags)
 			return;
 	}
 
-	now = __tstat_now();
+	now = timed ? __tstat_now() : 0;
 	WRITE_ONCE(contention->type, type);
-	contention->caller = find_caller(type);
+	contention->caller = timed ? find_caller(type) : 0;
 	WRITE_ONCE(contention->lock, lock);
 	WRITE_ONCE(contention->start, now);
 }
@@ -107,7 +111,10 @@ static void lock_end(void *unused, void *lock, int result)
 
 	if (!is_open(contention))
 		contention = in_hardirq() || in_nmi() ? NULL : of_task(tstat_task_find(current));
-	if (!is_open(contention) || contention->lock != lock)
+	if (!contention || contention->lock != lock)
+		return;
+	WRITE_ONCE(contention->lock, NULL);
+	if (!is_open(contention))
 		return;
 
 	event = tstat_event_since(contention->start, contention->caller);
@@ -130,12 +137,28 @@ static const struct tstat_tracepoint tracepoints[] = {
 	{ }
 };
 
-static struct tstat_probes probes = { .tracepoints = tracepoints };
+/* A wait may have ended while the probes were away. */
+static int forget_locks(const char **failed)
+{
+	struct task_struct *process, *task;
+	struct tstat_task *state;
+
+	guard(rcu)();
+	for_each_process_thread(process, task) {
+		guard(preempt)();
+		state = tstat_task_find(task);
+		if (state)
+			WRITE_ONCE(state->contention.lock, NULL);
+	}
+	return 0;
+}
+
+struct tstat_probes tstat_lock_probes = { .attach = forget_locks, .tracepoints = tracepoints };
 
 struct tstat_kind tstat_lock_kind = {
 	.name = "lock",
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_STALLS),
-	.probes = { &probes },
+	.probes = { &tstat_lock_probes },
 	.describe = describe,
 	.blame = tstat_blame_longest_sleep,
 };

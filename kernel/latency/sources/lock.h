@@ -2,6 +2,8 @@
 #ifndef _LATENCY_SOURCES_LOCK_H
 #define _LATENCY_SOURCES_LOCK_H
 
+#include "../core/kind.h"
+
 enum tstat_lock_type {
 	TSTAT_MUTEX,
 	TSTAT_RWSEM_READ,
@@ -18,5 +20,7 @@ enum tstat_lock_type {
 };
 
 extern const char *const tstat_lock_names[TSTAT_NR_LOCK_TYPES];
+/* While the kind is off, they only note which lock a task sleeps on. */
+extern struct tstat_probes tstat_lock_probes;
 
 #endif /* _LATENCY_SOURCES_LOCK_H */

@@ -77,10 +77,9 @@ u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 no
 {
 	struct tstat_runs *runs = per_cpu_ptr(&tstat_cpu_runs, cpu);
 	struct tstat_run open = { tstat_run_before(runs, 0)->end, now };
-	u64 watched = READ_ONCE(tstat_waker_probes.since);
 
-	/* The pointer is good only if the switch that left it was the last one. */
-	if (!watched || open.start < watched) {
+	/* Once the probes are going, switches pass unnoted. */
+	if (!READ_ONCE(tstat_waker_probes.since) || !runs->running) {
 		*blame = (struct tstat_blame){ };
 		return now - from;
 	}

@@ -18,7 +18,8 @@ struct tstat_run {
 /**
  * struct tstat_runs - a CPU's latest, which follow each other without a gap
  * @latest: index of the newest
- * @running: the task that has had the CPU since that one ended
+ * @running: the task that has had the CPU since that one ended. The runqueue's lock keeps
+ *	     it there. NULL from when the probes come until the first switch.
  * @of: a ring
  */
 struct tstat_runs {

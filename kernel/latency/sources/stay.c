@@ -44,6 +44,7 @@ void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *ki
 	struct tstat_event event = tstat_stay_event(stay, ns, end);
 
 	event.culprit = culprit;
+	event.held = kind->held ? stay->held : NULL;
 	event.displaces = kind == &tstat_wakeup_kind;
 	tstat_record(kind, row, &event);
 }
@@ -135,33 +136,65 @@ static __always_inline bool find_start(struct tstat_stay *stay, const struct tst
 }
 
 /* @from is since when the task has waited for this CPU, and for nothing else. */
-static __always_inline void add_to_history(struct tstat_stay *stay, struct tstat_history *history,
+static __always_inline void blame_runnable(struct tstat_stay *stay, unsigned long type,
+					   const struct tstat_run *last_run, u64 from)
+{
+	const struct tstat_history *history = stay->history;
+	struct tstat_blame *blame = &stay->runnable->blame;
+	u64 most = tstat_blame_runs(blame, last_run, from, stay->now);
+
+	if (unlikely(stay->state->queued > stay->ready) && history &&
+	    most < history->elsewhere.ns && history->elsewhere.end > stay->ready) {
+		*blame = history->elsewhere.blame;
+		most = history->elsewhere.ns;
+	}
+	/* Unlike a preemption, a wake-up includes its time without quota. */
+	if (unlikely(stay->throttled_ns > most) && type != TSTAT_STAY_RUNNABLE)
+		*blame = tstat_blame_quota(stay);
+}
+
+static __always_inline void add_to_history(struct tstat_stay *stay, unsigned long type,
 					   const struct tstat_run *last_run, u64 from)
 {
 	const u64 left = stay->left, ready = stay->ready, now = stay->now;
-	const struct tstat_task *state = stay->state;
+	const u32 generation = tstat_load_rows_generation();
+	struct tstat_history *history = stay->history;
 	struct tstat_past *past;
-	u64 here;
 
 	tstat_history_begin(history);
 	if (left) {
 		past = tstat_pasts_add(&history->blocked, ready - left);
 		past->end = ready;
 		past->kind = NULL;
-		tstat_take_waker(past, history, state->woken);
+		past->held = NULL;
+		past->held_before = history->held_ns;
+		past->rows_generation = generation;
+		past->was_held = false;
+		if (type == TSTAT_STAY_SLEEP)
+			tstat_history_add_held(history, past);
+		tstat_take_waker(past, history, stay->state->woken);
 		stay->blocked = past;
 	}
 
 	past = tstat_pasts_add(&history->runnable, now - ready);
 	past->end = now;
 	past->kind = NULL;
+	past->held = NULL;
+	past->rows_generation = generation;
 	past->waker = 0;
-	here = tstat_blame_runs(&past->blame, last_run, from, now);
-	if (unlikely(state->queued > ready) && here < history->elsewhere.ns &&
-	    history->elsewhere.end > ready)
-		past->blame = history->elsewhere.blame;
 	stay->runnable = past;
+	blame_runnable(stay, type, last_run, from);
 	tstat_history_end(history);
+}
+
+/* Who had the CPU is known even of a task that has found no room for a history. */
+static noinline void do_without_history(struct tstat_stay *stay, unsigned long type,
+					const struct tstat_run *last_run, u64 from)
+{
+	static DEFINE_PER_CPU(struct tstat_past, stand_in);
+
+	stay->runnable = raw_cpu_ptr(&stand_in);
+	blame_runnable(stay, type, last_run, from);
 }
 
 /* @last_run is NULL unless blame is wanted. */
@@ -170,7 +203,6 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 {
 	/* Clearing it first would cost a thirtieth of the whole switch. */
 	struct tstat_stay stay __uninitialized;
-	struct tstat_history *history;
 	unsigned long type, kinds;
 	u64 from;
 
@@ -184,6 +216,7 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 	stay.caller = caller;
 	/* Another CPU's clock may be a little ahead. */
 	stay.now = max(now, stay.ready);
+	stay.history = NULL;
 	stay.blocked = NULL;
 	stay.runnable = NULL;
 	stay.throttled_ns = 0;
@@ -196,9 +229,11 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 			kinds |= READ_ONCE(tstat_stay_kinds[TSTAT_STAY_THROTTLED]);
 	}
 	if (last_run) {
-		history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
-		if (likely(history))
-			add_to_history(&stay, history, last_run, from);
+		stay.history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
+		if (likely(stay.history))
+			add_to_history(&stay, type, last_run, from);
+		else
+			do_without_history(&stay, type, last_run, from);
 	}
 
 	for (; kinds; kinds &= kinds - 1)

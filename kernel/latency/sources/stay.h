@@ -11,6 +11,7 @@
 #ifndef _LATENCY_SOURCES_STAY_H
 #define _LATENCY_SOURCES_STAY_H
 
+#include "../core/cgroup.h"
 #include "../core/history.h"
 #include "../core/record.h"
 
@@ -22,11 +23,13 @@
  * @left: when it blocked, or 0 if that is not known or it did not
  * @ready: when it was woken, or left its CPU still runnable
  * @now: when it got one again
+ * @history: the task's, or NULL
  * @blocked: the history's entry for the time before @ready, or NULL
  * @runnable: and for the time after
  * @throttled_ns: how much of the time since @ready it had no quota for
  * @unthrottled: only with @throttled_ns: when it last got some again
- * @quota: only with @throttled_ns: the cgroup that had none
+ * @quota: only with @throttled_ns: the cgroup that had none, as in struct tstat_event
+ * @held: only for isleep: why it was held up, or NULL
  */
 struct tstat_stay {
 	struct task_struct *task;
@@ -35,11 +38,13 @@ struct tstat_stay {
 	u64 left;
 	u64 ready;
 	u64 now;
+	struct tstat_history *history;
 	struct tstat_past *blocked;
 	struct tstat_past *runnable;
 	u64 throttled_ns;
 	u64 unthrottled;
 	struct cgroup *quota;
+	const char *held;
 };
 
 #define TSTAT_NEEDS_STAYS	TSTAT_NEEDS(CODETAG_TIME_STATS_SCHED)
@@ -86,6 +91,14 @@ static __always_inline void tstat_stay_record(const struct tstat_stay *stay,
 	tstat_mark_past(past, kind, row);
 	if (unlikely(!tstat_try_record(row, ns, culprit)))
 		tstat_stay_record_slow(stay, kind, row, ns, end, culprit);
+}
+
+static inline struct tstat_blame tstat_blame_quota(const struct tstat_stay *stay)
+{
+	return (struct tstat_blame){
+		.type = TSTAT_BLAME_QUOTA,
+		.name.words = { cgroup_id(stay->quota) },
+	};
 }
 
 /* The key of a row by scheduling class. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* throttled: the part of a runnable task's stay in which its cgroup had no quota left. */
-#include "../core/cgroup.h"
 #include "kinds.h"
 #include "quota.h"
 #include "stay.h"
@@ -9,20 +8,17 @@ static void throttling_ended(struct tstat_stay *stay)
 {
 	struct tstat_kind *kind = &tstat_throttled_kind;
 	struct tstat_past *past = stay->runnable;
-	struct tstat_blame blame = {
-		.type = TSTAT_BLAME_QUOTA,
-		.name.words = { cgroup_id(stay->quota) },
-	};
+	struct tstat_blame blame = tstat_blame_quota(stay);
 	struct code_tag_row *row;
 
 	if (!tstat_stay_is_for(stay, kind, stay->ready))
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
 	/* As a cause, the stay goes by what took most of it. This kind is the last to see it. */
-	if (past && stay->throttled_ns > past->ns / 2) {
-		tstat_history_begin(tstat_history_of(stay->state));
+	if (stay->history && stay->throttled_ns > past->ns / 2) {
+		tstat_history_begin(stay->history);
 		past->blame = blame;
-		tstat_history_end(tstat_history_of(stay->state));
+		tstat_history_end(stay->history);
 		tstat_mark_past(past, kind, row);
 	}
 	tstat_stay_record_slow(stay, kind, row, stay->throttled_ns, stay->unthrottled, &blame);

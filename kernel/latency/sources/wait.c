@@ -8,7 +8,9 @@
 #include "../core/history.h"
 #include "../core/row.h"
 #include "../core/stack.h"
+#include "held.h"
 #include "kinds.h"
+#include "lock.h"
 #include "wait.h"
 
 static bool is_linked(struct list_head *link)
@@ -146,20 +148,40 @@ static void forget_module(struct module *mod, bool going)
 	}
 }
 
-#define WAIT_KIND(kind_name, kind_tag, kind_flags)				\
+/* Asked only of a row's worst event and of those over a threshold, so it can afford a walk. */
+static const char *why_iwait_was_held(const struct tstat_event *event)
+{
+	struct tstat_stack stack __uninitialized;
+
+	/* Its stack is gone, and so it is not known to be held up. */
+	if (event->in_hindsight || !event->task)
+		return NULL;
+	if (event->off_cpu)
+		tstat_walk_sleeper(&stack, event->task);
+	else
+		tstat_stack_of_current(&stack, event->caller);
+	return tstat_held_names[tstat_why_held(event->task, &stack, NULL, NULL)];
+}
+
+#define WAIT_KIND(kind_name, kind_tag)						\
 	.name = kind_name,							\
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_WAITS),				\
-	.flags = TSTAT_DEFAULT_ON | (TSTAT_PATCHED_KERNEL ? TSTAT_TAGGED : 0) | (kind_flags), \
+	.flags = TSTAT_DEFAULT_ON | (TSTAT_PATCHED_KERNEL ? TSTAT_TAGGED : 0),	\
 	.tag = kind_tag,							\
-	.probes = { TSTAT_PATCHED_KERNEL ? NULL : &tstat_wait_hooks },		\
+	.probes = {								\
+		TSTAT_PATCHED_KERNEL ? NULL : &tstat_wait_hooks,		\
+		/* For the owners in pending, which must not need a rule. */	\
+		IS_ENABLED(CONFIG_CODETAG_TIME_STATS_STALLS) ? &tstat_lock_probes : NULL, \
+	},									\
 	.describe = describe_caller,						\
 	.blame = tstat_blame_longest_sleep
 
 struct tstat_kind tstat_wait_kind = {
-	WAIT_KIND("wait", CODE_TAG_WAIT, 0),
+	WAIT_KIND("wait", CODE_TAG_WAIT),
 	.module_changed = forget_module,
 };
 
 struct tstat_kind tstat_iwait_kind = {
-	WAIT_KIND("iwait", CODE_TAG_IWAIT, TSTAT_IDLE),
+	WAIT_KIND("iwait", CODE_TAG_IWAIT),
+	.held = why_iwait_was_held,
 };

@@ -63,6 +63,25 @@ static __always_inline void tstat_begin_wait(struct code_tag_wait *wait, unsigne
 	smp_store_release(&wait->where, where);
 }
 
+/*
+ * Without the queue's lock. While the entry is on a queue, a waker may set a flag of its
+ * own, which a plain store would undo. Mostly it is on none, and no waker can reach it.
+ */
+static __always_inline void tstat_mark_entry(struct wait_queue_entry *entry, bool timed)
+{
+	unsigned int old;
+
+	if (likely(list_empty_careful(&entry->entry))) {
+		entry->flags = timed ? entry->flags | TSTAT_WQ_FLAG_TIMED :
+				       entry->flags & ~TSTAT_WQ_FLAG_TIMED;
+		return;
+	}
+	do {
+		old = READ_ONCE(entry->flags);
+	} while (cmpxchg_relaxed(&entry->flags, old, timed ? old | TSTAT_WQ_FLAG_TIMED :
+							     old & ~TSTAT_WQ_FLAG_TIMED) != old);
+}
+
 static __always_inline bool tstat_wait_slept(const struct code_tag_wait *wait)
 {
 	return wait->nvcsw != (u32)current->nvcsw;

@@ -148,14 +148,13 @@ static noinline void begin_queued(struct wait_queue_entry *entry, unsigned int t
 {
 	guard(preempt_notrace)();
 	if (begin(entry, task_state, caller, false))
-		entry->flags |= TSTAT_WQ_FLAG_TIMED;
+		tstat_mark_entry(entry, true);
 }
 
 static noinline void finish_queued(struct wait_queue_entry *entry, unsigned long caller)
 {
 	guard(preempt_notrace)();
-	/* Not under the queue's lock, but wakers change the flags only of wait_woken(). */
-	entry->flags &= ~TSTAT_WQ_FLAG_TIMED;
+	tstat_mark_entry(entry, false);
 	finish(entry, caller);
 }
 
@@ -164,12 +163,12 @@ TSTAT_HOOK(on_prepare)
 	struct wait_queue_entry *entry = (void *)tstat_hook_arg(1);
 	unsigned int task_state = tstat_hook_arg(2);
 
-	if (!(entry->flags & TSTAT_WQ_FLAG_TIMED))
-		begin_queued(entry, task_state, caller);
 	/* On a signal, wait_event() leaves without finish_wait(). */
-	else if (unlikely(signal_pending_state(task_state, current)) &&
-		 tstat_hook_is(prepare_to_wait_event))
+	if (unlikely(signal_pending_state(task_state, current)) &&
+	    tstat_hook_is(prepare_to_wait_event))
 		finish_queued(entry, caller);
+	else if (!(entry->flags & TSTAT_WQ_FLAG_TIMED))
+		begin_queued(entry, task_state, caller);
 }
 
 TSTAT_HOOK(on_finish)
@@ -238,7 +237,7 @@ static void begin_call(const struct tstat_wait_way *way, unsigned long caller,
 		bit = ((struct wait_bit_queue_entry *)entry)->key.bit_nr;
 		entry = ((struct wait_bit_queue_entry *)entry)->key.flags;
 	} else if (way->ending == ON_RETURN) {
-		((struct wait_queue_entry *)entry)->flags |= TSTAT_WQ_FLAG_TIMED;
+		tstat_mark_entry(entry, true);
 	}
 	call->way = way;
 	call->bit = bit;
@@ -286,7 +285,7 @@ bool tstat_is_in_wait_call(struct task_struct *task, const struct tstat_wait_cal
 	if (task == current)
 		tstat_walk_current(&stack, TSTAT_STACK_DEPTH);
 	else
-		tstat_walk_task(&stack, task);
+		tstat_walk_task(&stack, NULL, task);
 	for (i = 1; i < stack.len; i++)
 		if (stack.frames[i] == caller)
 			return true;

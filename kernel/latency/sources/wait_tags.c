@@ -71,7 +71,7 @@ static noinline struct wait_queue_entry *begin_entry(struct wait_queue_entry *en
 		tstat_abandon_wait(wait);
 	}
 	if (is_on(site) && begin(site, entry))
-		entry->flags |= WQ_FLAG_TIMED;
+		tstat_mark_entry(entry, true);
 	return entry;
 }
 
@@ -87,7 +87,7 @@ void __code_tag_wait_finish(struct wait_queue_entry *entry)
 	struct tstat_task *state = tstat_task_find(current);
 	struct code_tag_wait *wait = in_task() ? tstat_slot_of(state, entry) : NULL;
 
-	entry->flags &= ~WQ_FLAG_TIMED;
+	tstat_mark_entry(entry, false);
 	if (wait)
 		end(wait);
 }

@@ -6,8 +6,10 @@
 #include <trace/events/workqueue.h>
 
 #include "../host/compat.h"
+#include "hardirq.h"
+#include "held.h"
+#include "runs.h"
 #include "softirq.h"
-#include "waker.h"
 
 /* These do the work of all tasks, whichever one raised them. */
 #define SHARED_SOFTIRQS	(BIT(TIMER_SOFTIRQ) | BIT(HRTIMER_SOFTIRQ) | BIT(SCHED_SOFTIRQ) | \
@@ -15,7 +17,8 @@
 
 /**
  * struct context - what a CPU is in the middle of
- * @handler: the interrupt handler, or NULL
+ * @handlers: the interrupt handlers, by their depth; NULL once they have returned
+ * @depth: of the innermost, which may be off by any number
  * @in_timer: a timer's callback, in a hard interrupt
  * @softirq: its number plus 1, or 0
  * @own_softirq: the current task runs that one for itself
@@ -23,7 +26,8 @@
  * @raised_by: the task that alone has raised each, or NULL; only ever compared
  */
 struct context {
-	struct irqaction *handler;
+	struct irqaction *handlers[TSTAT_HANDLER_DEPTH];
+	unsigned int depth;
 	bool in_timer;
 	unsigned int softirq;
 	bool own_softirq;
@@ -35,12 +39,16 @@ static DEFINE_PER_CPU(struct context, contexts);
 
 static void handler_entry(void *unused, int irq, struct irqaction *action)
 {
-	raw_cpu_write(contexts.handler, action);
+	struct context *context = raw_cpu_ptr(&contexts);
+
+	context->handlers[++context->depth % TSTAT_HANDLER_DEPTH] = action;
 }
 
 static void handler_exit(void *unused, int irq, struct irqaction *action, int result)
 {
-	raw_cpu_write(contexts.handler, NULL);
+	struct context *context = raw_cpu_ptr(&contexts);
+
+	context->handlers[context->depth-- % TSTAT_HANDLER_DEPTH] = NULL;
 }
 
 static void timer_entry(void *unused, struct hrtimer *timer, TSTAT_TIMER_EXPIRE_ARGS)
@@ -111,14 +119,15 @@ static void work_end(void *unused, struct work_struct *work, work_func_t functio
 static noinline void blame_interrupt(struct tstat_blame *blame, const struct context *context)
 {
 	unsigned int softirq = in_hardirq() || in_nmi() || in_task() ? 0 : context->softirq;
+	struct irqaction *handler = context->handlers[context->depth % TSTAT_HANDLER_DEPTH];
 
 	*blame = (struct tstat_blame){ };
 	if ((in_hardirq() && context->in_timer) || softirq == TIMER_SOFTIRQ + 1 ||
 	    softirq == HRTIMER_SOFTIRQ + 1) {
 		blame->type = TSTAT_BLAME_TIMER;
-	} else if (in_hardirq() && context->handler && context->handler->name) {
+	} else if (in_hardirq() && handler && handler->name) {
 		blame->type = TSTAT_BLAME_IRQ;
-		strscpy_pad(blame->name.text, context->handler->name, sizeof(blame->name.text));
+		strscpy_pad(blame->name.text, handler->name, sizeof(blame->name.text));
 	} else if (softirq) {
 		blame->type = TSTAT_BLAME_SOFTIRQ;
 		strscpy_pad(blame->name.text, tstat_softirq_name(softirq - 1),
@@ -136,11 +145,21 @@ static __always_inline const struct tstat_blame *passed_on(const struct tstat_hi
 	while (past != waker->blocked.of && (--past)->end > left) {
 		if (tstat_overlap(past->end - past->ns, past->end, left, now) <= (now - left) / 2)
 			continue;
-		if (tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid)
+		/* Whoever lets a stopped task go on is not the cause of its stop. */
+		if (tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid &&
+		    past->held != tstat_held_names[TSTAT_HELD_STOPPED])
 			return &past->blame;
 		break;
 	}
 	return NULL;
+}
+
+/* Whether the current task, which has history @own, was held up on behalf of @sleeper. */
+static noinline bool was_held_for(struct task_struct *sleeper, const struct tstat_history *own,
+				  u64 left, u64 now)
+{
+	return tstat_cgroup_of(sleeper, U32_MAX) == tstat_cgroup_of(current, U32_MAX) &&
+	       tstat_held_up_since(own, left) > (now - left) / 2;
 }
 
 /* Apart, so that the other wake-ups need save no registers for a call. */
@@ -163,6 +182,7 @@ void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 no
 		return;
 	}
 	history->woken_at = now;
+	history->waker_was_held = false;
 	if (unlikely(!is_task(context))) {
 		history->waker = 0;
 		blame_interrupt(&history->woken_by, context);
@@ -173,6 +193,9 @@ void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 no
 	own = tstat_history_of(tstat_task_find(current));
 	if (own && left)
 		first = passed_on(own, task, left, now);
+	/* Only then can it have been for most of the time. */
+	if (own && left && unlikely(own->held_until > left + (now - left) / 2))
+		history->waker_was_held = was_held_for(task, own, left, now);
 	if (first)
 		history->woken_by = *first;
 	else
@@ -183,8 +206,10 @@ static int waker_attach(const char **failed)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		per_cpu(contexts, cpu) = (struct context){ };
+		per_cpu(tstat_cpu_runs, cpu).running = NULL;
+	}
 	return tstat_histories_start();
 }
 

@@ -17,9 +17,11 @@ static __always_inline void tstat_take_waker(struct tstat_past *past,
 {
 	if (likely(history->woken_at == woken)) {
 		past->waker = history->waker;
+		past->waker_was_held = history->waker_was_held;
 		past->blame = history->woken_by;
 	} else {
 		past->waker = 0;
+		past->waker_was_held = false;
 		past->blame = (struct tstat_blame){ };
 	}
 }

@@ -13,7 +13,7 @@ static void print_waits(const struct options *opts, const struct snapshot *snap)
 
 		if (!selector_matches(&opts->selector, &wait->at))
 			continue;
-		if (hides_idle(opts) && kind_is_idle(wait->at.kind)) {
+		if (hides_idle(opts) && callsite_is_idle(&wait->at)) {
 			nr_idle++;
 		} else if (nr_matching++ < (opts->top ?: U64_MAX)) {
 			strbuf_reset(&line);

@@ -129,7 +129,7 @@ static int draw_stuck(const struct top *top, int bottom)
 	struct strbuf line = {};
 
 	for (size_t i = 0; i < snap->nr_pending; i++)
-		if (!kind_is_idle(snap->pending[i].at.kind) && count++ < room)
+		if (!callsite_is_idle(&snap->pending[i].at) && count++ < room)
 			oldest[count - 1] = &snap->pending[i];
 	room = min_u64(room, count);
 	if (!room)

@@ -42,7 +42,7 @@ static bool is_better(const struct search *search, const struct snapshot *snap,
 {
 	if (search->seq && outlier->seq != search->seq)
 		return false;
-	if (search->only_stalls && kind_is_idle(outlier->at.kind))
+	if (search->only_stalls && callsite_is_idle(&outlier->at))
 		return false;
 	if (!search->found)
 		return true;
@@ -76,6 +76,18 @@ static void search_snapshot(struct source *source)
 		snapshot_move(&search->kept, snap);
 }
 
+/* A blame may have been passed on, but the next line is about the task that did so. */
+static void append_culprit(struct strbuf *text, const struct hop *hop, const struct hop *next)
+{
+	const char *blame = or_empty(hop->blame);
+
+	if (next && (after_prefix(blame, "task:") ||
+		     (after_prefix(blame, "work:") && streq(blame, or_empty(next->blame)))))
+		strbuf_printf(text, ", waiting for %s", next->comm);
+	else
+		blame_append(text, &hop->at, hop->blame);
+}
+
 static void print_stay(FILE *out, const struct causes *causes, const struct outlier *outlier,
 		       const struct hop *hop)
 {
@@ -89,7 +101,7 @@ static void print_stay(FILE *out, const struct causes *causes, const struct outl
 		strbuf_printf(&text, "In a %s whose row has been reset", hop->at.kind);
 	else
 		causes_describe(&text, causes, &hop->at);
-	blame_append(&text, &hop->at, hop->blame);
+	append_culprit(&text, hop, hop + 1 < outlier->hops + outlier->nr_hops ? hop + 1 : NULL);
 	fprintf(out, "%s (pid %llu): %s\n", hop->comm, hop->pid, text.data);
 	if (kind_is_sleep(hop->at.kind) && !streq(or_empty(hop->at.site), "?")) {
 		strbuf_reset(&text);
@@ -111,6 +123,9 @@ static bool is_explained(const struct outlier *outlier)
 	const struct hop *last = outlier->nr_hops ? &outlier->hops[outlier->nr_hops - 1] : NULL;
 
 	if (!last || outlier->hops->duration_ns < outlier->duration_ns / 2)
+		return false;
+	/* A waker that was on its CPU for most of the time. */
+	if (last != outlier->hops && last->duration_ns < last[-1].duration_ns / 2)
 		return false;
 	return outlier->nr_hops >= HOPS_LIMIT || !kind_is_sleep(last->at.kind) ||
 	       !(after_prefix(or_empty(last->blame), "task:") ||

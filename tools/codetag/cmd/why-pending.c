@@ -90,6 +90,26 @@ static void print_cgroup(const struct teller *teller, const struct stuck_task *t
 	strbuf_release(&escaped);
 }
 
+/* The words for what an owner has, by why its waiter is held up. */
+static const struct tie {
+	const char *held, *to_owner, *heading;
+} ties[] = {
+	{ "write",	" to write to ",		"A pipe or socket is not being read" },
+	{ "file-lock",	" for a file lock held by ",	"A file lock is held" },
+	{ "mutex",	" for a pthread mutex held by ", "A pthread mutex is held" },
+	{ "traced",	" for its tracer, ",		"A tracer has stopped a task" },
+	{ NULL,		" for ",			"A lock is held" },
+};
+
+static const struct tie *tie_of(const struct stuck_task *task)
+{
+	const struct tie *tie = ties;
+
+	while (tie->held && !streq(tie->held, or_empty(task->wait->at.held)))
+		tie++;
+	return tie;
+}
+
 static void print_task(const struct teller *teller, const struct stuck_task *task)
 {
 	const struct pending *wait = task->wait;
@@ -103,15 +123,22 @@ static void print_task(const struct teller *teller, const struct stuck_task *tas
 		print_cgroup(teller, task);
 	} else if (!wait) {
 		fputs(" is running, or in a sleep that a signal can end", out);
+	} else if (streq(or_empty(wait->at.held), "stopped")) {
+		fputs(" is stopped, until kill -CONT", out);
 	} else {
-		if (kind_is_sleep(wait->at.kind))
-			format_calls(&place, wait->at.site);
+		struct callsite at = wait->at;
+
+		at.held = NULL;
+		if (kind_is_sleep(at.kind))
+			format_calls(&place, at.site);
 		else
-			callsite_format(&place, &wait->at);
+			callsite_format(&place, &at);
 		fprintf(out, " waits in %s", strbuf_text(&place));
 	}
 	if (task->lock)
 		fprintf(out, " for a %s%s", task->lock, task->owner ? " held by " : "");
+	else if (task->owner)
+		fputs(tie_of(task)->to_owner, out);
 	if (task->owner)
 		print_name(teller, task->owner);
 	fputc('\n', out);
@@ -158,14 +185,25 @@ static bool waits_for_thaw(const struct stuck_task *task, const char *frames)
 	return false;
 }
 
-/* The stack says more than the line of a wait. */
-static void print_reason(const struct teller *teller, const struct stuck_task *root)
+static const struct stuck_task *waiter_of(const struct hang *hang, const struct stuck_task *owner)
 {
+	for (size_t i = 0; i < hang->behind.count; i++)
+		if (hang->behind.tasks[i]->owner == owner)
+			return hang->behind.tasks[i];
+	return NULL;
+}
+
+/* The stack says more than the line of a wait. */
+static void print_reason(const struct teller *teller, const struct hang *hang)
+{
+	const struct stuck_task *root = hang->roots.tasks[0], *waiter = waiter_of(hang, root);
 	struct strbuf frames = {}, reason = {};
 
 	format_frames(&frames, teller, root);
 	if (root->frozen)
 		strbuf_puts(&reason, "Frozen");
+	else if (waiter && waiter->wait->at.held && (!root->wait || callsite_is_idle(&root->wait->at)))
+		strbuf_puts(&reason, tie_of(waiter)->heading);
 	else if (waits_for_thaw(root, frames.data))
 		strbuf_puts(&reason, "Writing to a frozen file system, until fsfreeze -u");
 	else if (root->wait && (kind_is_sleep(root->wait->at.kind) || !frames.len))
@@ -187,7 +225,7 @@ static void print_hang(const struct teller *teller, const struct hang *hang)
 	if (hang->is_deadlock)
 		fputs("A deadlock", teller->out);
 	else
-		print_reason(teller, hang->roots.tasks[0]);
+		print_reason(teller, hang);
 	fprintf(teller->out, ": %zu task%s, for up to %s\n", count, plural(count),
 		format_age(hang->oldest).text);
 	print_tasks(teller, &hang->roots, hang->is_deadlock ? hang->roots.count : 1);

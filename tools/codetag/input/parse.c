@@ -40,6 +40,8 @@ static const struct field row_fields[] = {
 	{ "func",		FIELD_TEXT,	ROW(at.func) },
 	{ "name",		FIELD_TEXT,	ROW(at.name) },
 	{ "type",		FIELD_TEXT,	ROW(at.type) },
+	{ "held",		FIELD_TEXT,	ROW(at.held) },
+	{ "held_worst",		FIELD_TEXT,	ROW(at.held) },
 	{ "threshold_ns",	FIELD_SETTING,	ROW(threshold) },
 	{ "split",		FIELD_SETTING,	ROW(split) },
 	{ "filter",		FIELD_SETTING,	ROW(filter) },
@@ -100,6 +102,7 @@ static const struct field outlier_fields[] = {
 	{ "func",		FIELD_TEXT,	OUTLIER(at.func) },
 	{ "name",		FIELD_TEXT,	OUTLIER(at.name) },
 	{ "type",		FIELD_TEXT,	OUTLIER(at.type) },
+	{ "held",		FIELD_TEXT,	OUTLIER(at.held) },
 	{ "stack",		FIELD_TEXT,	OUTLIER(stack) },
 	{ "frames",		FIELD_TEXT,	OUTLIER(frames) },
 	{ "blame",		FIELD_TEXT,	OUTLIER(blame) },
@@ -118,6 +121,7 @@ static const struct field hop_fields[] = {
 	{ "duration_ns",	FIELD_NUMBER,	HOP(duration_ns), true },
 	{ "site",		FIELD_TEXT,	HOP(at.site), true },
 	{ "via",		FIELD_TEXT,	HOP(at.via) },
+	{ "held",		FIELD_TEXT,	HOP(at.held) },
 	{ "blame",		FIELD_TEXT,	HOP(blame) },
 };
 
@@ -251,7 +255,7 @@ static int parse_hop(struct parser *parser, const char *text)
 
 static int parse_outliers(struct parser *parser, const char *text)
 {
-	const char *fields = after_word(text, "outlier");
+	const char *fields = after_word(text, "outlier") ?: after_word(text, "peak_outlier");
 	struct snapshot *snap = parser->snap;
 
 	if (fields)
@@ -259,7 +263,7 @@ static int parse_outliers(struct parser *parser, const char *text)
 	fields = after_word(text, "longest");
 	if (fields)
 		return parse_outlier(parser, fields, &snap->longest, &snap->nr_longest);
-	fields = after_word(text, "cause");
+	fields = after_word(text, "cause") ?: after_word(text, "peak_cause");
 	return fields ? parse_hop(parser, fields) : 0;
 }
 

@@ -74,6 +74,11 @@ bool callsite_has_symbols(const struct callsite *at)
 	return at->site && !streq(at->site, "other") && !is_label(at->site);
 }
 
+bool callsite_is_idle(const struct callsite *at)
+{
+	return kind_is_idle(at->kind) && !at->held;
+}
+
 static void parse_place(struct arena *arena, struct callsite *at, const char *word, size_t len)
 {
 	const char *colon = memrchr(word, ':', len);
@@ -109,6 +114,7 @@ void callsite_parse(struct arena *arena, struct callsite *at, const char *text)
 		parse_field(arena, &at->name, "name:", text);
 		parse_field(arena, &at->via, "via:", text);
 		parse_field(arena, &at->type, "type:", text);
+		parse_field(arena, &at->held, "held:", text);
 	}
 }
 
@@ -141,6 +147,7 @@ void callsite_format(struct strbuf *out, const struct callsite *at)
 	put_field(out, " name:", at->name);
 	put_field(out, " via:", at->via);
 	put_field(out, " type:", at->type);
+	put_field(out, " held:", at->held);
 }
 
 /* For narrow screens: what tells most comes first. */
@@ -148,6 +155,8 @@ void callsite_format_short(struct strbuf *out, const struct callsite *at)
 {
 	const char *slash = strrchr(or_empty(at->file), '/');
 
+	if (at->held)
+		strbuf_printf(out, "held:%s ", at->held);
 	if (at->file) {
 		strbuf_printf(out, "%s:%llu", slash ? slash + 1 : at->file, at->line);
 		put_field(out, " ", at->name);
@@ -179,6 +188,7 @@ struct callsite callsite_copy(struct arena *arena, const struct callsite *at)
 		.site = arena_strdup(arena, at->site),
 		.via = arena_strdup(arena, at->via),
 		.type = arena_strdup(arena, at->type),
+		.held = arena_strdup(arena, at->held),
 		.line = at->line,
 	};
 }
@@ -195,5 +205,5 @@ int callsite_compare(const struct callsite *a, const struct callsite *b)
 	       compare_text(a->kind, b->kind) ?: compare_text(a->site, b->site) ?:
 	       compare_text(a->module, b->module) ?: compare_text(a->func, b->func) ?:
 	       compare_text(a->name, b->name) ?: compare_text(a->via, b->via) ?:
-	       compare_text(a->type, b->type);
+	       compare_text(a->type, b->type) ?: compare_text(a->held, b->held);
 }

@@ -12,6 +12,7 @@ struct callsite {
 	const char *site;	/* a stack, a symbol, class:CLASS, name:NAME or "other" */
 	const char *via;	/* of a sleep: the outermost scheduler frame */
 	const char *type;	/* of a lock */
+	const char *held;	/* why an isleep or an iwait is held up */
 	u64 line;
 };
 
@@ -25,6 +26,7 @@ struct frame {
 
 extern const char *const kind_names[];
 
+/* Its events are interruptible, and mostly wait for work. */
 bool kind_is_idle(const char *kind);
 bool kind_is_sleep(const char *kind);
 /* The task wants a CPU. */
@@ -39,6 +41,8 @@ bool next_frame(const char **stack, struct frame *frame);
 size_t frame_source_name_len(const struct frame *frame);
 bool frame_is_in(const struct frame *frame, const char *function);
 bool callsite_has_symbols(const struct callsite *at);
+/* It waits for work, and so is no stall. The kernel decides that. */
+bool callsite_is_idle(const struct callsite *at);
 
 /* The form that the kernel's tables use, without the kind. */
 void callsite_parse(struct arena *arena, struct callsite *at, const char *text);

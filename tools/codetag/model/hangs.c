@@ -22,7 +22,8 @@ static void add_wait(struct hangs *hangs, const struct pending *wait)
 {
 	struct stuck_task *task = task_of(hangs, wait->pid);
 
-	if (!task->wait || (wait->lock && !task->lock))
+	if (!task->wait || (wait->lock && !task->lock) ||
+	    (callsite_is_idle(&task->wait->at) && wait->at.held))
 		task->wait = wait;
 	task->lock = task->lock ?: wait->lock;
 	task->frozen |= !!wait->frozen;
@@ -30,7 +31,7 @@ static void add_wait(struct hangs *hangs, const struct pending *wait)
 
 static bool is_stuck(const struct stuck_task *task)
 {
-	return task->wait && (task->lock || task->frozen || !kind_is_idle(task->wait->at.kind));
+	return task->wait && (task->lock || task->frozen || !callsite_is_idle(&task->wait->at));
 }
 
 static void append(struct hangs *hangs, struct stuck_list *list, const struct stuck_task *task)
@@ -115,7 +116,7 @@ void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct s
 	for (size_t i = 0; i < snap->nr_pending; i++) {
 		const struct pending *wait = &snap->pending[i];
 
-		if (wait->lock && wait->owner)
+		if (wait->owner)
 			task_of(hangs, wait->pid)->owner = task_of(hangs, wait->owner);
 	}
 	for (size_t i = 0; i < hangs->nr_tasks; i++)

@@ -9,7 +9,7 @@ struct stuck_task {
 	u64 pid;
 	const struct pending *wait;	/* NULL for an owner that is not in "pending" */
 	const char *lock;		/* its type, or NULL */
-	struct stuck_task *owner;	/* of that lock, or NULL */
+	struct stuck_task *owner;	/* of what it waits for, or NULL */
 	bool frozen, in_cycle;
 
 	struct hang *hang;

@@ -44,7 +44,7 @@ static u64 unfinished_ns(const struct gate_side *side, const struct pending *wai
 {
 	const struct snapshot *snap = side->view->snap;
 
-	if (!wait->age_known || kind_is_idle(wait->at.kind) ||
+	if (!wait->age_known || callsite_is_idle(&wait->at) ||
 	    !view_matches(side->view, &wait->at) ||
 	    (snap->is_interval && wait->age_ns > snap->duration_ns))
 		return 0;
@@ -60,7 +60,7 @@ static u64 sum_side(struct arena *arena, struct gate_side *side)
 		const struct row *row = side->view->entries[i].row;
 
 		tally_add(arena, &side->whole, &row->tally);
-		if (kind_is_idle(row->at.kind))
+		if (callsite_is_idle(&row->at))
 			continue;
 		side->busy_ns = add_sat(side->busy_ns, row->tally.total);
 		longest = max_u64(longest, row->tally.max);
@@ -74,14 +74,14 @@ static bool is_large(const struct gate *gate, const struct row *row)
 {
 	u64 window_ns = snapshot_window(gate->after.view->snap, row);
 
-	return !kind_is_idle(row->at.kind) &&
+	return !callsite_is_idle(&row->at) &&
 	       (share_of(row->tally.total, gate->after.busy_ns) >= LARGE_SHARE ||
 		share_of(row->tally.total, window_ns) >= LARGE_SHARE);
 }
 
 static bool has_stall(const struct gate *gate, const struct row *row)
 {
-	return !kind_is_idle(row->at.kind) && row->tally.max >= gate->stall_ns;
+	return !callsite_is_idle(&row->at) && row->tally.max >= gate->stall_ns;
 }
 
 /* A row that gets slow has fewer events, so one side with enough of them will do. */

@@ -14,6 +14,9 @@ static void make_key(struct strbuf *key, struct callsite at)
 		at.file = NULL;
 		at.line = 0;
 	}
+	/* An iwait has one row, however its events were held up. */
+	if (!kind_is_sleep(at.kind))
+		at.held = NULL;
 	callsite_key(key, &at);
 }
 
@@ -36,6 +39,7 @@ static void put_hop(struct json_object *object, const struct hop *hop)
 	put_text(object, "kind", hop->at.kind);
 	put_text(object, "site", hop->at.site);
 	put_text(object, "via", hop->at.via);
+	put_text(object, "held", hop->at.held);
 	put_culprit(object, &hop->at, hop->blame);
 }
 

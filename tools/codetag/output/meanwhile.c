@@ -23,7 +23,7 @@ static void describe(struct stall *stall, const struct causes *causes,
 
 static bool is_stall(const struct outlier *outlier)
 {
-	return outlier->pid && !kind_is_idle(outlier->at.kind);
+	return outlier->pid && !callsite_is_idle(&outlier->at);
 }
 
 static bool is_on_path(const struct outlier *chosen, u64 pid)

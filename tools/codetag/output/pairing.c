@@ -55,7 +55,7 @@ static bool make_key(struct strbuf *key, const struct callsite *at, enum pass pa
 			      pass == FUNCTION_IN_ANY_FILE ? "" : or_empty(at->file));
 	if (pass != ANY_VIA_OR_TYPE) {
 		put_symbols(key, at->via);
-		strbuf_puts(key, or_empty(at->type));
+		strbuf_puts(key, or_empty(kind_is_sleep(at->kind) ? at->held : at->type));
 	}
 	return true;
 }

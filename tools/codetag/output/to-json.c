@@ -74,6 +74,7 @@ static void put_callsite(struct json_object *object, const struct callsite *at)
 	put_text(object, "site", at->site);
 	put_text(object, "via", at->via);
 	put_text(object, "type", at->type);
+	put_text(object, "held", at->held);
 }
 
 static void put_blame(struct json_object *object, const struct row *part)

@@ -97,7 +97,7 @@ void view_select(struct view *view, const struct snapshot *snap)
 
 		if (!row->tally.count || !view_matches(view, &row->at))
 			continue;
-		if (view->hide_idle && kind_is_idle(row->at.kind)) {
+		if (view->hide_idle && callsite_is_idle(&row->at)) {
 			view->nr_idle++;
 			continue;
 		}

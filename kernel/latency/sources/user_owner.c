@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds who holds up a program: its tracer, the holder of its file lock or its mutex, or
+ * the pipe that it cannot write to. The arguments of its system call are only used as the
+ * call itself would use them, and nothing here waits for a lock that a hung task may have.
+ */
+#include <linux/fdtable.h>
+#include <linux/highmem.h>
+#include <linux/mm.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/unistd.h>
+#include <net/af_unix.h>
+#include <uapi/linux/futex.h>
+
+#include "../host/compat.h"
+#include "owner.h"
+
+/* Where glibc keeps the owner's id, from the futex of a plain mutex. */
+#define MUTEX_OWNER_OFFSET	8
+
+static struct sock *unix_socket_of(struct file *file)
+{
+	struct socket *socket = NULL;
+
+	if (IS_ENABLED(CONFIG_UNIX) && IS_ENABLED(CONFIG_NET))
+		socket = sock_from_file(file);
+	return socket && socket->sk && socket->sk->sk_family == AF_UNIX ? socket->sk : NULL;
+}
+
+/* NULL unless a read of @file would drain a pipe or a local socket. */
+const void *tstat_channel_read_by(struct file *file)
+{
+	if (!(file->f_mode & FMODE_READ))
+		return NULL;
+	return S_ISFIFO(file_inode(file)->i_mode) ? (void *)file_inode(file) : unix_socket_of(file);
+}
+
+static const void *channel_written_by(struct file *file)
+{
+	struct sock *sock = unix_socket_of(file);
+
+	if (sock)
+		return READ_ONCE(unix_sk(sock)->peer);
+	return file->f_mode & FMODE_WRITE && S_ISFIFO(file_inode(file)->i_mode) ?
+	       file_inode(file) : NULL;
+}
+
+/* Whoever has a lock that somebody waits for; 0 if several do, and any may be the one. */
+static pid_t file_lock_holder(struct file *file, const struct tstat_blocked *blocked)
+{
+	/* Pairs with the cmpxchg in locks_get_lock_context(). */
+	struct file_lock_context *context = smp_load_acquire(&file_inode(file)->i_flctx);
+	bool whole_file = blocked->call.nr == __NR_flock;
+	struct file_lock_core *lock;
+	pid_t holder = 0;
+
+	if (!context)
+		return 0;
+	guard(spinlock)(&context->flc_lock);
+	list_for_each_entry(lock, whole_file ? &context->flc_flock : &context->flc_posix, flc_list) {
+		if (list_empty(&lock->flc_blocked_requests) || lock->flc_owner == file ||
+		    lock->flc_owner == blocked->task->files)
+			continue;
+		if (holder && holder != lock->flc_pid)
+			return 0;
+		holder = lock->flc_pid;
+	}
+	return holder;
+}
+
+static unsigned int descriptor_of(const struct tstat_syscall *call)
+{
+	return call->args[call->nr == __NR_splice ? 2 : call->nr == __NR_tee];
+}
+
+static void look_at_file(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked)
+{
+	struct task_struct *task = blocked->task;
+	struct file *file;
+
+	task_lock(task);
+	if (task->files) {
+		guard(spinlock)(&task->files->file_lock);
+		file = files_lookup_fd_locked(task->files, descriptor_of(&blocked->call));
+		if (file && blocked->held == TSTAT_HELD_WRITE)
+			obstacle->channel = channel_written_by(file);
+		else if (file)
+			obstacle->owner = file_lock_holder(file, blocked);
+	}
+	task_unlock(task);
+}
+
+/* Returns 0 if that would take a fault or a wait. */
+static u32 peek_user(struct task_struct *task, unsigned long address)
+{
+	struct mm_struct *mm = address % sizeof(u32) ? NULL : get_task_mm(task);
+	struct page *page;
+	u32 word = 0;
+
+	if (!mm)
+		return 0;
+	if (mmap_read_trylock(mm)) {
+		if (tstat_get_user_page(mm, address, FOLL_NOFAULT, &page) == 1) {
+			memcpy_from_page((char *)&word, page, offset_in_page(address), sizeof(word));
+			put_page(page);
+		}
+		mmap_read_unlock(mm);
+	}
+	mmput_async(mm);
+	return word;
+}
+
+static pid_t mutex_owner(const struct tstat_blocked *blocked)
+{
+	const struct tstat_syscall *call = &blocked->call;
+	bool plain = ((int)call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && (u32)call->args[2] == 2;
+	u32 word = peek_user(blocked->task, call->args[0] + (plain ? MUTEX_OWNER_OFFSET : 0));
+	struct pid_namespace *namespace;
+	struct task_struct *owner;
+
+	guard(preempt)();
+	guard(rcu)();
+	namespace = task_active_pid_ns(blocked->task);
+	if (!namespace)
+		return 0;
+	owner = pid_task(find_pid_ns(plain ? word : word & FUTEX_TID_MASK, namespace), PIDTYPE_PID);
+	/* Another library may keep any number there. */
+	return owner && (!plain || same_thread_group(owner, blocked->task)) ? owner->pid : 0;
+}
+
+static pid_t tracer_of(struct task_struct *task)
+{
+	struct task_struct *tracer;
+
+	guard(preempt)();
+	guard(rcu)();
+	tracer = pid_alive(task) ? ptrace_parent(task) : NULL;
+	return tracer ? tracer->pid : 0;
+}
+
+/* A file lock keeps the id of the process that took it, even if that has passed it on. */
+static bool lives(pid_t pid)
+{
+	guard(preempt)();
+	guard(rcu)();
+	return pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
+}
+
+void tstat_find_user_obstacle(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked)
+{
+	switch (blocked->held) {
+	case TSTAT_HELD_WRITE:
+	case TSTAT_HELD_FILE_LOCK:
+		/* A kernel thread has no arguments, and those of an open() are no descriptor. */
+		if (!(blocked->task->flags & PF_KTHREAD))
+			look_at_file(obstacle, blocked);
+		if (obstacle->owner && !lives(obstacle->owner))
+			obstacle->owner = 0;
+		break;
+	case TSTAT_HELD_MUTEX:
+		obstacle->owner = IS_ENABLED(CONFIG_MMU) ? mutex_owner(blocked) : 0;
+		break;
+	case TSTAT_HELD_TRACED:
+		obstacle->owner = tracer_of(blocked->task);
+		break;
+	default:
+		break;
+	}
+}
