@@ -62,6 +62,15 @@ def test_a_new_row_or_part_counts_over_the_period_of_the_table():
     contains(since, "08:01:00", "or a later reset")
 
 
+def test_a_held_up_sleep_is_told_from_an_idle_one():
+    files = snapshot(row(1, [S], kind="isleep", site="futex_wait"),
+                     row(2, [MS], kind="isleep", site="futex_wait",
+                         held="mutex"))
+    equal([(entry.get("idle"), entry.get("held"))
+           for entry in exported(proc(files))["rows"]],
+          [(True, None), (None, "mutex")])
+
+
 def test_json_gives_names_back():
     text = codetag("export", proc(hostile_machine()))
     assert not re.search("[\0-\t\v-\x1f\x7f-\x9f<\u202e]", text)

@@ -6,7 +6,7 @@ from browser import browsing
 from fixtures import (HOSTILE_NAMES, MS, S, US, WALL_OFFSET, busy_machine,
                       cause, escape, hostile_machine, outlier, proc,
                       recording, row, snapshot, split_row)
-from harness import codetag, contains, equal, eventually, lacks, near
+from harness import codetag, contains, equal, eventually, lacks, near, table
 
 KINDS = "#rows td:nth-last-child(2)"
 CALLSITES = "#rows td .callsite"
@@ -317,6 +317,37 @@ def test_thresholds_that_nothing_crossed_are_not_asked_for():
             contains(page.one("#outliers-shown"), "no event crossed one")
             page.click("#rows tbody tr:last-child")
             contains(page.one("#outliers-shown"), "need a threshold")
+
+
+def test_only_what_waits_for_work_is_hidden_as_in_the_tables():
+    def of_pipe(seq, seconds, **held):
+        return outlier(seq, id=4, kind="iwait", line=40, func="f4",
+                       duration_ns=seconds * S, **held)
+
+    files = snapshot(
+        row(1, [9 * S], kind="isleep", site="futex_wait"),
+        row(2, [3 * S], kind="isleep", site="futex_wait", held="mutex"),
+        row(3, [S], kind="sleep", site="msleep"),
+        row(4, [8 * S, 2 * S], kind="iwait"),
+        outliers=[of_pipe(1, 8), of_pipe(2, 2, held="write"),
+                  outlier(3, id=2, kind="isleep", site="futex_wait",
+                          held="mutex", file=None, line=None, func=None,
+                          duration_ns=3 * S)],
+        pending=[f"{60 * S} 7 log isleep pipe_write held:write owner:8",
+                 f"{900 * S} 88 sh iwait fs/pipe.c:391 func:pipe_read"])
+    with opened([files]) as page:
+        equal(page.each(CALLSITES), ["futex_wait held:mutex", "msleep"])
+        equal(page.each(CALLSITES), [
+            line["callsite"] for line in table(codetag("-i", "test.rec"))])
+        equal(page.each("#outliers strong"), ["3 s isleep", "2 s iwait"])
+        contains(page.each("#outliers .callsite"), line(4) + " held:write")
+        contains(page.each(".frame"), "interruptible, held up")
+        contains(page.one("#remarks"), "1 wait had not ended", "1 min")
+        equal(page.each("#pending .remark"), ["waiting for pid 8"])
+        equal(page.one("#pending-shown"), "1 idle wait hidden.")
+        page.click("#idle")
+        equal(page.each(KINDS), ["iwait", "isleep", "isleep", "sleep"])
+        equal(page.each("#outliers strong"), ["8 s iwait", "3 s isleep"])
 
 
 def blamed(id_, seconds_by_blame, **fields):

@@ -10,12 +10,12 @@ const frameLinks = new WeakMap();
 function buildFlameTree(rows) {
   const root = { name: 'all', ns: 0, children: new Map() };
   for (const row of rows.filter(isSleep)) {
-    const kind = isIdle(row) ? 'interruptible' : 'uninterruptible';
+    const kind = row.idle ? 'interruptible' : row.held ? 'interruptible, held up' : 'uninterruptible';
     let node = root;
     root.ns += row.total_ns;
     for (const name of [kind, ...(row.site ?? '?').split(';').reverse(), ...row.via ? [row.via] : []]) {
       if (!node.children.has(name))
-        node.children.set(name, { name, ns: 0, idle: isIdle(row), children: new Map() });
+        node.children.set(name, { name, ns: 0, idle: row.idle, children: new Map() });
       node = node.children.get(name);
       node.ns += row.total_ns;
     }

@@ -36,7 +36,6 @@ const timestamp = unixNs => new Date(Math.round(unixNs / 1e6)).toISOString().rep
 const clock = unixNs => timestamp(unixNs).slice(0, 19) + ' UTC';
 const timeOfDay = unixNs => timestamp(unixNs).slice(11, 19);
 
-const isIdle = row => row.kind === 'iwait' || row.kind === 'isleep';
 const isSleep = row => row.kind === 'sleep' || row.kind === 'isleep';
 const taskName = ({ pid, comm }) => pid ? `${comm} (pid ${pid})` : 'no task';
 
@@ -49,6 +48,7 @@ function callsiteFields(row) {
     row.name !== undefined && `name:${row.name}`,
     row.via && `via:${row.via}`,
     row.type && `type:${row.type}`,
+    row.held && `held:${row.held}`,
     row.filter && `filter:${row.filter}`,
     row.unbucketed && `unbucketed:${row.unbucketed}`,
     row.saturated && 'saturated:1',

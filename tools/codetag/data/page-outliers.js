@@ -18,14 +18,14 @@ function addCause(list, cause) {
   addCallsite(item, cause);
 }
 
-function addOutlier(parent, row) {
-  const { outlier } = row, { holder, causes } = outlier;
+function addOutlier(parent, { row, outlier }) {
+  const { holder, causes } = outlier;
   const article = add(parent, 'article'), heading = add(article, 'p');
 
   add(heading, 'strong', {}, `${duration(outlier.duration_ns)} ${row.kind}`);
   heading.append(` #${outlier.seq} began ${timestamp(outlier.start_unix_ns)} UTC on CPU ` +
                  `${outlier.cpu}, ${taskName(outlier)}${blamed(outlier)}`);
-  addCallsite(article, row);
+  addCallsite(article, { ...row, held: outlier.held });
   if (outlier.stack && !isSleep(row))
     addCallsite(article, { site: outlier.stack });
   if (holder)
@@ -39,15 +39,29 @@ function addOutlier(parent, row) {
   }
 }
 
-function drawOutliers(rows, hasThresholds) {
-  const longest = rows.filter(row => row.outlier)
-    .sort((a, b) => b.outlier.duration_ns - a.outlier.duration_ns);
+function longestOutliers(rows, showIdle) {
+  // An iwait can be in the table twice: before and after its worst event was held up.
+  const byEvent = new Map();
+  for (const row of rows) {
+    const outlier = highest([row.outlier, showIdle && row.idle_outlier].filter(Boolean),
+                            each => each.duration_ns);
+    if (outlier)
+      byEvent.set(`${outlier.seq} ${outlier.start_unix_ns}`, { row, outlier });
+  }
+  return [...byEvent.values()].sort((a, b) => b.outlier.duration_ns - a.outlier.duration_ns);
+}
+
+const whyNoOutliers = (rows, hasThresholds) =>
+  rows.some(row => row.idle_outlier) ? 'None, idle waits aside.' :
+  hasThresholds ? 'None: thresholds are set, and no event crossed one.' :
+  'None: they need a threshold, as in codetag threshold 100ms.';
+
+function drawOutliers(rows, showIdle, hasThresholds) {
+  const longest = longestOutliers(rows, showIdle);
 
   $('outliers').replaceChildren();
-  longest.slice(0, MAX_OUTLIERS).forEach(row => addOutlier($('outliers'), row));
-  $('outliers-shown').textContent =
-    !longest.length ? (hasThresholds ? 'None: thresholds are set, and no event crossed one.' :
-                                       'None: they need a threshold, as in codetag threshold 100ms.') :
+  longest.slice(0, MAX_OUTLIERS).forEach(entry => addOutlier($('outliers'), entry));
+  $('outliers-shown').textContent = !longest.length ? whyNoOutliers(rows, hasThresholds) :
     'One for each row. Each cause is the longest stay off the CPU during the one before.' +
     (longest.length > MAX_OUTLIERS ?
       ` The first ${MAX_OUTLIERS} of ${exactly(longest.length)}: pick a row to see its own.` : '');

@@ -34,8 +34,8 @@ function topCulprits(row) {
 }
 
 const whatHolds = ({ lock, owner, frozen }) =>
-  [lock && (owner ? `${lock} held by pid ${owner}` : `${lock}, holder unknown`), frozen && 'frozen']
-    .filter(Boolean).join('; ');
+  [lock && (owner ? `${lock} held by pid ${owner}` : `${lock}, holder unknown`),
+   !lock && owner && `waiting for pid ${owner}`, frozen && 'frozen'].filter(Boolean).join('; ');
 
 function figureColumns(wholeNs) {
   return [
@@ -159,7 +159,7 @@ function drawParts(row) {
 }
 
 function drawPending(allWaits, showIdle) {
-  const waits = allWaits.filter(wait => showIdle || !isIdle(wait));
+  const waits = allWaits.filter(wait => showIdle || !wait.idle);
   const hidden = allWaits.length - waits.length;
 
   $('stuck').hidden = !allWaits.length;

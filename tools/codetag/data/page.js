@@ -42,7 +42,7 @@ function matchesSearch(row) {
   return state.search.toLowerCase().split(/\s+/).every(word => row.searchText.includes(word));
 }
 
-const isListed = row => (state.idle || !isIdle(row)) && matchesSearch(row);
+const isListed = row => (state.idle || !row.idle) && matchesSearch(row);
 const listedRows = () => data.rows.filter(isListed);
 
 function drawRowCount(rows) {
@@ -86,8 +86,9 @@ function drawDetail() {
   drawHistogram(rows);
   drawHeatMap(rows, data.slices, slowest?.peak, data.gaps ?? []);
   drawParts(picked);
-  // A callsite may have a threshold and no events.
-  drawOutliers(rows, rows.some(row => row.threshold) || (!picked && !state.search.trim() && data.has_thresholds));
+  // An idle iwait row may have an outlier that was held up, and a callsite a threshold but no row.
+  drawOutliers(picked ? rows : data.rows.filter(matchesSearch), state.idle,
+               rows.some(row => row.threshold) || (!picked && !state.search.trim() && data.has_thresholds));
 }
 
 function drawSleeps() {
@@ -115,7 +116,7 @@ function pick(index) {
 
 // A hang is in no row until it ends.
 function pendingRemark() {
-  const waits = data.pending.filter(wait => !isIdle(wait) && wait.age_ns >= 1e9);
+  const waits = data.pending.filter(wait => !wait.idle && wait.age_ns >= 1e9);
   return !waits.length ? '' : `${counted(waits.length, 'wait')} had not ended, after as long as ` +
     `${duration(largest(waits.map(wait => wait.age_ns)))}: see the last table.`;
 }

@@ -8,7 +8,7 @@ struct kept_outlier {
 };
 
 /* A row gets its source line from its symbol only once all snapshots have been read. */
-static void make_key(struct strbuf *key, struct callsite at)
+static void make_key(struct strbuf *key, struct callsite at, bool idle)
 {
 	if (at.site) {
 		at.file = NULL;
@@ -18,6 +18,7 @@ static void make_key(struct strbuf *key, struct callsite at)
 	if (!kind_is_sleep(at.kind))
 		at.held = NULL;
 	callsite_key(key, &at);
+	strbuf_putc(key, idle ? 'i' : 'h');
 }
 
 static void put_culprit(struct json_object *object, const struct callsite *at, const char *blame)
@@ -56,6 +57,7 @@ static struct json_object *outlier_to_json(const struct snapshot *snap,
 	put_number(object, "pid", outlier->pid);
 	put_text(object, "comm", outlier->comm);
 	put_text(object, "stack", outlier->stack);
+	put_text(object, "held", outlier->at.held);
 	put_culprit(object, &outlier->at, outlier->blame);
 	if (outlier->holder_comm) {
 		struct json_object *holder = put_object(object, "holder");
@@ -72,7 +74,7 @@ static struct kept_outlier *kept_for(struct longest *longest, const struct calls
 {
 	void **slot;
 
-	make_key(&longest->key, *at);
+	make_key(&longest->key, *at, callsite_is_idle(at));
 	slot = map_slot(&longest->by_callsite, longest->key.data, longest->key.len);
 	if (!*slot) {
 		*slot = arena_alloc(&longest->arena, sizeof(struct kept_outlier));
@@ -108,12 +110,16 @@ void longest_add(struct longest *longest, const struct snapshot *snap, u64 since
 
 void longest_put(struct longest *longest, struct json_object *object, const struct callsite *at)
 {
+	static const char *const members[] = { "outlier", "idle_outlier" };
 	const struct kept_outlier *kept;
 
-	make_key(&longest->key, *at);
-	kept = map_get(&longest->by_callsite, longest->key.data, longest->key.len);
-	if (kept && json_object_object_add(object, "outlier", json_object_get(kept->json)))
-		must(NULL);
+	for (int idle = 0; idle < 2; idle++) {
+		make_key(&longest->key, *at, idle);
+		kept = map_get(&longest->by_callsite, longest->key.data, longest->key.len);
+		if (kept &&
+		    json_object_object_add(object, members[idle], json_object_get(kept->json)))
+			must(NULL);
+	}
 }
 
 void longest_release(struct longest *longest)

@@ -16,7 +16,7 @@ struct longest {
 
 /* Takes in the outliers of @snap that ended at @since_ns or later. */
 void longest_add(struct longest *longest, const struct snapshot *snap, u64 since_ns);
-/* Gives @object the member "outlier", if @at has had one. */
+/* Gives @object the members "outlier" and "idle_outlier", if @at has had such. */
 void longest_put(struct longest *longest, struct json_object *object, const struct callsite *at);
 /* Leaves it empty. */
 void longest_release(struct longest *longest);

@@ -75,6 +75,8 @@ static void put_callsite(struct json_object *object, const struct callsite *at)
 	put_text(object, "via", at->via);
 	put_text(object, "type", at->type);
 	put_text(object, "held", at->held);
+	if (callsite_is_idle(at))
+		put(object, "idle", json_object_new_boolean(true));
 }
 
 static void put_blame(struct json_object *object, const struct row *part)
