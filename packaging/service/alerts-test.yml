@@ -24,6 +24,38 @@ tests:
               description: Run "codetag why --pending" there.
       - {eval_time: 3m, alertname: CodetagTaskStuck}
 
+  - name: a task that is held up, and not one that is only stopped
+    interval: 1m
+    input_series:
+      - series: codetag_pending_held_up_seconds{instance="bad",held="write",root="stopped"}
+        values: 0 30 90 stale
+      - series: codetag_pending_held_up_seconds{instance="bad",held="stopped"}
+        values: 600+60x3
+      - series: codetag_pending_held_up_seconds{instance="bad",root="deadlock"}
+        values: 0 20 80 stale
+      - series: codetag_pending_oldest_seconds{instance="bad",kind="sleep"}
+        values: 0 20 80 0
+      - series: codetag_pending_held_up_seconds{instance="ok",held="stopped"}
+        values: 600+60x3
+      - series: codetag_pending_held_up_seconds{instance="ok",held="traced",root="not-held-up"}
+        values: 600+60x3
+      - series: codetag_pending_held_up_seconds{instance="ok",held="file-lock"}
+        values: 0 59 59 stale
+    alert_rule_test:
+      - {eval_time: 1m, alertname: CodetagTaskStuck}
+      - eval_time: 2m
+        alertname: CodetagTaskStuck
+        exp_alerts:
+          - exp_labels: {instance: bad, held: write, root: stopped, severity: critical}
+            exp_annotations:
+              summary: A task on bad has been stuck for 1m 30s (write); its root is stopped
+              description: Run "codetag why --pending" there.
+          - exp_labels: {instance: bad, root: deadlock, severity: critical}
+            exp_annotations:
+              summary: A task on bad has been stuck for 1m 20s; its root is deadlock
+              description: Run "codetag why --pending" there.
+      - {eval_time: 3m, alertname: CodetagTaskStuck}
+
   - name: throttling that lasts, by quota
     interval: 1m
     input_series:
@@ -33,6 +65,8 @@ tests:
         values: 0+5x20
       - series: codetag_latency_seconds_sum{instance="ok",kind="throttled",name="class:fair",blame="quota:/web"}
         values: 0+0x10 200+0x9
+      - series: codetag_latency_seconds_sum{instance="ok",kind="throttled",name="class:fair",blame="other"}
+        values: 0+60x20
       - series: codetag_latency_seconds_sum{instance="ok",kind="preempted",name="class:fair"}
         values: 0+60x20
     alert_rule_test:
@@ -54,11 +88,11 @@ tests:
         values: 0+980x20
       - series: codetag_latency_seconds_bucket{instance="bad",kind="wakeup",name="class:fair",blame="idle",le="+Inf"}
         values: 0+980x20
-      - series: codetag_latency_seconds_bucket{instance="bad",kind="wakeup",name="class:fair",blame="task:hog",le="0.033554431"}
+      - series: codetag_latency_seconds_bucket{instance="bad",kind="wakeup",name="class:fair",blame="cgroup:/hog",le="0.033554431"}
         values: 0+0x20
-      - series: codetag_latency_seconds_bucket{instance="bad",kind="wakeup",name="class:fair",blame="task:hog",le="0.067108863"}
+      - series: codetag_latency_seconds_bucket{instance="bad",kind="wakeup",name="class:fair",blame="cgroup:/hog",le="0.067108863"}
         values: 0+20x20
-      - series: codetag_latency_seconds_bucket{instance="bad",kind="wakeup",name="class:fair",blame="task:hog",le="+Inf"}
+      - series: codetag_latency_seconds_bucket{instance="bad",kind="wakeup",name="class:fair",blame="cgroup:/hog",le="+Inf"}
         values: 0+20x20
       - series: codetag_latency_seconds_bucket{instance="ok",kind="wakeup",name="class:fair",blame="idle",le="0.016777215"}
         values: 0+995x20

@@ -3,19 +3,28 @@
 groups:
   - name: codetag
     rules:
+      # Ctrl-Z or a debugger pages nobody, until another task is held up behind it.
+      # The second half is for machines whose export lacks the first metric.
       - alert: CodetagTaskStuck
-        expr: max without (kind) (codetag_pending_oldest_seconds{kind=~"wait|sleep"}) > 60
+        expr: |
+          codetag_pending_held_up_seconds{held!~"stopped|traced"} > 60
+          or ignoring (held, root)
+          max without (kind) (codetag_pending_oldest_seconds{kind=~"wait|sleep"}) > 60
         labels:
           severity: critical
         annotations:
-          summary: A task on {{ $labels.instance }} has been stuck for {{ $value | humanizeDuration }}
+          summary: >-
+            A task on {{ $labels.instance }} has been stuck for {{ $value | humanizeDuration }}
+            {{- with $labels.held }} ({{ . }}){{ end }}
+            {{- with $labels.root }}; its root is {{ . }}{{ end }}
           description: Run "codetag why --pending" there.
 
-      # Seconds a second, summed over the threads under one quota.
+      # Seconds a second, summed over the threads under one quota. "other" is no quota, but
+      # the sum of the least throttled ones.
       - alert: CodetagQuotaThrottling
         expr: |
           sum without (kind, module, file, func, name, cgroup) (
-            rate(codetag_latency_seconds_sum{kind="throttled"}[5m])
+            rate(codetag_latency_seconds_sum{kind="throttled",name!="other",blame!="other"}[5m])
           ) > 0.1
         for: 10m
         labels:

@@ -62,6 +62,13 @@ def split_row(id_, parts, **fields):
     return row(id_, [ns for part in parts for ns in part[1]], parts, **fields)
 
 
+def shares(id_, parts):
+    """The lines that follow those of a row that is split by blame."""
+    return "\n".join(record("share", dict(id=id_, key=f"blame:cgroup:{path}") |
+                            tally(durations, "fio") | dict(*more))
+                     for path, durations, *more in parts)
+
+
 def outlier(seq, type_="outlier", **fields):
     return record(type_, dict(
         seq=seq, id=1, start_ns=3 * S, duration_ns=12 * MS, cpu=1, pid=731,

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from debian import program
 from fixtures import (MS, S, US, busy_machine, hostile_machine, proc,
-                      recording, row, snapshot, split_row)
+                      recording, row, shares, snapshot, split_row)
 from harness import (ROOT, Background, codetag, contains, equal, eventually,
-                     refused, run)
+                     lacks, refused, run)
 
 ALERTS_TEST = ROOT / "packaging/service/alerts-test.yml"
 
@@ -94,6 +94,7 @@ def test_counters_are_always_totals():
 def test_passes_promtool():
     promtool = program("promtool", "prometheus", "promtool")
     for text in (export(busy_machine()), export(snapshot()),
+                 export(snapshot(pending=HANGS)),
                  export(hostile_machine(), "-l", "line,stack,task,cpu")):
         done = subprocess.run([promtool, "check", "metrics"], input=text,
                               capture_output=True, encoding="utf-8")
@@ -222,7 +223,8 @@ def test_blame_and_names_are_labels_within_the_limit():
         *(row(id_, [MS], kind="hardirq", site=f"name:q{id_}", since_ns=id_)
           for id_ in (2, 3, 4)))
     lock = dict(kind="lock", func="f", type="mutex")
-    contains(counts(files), (lock | dict(blame="task:backup"), 1),
+    contains(counts(files, "--task-names"),
+             (lock | dict(blame="task:backup"), 1),
              (dict(kind="hardirq", name="q4"), 1))
     equal(samples(run("export", "-fprometheus", "--proc=proc",
                       "--max-histograms=2").stdout, "latency_seconds_count"),
@@ -240,7 +242,189 @@ def test_idle_tasks_get_their_places_last():
                "--max-histograms=2").stdout
     equal([(labels["kind"], labels.get("blame", labels["name"]))
            for labels, _ in samples(text, "latency_seconds_count")],
-          [("isleep", "other"), ("wakeup", "other"), ("wakeup", "task:hog")])
+          [("isleep", "other"), ("wakeup", "other"), ("wakeup", "task")])
+
+
+def test_held_up_sleeps_have_series_of_their_own_before_idle_ones():
+    def isleep(id_, func, ns, **held):
+        return row(id_, [ns], kind="isleep", site=func, **held)
+
+    option = proc(snapshot(
+        isleep(1, "futex_wait", 900 * S), isleep(2, "ep_poll", 800 * S),
+        isleep(3, "futex_wait", 2 * S, held="mutex"),
+        isleep(4, "pipe_write", S, held="write")))
+    for limit, expected in (
+            (4, {("futex_wait", None): 900, ("ep_poll", None): 800,
+                 ("futex_wait", "mutex"): 2, ("pipe_write", "write"): 1}),
+            (1, {(None, None): 1700, ("futex_wait", "mutex"): 2,
+                 (None, "other"): 1})):
+        text = run("export", "-fprometheus", option, f"--state=s{limit}",
+                   f"--max-histograms={limit}").stdout
+        equal({(labels.get("func"), labels.get("held")): seconds for labels,
+               seconds in samples(text, "latency_seconds_sum")}, expected)
+
+
+def blamed(id_, kind, events_by_blame, **fields):
+    return split_row(id_, [
+        (blame if blame == "other" else "blame:" + blame, events)
+        for blame, events in events_by_blame.items()],
+        kind=kind, site="class:fair", **fields)
+
+
+def by_blame(*rows, now=10 * S, options=()):
+    text = export(snapshot(*rows, now=now), "--state=s", *options)
+    if not options:
+        lacks(text, "secret")
+    found = {labels["blame"]: count for labels, count
+             in samples(text, "latency_seconds_count")}
+    equal(sum(seconds for _, seconds in samples(text, "latency_seconds_sum")),
+          Decimal(sum(found.values())) / 1000)
+    return found
+
+
+def test_a_culprit_is_a_cgroup_and_never_a_name():
+    def wakeups(secret, other=1):
+        return blamed(1, "wakeup", {
+            "task:secret": [MS] * secret, "work:secret_fn": [MS] * 2,
+            "idle": [MS] * 7, "other": [MS] * other})
+
+    def cgroups(a):
+        return shares(1, [("/a", [MS] * a), ("/", [MS] * 2)])
+
+    rest = {"cgroup:/": 2, "idle": 7, "other": 1}
+    equal(by_blame(wakeups(10), cgroups(10)), rest | {"cgroup:/a": 10})
+    # For three events there was no room for a share.
+    equal(by_blame(wakeups(15), cgroups(12)),
+          rest | {"cgroup:/a": 12, "task": 3})
+    # For four there was none for a name.
+    equal(by_blame(wakeups(15, other=5), cgroups(16)),
+          {"cgroup:/": 2, "idle": 7, "other": 1, "cgroup:/a": 16})
+    # A share is evicted, which is no burst of unnamed tasks.
+    equal(by_blame(wakeups(16, other=5), shares(1, [("/", [MS] * 2)])),
+          rest | {"task": 4})
+    Path("s").unlink()
+    equal(by_blame(wakeups(10)), {"task": 12, "idle": 7, "other": 1})
+
+
+def test_task_names_are_for_those_who_ask_and_no_state_brings_them_back():
+    def rows(count):
+        return (blamed(1, "wakeup", {"task:secret": [MS] * count}),
+                shares(1, [("/a", [MS] * count)]))
+
+    for option in "--task-names", "--labels=task":
+        equal(by_blame(*rows(5), options=[option]), {"task:secret": 5})
+        # The state of an earlier release has only the series.
+        Path("s").write_text(re.sub(r"(?m)^# (load|retired) .*\n", "",
+                                    Path("s").read_text()))
+        for count in 6, 7:
+            equal(by_blame(*rows(count)), {"cgroup:/a": count})
+        Path("s").unlink()
+    lacks(export(snapshot(
+        split_row(1, [("comm:secret", [MS])], worst_comm="secret"),
+        split_row(2, [("task:7", [MS], dict(tgid=7, comm="secret"))]),
+        pending=[f"{S} 7 secret sleep f via:schedule"]),
+        "--labels=line,stack,cpu"), "secret")
+    refused(["export", "--task-names"], "for Prometheus")
+
+
+def crowded_machine(minute, quotas):
+    """100 rows that dwarf each quota, of which @quotas has the events."""
+    return snapshot(
+        *(row(id_, [id_ * S] * (minute + 1), kind="sleep", site=f"f{id_}")
+          for id_ in range(100, 200)),
+        blamed(1, "throttled", {f"quota:/{name}": events for name, events
+                                in quotas.items() if events}),
+        now=(86400 + 60 * minute) * S)
+
+
+def export_each_minute(machines, limit):
+    """The seconds of each series, which must never fall, by the minute."""
+    history = {}
+    for minute, files in enumerate(machines):
+        text = run("export", "-fprometheus", proc(files), "--state=s",
+                   f"--max-histograms={limit}").stdout
+        found = re.findall(r"(?m)^(codetag_latency_seconds_sum\S+) (\S+)$",
+                           text)
+        assert len(found) <= limit + 2, len(found)
+        for name, seconds in found:
+            past = history.setdefault(name, {})
+            assert Decimal(seconds) >= max(past.values(), default=0), name
+            past[minute] = Decimal(seconds)
+    return history
+
+
+def test_a_late_culprit_gets_its_series_and_alone_raises_the_quota_alert():
+    def at(minute):
+        # Each has had hours, and together they are far over the alert's limit.
+        small = {f"small{n}": [9000 * S] + [3 * S] * minute for n in range(80)}
+        return crowded_machine(minute, small | dict(
+            late=[30 * S] * (minute - 12)))
+
+    history = export_each_minute(map(at, range(27)), 100)
+    [late] = [past for name, past in history.items() if "/late" in name]
+    equal(late, {minute: 30 * (minute - 12) for minute in range(13, 27)})
+    Path("test.yml").write_text(json.dumps(dict(
+        rule_files=[str(ALERTS_TEST.with_name("alerts.yml"))], tests=[dict(
+            interval="1m",
+            input_series=[
+                dict(series=name, values=" ".join(
+                    str(past.get(minute, "_")) for minute in range(27)))
+                for name, past in history.items()],
+            alert_rule_test=[
+                dict(eval_time="12m", alertname="CodetagQuotaThrottling"),
+                dict(eval_time="26m", alertname="CodetagQuotaThrottling",
+                     exp_alerts=[dict(
+                         exp_labels=dict(blame="quota:/late",
+                                         severity="warning"),
+                         exp_annotations=dict(
+                             summary="Tasks on  wait 500ms a second for CPU "
+                             "quota (quota:/late)",
+                             description='Run "codetag report --since -15min '
+                             'kind throttled" there.'))])])])))
+    passes_promtool_test("test.yml")
+
+
+def test_a_culprit_that_loses_its_place_and_returns_neither_falls_nor_jumps():
+    turns = dict(a=[S, S, MS, MS, MS, 60 * S], b=[MS, MS, 9 * S, S, S, MS])
+    history = export_each_minute((snapshot(blamed(1, "throttled", {
+        f"quota:/{name}": events[:minute] for name, events in turns.items()}),
+        now=60 * minute * S) for minute in range(1, 7)), 2)
+    equal({re.search('blame="(.*?)"', name)[1]: {
+        minute: seconds * 1000 for minute, seconds in past.items()}
+        for name, past in history.items()}, {
+        "quota:/a": {0: 1000, 1: 2000, 5: 62000},
+        "quota:/b": {2: 9002, 3: 10002, 4: 11002},
+        "other": {0: 1, 1: 2, 2: 3, 3: 4, 4: 5, 5: 6}})
+
+
+HANGS = [f"{seconds * S} {line}" for seconds, line in (
+    (900, "10 reader isleep get_signal via:schedule held:stopped"),
+    (800, "11 debugged isleep ptrace_stop via:schedule held:traced owner:30"),
+    (700, "12 paused isleep pipe_write via:schedule held:write frozen:1"),
+    (90, "13 one sleep f via:__mutex_lock lock:mutex owner:14"),
+    (85, "14 two sleep g via:__mutex_lock lock:mutex owner:13"),
+    (80, "15 logger isleep pipe_write via:schedule held:write owner:10"),
+    (70, "16 worker isleep futex_wait via:schedule held:mutex owner:15"),
+    (60, "17 worker isleep futex_wait via:schedule held:mutex owner:15"),
+    (50, "18 worker isleep futex_wait via:schedule held:mutex owner:19"),
+    (40, "19 worker wait fs/foo.c:120 func:foo_drain"),
+    (9000, "30 gdb iwait fs/pipe.c:391 func:pipe_read"),
+    (30, "20 cron iwait fs/locks.c:10 func:flock held:file-lock"))]
+
+
+def test_held_up_tasks_are_exported_with_their_root_and_idle_ones_are_not():
+    def held_up(pending):
+        return {(labels.get("held"), labels.get("root")): age for labels, age
+                in samples(export(snapshot(pending=pending)),
+                           "pending_held_up_seconds")}
+
+    equal(held_up(HANGS), {
+        ("stopped", None): 900, ("traced", "not-held-up"): 800,
+        (None, "deadlock"): 90, ("write", "stopped"): 80,
+        ("mutex", "stopped"): 70, ("mutex", "uninterruptible"): 50,
+        (None, None): 40, ("file-lock", None): 30})
+    equal(held_up([line for line in HANGS if "gdb" in line]),
+          {(None, None): 0})
 
 
 def test_a_frozen_task_is_not_the_oldest():
@@ -250,23 +434,25 @@ def test_a_frozen_task_is_not_the_oldest():
     contains(samples(text, "pending_oldest_seconds"), (dict(kind="sleep"), 2))
 
 
-def test_alerts_pass_their_tests():
+def passes_promtool_test(path):
     done = subprocess.run([program("promtool", "prometheus", "promtool"),
-                           "test", "rules", ALERTS_TEST],
+                           "test", "rules", path],
                           capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_alerts_are_tested_on_series_that_the_export_prints():
-    def blamed(id_, kind, *blames):
-        return split_row(id_, [(f"blame:{blame}", [MS]) for blame in blames],
-                         kind=kind, site="class:fair")
+def test_alerts_pass_their_tests():
+    passes_promtool_test(ALERTS_TEST)
 
+
+def test_alerts_are_tested_on_series_that_the_export_prints():
     text = export(snapshot(
-        blamed(1, "throttled", "quota:/web", "quota:/db"),
-        blamed(2, "wakeup", "idle", "task:hog"),
+        blamed(1, "throttled",
+               dict.fromkeys(["quota:/web", "quota:/db", "other"], [MS])),
+        blamed(2, "wakeup", dict.fromkeys(["idle", "task:hog"], [MS])),
+        shares(2, [("/hog", [MS])]),
         row(3, [MS], kind="preempted", site="class:fair"),
-        lost_tasks=1, lost_outliers_overwritten=1))
+        pending=HANGS, lost_tasks=1, lost_outliers_overwritten=1))
     used = re.findall(r'series: codetag_(\w+)\{instance="\w+",(.*)\}',
                       ALERTS_TEST.read_text())
     assert used

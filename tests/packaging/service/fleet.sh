@@ -23,6 +23,7 @@ holds 'node_textfile_mtime_seconds{file=~"(.*/)?codetag.prom"}'
 holds 'count({__name__=~"codetag_.*"}) <= (100 + 16) * 31 + 30'
 ask 'count({__name__=~"codetag_.*"})'
 not holds "$stuck"
+not holds 'codetag_latency_seconds_count{blame=~"(task|work):.*"}'
 
 mount /dev/vdb /srv
 fsfreeze --freeze /srv

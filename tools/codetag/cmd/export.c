@@ -10,11 +10,13 @@
 static struct word_list labels;
 static u64 max_histograms = 1000;
 static const char *state_path;
-static bool has_prometheus_option;
+static bool has_prometheus_option, task_names;
 
 static const struct option_spec own_options[] = {
 	{ "labels", 'l', "more Prometheus labels: line,stack,task,cpu",
 	  "LIST", VALUE_LIST, &labels, &has_prometheus_option },
+	{ "task-names", 0, "for Prometheus: blame tasks by name, not by cgroup",
+	  .given = &task_names },
 	{ "max-histograms", 0, "for Prometheus; the rest is other (default 1000)",
 	  "N", VALUE_NUMBER, &max_histograms, &has_prometheus_option },
 	{ "state", 0, "keeps Prometheus's counters from falling",
@@ -214,9 +216,10 @@ static int prepare(struct export *export, const struct options *opts, const stru
 	if (export->source.cumulative && wants_interval(opts))
 		return fail("Prometheus takes totals and works out intervals itself"
 			    CURE("leave out -d and COMMAND"));
-	if (!export->source.cumulative && has_prometheus_option)
-		return fail("--labels, --max-histograms and --state are for Prometheus"
+	if (!export->source.cumulative && (has_prometheus_option || task_names))
+		return fail("-l, --task-names, --max-histograms and --state are for Prometheus"
 			    CURE("add --format prometheus"));
+	export->series.task_names = task_names;
 	export->series.limit = max_histograms ?: U64_MAX;
 	if (series_parse_labels(&labels, &export->series.labels) ||
 	    (export->source.cumulative && open_history(export, opts)) ||

@@ -9,6 +9,8 @@
 
 #define FIRST_LINE	"# codetag's state for Prometheus"
 #define SERIES_PREFIX	"# series "
+#define RETIRED_PREFIX	"# retired "
+#define LOAD_PREFIX	"# load "
 
 static const char *scan_field(const char *text, u64 *value)
 {
@@ -16,22 +18,50 @@ static const char *scan_field(const char *text, u64 *value)
 	return text && *text == ' ' ? text + 1 : NULL;
 }
 
-static int parse_series(struct series_set *set, const char *text)
+static int parse_series(struct series_set *set, const char *text, bool retired)
 {
-	struct series figures = {}, *series;
+	struct series_sums sums = {};
 	struct strbuf labels = {};
+	struct series *series;
 
-	text = scan_field(scan_field(text, &figures.count), &figures.total_ns);
+	text = scan_field(scan_field(text, &sums.count), &sums.total_ns);
 	for (int i = 0; i < NR_BOUNDS; i++)
-		text = scan_field(text, &figures.in_octave[i]);
+		text = scan_field(text, &sums.in_octave[i]);
 	if (!text)
 		return fail("a series is cut short");
 	text_decode(&labels, text, DECODE_BYTES);
 	series = series_get(set, strbuf_text(&labels));
-	figures.labels = series->labels;
-	*series = figures;
+	series->sums = sums;
+	series->retired = retired;
 	strbuf_release(&labels);
 	return 0;
+}
+
+static int parse_load(struct budget *budget, const char *text)
+{
+	struct strbuf labels = {};
+	u64 load;
+
+	text = scan_field(text, &load);
+	if (!text)
+		return fail("a load is cut short");
+	text_decode(&labels, text, DECODE_BYTES);
+	budget_get(budget, strbuf_text(&labels))->load = load;
+	strbuf_release(&labels);
+	return 0;
+}
+
+static int parse_comment(struct series_set *set, const char *line)
+{
+	const char *text = after_prefix(line, SERIES_PREFIX);
+
+	if (text)
+		return parse_series(set, text, false);
+	text = after_prefix(line, RETIRED_PREFIX);
+	if (text)
+		return parse_series(set, text, true);
+	text = after_prefix(line, LOAD_PREFIX);
+	return text ? parse_load(&set->budget, text) : 0;
 }
 
 /* Takes over @lines. */
@@ -43,12 +73,9 @@ static int read_state(struct series_history *before, struct lines *lines)
 	if (recording_open(&rec, lines))
 		return -1;
 	ret = recording_next(&rec, &before->snap);
-	while (ret > 0 && (ret = lines_next(&rec.lines)) > 0) {
-		const char *series = after_prefix(rec.lines.text, SERIES_PREFIX);
-
-		if (series && parse_series(&before->set, series))
+	while (ret > 0 && (ret = lines_next(&rec.lines)) > 0)
+		if (parse_comment(&before->set, rec.lines.text))
 			ret = -1;
-	}
 	recording_close(&rec);
 	return ret;
 }
@@ -92,13 +119,27 @@ void history_observe(void *history, const struct parser *parser, const struct li
 		recording_add(&((struct history *)history)->writer, lines);
 }
 
+static void add_labels(struct strbuf *text, const char *labels)
+{
+	text_escape(text, labels, strlen(labels), "\\");
+	strbuf_putc(text, '\n');
+}
+
 static void add_series(struct strbuf *text, const struct series *series)
 {
-	strbuf_printf(text, SERIES_PREFIX "%llu %llu ", series->count, series->total_ns);
+	strbuf_printf(text, "%s%llu %llu ", series->retired ? RETIRED_PREFIX : SERIES_PREFIX,
+		      series->sums.count, series->sums.total_ns);
 	for (int i = 0; i < NR_BOUNDS; i++)
-		strbuf_printf(text, "%llu ", series->in_octave[i]);
-	text_escape(text, series->labels, strlen(series->labels), "\\");
-	strbuf_putc(text, '\n');
+		strbuf_printf(text, "%llu ", series->sums.in_octave[i]);
+	add_labels(text, series->labels);
+}
+
+static void add_load(struct strbuf *text, const struct candidate *candidate)
+{
+	if (!candidate->load)
+		return;
+	strbuf_printf(text, LOAD_PREFIX "%llu ", candidate->load);
+	add_labels(text, candidate->labels);
 }
 
 /* The file is private, and appears whole or not at all. */
@@ -111,6 +152,8 @@ int history_save(struct history *history, const struct series_set *set)
 	recording_end(&history->writer, &without_builds);
 	for (size_t i = 0; i < set->count; i++)
 		add_series(text, set->series[i]);
+	for (size_t i = 0; i < set->budget.count; i++)
+		add_load(text, set->budget.candidates[i]);
 	strbuf_printf(&temporary, "%s.XXXXXX", history->path.data);
 	fd = mkostemp(temporary.data, O_CLOEXEC);
 	if (fd < 0 || dprintf(fd, FIRST_LINE "\n" RECORDING_HEADER "%s", text->data) < 0 ||

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The state file that one export for Prometheus leaves for the next: a recording
- * of one snapshot, and then the histograms that were printed, as comments.
+ * of one snapshot, and then the histograms and their loads, as comments.
  */
 #ifndef CODETAG_HISTORY_H
 #define CODETAG_HISTORY_H

@@ -1,26 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/interval.h"
+#include "model/shares.h"
 #include "output/series.h"
 #include "util/text.h"
+
+#define RETIRED_LIMIT 2000
 
 enum extra_label { LABEL_LINE, LABEL_STACK, LABEL_TASK, LABEL_CPU, NR_EXTRA_LABELS };
 
 static const char *const extra_names[NR_EXTRA_LABELS] = { "line", "stack", "task", "cpu" };
 
-/* A histogram that asks for a place within the limit. */
-struct candidate {
-	const char *labels;
-	u64 weight, since_ns;
-	bool is_idle, is_part, admitted;
+struct row_list {
+	const struct row **rows;
+	size_t count;
 };
 
 struct collector {
 	const struct series_options *options;
 	const struct view *view;
+	const struct series_history *history;	/* NULL unless this export goes on from it */
 	struct series_set *set;
-	struct candidate **candidates;
-	size_t nr_candidates;
-	struct map by_labels;
+	struct row_list totals, changes;
+	struct snapshot change, shares;
 	struct arena arena;
 	struct strbuf labels;
 };
@@ -56,6 +57,12 @@ void put_label(struct strbuf *out, const char *name, const char *text)
 	}
 	strbuf_putc(out, '"');
 	strbuf_release(&value);
+}
+
+/* An iwait row mixes the events that are held up with those that are not. */
+static const char *held_of(const struct row *row)
+{
+	return kind_is_sleep(row->at.kind) ? row->at.held : NULL;
 }
 
 /* A row without a file goes by its innermost symbol, less what changes with each build. */
@@ -106,6 +113,7 @@ static void make_labels(struct collector *collector, const struct row *row, cons
 	put_label(labels, "name", at.name);
 	put_label(labels, "cgroup", part_label(row, part, "cgroup"));
 	put_label_if(labels, "type", at.type);
+	put_label_if(labels, "held", held_of(row));
 	put_label_if(labels, "blame", part_label(row, part, "blame"));
 	if (extra & BIT(LABEL_LINE))
 		put_label(labels, "line", at.file ? format_count(at.line).text : NULL);
@@ -140,22 +148,28 @@ struct series *series_get(struct series_set *set, const char *labels)
 	return series;
 }
 
+static const struct series *series_find(const struct series_set *set, const char *labels)
+{
+	return map_get(&set->by_labels, labels, strlen(labels));
+}
+
 void series_release(struct series_set *set)
 {
+	budget_release(&set->budget);
 	map_release(&set->by_labels);
 	arena_release(&set->arena);
 }
 
-static void add_tally(struct series *series, const struct tally *tally)
+static void add_tally(struct series_sums *sums, const struct tally *tally)
 {
-	series->count = add_sat(series->count, tally->count);
-	series->total_ns = add_sat(series->total_ns, tally->total);
+	sums->count = add_sat(sums->count, tally->count);
+	sums->total_ns = add_sat(sums->total_ns, tally->total);
 	for (unsigned int i = 0; i < tally->nr_buckets; i++) {
 		u64 bound = sub_sat(bucket_octave(tally->buckets[i].index) + 1, FIRST_POWER);
 
 		if (bound < NR_BOUNDS)
-			series->in_octave[bound] = add_sat(series->in_octave[bound],
-							   tally->buckets[i].count);
+			sums->in_octave[bound] = add_sat(sums->in_octave[bound],
+							 tally->buckets[i].count);
 	}
 }
 
@@ -176,81 +190,91 @@ static const struct row *rest_of(const struct row *row)
 	return row->nr_parts ? &other_part : row;
 }
 
+static void list_row(struct collector *collector, struct row_list *list, const struct row *row)
+{
+	const struct series_options *options = collector->options;
+
+	if (!options->task_names && !(options->labels & BIT(LABEL_TASK)))
+		row = row_without_names(&collector->arena, row);
+	list->rows = arena_grow(&collector->arena, list->rows, list->count, sizeof(struct row *));
+	list->rows[list->count++] = row;
+}
+
+/* A sum of totals falls when one of them is reset or evicted. A sum of changes cannot. */
+static void list_changes(struct collector *collector)
+{
+	const struct snapshot *before = &collector->history->snap;
+	struct snapshot *change = &collector->change;
+	const struct view *view = collector->view;
+
+	interval_add(change, before, view->snap, NULL);
+	shares_of_interval(change, &collector->shares, before, view->snap);
+	for (size_t i = 0; i < change->nr_rows; i++)
+		if (view_matches(view, &change->rows[i]->at))
+			list_row(collector, &collector->changes, change->rows[i]);
+}
+
+static const struct series *known_before(const struct collector *collector, const char *labels)
+{
+	const struct series_history *history = collector->history;
+
+	return history ? series_find(&history->set, labels) : NULL;
+}
+
 static struct candidate *nominate(struct collector *collector, const struct row *row,
-				  const struct row *part, const struct row *figures)
+				  const struct row *part)
 {
 	struct candidate *candidate;
-	void **slot;
+	const struct series *before;
 
 	make_labels(collector, row, part);
-	slot = map_slot(&collector->by_labels, collector->labels.data, collector->labels.len);
-	candidate = *slot;
-	if (!candidate) {
-		candidate = arena_alloc(&collector->arena, sizeof(*candidate));
-		candidate->labels = arena_strdup(&collector->arena, collector->labels.data);
-		candidate->since_ns = figures->since_ns;
-		candidate->is_idle = kind_is_idle(row->at.kind);
-		collector->candidates = arena_grow(&collector->arena, collector->candidates,
-						   collector->nr_candidates,
-						   sizeof(struct candidate *));
-		collector->candidates[collector->nr_candidates++] = candidate;
-		*slot = candidate;
-	}
-	candidate->weight = add_sat(candidate->weight, figures->tally.total);
-	candidate->since_ns = min_u64(candidate->since_ns, figures->since_ns);
+	candidate = budget_get(&collector->set->budget, collector->labels.data);
+	before = known_before(collector, candidate->labels);
+	candidate->kind = row->at.kind;
+	candidate->is_idle = kind_is_idle(row->at.kind) && !held_of(row);
+	candidate->has_place = before && !before->retired;
 	return candidate;
 }
 
-static void nominate_row(struct collector *collector, const struct row *row)
+static void weigh(struct candidate *candidate, const struct row *figures, bool is_change)
 {
-	const struct candidate *whole = nominate(collector, row, rest_of(row), row);
+	u64 *ns = is_change ? &candidate->change_ns : &candidate->total_ns;
 
-	for (size_t i = 0; i < row->nr_parts; i++) {
-		struct candidate *part = nominate(collector, row, row->parts[i], row->parts[i]);
+	*ns = add_sat(*ns, figures->tally.total);
+	if (!is_change)
+		candidate->since_ns = min_u64(candidate->since_ns, figures->since_ns);
+}
 
-		part->is_part = part != whole;
+static void nominate_rows(struct collector *collector, const struct row_list *list, bool is_change)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const struct row *row = list->rows[i];
+		struct candidate *whole = nominate(collector, row, rest_of(row));
+
+		weigh(whole, row, is_change);
+		for (size_t j = 0; j < row->nr_parts; j++) {
+			struct candidate *part = nominate(collector, row, row->parts[j]);
+
+			if (part == whole)
+				continue;
+			part->is_part = true;
+			weigh(part, row->parts[j], is_change);
+		}
 	}
 }
 
-static const struct series *printed_before(const struct collector *collector, const char *labels)
-{
-	const struct series_history *history = collector->options->history;
-
-	return history ? map_get(&history->set.by_labels, labels, strlen(labels)) : NULL;
-}
-
-static int compare_candidates(const void *left, const void *right)
-{
-	const struct candidate *a = *(struct candidate *const *)left;
-	const struct candidate *b = *(struct candidate *const *)right;
-
-	return a->is_idle - b->is_idle ?: a->is_part - b->is_part ?:
-	       compare_u64(b->weight, a->weight) ?: strcmp(a->labels, b->labels);
-}
-
-/*
- * Rows come before parts, and idle tasks, whose totals dwarf all others, last.
- * With a history the largest win, and one that has a place counts double, so
- * that places seldom change hands. Without, the oldest win, since "other" would
- * fall when a histogram grew out of it.
- */
+/* Without a state the oldest win, since "other" would fall when a histogram grew out of it. */
 static void admit(struct collector *collector)
 {
-	u64 room = collector->options->limit;
+	const struct series_history *history = collector->history;
+	struct series_set *set = collector->set;
 
-	for (size_t i = 0; i < collector->nr_candidates; i++) {
-		struct candidate *candidate = collector->candidates[i];
-
-		if (!collector->options->history)
-			candidate->weight = U64_MAX - candidate->since_ns;
-		else if (printed_before(collector, candidate->labels))
-			candidate->weight = add_sat(candidate->weight, candidate->weight);
-	}
-	sort(collector->candidates, collector->nr_candidates, sizeof(struct candidate *),
-	     compare_candidates);
-	for (size_t i = 0; i < min_u64(room, collector->nr_candidates); i++)
-		collector->candidates[i]->admitted = true;
-	collector->set->nr_folded = sub_sat(collector->nr_candidates, room);
+	nominate_rows(collector, &collector->totals, false);
+	nominate_rows(collector, &collector->changes, true);
+	budget_weigh(&set->budget, history ? &history->set.budget : NULL,
+		     collector->view->snap->now_ns - (history ? history->snap.now_ns : 0));
+	set->nr_folded = budget_admit(&set->budget, collector->options->limit,
+				      collector->options->history);
 }
 
 static bool is_admitted(struct collector *collector, const struct row *row, const struct row *part)
@@ -258,7 +282,7 @@ static bool is_admitted(struct collector *collector, const struct row *row, cons
 	const struct candidate *candidate;
 
 	make_labels(collector, row, part);
-	candidate = map_get(&collector->by_labels, collector->labels.data, collector->labels.len);
+	candidate = budget_find(&collector->set->budget, collector->labels.data);
 	return candidate && candidate->admitted;
 }
 
@@ -266,17 +290,35 @@ static bool is_admitted(struct collector *collector, const struct row *row, cons
 static struct series *place_of(struct collector *collector, const struct row *row,
 			       const struct row *part)
 {
-	const struct row kind = { .at.kind = row->at.kind, .at.site = "other" };
+	const struct row kind = {
+		.at.kind = row->at.kind,
+		.at.site = "other",
+		.at.held = held_of(row) ? "other" : NULL,
+	};
 
 	if (!is_admitted(collector, row, part) && !is_admitted(collector, row, rest_of(row)))
 		make_labels(collector, &kind, &kind);
 	return series_get(collector->set, collector->labels.data);
 }
 
-/* Takes up the figures that were printed before, unless all rows of a histogram began anew. */
+static void continue_row(struct collector *collector, const struct row *row)
+{
+	for (size_t i = 0; i < nr_pieces(row); i++) {
+		struct series *series = place_of(collector, row, piece(row, i));
+		const struct series *before = known_before(collector, series->labels);
+
+		if (before) {
+			series->sums = before->sums;
+			series->continued = true;
+		}
+	}
+}
+
+/* Takes up the figures that were printed last, unless all rows of a histogram were reset. */
 static void continue_series(struct collector *collector)
 {
-	const struct snapshot *before = &collector->options->history->snap;
+	const struct snapshot *before = &collector->history->snap;
+	bool any_reset = before->nr_resets != collector->view->snap->nr_resets;
 	struct map lasting = {};
 
 	for (size_t i = 0; i < before->nr_rows; i++) {
@@ -284,53 +326,57 @@ static void continue_series(struct collector *collector)
 
 		*map_slot(&lasting, identity, sizeof(identity)) = before->rows[i];
 	}
-	for (size_t i = 0; i < collector->view->count; i++) {
-		const struct row *row = collector->view->entries[i].row;
+	for (size_t i = 0; i < collector->totals.count; i++) {
+		const struct row *row = collector->totals.rows[i];
 		const u64 identity[] = { row->id, row->gen };
 
-		if (!map_get(&lasting, identity, sizeof(identity)))
-			continue;
-		for (size_t j = 0; j < nr_pieces(row); j++) {
-			struct series *series = place_of(collector, row, piece(row, j));
-			const struct series *printed = printed_before(collector, series->labels);
-			const char *labels = series->labels;
-
-			if (printed) {
-				*series = *printed;
-				series->labels = labels;
-				series->continued = true;
-			}
-		}
+		if (!any_reset || map_get(&lasting, identity, sizeof(identity)))
+			continue_row(collector, row);
 	}
+	/* An interval can have a rest that the totals lack. */
+	for (size_t i = 0; !any_reset && i < collector->changes.count; i++)
+		continue_row(collector, collector->changes.rows[i]);
 	map_release(&lasting);
 }
 
-static void add_row(struct collector *collector, const struct row *row, bool is_change)
+static void add_rows(struct collector *collector, const struct row_list *list, bool is_change)
 {
-	for (size_t i = 0; i < nr_pieces(row); i++) {
-		struct series *series = place_of(collector, row, piece(row, i));
+	for (size_t i = 0; i < list->count; i++) {
+		const struct row *row = list->rows[i];
 
-		if (series->continued == is_change)
-			add_tally(series, &piece(row, i)->tally);
+		for (size_t j = 0; j < nr_pieces(row); j++) {
+			struct series *series = place_of(collector, row, piece(row, j));
+
+			if (is_change ? !series->from_totals : !series->continued) {
+				add_tally(&series->sums, &piece(row, j)->tally);
+				series->from_totals = !is_change;
+			}
+		}
 	}
 }
 
-/* A sum of totals falls when one of them is reset or evicted. A sum of changes cannot. */
-static void add_changes(struct collector *collector)
+/* A histogram that comes back must neither fall nor jump, so the latest to go are kept. */
+static void retire_series(struct collector *collector)
 {
-	const struct snapshot *before = &collector->options->history->snap;
-	const struct view *view = collector->view;
-	struct snapshot change = {};
+	const struct series_set *before = &collector->history->set;
+	struct series_set *set = collector->set;
+	size_t limit = set->count + RETIRED_LIMIT;
 
-	if (!before->boot_id || !streq(before->boot_id, view->snap->boot_id) ||
-	    before->now_ns > view->snap->now_ns)
-		return;
-	continue_series(collector);
-	interval_add(&change, before, view->snap, NULL);
-	for (size_t i = 0; i < change.nr_rows; i++)
-		if (view_matches(view, &change.rows[i]->at))
-			add_row(collector, change.rows[i], true);
-	snapshot_release(&change);
+	for (size_t i = 0; i < before->count && set->count < limit; i++) {
+		struct series *series;
+
+		if (series_find(set, before->series[i]->labels))
+			continue;
+		series = series_get(set, before->series[i]->labels);
+		series->sums = before->series[i]->sums;
+		series->retired = true;
+	}
+}
+
+static bool goes_on_from(const struct snapshot *snap, const struct snapshot *before)
+{
+	return before->boot_id && streq(before->boot_id, snap->boot_id) &&
+	       before->now_ns <= snap->now_ns;
 }
 
 static int compare_series(const void *a, const void *b)
@@ -343,15 +389,22 @@ void series_collect(struct series_set *set, const struct view *view,
 {
 	struct collector collector = { .options = options, .view = view, .set = set };
 
+	if (options->history && goes_on_from(view->snap, &options->history->snap))
+		collector.history = options->history;
 	for (size_t i = 0; i < view->count; i++)
-		nominate_row(&collector, view->entries[i].row);
+		list_row(&collector, &collector.totals, view->entries[i].row);
+	if (collector.history)
+		list_changes(&collector);
 	admit(&collector);
-	if (options->history)
-		add_changes(&collector);
-	for (size_t i = 0; i < view->count; i++)
-		add_row(&collector, view->entries[i].row, false);
+	if (collector.history)
+		continue_series(&collector);
+	add_rows(&collector, &collector.totals, false);
+	add_rows(&collector, &collector.changes, true);
 	sort(set->series, set->count, sizeof(struct series *), compare_series);
-	map_release(&collector.by_labels);
+	if (collector.history)
+		retire_series(&collector);
+	snapshot_release(&collector.change);
+	snapshot_release(&collector.shares);
 	arena_release(&collector.arena);
 	strbuf_release(&collector.labels);
 }

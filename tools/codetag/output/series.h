@@ -3,6 +3,7 @@
 #ifndef CODETAG_SERIES_H
 #define CODETAG_SERIES_H
 
+#include "output/budget.h"
 #include "output/view.h"
 
 /* The bounds are 2^k - 1 ns, from 1.02 us to 137 s. Each ends a bucket, so counts are exact. */
@@ -10,11 +11,17 @@
 #define LAST_POWER	37
 #define NR_BOUNDS	(LAST_POWER - FIRST_POWER + 1)
 
-struct series {
-	const char *labels;
+struct series_sums {
 	u64 count, total_ns;
 	u64 in_octave[NR_BOUNDS];
-	bool continued;		/* it goes on from the export before */
+};
+
+struct series {
+	const char *labels;
+	struct series_sums sums;
+	bool continued;		/* it goes on from an export before */
+	bool from_totals;	/* it starts from the kernel's totals */
+	bool retired;		/* it is not printed, and only kept in the state */
 };
 
 /* A zeroed set is empty. */
@@ -22,6 +29,7 @@ struct series_set {
 	struct series **series;
 	size_t count;
 	size_t nr_folded;	/* histograms that were over the limit, and went into "other" */
+	struct budget budget;
 	struct map by_labels;
 	struct arena arena;
 };
@@ -34,12 +42,13 @@ struct series_history {
 
 struct series_options {
 	unsigned int labels;			/* from series_parse_labels() */
+	bool task_names;			/* in the label "blame" */
 	u64 limit;
 	const struct series_history *history;	/* NULL if exports know nothing of each other */
 };
 
 int series_parse_labels(const struct word_list *words, unsigned int *labels);
-/* The view must be of totals. The result is sorted by labels. */
+/* The view must be of totals. The result is sorted by labels, and the retired follow. */
 void series_collect(struct series_set *set, const struct view *view,
 		    const struct series_options *options);
 /* Finds or makes one. */
