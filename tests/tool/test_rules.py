@@ -18,6 +18,8 @@ KALLSYMS = """\
 
 def kernel(*rows, sites=None, **status):
     Path("kallsyms").write_text(KALLSYMS)
+    Path("modules").write_text("ext4 1142784 1 - Live 0x0\n"
+                               "xfs 2273280 0 - Live 0x0\n")
     option = proc(snapshot(*rows, sites=sites or kinds(), **dict(
         build="module", probes_limit=64) | status))
     Path("proc/control").write_text("")
@@ -80,6 +82,8 @@ def test_probe_takes_globs_and_modules():
           ["probe vfs_fsync", "probe vfs_fsync_range"])
     equal(borrowed(kernel(), "--probe", "ext4_sync_file,xfs:*"),
           ["probe ext4:ext4_sync_file.isra.0", "probe xfs:xfs_sync_file"])
+    equal(borrowed(kernel(), "--probe", "xfs.ko:xfs_sync_file()"),
+          ["probe xfs:xfs_sync_file"])
     refused([kernel(), "-d1s", "--probe", "vfs_fsnyc"], "no function matches")
     refused([kernel(probes_limit=3), "-d1s", "--probe", "*"],
             "matches 4 functions", "takes 3")
@@ -102,6 +106,16 @@ def test_new_actions():
     equal(written(), ["kind lock split blame cgroup 2", "split comm",
                       "probe name", "unprobe xfs:xfs_sync_file"])
     refused(["probe", "f", "kind", "call"], "no selector")
+
+
+def test_values_reach_the_kernel_as_one_word():
+    option = kernel()
+    codetag("threshold", "100", "ms", "module", "xfs.ko", option)
+    codetag("off", "name", "\"'a b'\"", "file", "a.c:7", option)
+    codetag("probe", "btrfs:f", "later", option)
+    equal(written(), ["module xfs threshold 100ms",
+                      r"file a.c line 7 name \047a\040b\047 off",
+                      "probe btrfs:f later"])
 
 
 def test_rule_for_code_that_the_kernel_lacks_gets_a_warning():

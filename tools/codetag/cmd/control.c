@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The subcommands that are one action of /proc/latency/control, under the same name. */
+#include "input/absent.h"
 #include "input/control.h"
-#include "input/functions.h"
 #include "input/live.h"
 #include "input/options.h"
 
@@ -34,46 +34,6 @@ static int write_action(struct options *opts)
 	return ret;
 }
 
-/* With a kind, func and module also reach the rows that have no site. */
-static bool reaches_a_row(const struct selector *selector, const struct snapshot *snap)
-{
-	bool by_symbol = !kernel_is_first_release(snap);
-
-	for (size_t i = 0; i < snap->nr_sites; i++)
-		if (selector_matches(selector, &snap->sites[i]->at))
-			return true;
-	for (size_t i = 0; by_symbol && i < snap->nr_rows; i++)
-		if ((selector->values[SELECT_KIND] || kind_has_file(snap->rows[i]->at.kind)) &&
-		    selector_matches(selector, &snap->rows[i]->at))
-			return true;
-	return false;
-}
-
-/*
- * The kernel counts a kind without sites as reached, since any func or module
- * may yet turn up in its rows. One that the kernel does not have cannot.
- */
-static bool names_unknown_code(struct options *opts)
-{
-	const char *func = opts->selector.values[SELECT_FUNC];
-	const char *module = opts->selector.values[SELECT_MODULE];
-	struct functions found = {};
-	struct strbuf pattern = {};
-	struct snapshot snap = {};
-	bool unknown;
-
-	/* In a stack, the two may be different frames. */
-	strbuf_printf(&pattern, "%s%s", func ?: or_empty(module), func ? "" : ":*");
-	unknown = (func || module) && !selector_compile(&opts->selector) &&
-		  !live_read(opts->proc, TABLE_FILES | BIT(PROC_SITES), &snap, NULL) &&
-		  !reaches_a_row(&opts->selector, &snap) &&
-		  !functions_find(&found, opts->proc, pattern.data) && !found.count;
-	functions_release(&found);
-	strbuf_release(&pattern);
-	snapshot_release(&snap);
-	return unknown;
-}
-
 /* The new rule is the last one that nobody holds. */
 static int write_rule(struct options *opts)
 {
@@ -88,7 +48,7 @@ static int write_rule(struct options *opts)
 		if (!rule.held_pid && !after_prefix(rule.command, "probe "))
 			nr_sites = rule.nr_sites;
 	lines_close(&lines);
-	if (!nr_sites || names_unknown_code(opts))
+	if (!nr_sites || selector_names_absent_code(opts->proc, &opts->selector))
 		warn_no_site(opts, " now, but the rule stays for modules that are loaded later");
 	return ret;
 }
@@ -107,7 +67,7 @@ static int write_reset(struct options *opts)
 		snapshot_release(&snap);
 		return -1;
 	}
-	if (!reaches_a_row(&opts->selector, &snap))
+	if (!selector_reaches_a_row(&opts->selector, &snap))
 		warn_no_site(opts, ", so nothing was reset");
 	snapshot_release(&snap);
 	return 0;
@@ -152,15 +112,15 @@ const struct command cmd_filter = {
 	.summary = "Count only the events of a process, a cgroup or some CPUs",
 	.operands = "pid N|cgroup PATH|cpu LIST|off",
 	.min_operands = 1,
-	.max_operands = 2,
+	.max_operands = 3,
 };
 
 const struct command cmd_probe = {
 	ACTION(probe, write_action),
 	.summary = "Time every call of a function",
-	.operands = "[MODULE:]FUNC",
+	.operands = "FUNC|MODULE:FUNC [later]",
 	.min_operands = 1,
-	.max_operands = 1,
+	.max_operands = 2,
 	.no_selectors = true,
 };
 

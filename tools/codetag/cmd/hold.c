@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keeps a file's rules in force. The kernel drops them when we end, however that is. */
 #include <errno.h>
+#include <strings.h>
 #include <unistd.h>
 
+#include "input/absent.h"
 #include "input/control.h"
 #include "input/live.h"
 #include "input/run.h"
 #include "util/strbuf.h"
+#include "util/units.h"
 
 #define CHECK_INTERVAL_NS NSEC_PER_SEC
 
@@ -68,6 +71,97 @@ static int check_kernel(const char *dir)
 	return ret;
 }
 
+/* Whether "later" may help. A module that is loaded and lacks the function will not grow one. */
+static bool can_wait(const struct holder *holder, const char *command)
+{
+	char *copy = must(strdup(command)), *rest, *module;
+	struct selector selector = {};
+	bool can = strcasestr(command, "cgroup");
+
+	if (!strcasecmp(or_empty(strtok_r(copy, " \t", &rest)), "probe")) {
+		module = strtok_r(NULL, " \t'\":", &rest);
+		can = !selector_add(&selector, "module", module) &&
+		      module_is_absent(holder->dir, module);
+	}
+	free(copy);
+	return can;
+}
+
+/* Nobody is there to start a service again once its cgroup or its module has come. */
+static int write_command(struct holder *holder, u64 number, const char *command)
+{
+	struct strbuf later = {}, reason = {};
+	int ret = 0;
+
+	if (!control_write_to(holder->control, holder->dir, command))
+		return 0;
+	strbuf_puts(&reason, failure());
+	strbuf_printf(&later, "%s later\n", command);
+	if (!can_wait(holder, command) || write(holder->control, later.data, later.len) < 0)
+		ret = fail("%s:%llu: %s", holder->name, number, reason.data);
+	strbuf_release(&later);
+	strbuf_release(&reason);
+	return ret;
+}
+
+static int write_line(struct holder *holder, const struct rule_line *line)
+{
+	char *copy, *rest, *command;
+	int ret = 0;
+
+	if (!control_write_to(holder->control, holder->dir, line->text))
+		return 0;
+	/* Nothing of it has been applied. */
+	copy = must(strdup(line->text));
+	for (rest = copy; !ret && (command = control_cut_command(&rest));)
+		ret = write_command(holder, line->number, command);
+	free(copy);
+	return ret;
+}
+
+/* @command is as the kernel prints it, and is cut up. */
+static bool names_absent_code(const struct holder *holder, char *command)
+{
+	struct selector selector = {};
+
+	while (command) {
+		const char *keyword = strsep(&command, " ");
+
+		if (!selector_is_keyword(keyword) ||
+		    selector_add(&selector, keyword, strsep(&command, " ")))
+			break;
+	}
+	return selector_names_absent_code(holder->dir, &selector);
+}
+
+static void warn_if_idle(const struct holder *holder, const struct listed_rule *rule)
+{
+	char *copy = must(strdup(rule->command));
+
+	if (rule->is_for_later)
+		warn("warning: %s: '%s' waits for %s", holder->name, rule->command,
+		     after_prefix(copy, "probe ") ? "its module, which is not loaded" :
+						    "its cgroup, which does not exist yet");
+	else if (!rule->nr_sites || names_absent_code(holder, copy))
+		warn("warning: %s: '%s' matches no site now; it stays for modules to come",
+		     holder->name, rule->command);
+	free(copy);
+}
+
+/* A typo looks like something that is yet to come, so each is named. */
+static void warn_of_idle_rules(const struct holder *holder)
+{
+	struct listed_rule rule;
+	struct lines lines;
+
+	if (live_open_lines(&lines, holder->dir, "control"))
+		return;
+	while (control_next(&lines, &rule) > 0)
+		if (streq(or_empty(rule.held_pid), format_count(getpid()).text))
+			warn_if_idle(holder, &rule);
+	lines_close(&lines);
+}
+
 /* The kernel does not say in which line of a write it found fault, so each gets its own. */
 static int apply(struct holder *holder)
 {
@@ -77,9 +171,9 @@ static int apply(struct holder *holder)
 	if (holder->control < 0 || control_write_to(holder->control, holder->dir, "hold\n"))
 		return -1;
 	for (size_t i = 0; i < holder->count; i++)
-		if (control_write_to(holder->control, holder->dir, holder->rules[i].text))
-			return fail("%s:%llu: %s", holder->name, holder->rules[i].number,
-				    failure());
+		if (write_line(holder, &holder->rules[i]))
+			return -1;
+	warn_of_idle_rules(holder);
 	return 0;
 }
 

@@ -8,7 +8,7 @@
 
 static int run_rules(struct options *opts)
 {
-	size_t count = 0, nr_held = 0;
+	size_t count = 0, nr_held = 0, nr_later = 0;
 	struct listed_rule rule;
 	struct lines lines;
 	int ret;
@@ -22,10 +22,14 @@ static int run_rules(struct options *opts)
 			rule.held_pid ?: "-", rule.held_comm ?: "-", rule.command);
 		count++;
 		nr_held += !!rule.held_pid;
+		nr_later += rule.is_for_later;
 	}
 	lines_close(&lines);
 	if (!ret && !count)
 		fputs("# No rules: spans and waits are on, and all else is off.\n", opts->out);
+	if (nr_later)
+		fputs("# A rule that ends in 'later' waits for its cgroup or its module.\n",
+		      opts->out);
 	if (nr_held)
 		fputs("# A rule that has a holder goes when that process ends.\n", opts->out);
 	if (nr_held < count)

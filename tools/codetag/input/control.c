@@ -7,6 +7,11 @@
 #include "input/live.h"
 #include "util/units.h"
 
+static bool ends_in_later(const char *command)
+{
+	return streq(or_empty(strrchr(command, ' ')), " later");
+}
+
 int control_next(struct lines *lines, struct listed_rule *rule)
 {
 	char *comment, *rest, *word;
@@ -25,6 +30,7 @@ int control_next(struct lines *lines, struct listed_rule *rule)
 		return 1;
 	*comment = '\0';
 	comment += strlen(" # ");
+	rule->is_for_later = ends_in_later(rule->command);
 	if (!scan_u64(comment, &rule->nr_sites))
 		rule->nr_sites = U64_MAX;
 	for (; (word = strtok_r(comment, " ", &rest)); comment = NULL) {
@@ -32,6 +38,20 @@ int control_next(struct lines *lines, struct listed_rule *rule)
 		rule->held_comm = after_prefix(word, "held_comm:") ?: rule->held_comm;
 	}
 	return 1;
+}
+
+char *control_cut_command(char **line)
+{
+	char *command = *line, *end = command;
+
+	if (!command)
+		return NULL;
+	for (; *end && !strchr(";#\n", *end); end++)
+		if (strchr("'\"", *end) && (end == command || is_blank(end[-1])))
+			end = strchr(end + 1, *end) ?: end;
+	*line = *end == ';' ? end + 1 : NULL;
+	*end = '\0';
+	return command;
 }
 
 static int explain_refusal(const char *dir, int error)

@@ -8,12 +8,16 @@
 /* A line of "control". The text lasts until the next line is read. */
 struct listed_rule {
 	const char *command;
+	bool is_for_later;			/* its cgroup or its module is not there */
 	u64 nr_sites;				/* U64_MAX if the line does not say */
 	const char *held_pid, *held_comm;	/* NULL unless a process holds the rule */
 };
 
 /* Returns 1 with the next rule, 0 at the end, or -1. */
 int control_next(struct lines *lines, struct listed_rule *rule);
+
+/* As strsep(), for the commands in one line. Quotes and a comment count as in the kernel. */
+char *control_cut_command(char **line);
 
 /* A failure carries the kernel's reason. */
 int control_write(const char *dir, const char *commands);

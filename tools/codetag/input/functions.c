@@ -43,15 +43,16 @@ static void add_if_matching(struct functions *found, const struct selector *sele
 
 int functions_find(struct functions *found, const char *dir, const char *pattern)
 {
-	const char *colon = strchr(pattern, ':');
-	struct selector selector = { .values[SELECT_FUNC] = colon ? colon + 1 : pattern };
+	char *func = arena_strdup(&found->arena, pattern);
+	char *module = strchr(func, ':') ? strsep(&func, ":") : NULL;
+	struct selector selector = {};
 	struct strbuf path = {};
 	struct lines lines;
 	int ret;
 
-	if (colon)
-		selector.values[SELECT_MODULE] = arena_strndup(&found->arena, pattern,
-							       colon - pattern);
+	if (selector_add(&selector, "func", func) ||
+	    (module && selector_add(&selector, "module", module)))
+		return -1;
 	strbuf_printf(&path, "%s/../kallsyms", dir);
 	ret = lines_open(&lines, path.data);
 	strbuf_release(&path);

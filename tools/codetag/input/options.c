@@ -123,10 +123,8 @@ static int add_moment(const struct option_spec *spec, const char *text)
 {
 	struct moments *moments = spec->value;
 
-	if (!parse_moment(text, parsed.now_ns, &moments->last_ns))
-		return fail("bad --%s '%s'"
-			    CURE("expected 03:10, '2027-01-15 03:10', yesterday, -2h or such"),
-			    spec->name, text);
+	if (parse_moment(text, parsed.now_ns, &moments->last_ns))
+		return fail("bad --%s '%s'; %s", spec->name, text, failure());
 	if (!moments->count++)
 		moments->first_ns = moments->last_ns;
 	return 0;
@@ -156,13 +154,27 @@ static int set_option(const struct option_spec *spec, const char *text)
 	return spec->type == VALUE_MOMENT ? add_moment(spec, text) : 0;
 }
 
+/* The shell has made two words of 100 ms. */
+static const char *with_unit(const char *word, char **argv)
+{
+	struct strbuf both = {};
+
+	if (!*word || word[strspn(word, "0123456789.")] || !time_unit_ns(or_empty(argv[optind])))
+		return word;
+	strbuf_printf(&both, "%s%s", word, argv[optind++]);
+	word = arena_strdup(&parsed.arena, both.data);
+	strbuf_release(&both);
+	return word;
+}
+
 static int add_operand(struct options *opts, const char *word, char **argv)
 {
 	const struct command *command = opts->command;
 
 	if ((command->no_selectors || !selector_is_keyword(word)) &&
 	    opts->nr_operands < command->max_operands) {
-		opts->operands[opts->nr_operands++] = word;
+		opts->operands[opts->nr_operands++] =
+			command->writes_rule ? with_unit(word, argv) : word;
 		return 0;
 	}
 	if (command->no_selectors)
@@ -170,11 +182,11 @@ static int add_operand(struct options *opts, const char *word, char **argv)
 			    command->max_operands ? "further " : "", word);
 	if (!argv[optind] || streq(argv[optind], "--"))
 		return selector_add(&opts->selector, word, NULL);
-	return selector_add(&opts->selector, word, argv[optind++]);
+	return selector_add(&opts->selector, word, arena_strdup(&opts->arena, argv[optind++]));
 }
 
 static int take_option(struct options *opts, const struct option_list *list, int code,
-		       const char *word)
+		       const char *word, char **argv)
 {
 	const char *name = opts->command->name;
 
@@ -184,7 +196,8 @@ static int take_option(struct options *opts, const struct option_list *list, int
 		if (code != FIRST_LONG + i && code != list->specs[i]->letter)
 			continue;
 		opts->given |= BIT(list->ids[i]);
-		return set_option(list->specs[i], optarg);
+		return set_option(list->specs[i], list->specs[i]->type == VALUE_DURATION ?
+				  with_unit(optarg, argv) : optarg);
 	}
 	return fail("%s does not take %s; see codetag %s --help", name, word, name);
 }
@@ -214,7 +227,7 @@ static int read_arguments(struct options *opts, int argc, char **argv)
 			return 0;
 		}
 		if (code == OPERAND ? add_operand(opts, optarg, argv) :
-				      take_option(opts, &list, code, word))
+				      take_option(opts, &list, code, word, argv))
 			return -1;
 	}
 }

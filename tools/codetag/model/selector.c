@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "model/glob.h"
 #include "model/selector.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -28,9 +29,18 @@ bool selector_is_keyword(const char *word)
 	return find_keyword(word) >= 0;
 }
 
-int selector_add(struct selector *selector, const char *keyword, const char *value)
+static int set_value(struct selector *selector, enum selector_key key, const char *value)
+{
+	if (selector->values[key])
+		return fail("the selector '%s' is given twice; use one glob", keywords[key]);
+	selector->values[key] = value;
+	return 0;
+}
+
+int selector_add(struct selector *selector, const char *keyword, char *value)
 {
 	int key = find_keyword(keyword);
+	const char *expected, *lines;
 
 	if (key < 0)
 		return fail("'%s' is not a selector"
@@ -38,10 +48,15 @@ int selector_add(struct selector *selector, const char *keyword, const char *val
 			    keyword);
 	if (!value)
 		return fail("the selector '%s' needs a value after it", keyword);
-	if (selector->values[key])
-		return fail("the selector '%s' is given twice; use one glob", keyword);
-	selector->values[key] = value;
-	return 0;
+	expected = glob_unquote(value);
+	lines = key == SELECT_FILE && !expected ? glob_cut_lines(value) : NULL;
+	/* selector_compile() says more about these two. */
+	if (!expected && key != SELECT_LINE && key != SELECT_KIND)
+		expected = glob_tidy(value, key);
+	if (expected)
+		return fail("bad %s '%s'" CURE("expected %s"), keywords[key], value, expected);
+	return set_value(selector, key, value) ?:
+	       lines ? set_value(selector, SELECT_LINE, lines) : 0;
 }
 
 static bool parse_lines(struct selector *selector, const char *text)
@@ -207,9 +222,13 @@ void control_word(struct strbuf *out, const char *word)
 void selector_format(struct strbuf *out, const struct selector *selector)
 {
 	for (int key = 0; key < NR_SELECTORS; key++) {
-		if (selector->values[key]) {
-			control_word(out, keywords[key]);
-			control_word(out, selector->values[key]);
-		}
+		const char *value = selector->values[key];
+
+		if (!value)
+			continue;
+		control_word(out, keywords[key]);
+		/* A quote that is still here belongs to the value. */
+		text_escape(out, value, strlen(value), " ;#'\"`");
+		strbuf_putc(out, ' ');
 	}
 }

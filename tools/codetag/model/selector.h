@@ -17,12 +17,13 @@ enum selector_key {
 
 /* A zeroed selector matches everything. */
 struct selector {
-	const char *values[NR_SELECTORS];	/* as typed, and not copied */
+	const char *values[NR_SELECTORS];	/* not copied */
 	u64 first_line, last_line;
 };
 
 bool selector_is_keyword(const char *word);
-int selector_add(struct selector *selector, const char *keyword, const char *value);
+/* Tidies @value in place, and points into it. Refuses a glob that could never match. */
+int selector_add(struct selector *selector, const char *keyword, char *value);
 /* Checks the values, and must come before any matching. */
 int selector_compile(struct selector *selector);
 /* Adds and compiles the words of @text, which it cuts up and points into. */

@@ -1,20 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
-#include <limits.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "util/lines.h"
 #include "util/times.h"
 #include "util/units.h"
+#include "util/zones.h"
 
-#define ZONES "/usr/share/zoneinfo/"
+/* A date and a time as they were typed, in no zone yet. */
+struct calendar {
+	struct tm clock;
+	u64 fraction_ns;
+	bool whole_day;
+	int weekday;		/* -1 unless one was named */
+};
 
 static const struct {
 	const char *names;
 	u64 ns;
 } span_units[] = {
-	{ " us usec ", NSEC_PER_USEC },
+	{ " us usec \u00b5s \u03bcs ", NSEC_PER_USEC },
 	{ " ms msec ", NSEC_PER_MSEC },
 	{ "  s sec second seconds ", NSEC_PER_SEC },
 	{ " m min minute minutes ", 60 * NSEC_PER_SEC },
@@ -39,7 +44,7 @@ static const char *scan_term(const char *text, u64 *ns)
 	const char *unit = skip_blanks(text + strspn(text, "0123456789.")), *end = unit;
 	char name[16];
 
-	while (isalpha((unsigned char)*end))
+	while (isalpha((unsigned char)*end) || !isascii(*end))
 		end++;
 	snprintf(name, sizeof(name), " %.*s ", (int)min_u64(end - unit, 12), unit);
 	for (size_t i = 0; i < ARRAY_SIZE(span_units); i++) {
@@ -123,91 +128,73 @@ static const char *scan_clock(const char *text, struct tm *tm, u64 *fraction_ns)
 	return end;
 }
 
-/* Returns false for what follows the time, unless it is a zone that does not change TZ. */
-static bool to_seconds(const char *zone, struct tm *tm, time_t *seconds)
+/* Returns what follows, which should be a zone, or NULL. */
+static const char *scan_calendar(const char *text, struct tm today, struct calendar *typed)
 {
-	struct tm offset = {};
-	const char *end = strptime(zone, "%z", &offset);
+	struct tm named = { .tm_wday = -1 };
+	const char *start = skip_blanks(scan_format(text, "%a", &named) ?: text), *time, *rest;
 
-	if (streq(zone, "UTC") || (end && !*end)) {
-		*seconds = timegm(tm) - offset.tm_gmtoff;
-		return true;
-	}
-	tm->tm_isdst = streq(zone, tzname[0]) ? 0 : streq(zone, tzname[1]) ? 1 : -1;
-	*seconds = mktime(tm);
-	return !*zone || streq(zone, tzname[0]) || streq(zone, tzname[1]);
+	*typed = (struct calendar){
+		.clock = { .tm_year = today.tm_year, .tm_mon = today.tm_mon,
+			   .tm_mday = today.tm_mday },
+		.weekday = named.tm_wday,
+	};
+	time = scan_day(start, &typed->clock);
+	if (time != start && *time == 'T' && isdigit((unsigned char)time[1]))
+		time++;
+	time = skip_blanks(time);
+	rest = scan_clock(time, &typed->clock, &typed->fraction_ns);
+	typed->whole_day = rest == time;
+	return rest == start ? NULL : skip_blanks(rest);
 }
 
-static bool parse_calendar(const char *text, u64 now_ns, u64 *unix_ns)
+static bool is_real_day(const struct calendar *typed)
 {
-	time_t seconds = (time_t)(now_ns / NSEC_PER_SEC);
-	struct tm tm = {}, named = { .tm_wday = -1 }, date;
-	const char *start, *rest;
-	u64 fraction_ns = 0;
+	struct tm date = typed->clock;
 
-	tzset();
-	localtime_r(&seconds, &date);
-	tm = (struct tm){ .tm_year = date.tm_year, .tm_mon = date.tm_mon, .tm_mday = date.tm_mday };
-	start = skip_blanks(scan_format(text, "%a", &named) ?: text);
-	rest = scan_day(start, &tm);
-	date = tm;
-	if (rest != start && *rest == 'T' && isdigit((unsigned char)rest[1]))
-		rest++;
-	rest = scan_clock(skip_blanks(rest), &tm, &fraction_ns);
+	date.tm_sec = 0;
 	/* That makes the 30th of February a day in March. */
 	timegm(&date);
-	if (rest == start || date.tm_mday != tm.tm_mday ||
-	    (named.tm_wday >= 0 && named.tm_wday != date.tm_wday) ||
-	    !to_seconds(skip_blanks(rest), &tm, &seconds))
-		return false;
+	return date.tm_mday == typed->clock.tm_mday &&
+	       (typed->weekday < 0 || typed->weekday == date.tm_wday);
+}
+
+static int refuse_form(void)
+{
+	return fail("expected 03:10, '2027-01-15 03:10', yesterday, -2h or such");
+}
+
+static int parse_calendar(const char *text, time_t now, u64 *unix_ns)
+{
+	struct zone zone = { .is_fixed = true };
+	struct calendar typed;
+	const char *name = scan_calendar(text, zone_clock(&zone, now), &typed);
+	time_t seconds = 0;
+	int ret;
+
+	/* A zone's name is a word of its own. */
+	if (!name || (isalpha((unsigned char)*name) && isalpha((unsigned char)name[-1])))
+		return refuse_form();
+	if (zone_enter(&zone, name, timegm(&typed.clock)))
+		return -1;
+	/* Only the zone says what day today is. */
+	scan_calendar(text, zone_clock(&zone, now), &typed);
+	ret = is_real_day(&typed) ? zone_seconds(&zone, typed.clock, typed.whole_day, &seconds) :
+				    refuse_form();
+	zone_leave(&zone);
 	if (seconds < 0)
 		*unix_ns = 0;
 	else if (__builtin_mul_overflow(seconds, NSEC_PER_SEC, unix_ns))
 		*unix_ns = U64_MAX;
 	else
-		*unix_ns = add_sat(*unix_ns, fraction_ns);
-	return true;
+		*unix_ns = add_sat(*unix_ns, typed.fraction_ns);
+	return ret;
 }
 
-static bool is_zone(const char *name)
+int parse_moment(const char *text, u64 now_ns, u64 *unix_ns)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), ZONES "%s", name);
-	return streq(name, "UTC") ||
-	       (isalpha((unsigned char)*name) && !strchr(name, '.') && !access(path, R_OK));
-}
-
-/* The C library knows one zone at a time, which also says what day today is. */
-static bool parse_in_zone(const char *text, const char *zone, u64 now_ns, u64 *unix_ns)
-{
-	char *own = getenv("TZ"), *moment = must(strndup(text, zone - 1 - text));
-	bool good;
-
-	own = own ? must(strdup(own)) : NULL;
-	setenv("TZ", zone, true);
-	good = parse_calendar(moment, now_ns, unix_ns);
-	if (own)
-		setenv("TZ", own, true);
-	else
-		unsetenv("TZ");
-	tzset();
-	free(own);
-	free(moment);
-	return good;
-}
-
-bool parse_moment(const char *text, u64 now_ns, u64 *unix_ns)
-{
-	const char *space = strrchr(text, ' ');
-
-	if (streq(text, "now")) {
-		*unix_ns = now_ns;
-		return true;
-	}
-	if (parse_relative(text, now_ns, unix_ns))
-		return true;
-	if (space && is_zone(space + 1))
-		return parse_in_zone(text, space + 1, now_ns, unix_ns);
-	return parse_calendar(text, now_ns, unix_ns);
+	*unix_ns = now_ns;
+	if (streq(text, "now") || parse_relative(text, now_ns, unix_ns))
+		return 0;
+	return parse_calendar(text, (time_t)(now_ns / NSEC_PER_SEC), unix_ns);
 }

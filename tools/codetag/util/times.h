@@ -20,7 +20,7 @@ static inline bool window_is_all(struct window window)
 }
 
 u64 unix_now_ns(void);
-/* A moment before 1970 is 0. */
-bool parse_moment(const char *text, u64 now_ns, u64 *unix_ns);
+/* A moment before 1970 is 0. One that could mean two things is a failure. */
+int parse_moment(const char *text, u64 now_ns, u64 *unix_ns);
 
 #endif

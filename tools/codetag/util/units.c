@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <strings.h>
 #include <time.h>
 
@@ -18,6 +19,14 @@ static const struct unit time_units[] = {
 	{ "min", 60 * NSEC_PER_SEC, 120 },
 	{ "h", 3600 * NSEC_PER_SEC, 48 },
 	{ "d", 86400 * NSEC_PER_SEC, U64_MAX },
+};
+
+/* Read, but never printed. */
+static const struct unit other_time_units[] = {
+	{ "nsec", 1 },
+	{ "usec", NSEC_PER_USEC }, { "\u00b5s", NSEC_PER_USEC }, { "\u03bcs", NSEC_PER_USEC },
+	{ "msec", NSEC_PER_MSEC },
+	{ "sec", NSEC_PER_SEC },
 };
 
 static const struct unit rate_units[] = {
@@ -95,19 +104,36 @@ struct label format_seconds(u64 ns)
 	return format_fixed(ns, 9, "");
 }
 
-struct label format_wall_time(u64 unix_ns)
+/* The zone is an offset, since an abbreviation such as CST means something else elsewhere. */
+static struct label format_wall(u64 unix_ns, int decimals)
 {
 	time_t seconds = (time_t)(unix_ns / NSEC_PER_SEC);
 	struct label label = { "?" };
+	char *end = label.text + sizeof(label.text), *out = label.text;
 	struct tm local;
-	size_t len;
 
 	if (!localtime_r(&seconds, &local))
 		return label;
-	len = strftime(label.text, sizeof(label.text), "%F %T", &local);
-	snprintf(label.text + len, sizeof(label.text) - len, ".%06llu",
-		 unix_ns % NSEC_PER_SEC / NSEC_PER_USEC);
+	out += strftime(out, end - out, "%F %T", &local);
+	snprintf(out, end - out, ".%09llu", unix_ns % NSEC_PER_SEC);
+	out += decimals ? 1 + decimals : 0;
+	strftime(out, end - out, local.tm_gmtoff ? " %z" : " UTC", &local);
 	return label;
+}
+
+struct label format_wall_second(u64 unix_ns)
+{
+	return format_wall(unix_ns, 0);
+}
+
+struct label format_wall_milli(u64 unix_ns)
+{
+	return format_wall(unix_ns, 3);
+}
+
+struct label format_wall_time(u64 unix_ns)
+{
+	return format_wall(unix_ns, 6);
 }
 
 u64 share_of(u64 part, u64 whole)
@@ -158,24 +184,45 @@ bool parse_u64(const char *text, u64 *value)
 	return text && !*text;
 }
 
-bool parse_duration(const char *text, u64 *ns)
+/* Returns what follows the number in @text, and a space or a no-break space. */
+static const char *find_suffix(const char *text)
 {
-	const char *suffix = text + strspn(text, "0123456789.");
-	const char *name = streq(suffix, "m") ? "min" : suffix;
+	text += strspn(text, "0123456789.");
+	return after_prefix(text, "\u00a0") ?: after_prefix(text, "\u202f") ?:
+	       text + strspn(text, " ");
+}
 
+static bool parse_scaled(const char *text, u64 scale, u64 *value)
+{
+	return scale && scan_decimal(text, scale, value) == text + strspn(text, "0123456789.");
+}
+
+u64 time_unit_ns(const char *name)
+{
+	if (streq(name, "m"))
+		name = "min";
 	for (size_t i = 0; i < ARRAY_SIZE(time_units); i++)
 		if (strcasecmp(name, time_units[i].suffix) == 0)
-			return scan_decimal(text, time_units[i].size, ns) == suffix;
-	return false;
+			return time_units[i].size;
+	for (size_t i = 0; i < ARRAY_SIZE(other_time_units); i++)
+		if (strcasecmp(name, other_time_units[i].suffix) == 0)
+			return other_time_units[i].size;
+	return 0;
+}
+
+bool parse_duration(const char *text, u64 *ns)
+{
+	return parse_scaled(text, time_unit_ns(find_suffix(text)), ns);
 }
 
 bool parse_size(const char *text, u64 *bytes)
 {
-	static const char *const suffixes[] = { "", "K", "M", "G", "T" };
-	const char *suffix = text + strspn(text, "0123456789.");
+	static const char prefixes[] = "KMGT";
+	const char *suffix = find_suffix(text);
+	const char *prefix = *suffix ? strchr(prefixes, toupper((unsigned char)*suffix)) : NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (strcasecmp(suffix, suffixes[i]) == 0)
-			return scan_decimal(text, 1ULL << 10 * i, bytes) == suffix;
-	return false;
+	suffix += !!prefix;
+	if (*suffix && strcasecmp(suffix, "B") && (!prefix || strcasecmp(suffix, "iB")))
+		return false;
+	return parse_scaled(text, prefix ? 1024ULL << 10 * (prefix - prefixes) : 1, bytes);
 }

@@ -12,7 +12,7 @@
 
 /* Returned by value, so that several can be arguments of one printf(). */
 struct label {
-	char text[32];
+	char text[40];
 };
 
 struct label format_count(u64 count);
@@ -20,6 +20,9 @@ struct label format_duration(u64 ns);
 struct label format_rate(u64 rate);
 struct label format_share(u64 share);
 struct label format_seconds(u64 ns);
+/* Local time with its zone, which --since takes back: to the second, millisecond or microsecond. */
+struct label format_wall_second(u64 unix_ns);
+struct label format_wall_milli(u64 unix_ns);
 struct label format_wall_time(u64 unix_ns);
 
 u64 share_of(u64 part, u64 whole);
@@ -29,6 +32,8 @@ const char *scan_u64(const char *text, u64 *value);
 const char *scan_decimal(const char *text, u64 scale, u64 *value);
 
 bool parse_u64(const char *text, u64 *value);
+/* Returns 0 unless @name is a unit, such as "ms". */
+u64 time_unit_ns(const char *name);
 bool parse_duration(const char *text, u64 *ns);
 /* Bytes, or with K, M, G or T their powers of 1024. */
 bool parse_size(const char *text, u64 *bytes);
