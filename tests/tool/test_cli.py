@@ -40,7 +40,8 @@ def test_bad_arguments_get_one_line():
 def test_kernel_without_the_feature():
     for name in ("report", "top", "pending", "record", "on"):
         refused([name, "--proc=latency"], "CONFIG_CODETAG_TIME_STATS=y",
-                "modprobe latency_stats", "codetag-dkms", "mokutil --import")
+                "modprobe latency_stats", "codetag-dkms", "mokutil --import",
+                "linux-headers-" + os.uname().release)
     equal(os.listdir(), [])
 
 

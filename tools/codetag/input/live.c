@@ -6,12 +6,7 @@
 
 #include "input/builds.h"
 #include "input/live.h"
-
-#define HOW_TO_LOAD \
-	"run modprobe latency_stats (if it is not found, install codetag-dkms and your " \
-	"kernel's headers; if Secure Boot rejects its key, run mokutil --import " \
-	"/var/lib/dkms/mok.pub and enrol it at the next boot), or boot a kernel with " \
-	"CONFIG_CODETAG_TIME_STATS=y"
+#include "input/missing.h"
 
 static bool latencytop_is_beside(const char *dir)
 {
@@ -39,10 +34,11 @@ static void explain_open_failure(const char *dir, const char *path, int flags, i
 			    CURE("check that %s is /proc/latency or a whole copy of it"),
 			    path, strerror(error), dir);
 	else if (latencytop_is_beside(dir))
-		set_failure("%s_stats is LATENCYTOP's file, and there is no %s" CURE(HOW_TO_LOAD),
-			    dir, dir);
+		set_failure("%s_stats is LATENCYTOP's file, and there is no %s" CURE("%s"),
+			    dir, dir, how_to_load(streq(dir, PROC_DIR)));
 	else
-		set_failure("there is no %s" CURE(HOW_TO_LOAD "; or use -i FILE"), dir);
+		set_failure("there is no %s" CURE("%s; or use -i FILE"), dir,
+			    how_to_load(streq(dir, PROC_DIR)));
 }
 
 static int open_in(const char *dir, const char *name, int flags, char path[PATH_MAX])
