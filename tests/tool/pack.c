@@ -30,7 +30,9 @@ static void append(const char *dir, const struct strbuf *text, u64 unix_ns)
 
 int main(int argc, char **argv)
 {
-	struct recording_writer writer = { .packed = true, .interval_ns = 10 * NSEC_PER_SEC };
+	struct recording_writer writer = {
+		.packed = true, .note.interval_ns = 10 * NSEC_PER_SEC
+	};
 	struct snapshot snap = {};
 	struct parser parser = { .snap = &snap };
 	struct lines lines;

@@ -23,8 +23,9 @@ def ticking(second, *more, start=0, **fields):
 class Recorder(Background):
     """The kernel's files are pipes, so the tool waits for each snapshot."""
 
-    def __init__(self, count, *args, wrapper=()):
+    def __init__(self, count, *args, wrapper=(), rules=""):
         self.folder = Path(tempfile.mkdtemp(dir="."))
+        (self.folder / "control").write_text(rules)
         for name in FILES:
             os.mkfifo(self.folder / name)
         super().__init__(*wrapper, CODETAG, "record", "-I1us", "-c", count,
@@ -41,12 +42,20 @@ class Recorder(Background):
         os.set_blocking(pipe, True)
         return open(pipe, "w")
 
-    def feed(self, *snapshots, before=lambda: None):
+    def settle(self):
+        """Waits until each thread sleeps, and not for the disk."""
+        def states():
+            return [path.read_text().rsplit(") ")[-1][0] for path
+                    in Path(f"/proc/{self.pid}/task").glob("*/stat")]
+        eventually(lambda: set(states() + states()) == {"S"}, states, 0.0002)
+
+    def feed(self, *snapshots, before=None):
         """before() runs when all earlier snapshots have been dealt with."""
         for files in snapshots:
             for name in FILES:
                 with self.open(name) as pipe:
-                    if name == FILES[0] and files is snapshots[0]:
+                    if name == FILES[0] and files is snapshots[0] and before:
+                        self.settle()
                         before()
                     pipe.write(files[name])
 
@@ -56,8 +65,9 @@ class Recorder(Background):
         return errors
 
 
-def record(snapshots, *args):
+def record(snapshots, *args, rules=""):
     snapshots = list(snapshots)
-    with Recorder(len(snapshots), *(args or ["--dir", "log"])) as recorder:
+    with Recorder(len(snapshots), *(args or ["--dir", "log"]),
+                  rules=rules) as recorder:
         recorder.feed(*snapshots)
         equal(recorder.finish(), "")

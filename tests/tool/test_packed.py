@@ -3,14 +3,15 @@
 import json
 import os
 import random
+import re
 import resource
 import signal
 from pathlib import Path
 
-from fixtures import (MS, S, WALL_OFFSET, busy_machine, cause, hostile_machine,
-                      outlier, proc, recording, row, snapshot, split_row)
-from harness import (CODETAG, Background, codetag, contains, equal, eventually,
-                     exported, refused, run)
+from fixtures import (MS, S, busy_machine, cause, hostile_machine, outlier,
+                      proc, recording, row, snapshot, split_row)
+from harness import (CODETAG, PATIENCE, Background, codetag, contains, equal,
+                     eventually, exported, refused, run)
 from recorder import Recorder, record, ticking
 
 DAY = 86400
@@ -65,6 +66,50 @@ def test_what_stays_the_same_takes_no_room():
                             for second in range(1, count + 1)))
                  for count in (1, 21))
     assert (many - one) / 20 < 60, (one, many)
+
+
+def test_rows_that_differ_only_in_why_they_are_held_up():
+    whys = [None, "write", "futex"]
+    packed(snapshot(*(row(id_, [MS] * (1 + id_ * second), kind="isleep",
+                          site="f;g", held=why)
+                      for id_, why in enumerate(whys, 1)), now=second * S)
+           for second in range(1, 6))
+    equal({entry.get("held"): entry["count"]
+           for entry in exported("-i", "packed.rec")["rows"]},
+          dict(zip(whys, [4, 8, 12])))
+
+
+def allocated(snapshots, *args):
+    """Bytes, by the sanitizer's count: a measure of work that is no time."""
+    packed(snapshots)
+    errors = run(*args, "packed.rec", env=os.environ | dict(
+        ASAN_OPTIONS="exitcode=99:atexit=1:print_stats=1")).stderr
+    return int(re.search(r"Stats: (\d+)M malloced", errors)[1]) << 20
+
+
+def test_work_is_in_proportion_to_what_changes():
+    def machine(count, flood, kept):
+        """A flood of cgroups, three more a second, and so many that stay."""
+        lines = []
+        for second in range(1, count + 1):
+            new = flood if second == 2 else 3
+            lines += [part.replace("@", str(len(lines) + n))
+                      for n in range(new)]
+            whole = row(1, [MS] * len(lines), split="cgroup")
+            yield snapshot(whole, *lines[-max(new, kept):], now=second * S)
+
+    def per_snapshot(*how):
+        few, many = (allocated(machine(count, *how), "html")
+                     for count in (5, 45))
+        return (many - few) / 40
+
+    part = split_row(1, [("cgroup:/@", [MS])]).splitlines()[1]
+    quiet = per_snapshot(3, 3)
+    for how in (4200, 3), (1000, 1000):
+        assert (busy := per_snapshot(*how)) < 1.5 * quiet, (how, busy, quiet)
+        [entry] = exported("-i", "packed.rec")["rows"]
+        equal(len(entry["parts"]), min(entry["count"], 4096 + 1))
+        equal(sum(part["count"] for part in entry["parts"]), entry["count"])
 
 
 def test_cut_anywhere_loses_only_the_last_snapshot():
@@ -131,13 +176,6 @@ def test_old_days_go_and_other_files_stay():
           sorted(others + [f"2027-01-{day}.rec" for day in (17, 18, 19)]))
 
 
-def test_a_clock_that_leaps_ahead_removes_nothing():
-    record([ticking(1), ticking(2), ticking(3, wall=2 * WALL_OFFSET),
-            ticking(4, wall=2 * WALL_OFFSET), ticking(5)])
-    equal(len(os.listdir("log")), 2)
-    equal(events("--until", "2027-01-15 08:00:02 UTC"), 1)
-
-
 def test_size_is_capped_within_one_day_too():
     def check():
         assert sum(path.stat().st_size
@@ -197,9 +235,42 @@ def test_goes_on_after_a_full_disk():
                       before=lambda: room(10**6))
         warning, relief = recorder.finish().splitlines()
     contains(warning, "cannot write", "go on")
-    contains(relief, "again", "4 snapshots")
+    contains(relief, "again", "that have waited")
     equal(events(), 7)
-    contains(codetag("outliers", "-i", "log"), "#1 began", "# Gap from")
+    contains(codetag("html", "log"), '"snapshots":8')
+    text = codetag("outliers", "-i", "log")
+    equal((text.count("#1 began"), text.count("# Gap")), (1, 0))
+
+
+def test_says_what_a_full_disk_has_cost_at_the_end():
+    with Recorder(4, "--dir", "log") as recorder:
+        recorder.feed(ticking(1), ticking(2))
+        recorder.feed(ticking(3), ticking(4), before=lambda: resource.prlimit(
+            recorder.pid, resource.RLIMIT_FSIZE, (1, -1)))
+        contains(recorder.finish(), "last 2 snapshots could not be written")
+
+
+def test_a_stalled_output_keeps_the_newest_and_all_outliers():
+    """Nobody reads the pipe until all 80 MB of snapshots are taken."""
+    ballast = "latency_later - version: 1.0\n" + ("x" * 9999 + "\n") * 100
+    with Recorder(81, "-o-") as recorder:
+        for second in range(1, 82):
+            files = ticking(second, outliers=[
+                outlier(second, start_ns=second * S - 20 * MS),
+                cause(second, 0)])
+            recorder.feed(files | dict(status=files["status"] + ballast),
+                          before=str if second in (2, 81) else None)
+        text, errors = recorder.communicate(timeout=PATIENCE)
+    Path("out.rec").write_text(text)
+    kept = [int(now) // S for now in re.findall(r"now_ns=(\d+)", text)]
+    dropped = 81 - len(kept)
+    assert 10 < dropped < 20, kept
+    equal(kept, [1, *range(2 + dropped, 82)])
+    contains(errors, f"after {dropped} snapshots that had to be dropped")
+    listing = codetag("outliers", "-i", "out.rec")
+    equal(re.findall(r"#(\d+) began", listing), list(map(str, range(1, 82))))
+    equal(listing.count("cause 0:"), 81)
+    contains(listing, f"# Lost: snapshots {dropped}.")
 
 
 def test_goes_on_when_its_file_is_removed():

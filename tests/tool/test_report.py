@@ -203,7 +203,7 @@ def test_outliers():
                             holder_comm="hog", holder_stack="spin;main")]))
     contains(codetag("outliers", option), "12.0ms span fs/foo.c:10 func:f1",
              "fio (pid 731), prio 120\n    f1\n    submit_bio\n",
-             "held by hog (pid 9)\n    spin\n", "outliers_overwritten 4")
+             "held by hog (pid 9)\n    spin\n", "no longer holds")
     equal(re.findall(r"#(\d+) began",
                      codetag("outliers", option, "module", "xfs")), ["5"])
 

@@ -131,6 +131,43 @@ def test_a_gap_counts_only_if_all_of_it_is_in_the_window():
              "# Gap from 2027-01-15 08:00:03 to 2027-01-15 08:00:50")
 
 
+def held(pid, *rules):
+    return "".join(f"{rule} # 1 sites held_pid:{pid} held_comm:codetag\n"
+                   for rule in rules)
+
+
+def kinds_off(*args):
+    return [gap.get("kinds_off", [])
+            for gap in exported("-i", "log", *args).get("gaps", [])]
+
+
+def test_a_gap_says_which_kinds_were_off():
+    def service(pid):
+        return "kind lock on # 1 sites\n" + held(
+            pid, "kind *sleep on", "kind lock on", "kind wait on", "probe f",
+            "kind timer threshold 1ms", "module xfs kind reclaim on")
+
+    off = ["sleep", "isleep", "reclaim", "call"]
+    record(map(ticking, [1, 2]), rules=service(70))
+    # However short it is.
+    record(map(ticking, [3, 4]), rules=service(80))
+    # The recorder alone was stopped, once briefly and once for long.
+    record(map(ticking, [5, 6]), rules=service(80))
+    record(map(ticking, [50, 51]), rules=service(80) + held(9, "kind sl* on"))
+    # Another holder kept one kind on.
+    record(map(ticking, [90, 91]), rules=held(9, "kind sl* on"))
+    equal(figures()[2], [("unsampled", 2, 3), ("unsampled", 6, 50),
+                         ("unsampled", 51, 90)])
+    equal(kinds_off(), [off, [], off[1:]])
+    for args in ["-i", "log"], ["html", "log"]:
+        text = codetag(*args, *window(1, 4))
+        contains(text, "08:00:03", "were off: sleep, isleep, reclaim, call")
+        lacks(text, "its events are in the sums")
+    record([ticking(1, boot="b-2", wall=WALL_OFFSET + 100 * S)],
+           rules=held(9, "kind sl* on"))
+    equal(kinds_off()[3:], [[], ["sleep"]])
+
+
 def test_reboot():
     record(ticking(second) for second in (50, 51, 52))
     record(ticking(second, boot="b-2", wall=WALL_OFFSET + 100 * S)
@@ -196,6 +233,20 @@ def test_the_worst_stall_of_a_window():
     contains(codetag(*why, *window(270, 280)), "Outlier 5 ", "# Gap from")
     text = codetag("html", "log", *window(270, 280))
     contains(text, '"interval_ns":0', '"gap_count":1')
+
+
+def test_a_stall_that_ends_long_after_the_window():
+    def at(second):
+        waits = [f"{(second - 10) * S} 731 db wait a.c:1 func:f"]
+        return ticking(second, pending=waits * (10 < second < 400),
+                       outliers=[stall(1, 400, 390)] * (second >= 400))
+
+    record(map(at, range(1, 410)))
+    for source in "log", "log/2027-01-15.rec":
+        contains(codetag("why", "--outlier", "longest", "-i", source,
+                         *window(20, 30)), "Outlier 1 ")
+    contains(codetag("html", "log", *window(20, 30)),
+             f'"interval_ns":{10 * S}')
 
 
 def test_diff_of_two_windows():

@@ -21,7 +21,7 @@ ifneq ($(shell $(PKG_CONFIG) --exists $(LIBRARIES) && echo found),found)
 $(error codetag needs $(LIBRARIES): install what tools/codetag/packages lists)
 endif
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
-LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -pthread
 endif
 
 WARNINGS := -Wall -Wextra -Wformat=2 -Wmissing-prototypes -Wshadow -Wstrict-prototypes \

@@ -5,7 +5,7 @@
 #include "input/delta-encode.h"
 #include "input/parse.h"
 
-static int collect(void *context, char *text, size_t len)
+static int collect(void *context, size_t nr, char *text, size_t len)
 {
 	struct strbuf *all = context;
 

@@ -5,10 +5,12 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "input/holders.h"
 #include "input/live.h"
 #include "input/recording.h"
 #include "input/rules.h"
 #include "input/run.h"
+#include "model/overwritten.h"
 #include "output/keeper.h"
 
 #define DEFAULT_OUTPUT	"codetag.rec"
@@ -33,24 +35,34 @@ static const struct option_spec own_options[] = {
 struct recorder {
 	const struct options *opts;
 	const char *path;
-	void *file;			/* zlib's, which also writes without compressing */
-	struct recording_writer writer;
-	struct packer packer;
+	struct spool spool;
+
+	/* Of the thread that reads the kernel. */
+	struct recording_writer lines, outliers;
 	struct snapshot snap;
-	u64 nr_snapshots;
-	u64 nr_missed;			/* since the last that was written */
-	u64 written_ns, written_seq;	/* its time, and its newest outlier */
+	u64 taken_ns, taken_seq;	/* the time of the one before, and its newest outlier */
+	u64 nr_unreadable;		/* in a row */
+
+	/* Of the spool's thread. */
+	void *file;			/* zlib's, which also writes without compressing */
+	struct packer packer;
+	bool is_failing;
 };
 
-/* Of the latest outliers, only the new ones. Each row's longest is in every snapshot. */
-static bool keeps_outlier(struct recorder *recorder, const struct parser *parser)
+/* Of the outliers that come and go, only the new ones. Each row's longest is in every snapshot. */
+static void keep_outlier(struct recorder *recorder, const struct parser *parser,
+			 const struct lines *lines)
 {
 	const struct outlier *outlier = parser->outlier;
+	const struct snapshot *snap = parser->snap;
+	bool is_longest = snap->nr_longest && outlier == &snap->longest[snap->nr_longest - 1];
 
-	if (!outlier_matches(&recorder->opts->selector, outlier))
-		return false;
-	return parser->snap->nr_longest ||
-	       outlier_is_new(outlier, recorder->written_seq, recorder->written_ns);
+	if (!outlier_matches(&recorder->opts->selector, outlier) ||
+	    (!is_longest && !outlier_is_new(outlier, recorder->taken_seq, recorder->taken_ns)))
+		return;
+	recording_add(&recorder->lines, lines);
+	if (!is_longest)
+		recording_add(&recorder->outliers, lines);
 }
 
 /* The kernel's lines are kept as they are, so a later codetag finds all their fields. */
@@ -58,10 +70,10 @@ static void keep_line(void *context, const struct parser *parser, const struct l
 {
 	struct recorder *recorder = context;
 
-	if (!parser->subject ||
-	    (parser->outlier ? keeps_outlier(recorder, parser) :
-			       selector_matches(&recorder->opts->selector, parser->subject)))
-		recording_add(&recorder->writer, lines);
+	if (parser->subject && parser->outlier)
+		keep_outlier(recorder, parser, lines);
+	else if (!parser->subject || selector_matches(&recorder->opts->selector, parser->subject))
+		recording_add(&recorder->lines, lines);
 }
 
 /* Each call ends a gzip member, so the file is whole after every snapshot. */
@@ -72,7 +84,7 @@ static int write_all(struct recorder *recorder, const char *data, size_t len)
 		return 0;
 	return fail("cannot write %s: %s" CURE("make room, and %s its %llu snapshot%s"),
 		    recorder->path, strerror(errno), compressed ? "keep" : "--append to",
-		    recorder->nr_snapshots, plural(recorder->nr_snapshots));
+		    recorder->spool.nr_stored, plural(recorder->spool.nr_stored));
 }
 
 static int check_appendable(const char *path)
@@ -119,80 +131,125 @@ static int open_recording(struct recorder *recorder)
 	return packed ? 0 : write_all(recorder, start, strlen(start));
 }
 
-static int read_snapshot(struct recorder *recorder)
+static enum stored store_in_file(struct recorder *recorder, const struct spooled *snapshot)
 {
-	const struct line_observer observer = { keep_line, recorder };
-
-	recording_begin(&recorder->writer);
-	if (live_read(recorder->opts->proc, RECORDED_FILES, &recorder->snap, &observer))
-		return -1;
-	recording_end(&recorder->writer, &recorder->snap);
-	return 0;
-}
-
-static int store(struct recorder *recorder)
-{
-	const struct strbuf *text = &recorder->writer.text;
-	const struct snapshot *snap = &recorder->snap;
+	struct recording_writer writer = { .packed = packed, .note = snapshot->note };
 	struct strbuf block = {};
+	const struct strbuf *data = packed ? &block : &writer.text;
 	int ret;
 
-	if (keeper.dir)
-		return keeper_add(&keeper, text->data, snap);
-	if (!packed)
-		return write_all(recorder, text->data, text->len);
-	packer_add(&recorder->packer, text->data, snapshot_unix_ns(snap, snap->now_ns), &block);
-	ret = write_all(recorder, block.data, block.len);
+	recording_begin(&writer);
+	spooled_put(&writer.text, snapshot);
+	recording_seal(&writer);
+	if (packed)
+		packer_add(&recorder->packer, writer.text.data, snapshot->stamp.unix_ns, &block);
+	ret = write_all(recorder, data->data, data->len);
 	strbuf_release(&block);
-	return ret;
+	strbuf_release(&writer.text);
+	return ret ? STORE_BROKEN : STORED;
 }
 
-/* Nothing is buffered, so a kill loses at most this snapshot. */
-static int write_snapshot(struct recorder *recorder)
+static void warn_and_go_on(void)
 {
-	const struct snapshot *snap = &recorder->snap;
+	warn("warning: %s. Recording will go on by itself", failure());
+}
 
-	if (store(recorder))
+/* Nobody watches a directory's recorder, so it waits out a full disk. */
+static enum stored store(void *context, const struct spooled *snapshot)
+{
+	struct recorder *recorder = context;
+	enum stored result = keeper.dir ? keeper_add(&keeper, snapshot) :
+			     store_in_file(recorder, snapshot);
+	u64 nr_missed = snapshot->note.missed;
+
+	if (keeper.dir && result != STORED && !recorder->is_failing)
+		warn_and_go_on();
+	if (result == STORED && nr_missed)
+		warn("writing again, after %llu snapshot%s that had to be dropped", nr_missed,
+		     plural(nr_missed));
+	else if (result == STORED && recorder->is_failing)
+		warn("writing again, with the snapshots that have waited");
+	recorder->is_failing = result != STORED;
+	return result;
+}
+
+/* Returns NULL on failure. */
+static struct spooled *take_snapshot(struct recorder *recorder)
+{
+	const struct line_observer observer = { keep_line, recorder };
+	struct snapshot *snap = &recorder->snap;
+	const char *proc = recorder->opts->proc;
+	struct spooled *taken;
+
+	recording_begin(&recorder->lines);
+	recording_begin(&recorder->outliers);
+	if (live_read(proc, RECORDED_FILES, snap, &observer) ||
+	    (packed && holders_read(snap, proc)))
+		return NULL;
+	recording_add_extras(&recorder->lines, snap);
+	taken = zalloc(sizeof(*taken));
+	strbuf_puts(&taken->text, recorder->lines.text.data);
+	strbuf_puts(&taken->outliers, strbuf_text(&recorder->outliers.text));
+	taken->stamp = stamp_of(snap);
+	taken->note = recorder->lines.note;
+	taken->note.unread = outliers_unread(snap);
+	recorder->taken_ns = snap->now_ns;
+	recorder->taken_seq = newest_outlier(snap);
+	return taken;
+}
+
+/* It waits for a missing module too. */
+static int record_one(struct recorder *recorder)
+{
+	struct spooled *taken = take_snapshot(recorder);
+
+	if (!taken && !keeper.dir)
 		return -1;
-	recorder->written_ns = snap->now_ns;
-	recorder->written_seq = snap->nr_outliers ? snap->outliers[snap->nr_outliers - 1].seq : 0;
-	recorder->nr_snapshots++;
-	return 0;
+	if (!taken && !recorder->nr_unreadable)
+		warn_and_go_on();
+	if (taken && recorder->nr_unreadable)
+		warn("recording again, after %llu snapshot%s that failed", recorder->nr_unreadable,
+		     plural(recorder->nr_unreadable));
+	recorder->nr_unreadable = taken ? 0 : recorder->nr_unreadable + 1;
+	return taken ? spool_add(&recorder->spool, taken) : 0;
 }
 
-/* Nobody watches a directory's recorder, so it waits out a full disk or a missing module. */
-static int bear(struct recorder *recorder, int ret)
+static int record_the_rest(struct recorder *recorder, struct run *run)
 {
-	if (!keeper.dir)
-		return ret;
-	if (ret && !recorder->nr_missed)
-		warn("warning: %s. Recording will go on by itself", failure());
-	if (!ret && recorder->nr_missed)
-		warn("recording again, after %llu snapshot%s that failed", recorder->nr_missed,
-		     plural(recorder->nr_missed));
-	recorder->nr_missed = ret ? recorder->nr_missed + 1 : 0;
+	const struct options *opts = recorder->opts;
+	u64 due_ns = monotonic_ns();
+	bool running = true;
+
+	for (u64 tried = 1; running && tried < (opts->count ?: U64_MAX); tried++) {
+		due_ns = max_u64(add_sat(due_ns, opts->interval_ns), monotonic_ns());
+		running = run_wait(run, due_ns);
+		if (record_one(recorder))
+			return -1;
+	}
 	return 0;
 }
 
 static int record_run(struct recorder *recorder, struct run *run)
 {
-	const struct options *opts = recorder->opts;
-	bool running = true;
-	u64 due_ns;
+	struct spooled *first = take_snapshot(recorder);
+	struct spool *spool = &recorder->spool;
+	int ret;
 
-	/* The file is touched only once the kernel has proved readable. */
-	if (read_snapshot(recorder) ||
-	    (keeper.dir ? keeper_open(&keeper) : open_recording(recorder)) ||
-	    bear(recorder, write_snapshot(recorder)) || run_start(run))
+	if (!first)
 		return -1;
-	due_ns = monotonic_ns();
-	for (u64 tried = 1; running && tried < (opts->count ?: U64_MAX); tried++) {
-		due_ns = max_u64(add_sat(due_ns, opts->interval_ns), monotonic_ns());
-		running = run_wait(run, due_ns);
-		if (bear(recorder, read_snapshot(recorder) ?: write_snapshot(recorder)))
-			return -1;
+	/* The file is touched only once the kernel has proved readable. */
+	if ((keeper.dir ? keeper_open(&keeper) : open_recording(recorder)) || spool_start(spool)) {
+		spooled_free(first);
+		return -1;
 	}
-	return recorder->nr_snapshots ? 0 : -1;
+	first->note.first = packed;
+	ret = spool_add(spool, first) ?: run_start(run) ?: record_the_rest(recorder, run);
+	if (spool_finish(spool) || ret)
+		return -1;
+	if (spool->nr_missed)
+		warn("warning: the last %llu snapshot%s could not be written", spool->nr_missed,
+		     plural(spool->nr_missed));
+	return 0;
 }
 
 /* The terminal signals the whole pipeline, and gzip dies with all that it holds. */
@@ -230,7 +287,10 @@ static int run_record(struct options *opts)
 		.opts = opts,
 		.path = keeper.dir ?: opts->output ?:
 			compressed ? DEFAULT_OUTPUT ".gz" : DEFAULT_OUTPUT,
-		.writer.packed = packed,
+		.spool = { store, &recorder },
+		/* The spool's thread gives the lines their frame. */
+		.lines.packed = true,
+		.outliers.packed = true,
 	};
 	struct run run;
 	int ret;
@@ -242,7 +302,7 @@ static int run_record(struct options *opts)
 	/* A limit on the size of files is then an error like a full disk. */
 	if (keeper.dir && !opts->argv)
 		signal(SIGXFSZ, SIG_IGN);
-	recorder.writer.interval_ns = opts->interval_ns;
+	recorder.lines.note.interval_ns = packed ? opts->interval_ns : 0;
 	warn_of_ctrl_c(&recorder);
 	if (rules_borrow_enabled(opts))
 		return -1;
@@ -253,12 +313,13 @@ static int run_record(struct options *opts)
 		ret = fail("cannot write %s: %s"
 			   CURE("check its free space"), recorder.path, strerror(errno));
 	if (!ret && isatty(STDERR_FILENO))
-		warn("wrote %llu snapshot%s to %s", recorder.nr_snapshots,
-		     plural(recorder.nr_snapshots), recorder.path);
+		warn("wrote %llu snapshot%s to %s", recorder.spool.nr_stored,
+		     plural(recorder.spool.nr_stored), recorder.path);
 	keeper_close(&keeper);
 	packer_release(&recorder.packer);
 	snapshot_release(&recorder.snap);
-	strbuf_release(&recorder.writer.text);
+	strbuf_release(&recorder.lines.text);
+	strbuf_release(&recorder.outliers.text);
 	return ret ?: run.status;
 }
 

@@ -142,7 +142,8 @@ function drawHeatMap(rows, slices, peak, gaps) {
   }
   for (const gap of gaps)
     plot.gap(gap.at_ns / length, gap.type === 'clock' ? 'clock' : 'gap',
-             `${timeOfDay(gap.from_unix_ns)} to ${timeOfDay(gap.to_unix_ns)}`);
+             `${timeOfDay(gap.from_unix_ns)} to ${timeOfDay(gap.to_unix_ns)}` +
+             (gap.kinds_off ? `; off: ${gap.kinds_off.join(', ')}` : ''));
   if (peak)
     plot.mark(peak.at_ns / length, Math.min(y(Math.log2(peak.duration_ns || 1)), 1),
               `worst: ${duration(peak.duration_ns)} ` +

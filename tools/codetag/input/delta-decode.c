@@ -51,10 +51,24 @@ static int take_bucket_changes(struct decoder *decoder, struct shape *shape, boo
 	return 0;
 }
 
+static int hand_on(struct decoder *decoder, struct shape *shape)
+{
+	const struct line_sink *sink = decoder->sink;
+	struct strbuf *line = &decoder->line;
+	int ret = shape->taken && sink->take_again ?
+		  sink->take_again(sink->context, shape->index) : 1;
+
+	if (ret <= 0)
+		return ret;
+	shape->taken = true;
+	strbuf_reset(line);
+	shape_join(line, shape->pattern, &shape->figures);
+	return sink->take(sink->context, shape->index, line->data, line->len);
+}
+
 static int decode_line(struct decoder *decoder, struct shape *shape, u64 mask)
 {
 	u64 numbers = mask >> MASK_NUMBERS_SHIFT;
-	struct strbuf *line = &decoder->line;
 
 	if (!shape || numbers >> shape->figures.nr_numbers ||
 	    decoder->delta->bytes > SNAPSHOT_LIMIT)
@@ -65,11 +79,9 @@ static int decode_line(struct decoder *decoder, struct shape *shape, u64 mask)
 		return -1;
 	decoder->previous->expected = shape;
 	decoder->previous = shape;
-	if (!decoder->sink)
-		return 0;
-	strbuf_reset(line);
-	shape_join(line, shape->pattern, &shape->figures);
-	return decoder->sink->take(decoder->sink->context, line->data, line->len);
+	if (mask)
+		shape->taken = false;
+	return decoder->sink ? hand_on(decoder, shape) : 0;
 }
 
 static struct shape *take_shape(struct decoder *decoder, enum delta_step step, u64 value)

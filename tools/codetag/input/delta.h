@@ -60,6 +60,7 @@ struct shape {
 	unsigned int capacity;		/* for buckets */
 	struct key_history **keys;	/* one for each number */
 	struct shape *expected;		/* what followed it the last time */
+	bool taken;			/* the reader has handed it on, as it is now */
 };
 
 /* A zeroed one knows no snapshot. */

@@ -132,7 +132,21 @@ static const struct field build_fields[] = {
 };
 
 static const struct field recorder_fields[] = {
-	{ "interval_ns",	FIELD_NUMBER,	SNAP(recorder_interval_ns) },
+	{ "interval_ns",	FIELD_NUMBER,	SNAP(recorder.interval_ns) },
+	{ "leap_ns",		FIELD_SIGNED,	SNAP(recorder.leap_ns) },
+	{ "first",		FIELD_NUMBER,	SNAP(recorder.first) },
+	{ "missed",		FIELD_NUMBER,	SNAP(recorder.missed) },
+	{ "unread",		FIELD_NUMBER,	SNAP(recorder.unread) },
+};
+
+struct holder_record {
+	u64 pid;
+	const char *kinds;
+};
+
+static const struct field holder_fields[] = {
+	{ "pid",		FIELD_NUMBER,	offsetof(struct holder_record, pid), true },
+	{ "kinds",		FIELD_TEXT,	offsetof(struct holder_record, kinds), true },
 };
 
 /* The rest of the line if its first word is @word, else NULL. */
@@ -142,24 +156,20 @@ static const char *after_word(const char *text, const char *word)
 	return text && is_blank(*text) ? skip_blanks(text) : NULL;
 }
 
-static int parse_tally(struct arena *arena, struct row *row, const char *text)
+static void add_row_to(struct arena *arena, struct row ***rows, size_t *count, struct row *row)
 {
-	const struct tally *tally = &row->tally;
-
-	if (fields_parse(arena, row, text, row_fields, ARRAY_SIZE(row_fields)))
-		return -1;
-	if (tally->count && tally->min > tally->max)
-		return fail("min_ns is above max_ns");
-	return 0;
+	*rows = arena_grow(arena, *rows, *count, sizeof(struct row *));
+	(*rows)[(*count)++] = row;
 }
 
-static int parse_row(struct parser *parser, const char *text)
+/* Each snapshot gives a row its own parts, so it cannot be the one in the pool. */
+static int place_row(struct parser *parser, struct row *row)
 {
 	struct snapshot *snap = parser->snap;
-	struct row *row = append_row(&snap->arena, &snap->rows, &snap->nr_rows);
 
-	if (parse_tally(&snap->arena, row, text))
-		return -1;
+	if (snap->pool)
+		row = arena_copy(&snap->arena, row, sizeof(*row));
+	add_row_to(&snap->arena, &snap->rows, &snap->nr_rows, row);
 	if (!row->at.kind || (!row->at.file && !row->at.site))
 		return fail("a row has no kind or no callsite");
 	row->key = NULL;
@@ -171,24 +181,57 @@ static int parse_row(struct parser *parser, const char *text)
 	return 0;
 }
 
-static int parse_part(struct parser *parser, const char *text, bool is_share)
+static int place_part(struct parser *parser, struct row *part, bool is_share, bool is_new)
 {
 	struct snapshot *snap = parser->snap;
-	struct row *row, *part;
+	struct row *row;
 
 	if (!snap->nr_rows)
 		return fail("a part comes before any row");
 	row = snap->rows[snap->nr_rows - 1];
-	part = is_share ? append_row(&snap->arena, &row->shares, &row->nr_shares) :
-			  append_row(&snap->arena, &row->parts, &row->nr_parts);
-	if (parse_tally(&snap->arena, part, text))
-		return -1;
 	if (!part->key || part->id != row->id)
 		return fail("a part has no key, or does not follow its row");
-	part->at = row->at;
-	part->row_since_ns = row->since_ns;
+	if (is_share)
+		add_row_to(&snap->arena, &row->shares, &row->nr_shares, part);
+	else
+		add_row_to(&snap->arena, &row->parts, &row->nr_parts, part);
+	if (is_new) {
+		part->at = row->at;
+		part->row_since_ns = row->since_ns;
+	}
 	parser->subject = &row->at;
 	return 0;
+}
+
+static int place(struct parser *parser, const struct parsed_row *parsed, bool is_new)
+{
+	if (parsed->type == ROW_WHOLE)
+		return place_row(parser, parsed->row);
+	return place_part(parser, parsed->row, parsed->type == ROW_SHARE, is_new);
+}
+
+static int parse_row(struct parser *parser, const char *text, enum row_type type)
+{
+	struct snapshot *snap = parser->snap;
+	struct arena *arena = snap->pool ? &snap->pool->arena : &snap->arena;
+	struct row *row = arena_alloc(arena, sizeof(*row));
+
+	if (snap->pool)
+		row->shared_mark = arena_alloc(arena, sizeof(*row->shared_mark));
+	if (fields_parse(arena, row, text, row_fields, ARRAY_SIZE(row_fields)))
+		return -1;
+	if (row->tally.count && row->tally.min > row->tally.max)
+		return fail("min_ns is above max_ns");
+	parser->latest = (struct parsed_row){ row, type };
+	return place(parser, &parser->latest, true);
+}
+
+int parse_again(struct parser *parser, const struct parsed_row *parsed)
+{
+	parser->bytes += sizeof(*parsed->row);
+	if (parser->bytes > SNAPSHOT_LIMIT)
+		return fail("the snapshot is over the limit of 1 GiB");
+	return place(parser, parsed, false);
 }
 
 static int parse_histograms(struct parser *parser, const char *text)
@@ -196,13 +239,13 @@ static int parse_histograms(struct parser *parser, const char *text)
 	const char *fields = after_word(text, "row");
 
 	if (fields)
-		return parse_row(parser, fields);
+		return parse_row(parser, fields, ROW_WHOLE);
 	fields = after_word(text, "part");
 	if (fields)
-		return parse_part(parser, fields, false);
+		return parse_row(parser, fields, ROW_PART);
 	fields = after_word(text, "share");
 	if (fields)
-		return parse_part(parser, fields, true);
+		return parse_row(parser, fields, ROW_SHARE);
 	fields = after_word(text, "boot");
 	if (fields)
 		return fields_parse(&parser->snap->arena, parser->snap, fields, boot_fields,
@@ -346,7 +389,7 @@ static int parse_status(struct parser *parser, const char *text)
 	} else if (after_prefix(name, "lost_") || streq(name, "filtered")) {
 		if (!parse_u64(text, &value))
 			return fail("bad value of %s", name);
-		snapshot_count(snap, name, value);
+		snapshot_count(snap, streq(name, "lost_" OVERWRITTEN) ? OVERWRITTEN : name, value);
 	}
 	return 0;
 }
@@ -360,8 +403,22 @@ static int parse_builds(struct parser *parser, const char *text)
 			    ARRAY_SIZE(build_fields));
 }
 
+static int parse_holder(struct snapshot *snap, const char *text)
+{
+	struct holder_record record = {};
+
+	if (fields_parse(&snap->arena, &record, text, holder_fields, ARRAY_SIZE(holder_fields)))
+		return -1;
+	*append_holding(snap) = (struct holding){ record.pid, kinds_parse(record.kinds) };
+	return 0;
+}
+
 static int parse_recorder(struct parser *parser, const char *text)
 {
+	const char *holder = after_word(text, "holder");
+
+	if (holder)
+		return parse_holder(parser->snap, holder);
 	text = after_word(text, "recorder");
 	if (!text)
 		return 0;
@@ -448,6 +505,7 @@ int parse_line(struct parser *parser, const struct lines *lines)
 	const char *text = lines->text, *name = after_prefix(text, "latency_");
 
 	parser->subject = NULL;
+	parser->latest.row = NULL;
 	parser->bytes += lines->len;
 	if (parser->bytes > SNAPSHOT_LIMIT)
 		return fail("the snapshot is over the limit of 1 GiB");

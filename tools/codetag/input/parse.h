@@ -22,11 +22,18 @@ enum proc_file {
 
 extern const char *const proc_file_names[NR_PROC_FILES];
 
+/* A line of "histograms". If the snapshot has a pool, @row lies in that. */
+struct parsed_row {
+	struct row *row;		/* NULL after any other line */
+	enum row_type { ROW_WHOLE, ROW_PART, ROW_SHARE } type;
+};
+
 /* Set @snap and zero the rest. */
 struct parser {
 	struct snapshot *snap;
 	const struct callsite *subject;	/* what the last line was about, if anything */
 	struct outlier *outlier;	/* the latest "outlier" or "longest" record */
+	struct parsed_row latest;
 	bool too_new;			/* the failure was a newer format */
 	unsigned int files_seen;	/* a bit for each proc_file */
 	int (*parse_record)(struct parser *parser, const char *text);
@@ -45,6 +52,8 @@ bool is_latencytop(const char *first_line);
 
 /* A version line selects the file that the lines after it belong to. */
 int parse_line(struct parser *parser, const struct lines *lines);
+/* The same for a line that an earlier snapshot with the same pool had. */
+int parse_again(struct parser *parser, const struct parsed_row *parsed);
 /* Checks that the @files, a bit for each, were there and whole. */
 int parse_finish(const struct parser *parser, unsigned int files);
 

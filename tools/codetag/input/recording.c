@@ -8,6 +8,7 @@
 
 #define BEGIN_LINE "snapshot"
 #define END_PREFIX "end crc32="
+#define RECORDER_LINE "latency_recorder - version: 1.0\n"
 
 /* Over trimmed lines, so that CRLF and blank lines change nothing. */
 static unsigned long checksum_line(unsigned long crc, const struct lines *lines)
@@ -52,19 +53,64 @@ static void add_builds(struct strbuf *text, const struct snapshot *snap)
 	}
 }
 
-void recording_end(struct recording_writer *writer, const struct snapshot *snap)
+static void add_holdings(struct strbuf *text, const struct snapshot *snap)
+{
+	for (size_t i = 0; i < snap->nr_holdings; i++) {
+		if (!snap->holdings[i].kinds)
+			continue;
+		strbuf_printf(text, "holder pid=%llu kinds=", snap->holdings[i].pid);
+		kinds_format(text, snap->holdings[i].kinds, ",");
+		strbuf_putc(text, '\n');
+	}
+}
+
+void recording_add_extras(struct recording_writer *writer, const struct snapshot *snap)
+{
+	add_builds(&writer->text, snap);
+	if (!writer->note.interval_ns)
+		return;
+	strbuf_puts(&writer->text, RECORDER_LINE);
+	add_holdings(&writer->text, snap);
+}
+
+static void add_field(struct strbuf *text, const char *key, u64 value)
+{
+	if (value)
+		strbuf_printf(text, " %s=%llu", key, value);
+}
+
+static void add_note(struct strbuf *text, const struct recorder_note *note)
+{
+	if (!note->interval_ns && !note->missed && !note->unread)
+		return;
+	if (!note->interval_ns)
+		strbuf_puts(text, RECORDER_LINE);
+	strbuf_puts(text, "recorder");
+	add_field(text, "interval_ns", note->interval_ns);
+	if (note->leap_ns)
+		strbuf_printf(text, " leap_ns=%lld", note->leap_ns);
+	add_field(text, "first", note->first);
+	add_field(text, "missed", note->missed);
+	add_field(text, "unread", note->unread);
+	strbuf_putc(text, '\n');
+}
+
+void recording_seal(struct recording_writer *writer)
 {
 	struct strbuf *text = &writer->text;
 	size_t start = strlen(BEGIN_LINE "\n");
 
-	add_builds(text, snap);
-	if (writer->packed)
-		strbuf_printf(text, "latency_%s - version: 1.0\nrecorder interval_ns=%llu\n",
-			      proc_file_names[PROC_RECORDER], writer->interval_ns);
-	else
+	add_note(text, &writer->note);
+	if (!writer->packed)
 		strbuf_printf(text, END_PREFIX "%s\n",
 			      format_checksum(block_checksum(text->data + start,
 							     text->len - start)).text);
+}
+
+void recording_end(struct recording_writer *writer, const struct snapshot *snap)
+{
+	recording_add_extras(writer, snap);
+	recording_seal(writer);
 }
 
 static int next_line(struct lines *lines)
@@ -187,21 +233,17 @@ static enum outcome read_snapshot(struct recording *rec, struct snapshot *snap)
 	return ret > 0 ? DAMAGED : END_OF_FILE;
 }
 
-static int parse_unpacked(void *parser, char *text, size_t len)
-{
-	return parse_line(parser, &(struct lines){ .text = text, .len = len });
-}
-
 static enum outcome read_packed(struct recording *rec, struct snapshot *snap)
 {
 	struct parser parser = { .snap = snap };
-	const struct line_sink sink = { parse_unpacked, &parser };
+	struct line_sink sink;
 	enum unpacked result;
 
 	snapshot_release(snap);
 	if (!rec->unpacker.begun)
 		unpack_begin(&rec->unpacker, &rec->lines, rec->window, !rec->passed_over);
-	result = unpack_next(&rec->unpacker, &rec->lines, &sink);
+	sink = memos_begin(&rec->memos, &parser);
+	result = unpack_next(&rec->unpacker, &rec->lines, &sink, rec->wants_next);
 	if (parser.too_new) {
 		set_failure("%s: %s", rec->lines.name, failure());
 		return FATAL;
@@ -215,6 +257,7 @@ static enum outcome read_packed(struct recording *rec, struct snapshot *snap)
 	if (result == UNPACKED_CORRUPT || (result == UNPACKED_CUT && !rec->in_archive))
 		note_damage(rec, result == UNPACKED_CUT ? "cut short" : "corrupt", failure());
 	unpack_release(&rec->unpacker);
+	memos_release(&rec->memos);
 	rec->passed_over = result == UNPACKED_PASSED;
 	rec->packed = false;
 	return NO_SNAPSHOT;
@@ -274,6 +317,7 @@ int recording_next(struct recording *rec, struct snapshot *snap)
 void recording_close(struct recording *rec)
 {
 	unpack_release(&rec->unpacker);
+	memos_release(&rec->memos);
 	lines_close(&rec->lines);
 	free(rec->damage);
 }

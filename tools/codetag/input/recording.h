@@ -3,7 +3,7 @@
 #ifndef CODETAG_RECORDING_H
 #define CODETAG_RECORDING_H
 
-#include "input/parse.h"
+#include "input/memos.h"
 #include "input/unpack.h"
 
 #define RECORDING_FORMAT "codetag_recording"
@@ -17,7 +17,9 @@ struct recording {
 	bool inside;		/* a "snapshot" line was read, and its "end" not yet */
 	bool packed;		/* a chain has begun */
 	bool passed_over;	/* the end of the chain before */
+	bool wants_next;	/* the caller may set it, to get the next whatever @window says */
 	struct unpacker unpacker;
+	struct memos memos;
 	char *damage;		/* the first fault that was passed over */
 };
 
@@ -33,12 +35,14 @@ void recording_close(struct recording *rec);
 struct recording_writer {
 	struct strbuf text;
 	bool packed;		/* the text is for packer_add(), and has no frame */
-	u64 interval_ns;	/* between snapshots; a packed recording tells it */
+	struct recorder_note note;
 };
 
 void recording_begin(struct recording_writer *writer);
 void recording_add(struct recording_writer *writer, const struct lines *lines);
-/* Adds the builds of @snap, whose lines those were. */
 void recording_end(struct recording_writer *writer, const struct snapshot *snap);
+/* Its two steps: what @snap has besides the kernel's lines, and then the note and the frame. */
+void recording_add_extras(struct recording_writer *writer, const struct snapshot *snap);
+void recording_seal(struct recording_writer *writer);
 
 #endif

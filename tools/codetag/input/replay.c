@@ -34,6 +34,7 @@ static int read_recording(struct replay *replay, struct recording *rec)
 
 	rec->window = sieve->window;
 	rec->in_archive = replay->in_archive;
+	rec->wants_next = sieve->follows_a_wait;
 	while ((ret = recording_next(rec, &next)) > 0) {
 		u64 unix_ns = snapshot_unix_ns(&next, next.now_ns);
 
@@ -41,6 +42,7 @@ static int read_recording(struct replay *replay, struct recording *rec)
 		ret = sieve_add(sieve, &next);
 		if (ret)
 			break;
+		rec->wants_next = sieve->follows_a_wait;
 	}
 	take_damage(replay, rec, sieve_awaits(sieve));
 	snapshot_release(&next);
@@ -72,7 +74,8 @@ static int read_archive(struct replay *replay, const struct archive *archive)
 	for (size_t i = 0; i < archive->count; i++) {
 		const struct archive_file *file = &archive->files[i];
 
-		if (file->day > window.until_ns / NSEC_PER_DAY && !sieve_awaits(&replay->sieve))
+		if (file->day > window.until_ns / NSEC_PER_DAY && !sieve_awaits(&replay->sieve) &&
+		    !replay->sieve.follows_a_wait)
 			break;
 		if (file->day >= first_day && read_file(replay, file->path))
 			return -1;

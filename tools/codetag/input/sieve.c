@@ -4,6 +4,8 @@
 
 /* Less than this is no gap, and no leap of the clock. */
 #define SLACK_NS (2 * NSEC_PER_SEC)
+/* How long after a window a wait may end, and still be found. */
+#define LOOK_AHEAD_NS (3600 * NSEC_PER_SEC)
 
 struct boot {
 	u64 counted_until_ns;
@@ -14,12 +16,13 @@ struct stretch {
 	u64 start_ns, length_ns;
 	u64 start_unix_ns, end_unix_ns;
 	bool is_gap;
+	u64 kinds_off;
 };
 
 static struct moment moment_of(struct sieve *sieve, const struct snapshot *snap)
 {
 	void **slot = map_slot(&sieve->boots, snap->boot_id, strlen(snap->boot_id));
-	u64 interval_ns = snap->recorder_interval_ns;
+	u64 interval_ns = snap->recorder.interval_ns;
 
 	if (!*slot)
 		*slot = arena_alloc(&sieve->arena, sizeof(struct boot));
@@ -29,10 +32,12 @@ static struct moment moment_of(struct sieve *sieve, const struct snapshot *snap)
 		.unix_ns = snapshot_unix_ns(snap, snap->now_ns),
 		.patience_ns = interval_ns ? add_sat(add_sat(interval_ns, interval_ns), SLACK_NS) :
 					     U64_MAX,
+		.leap_ns = snap->recorder.leap_ns,
 	};
 }
 
-static struct stretch stretch_to(const struct sieve *sieve, struct moment moment)
+static struct stretch stretch_to(const struct sieve *sieve, struct moment moment,
+				 const struct snapshot *snap)
 {
 	const struct moment *previous = &sieve->previous;
 	bool same_boot = previous->boot == moment.boot;
@@ -42,6 +47,11 @@ static struct stretch stretch_to(const struct sieve *sieve, struct moment moment
 	stretch.length_ns = sub_sat(moment.now_ns, stretch.start_ns);
 	stretch.start_unix_ns = sub_sat(moment.unix_ns, stretch.length_ns);
 	stretch.is_gap = !same_boot || stretch.length_ns > previous->patience_ns;
+	/* While a recorder looks on, other holders come and go, and that makes no gap. */
+	if (stretch.is_gap || snap->recorder.first)
+		stretch.kinds_off = kinds_let_go(sieve->holdings,
+						 same_boot ? sieve->nr_holdings : 0,
+						 snap->holdings, snap->nr_holdings);
 	return stretch;
 }
 
@@ -88,8 +98,10 @@ static void cover(struct sieve *sieve, const struct stretch *stretch, struct mom
 	} else if (from_ns && to_ns > add_sat(from_ns, SLACK_NS)) {
 		add_gap(sieve, GAP_UNKNOWN, from_ns, to_ns);
 	}
-	if (stretch->length_ns > sieve->previous.patience_ns)
-		add_gap(sieve, GAP_UNSAMPLED, to_ns, stretch->end_unix_ns);
+	if (stretch->length_ns > sieve->previous.patience_ns || stretch->kinds_off)
+		gaps_add(&sieve->source->gaps,
+			 (struct gap){ GAP_UNSAMPLED, to_ns, stretch->end_unix_ns,
+				       sieve->covered_ns, stretch->kinds_off });
 	moment.boot->counted_until_ns = moment.now_ns;
 	sieve->covered = moment;
 	sieve->covered_ns = add_sat(sieve->covered_ns, stretch->length_ns);
@@ -138,19 +150,63 @@ static bool wants_outliers(const struct sieve *sieve)
 	return sieve->source->files & BIT(PROC_OUTLIERS);
 }
 
+/*
+ * A wrong clock has left files under dates that come later. "The latest" and "since then" do not
+ * mean those.
+ */
+static bool is_misdated(const struct sieve *sieve, struct moment moment)
+{
+	const struct moment *previous = &sieve->previous;
+	u64 unix_ns = moment.unix_ns - (u64)moment.leap_ns + (u64)previous->leap_ns;
+
+	if (!previous->boot || moment.leap_ns == previous->leap_ns ||
+	    sieve->window.until_ns != U64_MAX || (s64)(unix_ns - previous->unix_ns) >= 0)
+		return false;
+	return (s64)(unix_ns - sieve->window.since_ns) < 0 ||
+	       (sieve->source->cumulative && !wants_outliers(sieve));
+}
+
+/* A stall is an outlier only once it has ended, which may be long after the window. */
+static bool has_wait_to_follow(struct window window, const struct snapshot *snap)
+{
+	u64 unix_ns = snapshot_unix_ns(snap, snap->now_ns);
+
+	if (unix_ns < window.until_ns || unix_ns - window.until_ns > LOOK_AHEAD_NS)
+		return false;
+	for (size_t i = 0; i < snap->nr_pending; i++)
+		if (!callsite_is_idle(&snap->pending[i].at) && snap->pending[i].age_known &&
+		    snap->pending[i].age_ns >= unix_ns - window.until_ns)
+			return true;
+	return false;
+}
+
+static void move_on(struct sieve *sieve, struct moment moment, struct snapshot *next)
+{
+	if (moment.boot != sieve->previous.boot)
+		sieve->outliers = (struct outlier_mark){};
+	next->nr_outliers_lost = outliers_lost_since(&sieve->outliers, next);
+	sieve->previous = moment;
+	sieve->nr_holdings = next->nr_holdings;
+	for (size_t i = 0; i < next->nr_holdings; i++)
+		sieve->holdings[i] = next->holdings[i];
+	sieve->follows_a_wait = wants_outliers(sieve) && has_wait_to_follow(sieve->window, next);
+}
+
 int sieve_add(struct sieve *sieve, struct snapshot *next)
 {
 	struct moment moment = moment_of(sieve, next);
-	struct stretch stretch = stretch_to(sieve, moment);
+	struct stretch stretch = stretch_to(sieve, moment, next);
 	bool counted = counts(sieve, &stretch, moment);
 	bool wanted = holds(sieve->window, moment.unix_ns);
 
 	note_time(sieve, moment.unix_ns);
-	if (sieve->only_looking)
+	if (sieve->only_looking || (!sieve->as_it_comes && is_misdated(sieve, moment)))
 		return 0;
 	if (counted)
 		cover(sieve, &stretch, moment);
-	sieve->previous = moment;
+	move_on(sieve, moment, next);
+	if (counted && sieve->source->cumulative && wants_outliers(sieve))
+		sieve->source->gaps.nr_outliers_lost += next->nr_outliers_lost;
 	next->nr_outliers = keep_within(sieve->window, next, next->outliers, next->nr_outliers);
 	next->nr_longest = keep_within(sieve->window, next, next->longest, next->nr_longest);
 	if (wants_outliers(sieve)) {

@@ -10,6 +10,7 @@ struct moment {
 	struct boot *boot;
 	u64 now_ns, unix_ns;
 	u64 patience_ns;	/* a longer wait for the next is a gap */
+	s64 leap_ns;
 };
 
 struct sieve {
@@ -21,6 +22,10 @@ struct sieve {
 
 	struct moment previous;
 	struct snapshot held;	/* the previous one, unless the source has it */
+	struct holding holdings[HOLDINGS_LIMIT];	/* of the previous one */
+	size_t nr_holdings;
+	struct outlier_mark outliers;
+	bool follows_a_wait;	/* that was in the window, and is yet to end as an outlier */
 	struct map boots;
 	struct arena arena;
 	struct moment covered;	/* the end of the latest interval that counted */

@@ -28,6 +28,10 @@ int source_sample(struct source *source, const struct options *opts)
 			    source->on_line.observe ? &source->on_line : NULL) ?:
 		  symbols_identify(source->symbols, &next);
 
+	if (!ret && (source->files & BIT(PROC_OUTLIERS))) {
+		next.recorder.unread = outliers_unread(&next);
+		next.nr_outliers_lost = outliers_lost_since(&source->outliers, &next);
+	}
 	if (!ret)
 		source_advance(source, &next);
 	snapshot_release(&next);
@@ -77,6 +81,7 @@ int source_load(struct source *source, const struct options *opts)
 		ret = source_sample(source, opts);
 	if (ret)
 		return ret;
+	interval_finish(&source->change);
 	symbols_resolve_rows(source->symbols, source->table);
 	source->table->gaps = opts->input ? &source->gaps : NULL;
 	return 0;

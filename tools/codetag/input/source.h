@@ -7,6 +7,7 @@
 #include "input/options.h"
 #include "input/symbols.h"
 #include "model/interval.h"
+#include "model/overwritten.h"
 
 struct source {
 	/* Set by the caller, who zeroes the rest. */
@@ -23,6 +24,7 @@ struct source {
 	struct snapshot latest, change;
 	u64 nr_snapshots;
 	struct gaps gaps;
+	struct outlier_mark outliers;	/* of a live kernel */
 	struct symbols *symbols;
 	int exit_status;		/* COMMAND's, or EXIT_DAMAGED */
 };

@@ -169,10 +169,10 @@ static enum unpacked read_block(struct unpacker *unpacker, struct lines *lines,
 }
 
 enum unpacked unpack_next(struct unpacker *unpacker, struct lines *lines,
-			  const struct line_sink *sink)
+			  const struct line_sink *sink, bool insists)
 {
-	while (unpacker->nr_blocks < unpacker->end_wanted) {
-		bool wanted = unpacker->nr_blocks >= unpacker->first_wanted ||
+	while (insists || unpacker->nr_blocks < unpacker->end_wanted) {
+		bool wanted = insists || unpacker->nr_blocks >= unpacker->first_wanted ||
 			      (!unpacker->nr_blocks && unpacker->wants_first);
 		enum unpacked result = read_block(unpacker, lines, wanted ? sink : NULL);
 

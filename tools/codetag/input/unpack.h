@@ -34,9 +34,12 @@ enum unpacked {
  */
 void unpack_begin(struct unpacker *unpacker, struct lines *lines, struct window window,
 		  bool wants_first);
-/* After anything but a snapshot, the chain is over, and @lines is at the next. */
+/*
+ * A caller that @insists gets the very next snapshot. After anything but a snapshot, the chain
+ * is over, and @lines is at the next.
+ */
 enum unpacked unpack_next(struct unpacker *unpacker, struct lines *lines,
-			  const struct line_sink *sink);
+			  const struct line_sink *sink, bool insists);
 /* Leaves it zeroed. */
 void unpack_release(struct unpacker *unpacker);
 

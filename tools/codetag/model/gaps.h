@@ -17,12 +17,14 @@ struct gap {
 	enum gap_type type;
 	u64 from_unix_ns, to_unix_ns;
 	u64 at_ns;		/* after so much of the time that is covered */
+	u64 kinds_off;		/* for all or part of it, if it is unsampled: see holding.h */
 };
 
 /* A zeroed one is empty. */
 struct gaps {
 	struct gap first[GAPS_KEPT];
 	u64 count;
+	u64 nr_outliers_lost;	/* for a reader that has no sum to count them in */
 };
 
 static inline void gaps_add(struct gaps *gaps, struct gap gap)

@@ -8,6 +8,7 @@ struct step {
 	struct snapshot *sum;
 	struct map before;	/* rows and parts, by identify() */
 	u64 start_ns;
+	u64 mark;		/* of the lines that both snapshots share */
 	struct arena scratch;
 	struct strbuf key;
 };
@@ -21,10 +22,44 @@ static void identify(struct strbuf *key, const struct row *row)
 	strbuf_puts(key, or_empty(row->key));
 }
 
+static void mark_line(const struct row *row, u64 only_from, u64 to)
+{
+	if (row->shared_mark && (!only_from || *row->shared_mark == only_from))
+		*row->shared_mark = to;
+}
+
+static void mark_lines(const struct snapshot *snap, u64 only_from, u64 to)
+{
+	for (size_t i = 0; snap->pool && i < snap->nr_rows; i++) {
+		mark_line(snap->rows[i], only_from, to);
+		for (size_t j = 0; j < snap->rows[i]->nr_parts; j++)
+			mark_line(snap->rows[i]->parts[j], only_from, to);
+	}
+}
+
+/* Most of a table stands still from one snapshot to the next, and is not worth looking up. */
+static void mark_unchanged(struct step *step, const struct snapshot *before,
+			   const struct snapshot *after)
+{
+	static u64 latest_mark;
+
+	latest_mark += 2;
+	step->mark = latest_mark;
+	mark_lines(before, 0, step->mark - 1);
+	mark_lines(after, step->mark - 1, step->mark);
+}
+
+static bool is_unchanged(const struct step *step, const struct row *row)
+{
+	return row->shared_mark && *row->shared_mark == step->mark;
+}
+
 static void remember(struct step *step, struct row *row)
 {
 	struct row any_generation = { .id = row->id, .gen = ANY_GEN, .key = row->key };
 
+	if (is_unchanged(step, row))
+		return;
 	identify(&step->key, row);
 	*map_slot(&step->before, step->key.data, step->key.len) = row;
 	if (!row->key)
@@ -35,6 +70,8 @@ static void remember(struct step *step, struct row *row)
 
 static const struct row *recall(struct step *step, const struct row *row)
 {
+	if (is_unchanged(step, row))
+		return row;
 	identify(&step->key, row);
 	return map_get(&step->before, step->key.data, step->key.len);
 }
@@ -42,6 +79,8 @@ static const struct row *recall(struct step *step, const struct row *row)
 /* A row that is new, or was reset, counts whole: all its events lie in the interval. */
 static struct tally change_of(struct step *step, const struct row *now, const struct row *before)
 {
+	if (before == now)
+		return (struct tally){};
 	return before ? tally_without(&step->scratch, &now->tally, &before->tally) : now->tally;
 }
 
@@ -156,7 +195,8 @@ static void add_parts(struct step *step, struct row *sum, const struct row *row,
 	for (size_t i = 0; i < row->nr_parts; i++) {
 		const struct row *part = row->parts[i], *earlier = recall(step, part);
 
-		if (part_is_other(part) || (!earlier && has_lost_a_twin(step, part)))
+		if (earlier == part || part_is_other(part) ||
+		    (!earlier && has_lost_a_twin(step, part)))
 			continue;
 		change = change_of(step, part, earlier);
 		if (change.count && change.count <= row_change->count - keyed.count) {
@@ -167,7 +207,8 @@ static void add_parts(struct step *step, struct row *sum, const struct row *row,
 	change = tally_without(&step->scratch, row_change, &keyed);
 	if (change.count)
 		add_to_part(step, sum, &other_part, &change);
-	if (sum->nr_parts > PARTS_LIMIT + 1)
+	/* With room for as many again, each part pays for a share of one trim only. */
+	if (sum->nr_parts > 2 * PARTS_LIMIT)
 		trim_parts(step, sum);
 }
 
@@ -176,6 +217,7 @@ static void add_rows(struct step *step, const struct snapshot *before,
 {
 	size_t continued = 0;
 
+	mark_unchanged(step, before, after);
 	for (size_t i = 0; i < before->nr_rows; i++) {
 		remember(step, before->rows[i]);
 		for (size_t j = 0; j < before->rows[i]->nr_parts; j++)
@@ -238,9 +280,22 @@ void interval_add(struct snapshot *sum, const struct snapshot *before,
 		snapshot_count(sum, counter->name,
 			       sub_sat(counter->value, snapshot_counter(base, counter->name)));
 	}
+	snapshot_count(sum, "lost_" OVERWRITTEN, after->nr_outliers_lost);
+	if (after->recorder.missed)
+		snapshot_count(sum, "lost_snapshots", after->recorder.missed);
 	step.start_ns = before->now_ns;
 	add_rows(&step, before, after, observer);
 	map_release(&step.before);
 	arena_release(&step.scratch);
+	strbuf_release(&step.key);
+}
+
+void interval_finish(struct snapshot *sum)
+{
+	struct step step = { .sum = sum };
+
+	for (size_t i = 0; i < sum->nr_rows; i++)
+		if (sum->rows[i]->nr_parts > PARTS_LIMIT + 1)
+			trim_parts(&step, sum->rows[i]);
 	strbuf_release(&step.key);
 }

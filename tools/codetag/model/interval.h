@@ -17,5 +17,7 @@ struct change_observer {
 /* @sum starts zeroed, and keeps no pointer into the others. @observer may be NULL. */
 void interval_add(struct snapshot *sum, const struct snapshot *before,
 		  const struct snapshot *after, const struct change_observer *observer);
+/* Until this, a row may have twice PARTS_LIMIT. */
+void interval_finish(struct snapshot *sum);
 
 #endif

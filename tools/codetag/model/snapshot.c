@@ -11,11 +11,26 @@ void part_store_release(struct part_store *store)
 	*store = (struct part_store){};
 }
 
+struct row_pool *row_pool_get(struct row_pool *pool)
+{
+	pool->nr_users++;
+	return pool;
+}
+
+void row_pool_put(struct row_pool *pool)
+{
+	if (!pool || --pool->nr_users)
+		return;
+	arena_release(&pool->arena);
+	free(pool);
+}
+
 void snapshot_release(struct snapshot *snap)
 {
 	for (size_t i = 0; snap->is_interval && i < snap->nr_rows; i++)
 		part_store_release(snap->rows[i]->part_store);
 	arena_release(&snap->arena);
+	row_pool_put(snap->pool);
 	map_release(&snap->index);
 	*snap = (struct snapshot){};
 }
@@ -49,6 +64,14 @@ struct build *append_build(struct snapshot *snap)
 	snap->builds = arena_grow(&snap->arena, snap->builds, snap->nr_builds,
 				  sizeof(*snap->builds));
 	return &snap->builds[snap->nr_builds++];
+}
+
+struct holding *append_holding(struct snapshot *snap)
+{
+	if (snap->nr_holdings < HOLDINGS_LIMIT)
+		snap->holdings = arena_grow(&snap->arena, snap->holdings, snap->nr_holdings++,
+					    sizeof(*snap->holdings));
+	return &snap->holdings[snap->nr_holdings - 1];
 }
 
 /* The kernel does not say when it was loaded or reset, but some task waits soon after. */

@@ -5,6 +5,7 @@
 
 #include "model/callsite.h"
 #include "model/gaps.h"
+#include "model/holding.h"
 #include "model/tally.h"
 #include "util/map.h"
 
@@ -12,6 +13,12 @@
 struct part_store {
 	struct arena arena;
 	struct map by_key;
+};
+
+/* Rows and parts that several snapshots of a recording point to. */
+struct row_pool {
+	struct arena arena;
+	u64 nr_users;
 };
 
 /* A row of the table, a part of its split, or an entry of "sites". */
@@ -32,6 +39,7 @@ struct row {
 	const char *state;		/* in "sites"; NULL if off */
 	const char *available;		/* of a kind in "sites": "1" or "0" */
 	void *extra;			/* for the subcommand to use */
+	u64 *shared_mark;		/* in a pool: one for all uses of a line */
 };
 
 struct pending {
@@ -69,7 +77,19 @@ struct build {
 	const char *release;	/* of vmlinux */
 };
 
-/* One of the lost_* counters, or "filtered". */
+/* What the recorder says of a snapshot. All may be 0. */
+struct recorder_note {
+	u64 interval_ns;
+	s64 leap_ns;		/* see ages.h */
+	u64 first;		/* 1 if the recorder has just started */
+	u64 missed;		/* snapshots that were dropped just before this one */
+	u64 unread;		/* outliers that "status" counts, and "outliers" did not yet have */
+};
+
+/* The kernel's lost_outliers_overwritten, which is no loss as such: see overwritten.h. */
+#define OVERWRITTEN "outliers_overwritten"
+
+/* One of the lost_* counters, "filtered" or OVERWRITTEN. */
 struct counter {
 	const char *name;
 	u64 value;
@@ -80,10 +100,12 @@ struct counter {
 /* A zeroed snapshot is empty. */
 struct snapshot {
 	struct arena arena;
+	struct row_pool *pool;		/* or NULL */
 	const char *boot_id, *last_error;
 	const char *build;		/* "builtin", "module" or NULL */
 	u64 probes_limit, nr_resets, nr_outliers_ever;
-	u64 recorder_interval_ns;	/* 0 if it is not known */
+	u64 nr_outliers_lost;		/* since the snapshot before */
+	struct recorder_note recorder;
 	u64 now_ns;
 	u64 oldest_row_ns, nr_events;	/* over all rows */
 	s64 wall_offset_ns;
@@ -96,6 +118,8 @@ struct snapshot {
 	struct counter *counters;
 	struct build *builds;
 	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters, nr_builds;
+	struct holding *holdings;
+	size_t nr_holdings;
 	const char *lines_remark;	/* see symbols_remark() */
 	const struct gaps *gaps;	/* of the recordings that it is from, or NULL */
 
@@ -114,6 +138,10 @@ struct row *append_row(struct arena *arena, struct row ***rows, size_t *count);
 /* For sort() on pointers to rows or parts: the largest total first. */
 int compare_totals(const void *left, const void *right);
 struct build *append_build(struct snapshot *snap);
+/* Beyond HOLDINGS_LIMIT, which the kernel's limit on rules is below, it reuses the last. */
+struct holding *append_holding(struct snapshot *snap);
+struct row_pool *row_pool_get(struct row_pool *pool);
+void row_pool_put(struct row_pool *pool);
 
 u64 snapshot_counter(const struct snapshot *snap, const char *name);
 void snapshot_count(struct snapshot *snap, const char *name, u64 more);

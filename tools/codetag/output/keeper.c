@@ -13,8 +13,11 @@
 
 int keeper_open(struct keeper *keeper)
 {
-	/* The figures need privilege to read, so the files are private. */
-	if (mkdir(keeper->dir, 0700) && errno != EEXIST)
+	/*
+	 * The figures need privilege to read, so the files are private. On a frozen file system,
+	 * mkdir() would wait even for a directory that is there.
+	 */
+	if (access(keeper->dir, F_OK) && mkdir(keeper->dir, 0700) && errno != EEXIST)
 		return fail("cannot make %s: %s" CURE("check its parent and the permissions"),
 			    keeper->dir, strerror(errno));
 	keeper->dir_fd = open(keeper->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -41,34 +44,51 @@ static struct archive_file choose_file(const struct keeper *keeper, struct archi
 	return file;
 }
 
-/* A clock that leaps years ahead by mistake must not cost all that was recorded. */
-static u64 first_day_kept(struct keeper *keeper, const struct snapshot *snap)
-{
-	s64 step_ns = (s64)((u64)snap->wall_offset_ns - (u64)keeper->wall_offset_ns);
+struct dated_file {
+	const struct archive_file *file;
+	u64 end_ns;		/* in steady time */
+};
 
-	if (keeper->path.len && step_ns > (s64)NSEC_PER_DAY)
-		keeper->trust_clock_ns = add_sat(snap->now_ns, NSEC_PER_DAY);
-	keeper->wall_offset_ns = snap->wall_offset_ns;
-	if (snap->now_ns < keeper->trust_clock_ns)
-		return 0;
-	return sub_sat(snapshot_unix_ns(snap, snap->now_ns), keeper->max_age_ns) / NSEC_PER_DAY;
+static int compare_ends(const void *left, const void *right)
+{
+	const struct dated_file *a = left, *b = right;
+
+	return compare_u64(a->end_ns, b->end_ns) ?: (a->file > b->file) - (a->file < b->file);
 }
 
-static int make_room(struct keeper *keeper, const struct archive *archive,
-		     const struct archive_file *current, u64 first_day)
+static u64 first_day_kept(const struct keeper *keeper, u64 now_ns)
 {
+	return sub_sat(now_ns, keeper->max_age_ns) / NSEC_PER_DAY;
+}
+
+/* The calendar has a veto, in case a file from a wrong clock has misled the steady time. */
+static bool has_expired(const struct keeper *keeper, const struct dated_file *dated,
+			const struct stamp *now)
+{
+	if (dated->file->day >= first_day_kept(keeper, now->unix_ns) &&
+	    dated->file->day <= now->unix_ns / NSEC_PER_DAY)
+		return false;
+	return dated->end_ns / NSEC_PER_DAY < first_day_kept(keeper, stamp_steady_ns(now));
+}
+
+static int make_room(struct keeper *keeper, struct archive *archive,
+		     const struct archive_file *current, const struct stamp *now)
+{
+	struct dated_file *dated = arena_alloc(&archive->arena, archive->count * sizeof(*dated));
 	u64 total = keeper->block.len;
 
-	if (current->size + total > keeper->max_size)
-		return fail("a snapshot of %zu bytes is too large for --max-size"
-			    CURE("raise that, or give selectors"), keeper->block.len);
-	for (size_t i = 0; i < archive->count; i++)
-		total += archive->files[i].size;
 	for (size_t i = 0; i < archive->count; i++) {
 		const struct archive_file *file = &archive->files[i];
 
+		dated[i] = (struct dated_file){ file, ages_end_of(&keeper->ages, file) };
+		total += file->size;
+	}
+	sort(dated, archive->count, sizeof(*dated), compare_ends);
+	for (size_t i = 0; i < archive->count; i++) {
+		const struct archive_file *file = dated[i].file;
+
 		if (streq(file->path, current->path) ||
-		    (file->day >= first_day && total <= keeper->max_size))
+		    (total <= keeper->max_size && !has_expired(keeper, &dated[i], now)))
 			continue;
 		if (unlink(file->path) && errno != ENOENT)
 			return fail("cannot remove %s: %s" CURE("remove it by hand"), file->path,
@@ -96,33 +116,59 @@ static int append(struct keeper *keeper, const struct archive_file *file)
 	return ret;
 }
 
-/* The directory is read each time, since anyone may move or remove its files meanwhile. */
-int keeper_add(struct keeper *keeper, const char *text, const struct snapshot *snap)
+static void pack(struct keeper *keeper, const struct spooled *snapshot, const struct stamp *stamp,
+		 const struct archive_file *file)
 {
-	u64 unix_ns = snapshot_unix_ns(snap, snap->now_ns);
-	u64 first_day = first_day_kept(keeper, snap);
-	struct archive archive = {};
-	struct archive_file file;
-	int ret;
+	struct recording_writer writer = { .packed = true, .note = snapshot->note };
 
-	if (archive_list(&archive, keeper->dir))
-		return -1;
-	file = choose_file(keeper, &archive, unix_ns / NSEC_PER_DAY);
-	if (!streq(file.path, strbuf_text(&keeper->path)) || file.size != keeper->size)
+	writer.note.leap_ns = stamp->leap_ns;
+	spooled_put(&writer.text, snapshot);
+	recording_seal(&writer);
+	if (!streq(file->path, strbuf_text(&keeper->path)) || file->size != keeper->size)
 		packer_release(&keeper->packer);
-	packer_add(&keeper->packer, text, unix_ns, &keeper->block);
+	packer_add(&keeper->packer, writer.text.data, stamp->unix_ns, &keeper->block);
 	strbuf_reset(&keeper->path);
-	strbuf_puts(&keeper->path, file.path);
-	keeper->size = file.size + keeper->block.len;
-	ret = make_room(keeper, &archive, &file, first_day) ?: append(keeper, &file);
+	strbuf_puts(&keeper->path, file->path);
+	keeper->size = file->size + keeper->block.len;
+	strbuf_release(&writer.text);
+}
+
+static enum stored add_to(struct keeper *keeper, struct archive *archive,
+			  const struct spooled *snapshot)
+{
+	struct stamp stamp = snapshot->stamp;
+	struct archive_file file = choose_file(keeper, archive, stamp.unix_ns / NSEC_PER_DAY);
+
+	ages_follow(&keeper->ages, archive, &stamp);
+	pack(keeper, snapshot, &stamp, &file);
+	if (keeper->size > keeper->max_size) {
+		set_failure("a snapshot of %zu bytes is too large for --max-size"
+			    CURE("raise that, or give selectors"), keeper->block.len);
+		return STORE_REFUSED;
+	}
+	if (make_room(keeper, archive, &file, &stamp) || append(keeper, &file))
+		return STORE_LATER;
+	file.size = keeper->size;
+	ages_written(&keeper->ages, &file, &stamp);
+	return STORED;
+}
+
+/* The directory is read each time, since anyone may move or remove its files meanwhile. */
+enum stored keeper_add(struct keeper *keeper, const struct spooled *snapshot)
+{
+	struct archive archive = {};
+	enum stored result = archive_list(&archive, keeper->dir) ? STORE_LATER :
+			     add_to(keeper, &archive, snapshot);
+
 	archive_release(&archive);
-	return ret;
+	return result;
 }
 
 void keeper_close(struct keeper *keeper)
 {
 	if (keeper->dir_fd > 0)
 		close(keeper->dir_fd);
+	ages_release(&keeper->ages);
 	packer_release(&keeper->packer);
 	strbuf_release(&keeper->block);
 	strbuf_release(&keeper->path);

@@ -4,7 +4,7 @@
 #define CODETAG_KEEPER_H
 
 #include "input/packed.h"
-#include "model/snapshot.h"
+#include "output/spool.h"
 
 struct keeper {
 	/* Set by the caller, who zeroes the rest. */
@@ -16,13 +16,12 @@ struct keeper {
 	struct strbuf block;
 	struct strbuf path;	/* of the file that ends in the packer's chain, */
 	u64 size;		/* if it still has this size */
-	s64 wall_offset_ns;
-	u64 trust_clock_ns;	/* from this monotonic time on */
+	struct ages ages;
 };
 
 int keeper_open(struct keeper *keeper);
-/* @text is that of @snap. A failure leaves the files whole, and the next call may succeed. */
-int keeper_add(struct keeper *keeper, const char *text, const struct snapshot *snap);
+/* A failure leaves the files whole, and the next call may succeed. */
+enum stored keeper_add(struct keeper *keeper, const struct spooled *snapshot);
 void keeper_close(struct keeper *keeper);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/blame.h"
 #include "model/interval.h"
+#include "model/overwritten.h"
 #include "output/culprits.h"
 #include "output/print.h"
 
@@ -40,15 +41,22 @@ static void print_gap(FILE *out, const struct gap *gap)
 {
 	struct label from = format_wall_time(gap->from_unix_ns);
 	struct label to = format_wall_time(gap->to_unix_ns);
+	struct strbuf off = {};
 
+	kinds_format(&off, gap->kinds_off, ", ");
 	if (gap->type == GAP_CLOCK)
 		fprintf(out,
 			"# The clock leapt from %.19s to %.19s: it was set, or the machine slept.\n",
 			from.text, to.text);
+	else if (gap->type == GAP_UNKNOWN)
+		fprintf(out, "# Gap from %.19s to %.19s: nothing is known of it.\n", from.text,
+			to.text);
 	else
-		fprintf(out, "# Gap from %.19s to %.19s: %s.\n", from.text, to.text,
-			gap->type == GAP_UNKNOWN ? "nothing is known of it" :
-			"no snapshots, but its events are in the sums");
+		fprintf(out, "# Gap from %.19s to %.19s: no snapshots, %s%s.\n",
+			from.text, to.text,
+			off.len ? "and the sums lack the kinds that were off: " :
+				  "but what the kernel counted is in the sums", strbuf_text(&off));
+	strbuf_release(&off);
 }
 
 void print_recording_gaps(FILE *out, const struct gaps *gaps)
@@ -58,6 +66,18 @@ void print_recording_gaps(FILE *out, const struct gaps *gaps)
 	if (gaps->count > GAPS_KEPT)
 		fprintf(out, "# The first %d of %llu gaps; a shorter window shows others.\n",
 			GAPS_KEPT, gaps->count);
+	if (gaps->nr_outliers_lost)
+		fprintf(out, "# Lost: " OVERWRITTEN " %llu.\n", gaps->nr_outliers_lost);
+}
+
+/* Whether they are lost depends on whether anybody has recorded them. */
+static void print_overwritten(FILE *out, const struct snapshot *live)
+{
+	u64 count = live->nr_outliers ? outliers_lost_after(live, 0) : 0;
+
+	if (count)
+		fprintf(out, "# The kernel no longer holds %llu older outlier%s; a recording may.\n",
+			count, plural(count));
 }
 
 void print_losses(FILE *out, const struct snapshot *snap)
@@ -67,6 +87,8 @@ void print_losses(FILE *out, const struct snapshot *snap)
 
 	if (snap->gaps)
 		print_recording_gaps(out, snap->gaps);
+	else
+		print_overwritten(out, snap);
 	if (snap->lines_remark)
 		fprintf(out, "# %s\n", snap->lines_remark);
 	if (snap->disabled)

@@ -175,6 +175,13 @@ static void put_pending(struct json_object *list, const struct snapshot *snap,
 	}
 }
 
+static void put_kinds(struct json_object *list, u64 kinds)
+{
+	for (int i = 0; kind_names[i]; i++)
+		if (kinds & KIND_BIT(i))
+			put_text(list, NULL, kind_names[i]);
+}
+
 static void put_gaps(struct json_object *object, const struct gaps *gaps)
 {
 	static const char *const types[] = {
@@ -189,6 +196,8 @@ static void put_gaps(struct json_object *object, const struct gaps *gaps)
 		put_number(gap, "from_unix_ns", gaps->first[i].from_unix_ns);
 		put_number(gap, "to_unix_ns", gaps->first[i].to_unix_ns);
 		put_number(gap, "at_ns", gaps->first[i].at_ns);
+		if (gaps->first[i].kinds_off)
+			put_kinds(put_array(gap, "kinds_off"), gaps->first[i].kinds_off);
 	}
 	put_number(object, "gap_count", gaps->count);
 }

@@ -7,7 +7,7 @@
 
 #define MESSAGE_MAX 1024
 
-static char last_failure[MESSAGE_MAX];
+static __thread char last_failure[MESSAGE_MAX];
 
 /* Messages quote file names and arguments, which may hold terminal escapes. */
 static __printf(2, 0) void format_message(char *message, const char *format, va_list args)
