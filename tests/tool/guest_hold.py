@@ -79,7 +79,7 @@ def test_rules_wait_for_their_cgroup_and_their_module():
     Path("rules").write_bytes(
         "kind isleep on; kind isleep filter cgroup '/late\\x2dcomer.slice'\n"
         "name 'a;#' off; probe late.ko:f; kind call threshold 500 \u00b5s #;\n"
-        "module late kind wait threshold 1min\n".encode())
+        "# CR\rmodule late kind wait threshold 1min\n".encode())
     script = f"""{CODETAG} reset; sleep 0.01; cat {CONTROL}
         mkdir '{cgroup}'
         sh -c 'echo 0 >"$0"; exec sleep 0.01' '{cgroup}/cgroup.procs'

@@ -44,6 +44,12 @@ static int add_rule(struct holder *holder, const struct lines *lines)
 	return 0;
 }
 
+/* To the kernel, a CR ends a comment too. */
+static bool is_comment(const char *line)
+{
+	return *line == '#' && !strchr(line, '\r');
+}
+
 static int read_rules(struct holder *holder, const char *path)
 {
 	struct lines lines;
@@ -54,7 +60,7 @@ static int read_rules(struct holder *holder, const char *path)
 	holder->name = arena_strdup(&holder->arena, lines.name);
 	do {
 		ret = lines_next(&lines);
-	} while (ret > 0 && (*lines.text == '#' || !add_rule(holder, &lines)));
+	} while (ret > 0 && (is_comment(lines.text) || !add_rule(holder, &lines)));
 	lines_close(&lines);
 	return ret ? -1 : 0;
 }

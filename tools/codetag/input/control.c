@@ -42,14 +42,15 @@ int control_next(struct lines *lines, struct listed_rule *rule)
 
 char *control_cut_command(char **line)
 {
-	char *command = *line, *end = command;
+	char *command = *line, *end = command, *next;
 
 	if (!command)
 		return NULL;
-	for (; *end && !strchr(";#\n", *end); end++)
+	for (; *end && !strchr(";#\r\n", *end); end++)
 		if (strchr("'\"", *end) && (end == command || is_blank(end[-1])))
 			end = strchr(end + 1, *end) ?: end;
-	*line = *end == ';' ? end + 1 : NULL;
+	next = *end == '#' ? strchrnul(end, '\r') : end;
+	*line = *next ? next + 1 : NULL;
 	*end = '\0';
 	return command;
 }
