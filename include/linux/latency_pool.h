@@ -44,12 +44,14 @@ void latency_job_stop(struct latency_job *job);
  * @name: of its slab cache
  * @size: of an object, at least that of a pointer
  * @depth: objects to keep ready if the cap allows; a power of two
+ * @per_task: there is an object for each task, and those have their own share of the cap
  * @clear: optional; makes a used object as good as a zeroed one, for less
  */
 struct latency_pool {
 	const char *name;
 	unsigned int size;
 	unsigned int depth;
+	bool per_task;
 	void (*clear)(void *object);
 	/* private: */
 	struct kmem_cache *cache;
@@ -72,6 +74,9 @@ void latency_pool_free(struct latency_pool *pool, void *object);
 void latency_pool_refill(void);
 
 bool latency_memory_has_spare(void);
+bool latency_memory_spare_is_low(void);
+bool latency_memory_has_plenty(void);
+bool latency_memory_has_task_room(bool soon);
 bool latency_memory_charge_spare(size_t bytes);
 void latency_memory_charge(size_t bytes);
 void latency_memory_uncharge(size_t bytes);

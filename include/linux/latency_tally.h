@@ -244,6 +244,7 @@ int latency_tally_init(void);
 void latency_tally_exit(void);
 bool latency_tally_has_spare(void);
 bool latency_tally_has_bucket(const struct latency_tally *tally, u64 ns);
+u64 latency_tally_total(const struct latency_tally *tally);
 bool latency_tally_add(struct latency_tally *tally, u64 ns, struct latency_hist **beaten);
 bool latency_hist_offer_worst(struct latency_hist *hist, const struct latency_worst *event);
 void latency_tally_drain(struct latency_tally *to, struct latency_tally *from);

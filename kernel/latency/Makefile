@@ -10,7 +10,7 @@ KCOV_INSTRUMENT := n
 
 tstat-y := init.o
 tstat-y += $(addprefix proc/, capture.o files.o pending.o readers.o show.o snapshot.o)
-tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o words.o)
+tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o watchers.o words.o)
 
 # A kind that is not built still has its descriptor, which says what it needs.
 tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq softirq call \
@@ -18,8 +18,8 @@ tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq s
 tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) held owner quota stay user_owner)
 tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sources/runs.o sources/waker.o
 
-tstat-y += $(addprefix core/, blame.o callsite.o clock.o counters.o history.o keyed.o kind.o \
-	   lock.o outlier.o outliers.o parts.o record.o row.o sites.o stack.o text.o)
+tstat-y += $(addprefix core/, blame.o callsite.o clock.o counters.o evict.o history.o keyed.o \
+	   kind.o lock.o outlier.o outliers.o parts.o record.o row.o shadow.o sites.o stack.o text.o)
 tstat-$(CONFIG_MODULES) += core/modules.o
 tstat-$(CONFIG_CGROUPS) += core/cgroup.o
 tstat-$(CONFIG_EVENT_TRACING) += core/trace.o

@@ -32,6 +32,7 @@ static int __init kinds_init(void)
 #undef TSTAT_KIND
 	tstat_blame_register(tstat_blame_probes);
 	tstat_row_policy = tstat_settings_of_new_row;
+	tstat_shadow_policy = tstat_settle_shadow;
 	return 0;
 }
 

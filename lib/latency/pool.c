@@ -13,6 +13,15 @@
 /* Under a small cap, no one reserve may hold more than this fraction of it. */
 #define RESERVE_SHARE	16
 
+/*
+ * In sixteenths of the cap. Tasks and details each have room that the other cannot take,
+ * what only saves time stops before the details do, and the end is left to rows.
+ */
+#define FOR_TASKS	6
+#define FOR_SPEED	6
+#define FOR_DETAILS	8
+#define FOR_ALL_THREE	14
+
 static void refill_work(struct work_struct *work);
 static DEFINE_LATENCY_JOB(refill_job, refill_work, 0);
 /* The delay spares the end of each task a worker's turn. */
@@ -23,6 +32,8 @@ static DEFINE_MUTEX(pool_mutex);
 static LIST_HEAD(pools);
 /* All that is charged, and the share of it that is not in a reserve. */
 static atomic_long_t memory_used, memory_in_use;
+/* The share of the latter that grows with the number of tasks. */
+static atomic_long_t memory_of_tasks;
 static unsigned long memory_limit;
 /* The cap stopped the last refill, so asking for another is useless. */
 static bool at_limit;
@@ -38,25 +49,71 @@ static bool charge_below(size_t bytes, unsigned long limit)
 	return true;
 }
 
-/**
- * latency_memory_has_spare() - tell whether there is room for what one can do without
- *
- * Return: true while less than half of the cap is in use.
- */
-bool latency_memory_has_spare(void)
+static bool is_below(unsigned long bytes, unsigned int sixteenths, unsigned int margin)
 {
-	return latency_memory_in_use() < latency_memory_limit() / 2;
+	unsigned long sixteenth = latency_memory_limit() / 16;
+
+	return bytes < sixteenth * (sixteenths - margin) &&
+	       latency_memory_in_use() < sixteenth * (FOR_ALL_THREE - margin);
+}
+
+static unsigned long memory_of_tallies(void)
+{
+	long bytes = atomic_long_read(&memory_in_use) - atomic_long_read(&memory_of_tasks);
+
+	return max(bytes, 0L);
 }
 
 /**
- * latency_memory_charge_spare() - charge memory that one can do without
+ * latency_memory_has_spare() - tell whether there is room for details
+ *
+ * Return: true while less than half of the cap is in use, apart from what tasks have.
+ */
+bool latency_memory_has_spare(void)
+{
+	return is_below(memory_of_tallies(), FOR_DETAILS, 0);
+}
+
+/**
+ * latency_memory_spare_is_low() - tell whether details should make room for new ones
+ *
+ * Return: true from a little before latency_memory_has_spare() turns false.
+ */
+bool latency_memory_spare_is_low(void)
+{
+	return !is_below(memory_of_tallies(), FOR_DETAILS, 1);
+}
+
+/**
+ * latency_memory_has_plenty() - tell whether there is room for what only saves time
+ *
+ * Return: true while that would leave room for details.
+ */
+bool latency_memory_has_plenty(void)
+{
+	return is_below(memory_of_tallies(), FOR_SPEED, 0);
+}
+
+/**
+ * latency_memory_has_task_room() - tell whether the pools of tasks are within their share
+ * @soon: ask about a little later, when they have grown
+ *
+ * Return: true if they are.
+ */
+bool latency_memory_has_task_room(bool soon)
+{
+	return is_below(atomic_long_read(&memory_of_tasks), FOR_TASKS, soon);
+}
+
+/**
+ * latency_memory_charge_spare() - charge memory that only saves time
  * @bytes: how much
  *
- * Return: false, with nothing charged, if that would pass half of the cap.
+ * Return: false, with nothing charged, if there would not be plenty left.
  */
 bool latency_memory_charge_spare(size_t bytes)
 {
-	if (latency_memory_in_use() + bytes > latency_memory_limit() / 2 ||
+	if (!is_below(memory_of_tallies() + bytes, FOR_SPEED, 0) ||
 	    !charge_below(bytes, latency_memory_limit()))
 		return false;
 	atomic_long_add(bytes, &memory_in_use);
@@ -84,6 +141,12 @@ void latency_memory_uncharge(size_t bytes)
 	atomic_long_sub(bytes, &memory_used);
 	if (READ_ONCE(at_limit))
 		latency_job_repeat(&refill_job, 0);
+}
+
+static void count_for_tasks(struct latency_pool *pool, long objects)
+{
+	if (pool->per_task)
+		atomic_long_add(objects * pool->size, &memory_of_tasks);
 }
 
 static unsigned long pool_level(struct latency_pool *pool)
@@ -120,8 +183,10 @@ void *latency_pool_take(struct latency_pool *pool)
 {
 	void *object = ring_pop(pool);
 
-	if (object)
+	if (object) {
 		atomic_long_add(pool->size, &memory_in_use);
+		count_for_tasks(pool, 1);
+	}
 	if (pool_level(pool) < READ_ONCE(pool->low_mark) && !READ_ONCE(at_limit))
 		latency_job_ask(&refill_job);
 	return object;
@@ -195,6 +260,7 @@ void latency_pool_free(struct latency_pool *pool, void *object)
 	if (!object)
 		return;
 	kmem_cache_free(pool->cache, object);
+	count_for_tasks(pool, -1);
 	latency_memory_uncharge(pool->size);
 }
 
@@ -221,6 +287,7 @@ static void reuse_or_free(struct latency_pool *pool, void *object, unsigned long
 		pool->clear(object);
 	else
 		memset(object, 0, pool->size);
+	count_for_tasks(pool, -1);
 	atomic_long_sub(pool->size, &memory_in_use);
 	ring_push(pool, object);
 }

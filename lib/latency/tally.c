@@ -84,6 +84,28 @@ bool latency_tally_has_bucket(const struct latency_tally *tally, u64 ns)
 	       READ_ONCE(store->hist.octaves[octave]);
 }
 
+/**
+ * latency_tally_total() - read the sum of a tally's durations alone
+ * @tally: the tally
+ *
+ * Return: the sum, or U64_MAX.
+ */
+u64 latency_tally_total(const struct latency_tally *tally)
+{
+	const struct latency_store *store = READ_ONCE(tally->store);
+	u64 total = atomic64_read(&tally->sums.total);
+	const struct latency_shard *shard;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		shard = store ? latency_shard(store, cpu) : NULL;
+		if (!shard)
+			break;
+		total = latency_sum(total, atomic64_read(&shard->sums.total));
+	}
+	return total;
+}
+
 static size_t shards_size(void)
 {
 	return sizeof(struct latency_shard) * num_possible_cpus();
@@ -179,7 +201,7 @@ static __always_inline atomic64_t *find_counter(struct latency_hist *hist, unsig
 
 	if (unlikely(!octave)) {
 		/* A shard only saves time, so it leaves the last storage to others. */
-		if (local && !latency_pool_has_spare(&octave_pool))
+		if (local && !(latency_pool_has_spare(&octave_pool) && latency_memory_has_plenty()))
 			return NULL;
 		octave = latency_pool_install(&octave_pool, (void **)where);
 		if (!octave)

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """Reads the parts of rows that are split by blame."""
 import collections
+import os
 
 import guest
 import procfs
 
 SCHED = 'CODETAG_TIME_STATS_SCHED'
 STALLS = 'CODETAG_TIME_STATS_STALLS'
+SHIPPED_RULES = os.path.join(os.path.dirname(__file__),
+                             '../../packaging/service/rules')
 
 
 def rows(**fields):
@@ -30,6 +33,10 @@ class Case(guest.Case):
     def setUp(self):
         self.need(SCHED)
         super().setUp()
+
+    def use_shipped_rules(self):
+        self.need(STALLS, 'CFS_BANDWIDTH')
+        procfs.control(guest.read_file(SHIPPED_RULES))
 
     def assertBlamed(self, culprit, share=0.9, **fields):
         times = by_part(**fields)

@@ -260,8 +260,14 @@ def histograms(text=None):
     for record in records:
         parse_tally(record)
         if record.record == 'row':
-            record['parts'] = {}
+            record.update(parts={}, shares={})
             rows.append(record)
+            continue
+        if record.record == 'share':
+            check(record.id == rows[-1].id and rows[-1].split == 'blame' and
+                  record.key.startswith('blame:cgroup:/') and
+                  record.key not in rows[-1].shares, 'bad share', record)
+            rows[-1].shares[record.key] = record
             continue
         check(record.record == 'part' and record.id == rows[-1].id and
               record.key not in rows[-1].parts and
@@ -314,13 +320,14 @@ def with_causes(text):
     """Returns the outliers and the longest, each with a list "causes"."""
     records = []
     for record in map(parse_record, body('outliers', text)):
-        if record.record == 'cause':
+        if record.record in ('cause', 'peak_cause'):
             causes = records[-1].causes
             check(record.seq == records[-1].seq and record.blame and
                   record.hop == len(causes) < 4, 'bad cause', record)
             causes.append(record)
         else:
-            check(record.record in ('outlier', 'longest'), 'bad type', record)
+            check(record.record in ('outlier', 'longest', 'peak_outlier'),
+                  'bad type', record)
             record['causes'] = []
             records.append(record)
     return records
@@ -332,6 +339,11 @@ def longest():
     check(len({record.id for record in records}) == len(records),
           'two longest of one row', records)
     return records
+
+
+def peaks():
+    return [record for record in with_causes(None)
+            if record.record == 'peak_outlier']
 
 
 def outliers(text=None):

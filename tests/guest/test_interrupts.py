@@ -23,7 +23,7 @@ def softirqs():
 
 
 class Interrupts(culprits.Case):
-    modules = (guest.spans,)
+    modules = (guest.spans, guest.stalls)
 
     def setUp(self):
         self.need(culprits.STALLS)
@@ -70,6 +70,14 @@ class Interrupts(culprits.Case):
         counts = self.compare('hardirq', theirs, lambda: [
             os.preadv(disk, [buffer], 0) for _ in range(200)])
         self.assertGreaterEqual(max(counts.values()), 100, counts)
+
+    def test_handler_that_runs_another(self):
+        self.need('SPARSE_IRQ')
+        control('kind hardirq on')
+        self.assertEqual(guest.stalls.demultiplex(5 * guest.MS), 0)
+        outer, inner = (only(rows(kind='hardirq', site='name:' + name))
+                        for name in ('outer', 'inner'))
+        self.assertGreater(outer.total_ns, inner.total_ns + 4.9 * guest.MS)
 
     def test_each_idle_cpu_has_its_own_start(self):
         self.need(cpus=2)

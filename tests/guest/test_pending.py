@@ -81,16 +81,29 @@ class Pending(waiters.Case):
             holder = self.start('hold_locks')
             pids = [self.start(scene) for scene in (
                 'take_mutex', 'take_mutex', 'take_rwsem', 'take_semaphore')]
-            # Later kernels keep no list head in a lock to find it by.
-            known = rule != 'defaults' or os.uname().release < '7'
-            owner = holder if known else None
             waits = pending()
             self.assertEqual(
                 [(only(waits, pid=pid).lock, only(waits, pid=pid).owner)
                  for pid in pids],
-                [('mutex', owner), ('mutex', owner), ('rwsem-read', owner),
+                [('mutex', holder), ('mutex', holder), ('rwsem-read', holder),
                  ('semaphore', None)], rule)
             guest.waits.stop_all()
+
+    def test_owner_is_unknown_unless_the_kernel_named_the_lock(self):
+        self.need(without=['PREEMPT_RT'])
+        self.start('hold_locks')
+        control('disable')
+        pid = self.start('take_mutex')
+        control('enable')
+        self.assertFields(only(pending(), pid=pid), lock='mutex', owner=None)
+
+    def test_tasks_that_exit_while_they_are_looked_at(self):
+        def come_and_go():
+            while True:
+                guest.in_thread(time.sleep, 0.001)
+        self.fork(come_and_go)
+        for _ in range(200):
+            self.assertNotIn('?', [wait.site for wait in pending()])
 
     def test_frozen_task(self):
         self.make_cgroup('/ice')

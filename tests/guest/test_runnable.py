@@ -117,6 +117,46 @@ class Throttled(culprits.Case):
     def test_four_threads_on_one_cpu_under_a_parents_limit(self):
         self.throttle(4, nested=True)
 
+    def test_wakeup_without_quota_is_the_quotas_fault(self):
+        def nap():
+            while True:
+                time.sleep(0.05)
+        self.make_cgroup('/pod', cpu_max='20000 500000')
+        self.use_shipped_rules()
+        self.fork(spin, comm=b'hog', cpu=0)
+        self.fork(spin, cpu=0, cgroup='/pod')
+        pid = self.fork(nap, cpu=0, cgroup='/pod')
+
+        def late_wakeups():
+            late = [outlier for outlier in self.new_outliers(
+                kind='wakeup', pid=pid) if outlier.duration_ns > 300 * MS]
+            return late if len(late) > 2 else None
+        late = guest.eventually(late_wakeups, 'late wake-ups')
+        self.assertEqual({outlier.blame for outlier in late}, {'quota:/pod'})
+        self.assertGreater(by_part(kind='wakeup')['blame:quota:/pod'],
+                           900 * MS)
+
+    @noisy(slack_ms=50)
+    def test_stay_of_hundreds_of_periods(self):
+        def spin_when_there_is_nothing_else():
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+            spin()
+        cpu = os.cpu_count() - 1
+        self.make_cgroup('/pod', cpu_max='4000 20000')
+        control('kind throttled on; kind preempted on; '
+                'kind throttled threshold 1s; kind preempted split task')
+        pid = self.fork(spin_when_there_is_nothing_else, cpu=cpu,
+                        cgroup='/pod')
+        rival = self.fork(lambda: (os.nice(-20), spin()), cpu=cpu,
+                          cgroup='/pod')
+        time.sleep(4)
+        guest.reap(rival)
+        guest.reap(pid)
+        # It is out of quota for four fifths of the time.
+        self.assertGreater(max(outlier.duration_ns for outlier in
+                               self.new_outliers(pid=pid)), 2 * SECOND)
+        self.assertLess(by_part(kind='preempted')[f'task:{pid}'], 2 * SECOND)
+
     def test_quota_keeps_its_name_when_the_cgroup_is_gone(self):
         os.mkdir(CGROUP_ROOT + '/a b')
         guest.write_file(CGROUP_ROOT + '/cgroup.subtree_control', '+cpu')

@@ -27,7 +27,7 @@ BREAKS = [
           'kernel/latency/control/rules.c',
           '!makes_rows()))\n\t\tsynchronize_rcu();', '!makes_rows()))\n\t\t;'),
     Break('eviction_without_grace_period', KUNIT,
-          'kernel/latency/core/parts.c',
+          'kernel/latency/core/evict.c',
           '\tif (sweep.evicted)\n\t\tsynchronize_rcu();\n', ''),
     Break('two_writers_of_the_worst_event', KUNIT,
           'include/linux/latency_tally.h',

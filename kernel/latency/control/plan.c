@@ -9,7 +9,7 @@
 #include "../core/parts.h"
 #include "parse.h"
 #include "plan.h"
-#include "rules.h"
+#include "watchers.h"
 
 /**
  * struct plan - the state that a write leads to
@@ -195,6 +195,8 @@ static int start_pools(const struct plan *plan, unsigned long kinds)
 	for_each_rule(rule, i, &plan->rules) {
 		if (rule->action == TSTAT_SPLIT && !rule->off)
 			err = err ?: tstat_parts_start();
+		if (rule->value.by == TSTAT_BY_BLAME || plan->rules.watchers.count > 1)
+			err = err ?: tstat_shadows_start();
 		if (rule->action == TSTAT_THRESHOLD && !rule->off)
 			err = err ?: tstat_outliers_start();
 	}
@@ -273,5 +275,6 @@ int tstat_carry_out(struct list_head *commands, u64 leaving_holder, struct tstat
 		return 0;
 	list_for_each_entry(command, commands, link)
 		err = err ?: plan_command(&plan, command);
+	tstat_list_watchers(&plan.rules);
 	return err ?: execute(&plan, commands);
 }

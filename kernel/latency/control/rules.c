@@ -14,7 +14,7 @@ struct commit {
 	struct list_head *commands;
 	/* Rows wait for a grace period, and then for finish_change(). */
 	bool unfinished;
-	bool resets;
+	bool reaps;
 };
 
 const struct tstat_rules *tstat_rules_in_force(void)
@@ -29,6 +29,16 @@ bool tstat_rules_have(const struct tstat_rules *rules, const struct tstat_rule *
 
 	for_each_rule(rule, i, rules)
 		if (rule == wanted)
+			return true;
+	return false;
+}
+
+bool tstat_is_watcher(const struct tstat_rules *rules, u64 id)
+{
+	unsigned int i;
+
+	for (i = 0; i < rules->watchers.count; i++)
+		if (rules->watchers.ids[i] == id)
 			return true;
 	return false;
 }
@@ -82,18 +92,70 @@ static u32 apply(u32 settings, const struct tstat_rule *rule)
 	       (u32)rule->slot << TSTAT_SLOT_SHIFT(rule->action);
 }
 
-/* The bits of a settings word that rules decide. */
-static u32 settings_of(const struct tstat_subject *subject)
+/* The rows themselves go by this one's rules. */
+static u64 first_watcher(const struct tstat_rules *rules)
 {
-	const struct tstat_rules *rules = tstat_rules_in_force();
+	return rules->watchers.count ? rules->watchers.ids[0] : 0;
+}
+
+/* What one watcher turns on is on for all, since that takes nothing from anybody. */
+static bool is_for(const struct tstat_rule *rule, u64 watcher)
+{
+	return !rule->holder.id || rule->holder.id == watcher || rule->action == TSTAT_PROBE ||
+	       (rule->action == TSTAT_ON && !rule->off);
+}
+
+/* The bits of a settings word that rules decide. */
+static u32 settings_of(const struct tstat_rules *rules, const struct tstat_subject *subject,
+		       u64 watcher)
+{
 	u32 settings = default_settings(subject->kind);
 	struct tstat_rule *rule;
 	unsigned int i;
 
 	for_each_rule(rule, i, rules)
-		if (tstat_reaches(rule, subject) && !gives_way(rule, settings, subject->kind))
+		if (is_for(rule, watcher) && tstat_reaches(rule, subject) &&
+		    !gives_way(rule, settings, subject->kind))
 			settings = apply(settings, rule);
 	return settings;
+}
+
+static bool split_ends(u32 old_settings, u32 new_settings)
+{
+	const struct tstat_value *old = tstat_value_of(old_settings, TSTAT_SPLIT);
+	const struct tstat_value *new = tstat_value_of(new_settings, TSTAT_SPLIT);
+
+	return old && (!new || old->by != new->by || old->depth != new->depth);
+}
+
+/* A watcher that asks for no split can do with anybody's. */
+static bool needs_own_tally(const struct code_tag_row *row, u64 watcher, u32 own, u32 shared)
+{
+	const struct tstat_shadow *shadow = tstat_shadow_find(row, watcher);
+
+	if (shadow && READ_ONCE(shadow->tallies))
+		return true;
+	/* No source would feed it. */
+	if (shared & CODE_TAG_OFF)
+		return false;
+	return (own ^ shared) & (CODE_TAG_OFF | TSTAT_SLOT_MASK(TSTAT_FILTER)) ||
+	       split_ends(own, shared);
+}
+
+static u32 settings_of_row(const struct code_tag_row *row, const struct tstat_subject *subject)
+{
+	const struct tstat_rules *rules = tstat_rules_in_force();
+	u32 shared = settings_of(rules, subject, first_watcher(rules)), own;
+	unsigned int i;
+
+	for (i = 0; i < rules->watchers.count; i++) {
+		own = i ? settings_of(rules, subject, rules->watchers.ids[i]) : shared;
+		if (needs_own_tally(row, rules->watchers.ids[i], own, shared) ||
+		    tstat_catches_more(tstat_value_of(own, TSTAT_THRESHOLD),
+				       tstat_value_of(shared, TSTAT_THRESHOLD)))
+			return shared | TSTAT_SHADOWED;
+	}
+	return shared;
 }
 
 /* Off if all rows of @kind are, and with a filter if they all have that one. */
@@ -105,7 +167,7 @@ u32 tstat_gate_under(const struct tstat_rules *rules, const struct tstat_kind *k
 	unsigned int i;
 
 	for_each_rule(rule, i, rules) {
-		if (!tstat_reaches(rule, &any_row))
+		if (!is_for(rule, first_watcher(rules)) || !tstat_reaches(rule, &any_row))
 			continue;
 		if (!tstat_picks_symbols(&rule->selector))
 			gate = apply(gate, rule);
@@ -114,26 +176,57 @@ u32 tstat_gate_under(const struct tstat_rules *rules, const struct tstat_kind *k
 		else if (rule->action == TSTAT_FILTER)
 			gate &= ~TSTAT_SLOT_MASK(TSTAT_FILTER);
 	}
+	/* A later watcher wants the events that the first one's filter leaves out. */
+	if (rules->watchers.count > 1)
+		gate &= ~TSTAT_SLOT_MASK(TSTAT_FILTER);
 	return gate & (CODE_TAG_OFF | TSTAT_SLOT_MASK(TSTAT_FILTER));
 }
 
-static struct tstat_subject subject_of(const struct code_tag_row *row, struct tstat_callsite *room)
+/* On the stack, since the record path may need it. */
+struct tag_room {
+	struct tstat_callsite callsite;
+	char path[256];
+};
+
+static struct tstat_subject subject_of(const struct code_tag_row *row, struct tag_room *room)
 {
 	struct tstat_text scratch;
 
 	if (tstat_row_is_keyed(row))
 		return (struct tstat_subject){ tstat_row_kind(row), .row = row };
-	scratch = tstat_locked_scratch();
-	tstat_row_describe(row, room, &scratch);
-	return (struct tstat_subject){ room->kind, .tag = room };
+	scratch = tstat_text_fixed(room->path, sizeof(room->path));
+	tstat_row_describe(row, &room->callsite, &scratch);
+	if (scratch.failed)
+		room->callsite.fields[TSTAT_FILE] =
+			container_of(row, struct code_tag_site, row)->ct.filename;
+	return (struct tstat_subject){ room->callsite.kind, .tag = &room->callsite };
 }
 
 u32 tstat_settings_of_new_row(const struct code_tag_row *row)
 {
-	struct tstat_callsite room;
+	struct tag_room room __uninitialized;
 	struct tstat_subject subject = subject_of(row, &room);
 
-	return settings_of(&subject);
+	return settings_of_row(row, &subject);
+}
+
+/* Of @row as @watcher has asked for it. With @own_tally set, its events are in a shadow. */
+u32 tstat_settings_for(const struct code_tag_row *row, u64 watcher, bool *own_tally)
+{
+	const struct tstat_rules *rules = tstat_rules_in_force();
+	struct tag_room room __uninitialized;
+	struct tstat_subject subject = subject_of(row, &room);
+	u32 own = settings_of(rules, &subject, watcher);
+
+	*own_tally = needs_own_tally(row, watcher, own,
+				     settings_of(rules, &subject, first_watcher(rules)));
+	return own;
+}
+
+/* For a shadow that nobody can reach yet. */
+void tstat_settle_shadow(struct tstat_shadow *shadow)
+{
+	shadow->row.settings = tstat_settings_for(shadow->of, shadow->watcher, &shadow->tallies);
 }
 
 static bool is_reset(struct commit *commit, const struct tstat_subject *subject)
@@ -146,20 +239,12 @@ static bool is_reset(struct commit *commit, const struct tstat_subject *subject)
 	return false;
 }
 
-static bool split_ends(u32 old_settings, u32 new_settings)
-{
-	const struct tstat_value *old = tstat_value_of(old_settings, TSTAT_SPLIT);
-	const struct tstat_value *new = tstat_value_of(new_settings, TSTAT_SPLIT);
-
-	return old && (!new || old->by != new->by || old->depth != new->depth);
-}
-
 /* Gives a row its new settings, but steers events off what is to be freed. */
 static void begin_change(struct code_tag_row *row, void *arg)
 {
-	struct tstat_callsite room;
+	struct tag_room room __uninitialized;
 	struct tstat_subject subject = subject_of(row, &room);
-	u32 settings = settings_of(&subject);
+	u32 settings = settings_of_row(row, &subject);
 	struct commit *commit = arg;
 
 	if (split_ends(row->settings, settings)) {
@@ -169,7 +254,7 @@ static void begin_change(struct code_tag_row *row, void *arg)
 	if (is_reset(commit, &subject)) {
 		settings |= TSTAT_RESETTING;
 		commit->unfinished = true;
-		commit->resets = true;
+		commit->reaps = true;
 	}
 	tstat_set_settings(&row->settings, settings);
 	cond_resched();
@@ -181,6 +266,63 @@ static void finish_change(struct code_tag_row *row, void *unused)
 		tstat_parts_fold(row);
 	tstat_set_settings(&row->settings, tstat_settings_of_new_row(row));
 	cond_resched();
+}
+
+static bool is_wanted(const struct tstat_shadow *shadow)
+{
+	const struct tstat_value *split = tstat_value_of(shadow->of->settings, TSTAT_SPLIT);
+
+	if (shadow->watcher == TSTAT_SHARES)
+		return split && split->by == TSTAT_BY_BLAME;
+	return tstat_is_watcher(tstat_rules_in_force(), shadow->watcher);
+}
+
+/* As begin_change(), and after it. */
+static void begin_shadow_change(struct code_tag_row *row, void *arg)
+{
+	struct tstat_shadow *shadow = container_of(row, struct tstat_shadow, row);
+	struct commit *commit = arg;
+	bool tallies;
+	u32 settings;
+
+	commit->unfinished |= !is_wanted(shadow);
+	if (!is_wanted(shadow) || shadow->watcher == TSTAT_SHARES)
+		return;
+	settings = tstat_settings_for(shadow->of, shadow->watcher, &tallies);
+	if (split_ends(row->settings, settings)) {
+		settings &= ~TSTAT_SLOT_MASK(TSTAT_SPLIT);
+		commit->unfinished = true;
+	}
+	if (tallies && !shadow->tallies)
+		row->since = tstat_new_generation();
+	tstat_set_settings(&row->settings, settings);
+	WRITE_ONCE(shadow->tallies, tallies);
+	cond_resched();
+}
+
+static void finish_shadow_change(struct code_tag_row *row, void *unused)
+{
+	struct tstat_shadow *shadow = container_of(row, struct tstat_shadow, row);
+	bool tallies;
+
+	if (shadow->watcher == TSTAT_SHARES)
+		return;
+	if (!tstat_value_of(row->settings, TSTAT_SPLIT))
+		tstat_parts_fold(row);
+	tstat_set_settings(&row->settings,
+			   tstat_settings_for(shadow->of, shadow->watcher, &tallies));
+	cond_resched();
+}
+
+/* Only after the grace period, since an event that was under way may have made one. */
+static void doom_if_unwanted(struct code_tag_row *row, void *arg)
+{
+	struct commit *commit = arg;
+
+	if (is_wanted(container_of(row, struct tstat_shadow, row)))
+		return;
+	tstat_row_doom(row, NULL);
+	commit->reaps = true;
 }
 
 static void take_slot(struct tstat_rule *rule)
@@ -230,10 +372,12 @@ void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *comma
 		commit.unfinished |= rule->slot && !tstat_rules_have(new, rule);
 
 	rcu_assign_pointer(in_force, new);
-	/* A row that is being made under the old rules has to be there for the visit. */
-	if (was_making_rows)
+	rcu_assign_pointer(tstat_watchers, &new->watchers);
+	/* A row or shadow that is being made under the old rules has to be there for the visit. */
+	if (was_making_rows || old->watchers.count)
 		synchronize_rcu();
 	tstat_visit_rows(begin_change, &commit);
+	tstat_visit_shadows(begin_shadow_change, &commit);
 	for_each_kind(kind)
 		if (!(kind->flags & TSTAT_TAGGED))
 			tstat_set_settings(&kind->gate, tstat_gate_under(new, kind));
@@ -241,10 +385,14 @@ void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *comma
 	/* Nor may a straggler behind a gate that has closed meet the next commit. */
 	if (commit.unfinished || (was_making_rows && !makes_rows()))
 		synchronize_rcu();
-	if (commit.resets)
-		tstat_rows_reap();
 	if (commit.unfinished)
+		tstat_visit_shadows(doom_if_unwanted, &commit);
+	if (commit.reaps)
+		tstat_rows_reap();
+	if (commit.unfinished) {
 		tstat_visit_rows(finish_change, NULL);
+		tstat_visit_shadows(finish_shadow_change, NULL);
+	}
 
 	for_each_rule(rule, i, old)
 		if (rule->slot && !tstat_rules_have(new, rule))

@@ -58,6 +58,11 @@ static inline bool tstat_blames_a_task(const struct tstat_blame *blame)
 	return blame->type == TSTAT_BLAME_TASK || blame->type == TSTAT_BLAME_WORK;
 }
 
+static inline bool tstat_blame_has_cgroup(const struct tstat_blame *blame)
+{
+	return IS_ENABLED(CONFIG_CGROUPS) && tstat_blames_a_task(blame);
+}
+
 const struct tstat_blame *tstat_blame_as_given(const struct tstat_event *event,
 					       struct tstat_blame *room);
 void tstat_put_blame(struct tstat_text *out, enum tstat_blame_type type,

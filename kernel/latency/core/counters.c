@@ -29,6 +29,7 @@ const char *const tstat_counter_names[TSTAT_NR_COUNTERS] = {
 	[TSTAT_LOST_THROTTLES] = "lost_throttles",
 	[TSTAT_LOST_CALLS] = "lost_calls",
 	[TSTAT_LOST_LONGEST] = "lost_longest",
+	[TSTAT_LOST_SHADOWS] = "lost_shadows",
 };
 
 void tstat_count_many(enum tstat_counter counter, u64 count)

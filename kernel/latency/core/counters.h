@@ -10,7 +10,7 @@ enum tstat_counter {
 	TSTAT_RESETS,			/* a reset command was carried out */
 	TSTAT_OUTLIERS,			/* an event took longer than its threshold */
 	TSTAT_FILTERED,			/* a filter left an event out */
-	TSTAT_PARTS_EVICTED,		/* a dead task's or cgroup's part moved to "other" */
+	TSTAT_PARTS_EVICTED,		/* a part gave up its room to others */
 	TSTAT_SLEEPS_UNTAGGED,		/* a task blocked outside any timed wait */
 	TSTAT_LOST_NEGATIVE,		/* an event ended before it began */
 	TSTAT_LOST_UNBUCKETED,		/* an event found no storage for its bucket */
@@ -30,6 +30,7 @@ enum tstat_counter {
 	TSTAT_LOST_THROTTLES,		/* a group ran out of quota, and their table was full */
 	TSTAT_LOST_CALLS,		/* a probed function was called and not timed */
 	TSTAT_LOST_LONGEST,		/* a row's longest outlier found no room, or lost a race */
+	TSTAT_LOST_SHADOWS,		/* an event found no room for its second tally */
 	TSTAT_NR_COUNTERS
 };
 

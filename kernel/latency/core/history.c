@@ -29,8 +29,15 @@ static struct latency_pool history_pool = {
 	.name = "latency_history",
 	.size = sizeof(struct tstat_history),
 	.depth = 512,
+	.per_task = true,
 	.clear = clear_history,
 };
+
+/* When room is short, a task that has been off its CPU for this long loses its history. */
+#define DORMANT_NS	NSEC_PER_SEC
+
+static void reclaim_work(struct work_struct *work);
+static DEFINE_LATENCY_JOB(reclaim_job, reclaim_work, HZ / 2);
 
 u32 tstat_rows_generation __read_mostly;
 
@@ -51,6 +58,7 @@ int __init tstat_tasks_init(void)
 
 void tstat_tasks_exit(void)
 {
+	latency_job_stop(&reclaim_job);
 	tstat_storage_exit();
 	latency_pool_stop(&history_pool);
 }
@@ -60,8 +68,14 @@ int tstat_histories_start(void)
 	return latency_pool_start(&history_pool);
 }
 
-/* Nothing may make one any more. */
-void tstat_histories_stop(void)
+static bool is_dormant(const struct tstat_task *state)
+{
+	u64 left = READ_ONCE(state->left);
+
+	return left && left + DORMANT_NS < __tstat_now();
+}
+
+static void take_histories(bool all)
 {
 	struct task_struct *process, *task;
 	struct tstat_history *history, *next;
@@ -72,15 +86,30 @@ void tstat_histories_stop(void)
 	for_each_process_thread(process, task) {
 		guard(preempt)();
 		state = tstat_task_find(task);
-		history = state ? unrcu_pointer(xchg(&state->history, NULL)) : NULL;
+		if (!tstat_history_of(state) || !(all || is_dormant(state)))
+			continue;
+		history = unrcu_pointer(xchg(&state->history, NULL));
 		if (history)
 			llist_add(&history->node, &unused);
 	}
 	rcu_read_unlock();
 
-	synchronize_rcu();
+	if (!llist_empty(&unused))
+		synchronize_rcu();
 	llist_for_each_entry_safe(history, next, llist_del_all(&unused), node)
 		latency_pool_free(&history_pool, history);
+}
+
+static void reclaim_work(struct work_struct *work)
+{
+	latency_job_start(&reclaim_job);
+	take_histories(false);
+}
+
+/* Nothing may make one any more. */
+void tstat_histories_stop(void)
+{
+	take_histories(true);
 }
 
 /* Call this once no search finds the doomed rows, and a grace period before they go. */
@@ -90,12 +119,13 @@ void tstat_histories_forget_rows(void)
 	smp_store_release(&tstat_rows_generation, tstat_rows_generation + 1);
 }
 
-/* Histories only add detail, so they leave the last of the memory to rows. */
 struct tstat_history *tstat_history_make(struct tstat_task *state)
 {
 	struct tstat_history *history = NULL;
 
-	if (latency_memory_has_spare())
+	if (!latency_memory_has_task_room(true))
+		latency_job_ask(&reclaim_job);
+	if (latency_memory_has_task_room(false))
 		history = latency_pool_install(&history_pool, (void __force **)&state->history);
 	if (history)
 		WRITE_ONCE(history->since, __tstat_now());

@@ -70,6 +70,7 @@ struct tstat_pasts {
  * @held_until: when the last of those ended
  * @woken_at: the wake-up that @woken_by is about
  * @woken_by: who is to blame for the sleep that ended there
+ * @idle_waker: a program that passed that blame on from a wait for work; else its pid is 0
  * @blocked: its sleeps
  * @runnable: its waits for a CPU
  * @elsewhere: the longest wait on a CPU that it has left in this stay
@@ -86,6 +87,7 @@ struct tstat_history {
 	u64 held_until;
 	u64 woken_at;
 	struct tstat_blame woken_by;
+	struct tstat_blame idle_waker;
 	struct tstat_pasts blocked;
 	struct tstat_pasts runnable;
 	struct tstat_past elsewhere;

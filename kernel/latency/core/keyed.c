@@ -270,7 +270,7 @@ void tstat_keyed_keep_name(struct code_tag_row *row, const struct tstat_callsite
 {
 	struct entry *entry = entry_of(row);
 
-	if (entry && !entry->name && latency_memory_has_spare())
+	if (entry && !entry->name && latency_memory_has_plenty())
 		keep_name(entry, callsite);
 }
 

@@ -17,6 +17,17 @@
 #define RING_SIZE	256
 #define CHAIN_BITS	8
 
+/*
+ * A storm of short outliers turns the ring over before anybody reads it. So the longest of
+ * each row in each second competes for a place among the peaks, where its length counts
+ * for half as much every 17 s.
+ */
+#define PEAK_SET_BITS	4
+#define PEAKS_PER_SET	8
+#define NR_PEAKS	(PEAKS_PER_SET << PEAK_SET_BITS)
+#define SECOND_SHIFT	30
+#define HALF_LIFE_SHIFT	34
+
 /**
  * struct slot - a place for an outlier
  * @guard: of @outlier
@@ -37,6 +48,7 @@ struct longest {
 };
 
 static struct slot ring[RING_SIZE];
+static struct slot peaks[NR_PEAKS];
 static atomic64_t last_seq;
 static struct tstat_node __rcu *chains[1 << CHAIN_BITS];
 
@@ -97,6 +109,45 @@ static void offer_longest(const struct tstat_outlier *outlier)
 	latency_seq_end_write(&slot->guard);
 }
 
+/* Only a hint, unless the caller has the guard. A slot that was never used has no claim. */
+static u64 claim_of(const struct slot *slot, const struct tstat_outlier *rival)
+{
+	u64 ns = data_race(slot->outlier.ns), end = data_race(slot->outlier.start) + ns;
+	u64 now = rival->start + rival->ns;
+
+	return ns >> min_t(u64, (now - min(now, end)) >> HALF_LIFE_SHIFT, 63);
+}
+
+static u64 second_of(const struct tstat_outlier *outlier)
+{
+	return data_race(outlier->start + outlier->ns) >> SECOND_SHIFT;
+}
+
+static void offer_peak(const struct tstat_outlier *outlier)
+{
+	u32 set = hash_64((unsigned long)outlier->row + second_of(outlier), PEAK_SET_BITS);
+	struct slot *first = &peaks[set * PEAKS_PER_SET], *slot, *weakest = first;
+
+	for (slot = first; slot < first + PEAKS_PER_SET; slot++) {
+		if (data_race(slot->outlier.row) == outlier->row &&
+		    second_of(&slot->outlier) == second_of(outlier)) {
+			weakest = slot;
+			break;
+		}
+		if (claim_of(slot, outlier) < claim_of(weakest, outlier))
+			weakest = slot;
+	}
+	if (outlier->ns <= claim_of(weakest, outlier))
+		return;
+	if (!latency_seq_try_write(&weakest->guard)) {
+		tstat_count(TSTAT_LOST_LONGEST);
+		return;
+	}
+	if (outlier->ns > claim_of(weakest, outlier))
+		weakest->outlier = *outlier;
+	latency_seq_end_write(&weakest->guard);
+}
+
 void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event,
 		       const struct tstat_blame *blame, const char *held)
 {
@@ -116,13 +167,15 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 		slot->outlier.held = held;
 		tstat_outlier_fill(&slot->outlier, row, event, blame);
 		offer_longest(&slot->outlier);
+		offer_peak(&slot->outlier);
 		if (tstat_outlier_names_cgroup(&slot->outlier))
 			latency_job_ask(&freeze_job);
 	}
 	latency_seq_end_write(&slot->guard);
 }
 
-static void freeze(struct slot *slot, const struct tstat_outlier *outlier, bool longest)
+static void freeze(struct slot *slot, const struct tstat_outlier *outlier,
+		   enum tstat_kept_as kept_as)
 {
 	struct tstat_text text = { .gfp = TSTAT_GFP_LOCKED };
 
@@ -131,7 +184,7 @@ static void freeze(struct slot *slot, const struct tstat_outlier *outlier, bool 
 	tstat_put_outlier(&text, outlier);
 	kfree(slot->frozen.text);
 	slot->frozen = (struct tstat_outlier_text){
-		.longest = longest,
+		.kept_as = kept_as,
 		.id = outlier->row->id,
 		.seq = outlier->seq,
 		.ns = outlier->ns,
@@ -143,14 +196,14 @@ static void freeze(struct slot *slot, const struct tstat_outlier *outlier, bool 
 	cond_resched();
 }
 
-static void freeze_if_new(struct slot *slot, bool longest)
+static void freeze_if_new(struct slot *slot, enum tstat_kept_as kept_as)
 {
 	static struct tstat_outlier copy;
 
 	/* A writer that is under way names nothing that our caller is about to free. */
 	if (data_race(slot->outlier.seq) != slot->frozen.seq &&
 	    latency_seq_copy(&slot->guard, &copy, &slot->outlier, sizeof(copy)))
-		freeze(slot, &copy, longest);
+		freeze(slot, &copy, kept_as);
 }
 
 /* Call this once no event can name a row or code any more, and before that is freed. */
@@ -162,9 +215,11 @@ void tstat_outliers_freeze(void)
 
 	lockdep_assert_held(&tstat_mutex);
 	for (i = 0; i < RING_SIZE; i++)
-		freeze_if_new(&ring[i], false);
+		freeze_if_new(&ring[i], TSTAT_LATEST);
+	for (i = 0; i < NR_PEAKS; i++)
+		freeze_if_new(&peaks[i], TSTAT_PEAK);
 	for_each_longest(node, chain)
-		freeze_if_new(&to_longest(node)->slot, true);
+		freeze_if_new(&to_longest(node)->slot, TSTAT_LONGEST);
 }
 
 static void freeze_work(struct work_struct *work)
@@ -185,6 +240,11 @@ void tstat_visit_outliers(tstat_outlier_fn *fn, void *arg)
 	for (i = 0; i < RING_SIZE; i++)
 		if (ring[i].frozen.text)
 			fn(&ring[i].frozen, arg);
+	for (i = 0; i < NR_PEAKS; i++)
+		if (peaks[i].frozen.text &&
+		    ring[(unsigned int)peaks[i].frozen.seq % RING_SIZE].frozen.seq >
+		    peaks[i].frozen.seq)
+			fn(&peaks[i].frozen, arg);
 	for_each_longest(node, chain)
 		if (to_longest(node)->slot.frozen.text)
 			fn(&to_longest(node)->slot.frozen, arg);
@@ -226,9 +286,11 @@ void tstat_outliers_exit(void)
 	latency_pool_stop(&longest_pool);
 	for (i = 0; i < RING_SIZE; i++)
 		kfree(ring[i].frozen.text);
+	for (i = 0; i < NR_PEAKS; i++)
+		kfree(peaks[i].frozen.text);
 }
 
 size_t tstat_outliers_static_size(void)
 {
-	return sizeof(ring) + sizeof(chains);
+	return sizeof(ring) + sizeof(peaks) + sizeof(chains);
 }

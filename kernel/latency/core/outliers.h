@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The latest events over their threshold, and the longest of each row. */
+/* The latest events over their threshold, the longest of late, and the longest of each row. */
 #ifndef _LATENCY_CORE_OUTLIERS_H
 #define _LATENCY_CORE_OUTLIERS_H
 
@@ -9,16 +9,23 @@
 
 struct code_tag_row;
 
+/* In the order in which they are listed. */
+enum tstat_kept_as {
+	TSTAT_PEAK,
+	TSTAT_LATEST,
+	TSTAT_LONGEST,
+};
+
 /**
  * struct tstat_outlier_text - an outlier as a reader gets it
- * @longest: it is its row's longest, and not one of the latest
+ * @kept_as: why it is still there
  * @id: of its row
  * @seq: its number
  * @ns: its duration
  * @text: the rest of its line after the type, and the lines of its causes
  */
 struct tstat_outlier_text {
-	bool longest;
+	enum tstat_kept_as kept_as;
 	u32 id;
 	u64 seq;
 	u64 ns;

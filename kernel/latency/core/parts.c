@@ -1,23 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/latency_pool.h>
 #include <linux/module.h>
-#include <linux/pid.h>
-#include <linux/pid_namespace.h>
 
 #include "cgroup.h"
 #include "counters.h"
+#include "evict.h"
 #include "lock.h"
-#include "parts.h"
-#include "row.h"
-
-#define MAX_PARTS	1024
-/* The dead are evicted from here on, so that newcomers still find room. */
-#define CROWDED		(MAX_PARTS * 3 / 4)
-
-struct sweep {
-	struct tstat_node *evicted;
-	bool crowded;
-};
+#include "shadow.h"
 
 static struct latency_pool table_pool = {
 	.name = "latency_parts",
@@ -31,9 +20,6 @@ static struct latency_pool part_pool = {
 	.depth = 1024,
 };
 
-static void sweep_work(struct work_struct *work);
-/* The delay bounds how often a full table of live tasks is searched in vain. */
-static DEFINE_LATENCY_JOB(sweep_job, sweep_work, HZ / 20);
 static bool started;
 
 int tstat_parts_start(void)
@@ -46,7 +32,7 @@ int tstat_parts_start(void)
 
 void tstat_parts_exit(void)
 {
-	latency_job_stop(&sweep_job);
+	tstat_evict_exit();
 	latency_pool_stop(&part_pool);
 	latency_pool_stop(&table_pool);
 }
@@ -56,17 +42,11 @@ static struct tstat_part *to_part(const struct tstat_node *node)
 	return container_of(node, struct tstat_part, node);
 }
 
-/* Parts stop growing at half of the cap, and the dead make room before that. */
-static bool memory_is_short(void)
-{
-	return latency_memory_in_use() > latency_memory_limit() / 8 * 3;
-}
-
 /* For the record path, when it found no storage. */
 void tstat_parts_make_room(void)
 {
-	if (READ_ONCE(started) && memory_is_short())
-		latency_job_ask(&sweep_job);
+	if (READ_ONCE(started) && tstat_parts_are_crowded(NULL))
+		tstat_parts_sweep_soon();
 }
 
 static bool is_by_blame(enum tstat_by by)
@@ -74,7 +54,7 @@ static bool is_by_blame(enum tstat_by by)
 	return by == TSTAT_BY_BLAME || by == TSTAT_BY_BLAME_CGROUP;
 }
 
-static bool names_cgroup(const struct tstat_part *part)
+bool tstat_part_names_cgroup(const struct tstat_part *part)
 {
 	return part->by == TSTAT_BY_CGROUP ||
 	       (is_by_blame(part->by) && (part->key.id == TSTAT_BLAME_QUOTA ||
@@ -106,9 +86,9 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 
 	if (!table && spare)
 		table = latency_pool_install(&table_pool, (void **)&row->parts);
-	if (!table || atomic_read(&table->count) >= CROWDED || memory_is_short())
-		latency_job_ask(&sweep_job);
-	if (!table || !spare || !atomic_add_unless(&table->count, 1, MAX_PARTS))
+	if (!table || tstat_parts_are_crowded(table))
+		tstat_parts_sweep_soon();
+	if (!table || !spare || !atomic_add_unless(&table->count, 1, TSTAT_MAX_PARTS))
 		return NULL;
 
 	part = latency_pool_take(&part_pool);
@@ -122,10 +102,11 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 	part->by = split->by;
 	part->depth = key->id == TSTAT_BLAME_CGROUP ? split->depth : TSTAT_OWN_CGROUP;
 	part->tgid = event->task ? event->task->tgid : 0;
-	if (names_cgroup(part)) {
-		part->cgroup = tstat_cgroup_tryget(split->by == TSTAT_BY_CGROUP ?
-				tstat_cgroup_of(event->task, split->depth) : event->quota);
-		latency_job_ask(&sweep_job);
+	if (tstat_part_names_cgroup(part)) {
+		if (key->id != TSTAT_BLAME_CGROUP)
+			part->cgroup = tstat_cgroup_tryget(split->by == TSTAT_BY_CGROUP ?
+					tstat_cgroup_of(event->task, split->depth) : event->quota);
+		tstat_parts_sweep_soon();
 	}
 
 	winner = to_part(tstat_chain_add(chain_of(table, key), &part->node, matches, key));
@@ -217,7 +198,7 @@ static void label_part(struct tstat_part *part)
 	if (part->label || (part->by != TSTAT_BY_CGROUP && !is_by_blame(part->by)))
 		return;
 	part->cgroup = NULL;
-	if (!cgroup && names_cgroup(part))
+	if (!cgroup && tstat_part_names_cgroup(part))
 		cgroup = tstat_cgroup_get(part->key.name.cgroup);
 
 	text = tstat_locked_scratch();
@@ -253,7 +234,8 @@ void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg)
 	visit(row, fn, arg, true);
 }
 
-static void fold_part(struct tstat_part *part, void *unused)
+/* Moves a part that no event can reach into its row, and frees it. */
+void tstat_part_fold(struct tstat_part *part, void *unused)
 {
 	latency_tally_drain(&part->row->tally, &part->tally);
 	tstat_cgroup_put(part->cgroup);
@@ -264,7 +246,7 @@ static void fold_part(struct tstat_part *part, void *unused)
 /* Moves all parts into the row. No event may have seen its split for a grace period. */
 void tstat_parts_fold(struct code_tag_row *row)
 {
-	visit(row, fold_part, NULL, false);
+	visit(row, tstat_part_fold, NULL, false);
 	latency_pool_free(&table_pool, row->parts);
 	WRITE_ONCE(row->parts, NULL);
 }
@@ -286,74 +268,8 @@ static void forget_functions(struct code_tag_row *row, void *mod)
 /* The parts that blame its work functions keep their names, and match no more. */
 void tstat_parts_forget_module(struct module *mod)
 {
-	if (started)
-		tstat_visit_rows(forget_functions, mod);
-}
-
-static bool task_lives(const struct tstat_part_key *key)
-{
-	struct task_struct *task;
-
-	guard(rcu)();
-	task = pid_task(find_pid_ns(key->id, &init_pid_ns), PIDTYPE_PID);
-	return task && task->start_time == key->name.words[0] && !READ_ONCE(task->exit_state);
-}
-
-static bool is_dead(const struct tstat_part *part)
-{
-	struct cgroup *cgroup;
-
-	if (part->by == TSTAT_BY_TASK)
-		return !task_lives(&part->key);
-	if (!names_cgroup(part))
-		return false;
-	cgroup = tstat_cgroup_get(part->key.name.cgroup);
-	tstat_cgroup_put(cgroup);
-	return !cgroup;
-}
-
-static void evict_if_dead(struct tstat_part *part, void *arg)
-{
-	struct code_tag_parts *table = part->row->parts;
-	struct sweep *sweep = arg;
-
-	if (!is_dead(part))
+	if (!started)
 		return;
-	tstat_chain_remove(chain_of(table, &part->key), &part->node, &sweep->evicted);
-	atomic_dec(&table->count);
-}
-
-static void sweep_row(struct code_tag_row *row, void *arg)
-{
-	struct code_tag_parts *table = READ_ONCE(row->parts);
-	struct sweep *sweep = arg;
-	bool crowded;
-
-	if (!table)
-		return;
-	crowded = atomic_read(&table->count) >= CROWDED || memory_is_short();
-	tstat_visit_parts(row, crowded ? evict_if_dead : NULL, sweep);
-	sweep->crowded |= crowded;
-	cond_resched();
-}
-
-static void sweep_work(struct work_struct *work)
-{
-	struct sweep sweep = { };
-	struct tstat_node *node;
-
-	latency_job_start(&sweep_job);
-	/* Held to the end: a snapshot meanwhile would miss the evicted events. */
-	guard(mutex)(&tstat_mutex);
-	tstat_visit_rows(sweep_row, &sweep);
-	if (sweep.evicted)
-		synchronize_rcu();
-	for_each_removed_node(node, sweep.evicted) {
-		fold_part(to_part(node), NULL);
-		tstat_count(TSTAT_PARTS_EVICTED);
-	}
-
-	/* Those that live now may die without a word. */
-	if (sweep.crowded)
-		latency_job_repeat(&sweep_job, HZ);
+	tstat_visit_rows(forget_functions, mod);
+	tstat_visit_shadows(forget_functions, mod);
 }

@@ -36,6 +36,8 @@ struct tstat_part_key {
  * @depth: of its split
  * @tgid: a task's process
  * @comm: a task's name at its latest event, in words that each load whole
+ * @swept_total: its total when eviction last looked
+ * @grew_at: the number of the last look at which that had grown
  * @cgroup: a reference, held only until a task context has made @label
  * @label: a cgroup's path or a blame, unescaped. It outlives what it names.
  */
@@ -49,10 +51,13 @@ struct tstat_part {
 	u32 depth;
 	pid_t tgid;
 	unsigned long comm[TASK_COMM_LEN / sizeof(long)];
+	u64 swept_total;
+	u32 grew_at;
 	struct cgroup *cgroup;
 	char *label;
 };
 
+#define TSTAT_MAX_PARTS		1024
 #define TSTAT_PART_CHAIN_BITS	7
 
 struct code_tag_parts {
@@ -104,6 +109,8 @@ void tstat_parts_make_room(void);
 /* These need tstat_mutex. */
 int tstat_parts_start(void);
 void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg);
+bool tstat_part_names_cgroup(const struct tstat_part *part);
+void tstat_part_fold(struct tstat_part *part, void *unused);
 void tstat_parts_fold(struct code_tag_row *row);
 void tstat_parts_forget_module(struct module *mod);
 

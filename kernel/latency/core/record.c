@@ -7,6 +7,7 @@
 #include "outliers.h"
 #include "parts.h"
 #include "record.h"
+#include "shadow.h"
 
 /* A shorter event hides no jump of the clock that would matter. */
 #define SUSPECT_NS	NSEC_PER_MSEC
@@ -108,14 +109,21 @@ static __always_inline const struct tstat_blame *find_blame(const struct tstat_k
 	return kind->blame ? kind->blame(event, room) ?: &unknown : NULL;
 }
 
+static bool is_outlier(const struct tstat_kind *kind, const struct tstat_event *event,
+		       const struct tstat_value *crossed, const char **held)
+{
+	*held = why_held(kind, event);
+	return *held || !kind->held || !crossed->only_stalls;
+}
+
 /* @crossed is the threshold that the event is over, or NULL. */
 static noinline void report(const struct tstat_kind *kind, struct code_tag_row *row,
 			    const struct tstat_event *event, const struct tstat_value *crossed)
 {
-	const char *held = crossed ? why_held(kind, event) : NULL;
-	bool outlier = crossed && (held || !kind->held || !crossed->only_stalls);
 	const struct tstat_blame *blame;
 	struct tstat_blame room;
+	const char *held;
+	bool outlier = crossed && is_outlier(kind, event, crossed, &held);
 
 	if (!outlier && !tstat_tracing())
 		return;
@@ -125,30 +133,135 @@ static noinline void report(const struct tstat_kind *kind, struct code_tag_row *
 	tstat_trace(row, event, blame, outlier);
 }
 
+static __always_inline const struct tstat_value *threshold_crossed(u32 settings, u64 ns)
+{
+	return unlikely(tstat_crosses_threshold(settings, ns)) ?
+	       tstat_value_of(settings, TSTAT_THRESHOLD) : NULL;
+}
+
+/* An event goes into one tally only, so a row is always the sum of its parts. */
+static __always_inline bool add(const struct tstat_kind *kind, struct code_tag_row *row,
+				const struct tstat_value *split, const struct tstat_event *event,
+				const struct tstat_blame *blame)
+{
+	struct latency_tally *tally = split ? tstat_part_tally(row, split, event, blame) :
+					      &row->tally;
+
+	return latency_tally_try_add(tally, event->ns) || add_unusual(kind, row, tally, event);
+}
+
+static noinline void add_share(const struct tstat_kind *kind, struct code_tag_row *row,
+			       const struct tstat_event *event, const struct tstat_blame *blame)
+{
+	static const struct tstat_value by_cgroup = {
+		.by = TSTAT_BY_BLAME_CGROUP,
+		.depth = TSTAT_OWN_CGROUP,
+	};
+	struct tstat_shadow *shares = tstat_shadow_get(row, TSTAT_SHARES);
+
+	if (shares)
+		add(kind, &shares->row, &by_cgroup, event, blame);
+}
+
+/* As tstat_try_record(), which has just found @part for @culprit. */
+bool tstat_try_add_with_share(struct code_tag_row *row, struct tstat_part *part, s64 ns,
+			      const struct tstat_blame *culprit)
+{
+	struct tstat_shadow *shares = tstat_shadow_find(row, TSTAT_SHARES);
+	const union tstat_name cgroup = { .words = { culprit->cgroup } };
+	struct tstat_part *share;
+
+	share = shares ? tstat_part_find(&shares->row, TSTAT_BLAME_CGROUP, &cgroup) : NULL;
+	if (unlikely(!share) || !latency_tally_try_add(&part->tally, ns))
+		return false;
+	/* Nobody reads a share's worst event, so all that it can lack is a bucket. */
+	if (unlikely(!latency_tally_try_add(&share->tally, ns))) {
+		struct latency_hist *beaten;
+
+		if (latency_tally_has_bucket(&share->tally, ns) || latency_tally_has_spare())
+			latency_tally_add(&share->tally, ns, &beaten);
+		else
+			tstat_count(TSTAT_LOST_PARTS);
+	}
+	return true;
+}
+
+/* Returns false if the event is dropped. Only a row that is no shadow has @shares. */
+static __always_inline bool add_by_settings(const struct tstat_kind *kind, struct code_tag_row *row,
+					    u32 settings, const struct tstat_event *event,
+					    bool shares)
+{
+	const struct tstat_value *split = tstat_value_of(settings, TSTAT_SPLIT);
+	const struct tstat_blame *blame = NULL;
+	struct tstat_blame room;
+
+	if (split && split->by >= TSTAT_BY_BLAME)
+		blame = find_blame(kind, event, &room);
+	if (!add(kind, row, split, event, blame))
+		return false;
+	if (shares && blame && split->by == TSTAT_BY_BLAME && tstat_blame_has_cgroup(blame))
+		add_share(kind, row, event, blame);
+	return true;
+}
+
+/* Returns whether the watcher sees the event. @in_row says that the row has taken it. */
+static bool add_to_shadow(const struct tstat_kind *kind, struct tstat_shadow *shadow, u32 settings,
+			  const struct tstat_event *event, bool in_row)
+{
+	const struct tstat_value *filter = tstat_value_of(settings, TSTAT_FILTER);
+
+	if (!READ_ONCE(shadow->tallies))
+		return in_row;
+	return !(settings & CODE_TAG_OFF) && (!filter || passes_filter(filter, event)) &&
+	       add_by_settings(kind, &shadow->row, settings, event, false);
+}
+
+/* Watchers share the outliers and the tracepoints, which get what any of them wants. */
+static noinline void record_for_all(const struct tstat_kind *kind, struct code_tag_row *row,
+				    u32 settings, const struct tstat_event *event)
+{
+	const struct tstat_watchers *watchers = rcu_dereference_raw(tstat_watchers);
+	bool in_row = admit(settings, event) && add_by_settings(kind, row, settings, event, true);
+	const struct tstat_value *crossed = in_row ? threshold_crossed(settings, event->ns) : NULL;
+	const struct tstat_value *own;
+	struct tstat_shadow *shadow;
+	bool seen = in_row;
+	unsigned int i;
+
+	if (settings & TSTAT_DOOMED || event->ns < 0)
+		return;
+	for (i = 0; i < watchers->count; i++) {
+		shadow = tstat_shadow_get(row, watchers->ids[i]);
+		if (!shadow)
+			continue;
+		settings = tstat_load_settings(&shadow->row.settings);
+		if (!add_to_shadow(kind, shadow, settings, event, in_row))
+			continue;
+		seen = true;
+		own = threshold_crossed(settings, event->ns);
+		if (own && (!crossed || !own->only_stalls))
+			crossed = own;
+	}
+	if (seen)
+		report(kind, row, event, crossed);
+}
+
 /* Does all that tstat_try_record() does not. */
 void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 		  const struct tstat_event *event)
 {
 	u32 settings = tstat_load_settings(&row->settings);
-	const struct tstat_value *split;
-	/* An event goes into one tally only, so a row is always the sum of its parts. */
-	struct latency_tally *tally = &row->tally;
-	struct tstat_blame room;
+	const struct tstat_value *crossed;
 
-	if (!admit(settings, event))
+	if (unlikely(settings & TSTAT_SHADOWED)) {
+		record_for_all(kind, row, settings, event);
 		return;
-
-	split = tstat_value_of(settings, TSTAT_SPLIT);
-	if (split)
-		tally = tstat_part_tally(row, split, event, split->by < TSTAT_BY_BLAME ? NULL :
-					 find_blame(kind, event, &room));
-	if (!latency_tally_try_add(tally, event->ns) && !add_unusual(kind, row, tally, event))
+	}
+	if (!admit(settings, event) || !add_by_settings(kind, row, settings, event, true))
 		return;
-
-	if (unlikely(tstat_crosses_threshold(settings, event->ns)))
-		report(kind, row, event, tstat_value_of(settings, TSTAT_THRESHOLD));
-	else if (tstat_tracing())
-		report(kind, row, event, NULL);
+	crossed = threshold_crossed(settings, event->ns);
+	if (crossed || tstat_tracing())
+		report(kind, row, event, crossed);
 }
 
 void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigned long caller)

@@ -20,6 +20,8 @@
 void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigned long caller);
 void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 		  const struct tstat_event *event);
+bool tstat_try_add_with_share(struct code_tag_row *row, struct tstat_part *part, s64 ns,
+			      const struct tstat_blame *culprit);
 bool tstat_gate_lets_through(u32 gate, const struct tstat_event *event);
 
 /*
@@ -42,6 +44,9 @@ static __always_inline bool tstat_try_record(struct code_tag_row *row, s64 ns,
 			part = tstat_part_find(row, culprit->type, &culprit->name);
 			if (unlikely(!part))
 				return false;
+			if (tstat_blame_has_cgroup(culprit))
+				return !tstat_tracing() &&
+				       tstat_try_add_with_share(row, part, ns, culprit);
 			tally = &part->tally;
 		}
 	}

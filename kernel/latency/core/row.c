@@ -9,6 +9,7 @@
 #include "parts.h"
 #include "row.h"
 #include "settings.h"
+#include "shadow.h"
 #include "sites.h"
 
 u32 (*tstat_row_policy)(const struct code_tag_row *row) __ro_after_init;
@@ -88,14 +89,16 @@ void tstat_rows_reap(void)
 {
 	struct tstat_node *entries = tstat_keyed_remove_doomed();
 	struct tstat_node *longest = tstat_longest_remove_doomed();
+	struct tstat_node *shadows = tstat_shadows_remove_doomed();
 	u64 generation = tstat_new_generation();
 
 	if (entries)
 		tstat_histories_forget_rows();
-	if (entries || longest)
+	if (entries || longest || shadows)
 		synchronize_rcu();
 	tstat_outliers_freeze();
 	tstat_longest_free(longest);
+	tstat_shadows_free(shadows);
 	tstat_keyed_free(entries);
 	tstat_visit_rows(clear_if_doomed, &generation);
 }
@@ -122,5 +125,6 @@ void tstat_rows_exit(void)
 	}
 	tstat_outliers_exit();
 	tstat_parts_exit();
+	tstat_shadows_exit();
 	tstat_keyed_exit();
 }

@@ -12,6 +12,7 @@
  * The rest of code_tag_row.settings. Each upper byte is the slot of the value that
  * a rule gives the row, or 0 if that setting is off.
  */
+#define TSTAT_SHADOWED		0x08	/* some watcher wants other settings */
 #define TSTAT_RESETTING		0x40
 #define TSTAT_GONE		0x80	/* its module is leaving; implies CODE_TAG_OFF */
 #define TSTAT_DOOMED		(TSTAT_RESETTING | TSTAT_GONE)
@@ -30,6 +31,8 @@ enum tstat_setting {
 #define TSTAT_SLOT(settings, setting)	\
 	((size_t)((settings) & TSTAT_SLOT_MASK(setting)) >> TSTAT_SLOT_SHIFT(setting))
 #define TSTAT_NR_SLOTS			(U8_MAX + 1)
+/* A write may replace every rule, and old and new must fit the slots at once. */
+#define TSTAT_MAX_RULES			120
 
 enum tstat_by {
 	TSTAT_BY_CPU,
@@ -77,6 +80,12 @@ static __always_inline const struct tstat_value *tstat_value_of(u32 settings,
 static __always_inline bool tstat_crosses_threshold(u32 settings, u64 ns)
 {
 	return ns > tstat_thresholds[TSTAT_SLOT(settings, TSTAT_THRESHOLD)];
+}
+
+/* Whether threshold @a keeps any event that @b does not. Either may be NULL. */
+static inline bool tstat_catches_more(const struct tstat_value *a, const struct tstat_value *b)
+{
+	return a && (!b || a->ns < b->ns || (b->only_stalls && !a->only_stalls));
 }
 
 /* Replaces all but the identity in a settings word. */

@@ -9,7 +9,6 @@
 
 #define NR_STEPS	16384
 #define MAX_SEARCH	16
-#define NO_STEP		ULONG_MAX
 /* Added to the size of all but the usual step, which then fails the check of the bounds. */
 #define UNUSUAL		0x8000
 
@@ -55,7 +54,7 @@ struct position {
 	const struct llist_node *hooks;
 };
 
-/* A step is written whole, and then stays for as long as its code does. */
+/* A step is written and read whole, since the unloading of its code clears it at any time. */
 static union step steps[NR_STEPS + MAX_SEARCH] __cacheline_aligned;
 
 /* A make-believe stack whose words hold their own index, to show what a step reads. */
@@ -104,29 +103,34 @@ static union step measure(unsigned long ip)
 	saved_bp = state.bp == bp ? 0 : &ruler[state.bp] - (unsigned long *)state.sp;
 	if (saved_bp > 0 || saved_bp < S8_MIN)
 		return step;
+	step.size = state.sp - (state.sp > bp ? bp : sp);
+	/* So a walk that keeps its frames on the stack reads nothing else. */
+	if (step.size < sizeof(long) || -saved_bp * sizeof(long) > step.size)
+		return step;
 	step.saved_bp = saved_bp;
 	step.way_up = state.sp > bp ? BY_BP : BY_SP;
-	step.size = state.sp - (state.sp > bp ? bp : sp);
 	return step;
 }
 
-/* Returns the index of the step, or NO_STEP if it cannot be kept. */
-static noinline unsigned long find_or_measure(unsigned long ip)
+/* Its address is 0 if it cannot be kept. */
+static noinline union step find_or_measure(unsigned long ip)
 {
 	unsigned long first = ip % NR_STEPS, i;
 	union step step;
 
-	for (i = first; i < first + MAX_SEARCH; i++)
-		if (READ_ONCE(steps[i].address) == (u32)ip)
-			return i;
+	for (i = first; i < first + MAX_SEARCH; i++) {
+		step.word = READ_ONCE(steps[i].word);
+		if (step.address == (u32)ip)
+			return step;
+	}
 
 	step = measure(ip);
 	if (step.way_up != BY_SP)
 		step.size += UNUSUAL;
 	for (i = first; step.address && i < first + MAX_SEARCH; i++)
 		if (!cmpxchg64(&steps[i].word, 0, step.word))
-			return i;
-	return NO_STEP;
+			return step;
+	return (union step){ };
 }
 
 static __always_inline unsigned long read_word(unsigned long address, long index)
@@ -144,32 +148,33 @@ static __always_inline unsigned long return_address(struct position *at)
 }
 
 /*
- * Reads nothing at or above @top, where the registers of the task's entry into the
- * kernel lie. The frame that ends there is the last that has a caller.
+ * Whatever the stack holds, this reads only between the first stack pointer and @top,
+ * where the registers of the task's entry into the kernel lie. The frame that ends there
+ * is the last that has a caller.
  */
 static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth,
 				   struct position at, unsigned long top)
 {
-	unsigned long *frame = stack->frames, *end = frame + depth, i, floor;
+	unsigned long *frame = stack->frames, *end = frame + depth, floor;
 	struct pt_regs *regs;
-	long saved_bp;
+	union step step;
 
 	for (*frame++ = at.ip; frame != end; *frame++ = at.ip) {
-		i = at.ip % NR_STEPS;
-		if (unlikely(steps[i].address != (u32)at.ip)) {
-			i = find_or_measure(at.ip);
-			if (i == NO_STEP)
+		step.word = READ_ONCE(steps[at.ip % NR_STEPS].word);
+		if (unlikely(step.address != (u32)at.ip)) {
+			step = find_or_measure(at.ip);
+			if (!step.address)
 				return false;
 		}
-		at.sp += steps[i].size;
+		at.sp += step.size;
 
 		if (unlikely(at.sp >= top)) {
-			floor = at.sp - steps[i].size;
-			if (steps[i].way_up == BY_BP) {
-				at.sp = at.bp + steps[i].size - UNUSUAL;
+			floor = at.sp - step.size;
+			if (step.way_up == BY_BP) {
+				at.sp = at.bp + step.size - UNUSUAL;
 				if (at.bp < floor || at.bp >= top)
 					return false;
-			} else if (steps[i].way_up == BY_REGS) {
+			} else if (step.way_up == BY_REGS) {
 				regs = (void *)at.sp - UNUSUAL;
 				if ((unsigned long)regs == top)
 					break;
@@ -182,7 +187,7 @@ static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth
 				if (at.sp < (unsigned long)regs || at.sp >= top)
 					return false;
 				continue;
-			} else if (steps[i].way_up == NO_CALLER) {
+			} else if (step.way_up == NO_CALLER) {
 				break;
 			}
 			if (at.sp >= top) {
@@ -193,9 +198,8 @@ static __always_inline bool follow(struct tstat_stack *stack, unsigned int depth
 			}
 		}
 
-		saved_bp = steps[i].saved_bp;
-		if (saved_bp)
-			at.bp = read_word(at.sp, saved_bp);
+		if (step.saved_bp)
+			at.bp = read_word(at.sp, step.saved_bp);
 		at.ip = return_address(&at);
 	}
 	stack->len = frame - stack->frames;

@@ -62,6 +62,26 @@ static struct latency_packed *pack_sum(struct tstat_capture *capture)
 	return packed;
 }
 
+/* Returns where the reader's events of @row are, or NULL, and sets its @settings. */
+static struct code_tag_row *as_watched(const struct tstat_capture *capture,
+				       struct code_tag_row *row, u32 *settings)
+{
+	const u32 threshold = TSTAT_SLOT_MASK(TSTAT_THRESHOLD);
+	struct tstat_shadow *shadow;
+	bool own_tally;
+	u32 own;
+
+	*settings = row->settings;
+	if (!capture->watcher || !(*settings & TSTAT_SHADOWED))
+		return row;
+	own = tstat_settings_for(row, capture->watcher, &own_tally);
+	*settings = own_tally ? own : (*settings & ~threshold) | (own & threshold);
+	if (!own_tally)
+		return row;
+	shadow = tstat_shadow_find(row, capture->watcher);
+	return shadow ? &shadow->row : NULL;
+}
+
 static struct tstat_row_copy *copy_row(struct tstat_capture *capture, struct code_tag_row *row)
 {
 	struct tstat_row_copy *copy = add_item(capture, &capture->items, sizeof(*copy));
@@ -78,8 +98,7 @@ static struct tstat_row_copy *copy_row(struct tstat_capture *capture, struct cod
 	if (room)
 		copy->callsite = tstat_callsite_copy(room, &callsite);
 	copy->id = row->id;
-	copy->settings = row->settings;
-	copy->since = row->since;
+	copy->since = (as_watched(capture, row, &copy->settings) ?: row)->since;
 	cond_resched();
 	return copy;
 }
@@ -118,22 +137,33 @@ static void copy_if_used(struct code_tag_row *row, void *arg)
 {
 	struct tstat_capture *capture = arg;
 	struct parts_copy parts = { capture };
+	struct parts_copy shares = { capture };
+	struct tstat_shadow *shadow;
 	struct tstat_row_copy *copy;
+	struct code_tag_row *events;
+	u32 settings;
 
-	if (!READ_ONCE(row->tally.store) && !atomic64_read(&row->tally.unbucketed) &&
-	    !READ_ONCE(row->parts))
+	events = as_watched(capture, row, &settings);
+	if (!events || (!READ_ONCE(events->tally.store) &&
+			!atomic64_read(&events->tally.unbucketed) && !READ_ONCE(events->parts)))
 		return;
 	copy = copy_row(capture, row);
 	if (!copy)
 		return;
 
-	if (capture->content == TSTAT_CAPTURE_PARTS)
-		tstat_visit_parts(row, copy_part, &parts);
-	else
-		tstat_visit_parts(row, sum_part, &capture->sum);
-	latency_summary_add_tally(&capture->sum, &row->tally);
+	if (capture->content == TSTAT_CAPTURE_PARTS) {
+		/* First, so that they hold no event that the parts lack. */
+		shadow = events == row ? tstat_shadow_find(row, TSTAT_SHARES) : NULL;
+		if (shadow)
+			tstat_visit_parts(&shadow->row, copy_part, &shares);
+		tstat_visit_parts(events, copy_part, &parts);
+	} else {
+		tstat_visit_parts(events, sum_part, &capture->sum);
+	}
+	latency_summary_add_tally(&capture->sum, &events->tally);
 	copy->tally = pack_sum(capture);
 	copy->parts = parts.parts;
+	copy->shares = shares.parts;
 }
 
 static void copy_outlier(const struct tstat_outlier_text *outlier, void *arg)
@@ -159,8 +189,9 @@ static void fill(struct tstat_request *request)
 	for_each_rule(rule, i, &capture->rules)
 		if (rule->slot)
 			capture->slots[rule->slot] = rule;
+	capture->watcher = tstat_watcher_of(&capture->rules, &capture->reader);
 	for_each_kind(kind)
-		capture->kinds[kind->index] = kind->other.settings;
+		as_watched(capture, &kind->other, &capture->kinds[kind->index]);
 	capture->boot_id = tstat_boot_id();
 	capture->now = ktime_get_ns();
 
@@ -201,6 +232,7 @@ struct tstat_capture *tstat_capture(enum tstat_content content, gfp_t gfp)
 		memset(capture, 0, sizeof(*capture));
 		capture->content = content;
 		capture->size = size;
+		tstat_reader_is_current(&capture->reader);
 		tstat_request_init(&capture->request, fill, free_capture);
 
 		err = tstat_request_run(&capture->request);

@@ -9,7 +9,7 @@
 
 #include <linux/latency_tally.h>
 
-#include "../control/rules.h"
+#include "../control/watchers.h"
 #include "../core/lock.h"
 #include "../core/outliers.h"
 
@@ -51,6 +51,7 @@ struct tstat_row_copy {
 	u64 since;
 	struct latency_packed *tally;
 	struct tstat_items parts;
+	struct tstat_items shares;
 };
 
 struct tstat_outlier_copy {
@@ -77,6 +78,8 @@ struct tstat_capture {
 	/* private: */
 	struct tstat_request request;
 	enum tstat_content content;
+	struct tstat_reader reader;
+	u64 watcher;
 	struct latency_summary sum;
 	bool full;
 	size_t used;

@@ -120,11 +120,12 @@ static void histograms_row(struct tstat_text *out, const struct tstat_capture *c
 	put_summary(out, row->since, sum);
 }
 
-static void histograms_part(struct tstat_text *out, enum tstat_by by,
+static void histograms_part(struct tstat_text *out, const char *type, enum tstat_by by,
 			    const struct tstat_row_copy *row, const struct tstat_part_copy *part,
 			    const struct latency_summary *sum)
 {
-	tstat_put_number(out, "part id=", row->id);
+	tstat_puts(out, type);
+	tstat_put_number(out, " id=", row->id);
 	tstat_puts(out, " key=");
 	if (!part) {
 		tstat_puts(out, "other");
@@ -201,8 +202,9 @@ static unsigned int count_reached(const struct tstat_rule *rule, struct tstat_in
 
 		count += tstat_reaches(rule, &(struct tstat_subject){ tag->kind, tag });
 	}
+	/* A kind whose threshold_ns stays off is not counted for the few stalls in it. */
 	for_each_kind(kind)
-		if (!(kind->flags & TSTAT_TAGGED))
+		if (!(kind->flags & TSTAT_TAGGED) && !(kind->held && rule->value.only_stalls))
 			count += tstat_reaches(rule, &(struct tstat_subject){ kind });
 	return count;
 }
@@ -234,19 +236,33 @@ int tstat_show_control(struct tstat_text *out)
 	return 0;
 }
 
-/* The latest by their number, and then the longest by their row and length. */
+/* Peaks and the latest by their number, and then the longest by their row and length. */
 static int compare_outliers(const void *left, const void *right)
 {
 	const struct tstat_outlier_text *a = &(*(struct tstat_outlier_copy *const *)left)->outlier;
 	const struct tstat_outlier_text *b = &(*(struct tstat_outlier_copy *const *)right)->outlier;
 
-	if (a->longest != b->longest)
-		return a->longest - b->longest;
-	if (a->longest && a->id != b->id)
+	if (a->kept_as != b->kept_as)
+		return a->kept_as < b->kept_as ? -1 : 1;
+	if (a->kept_as == TSTAT_LONGEST && a->id != b->id)
 		return a->id < b->id ? -1 : 1;
-	if (a->longest && a->ns != b->ns)
+	if (a->kept_as == TSTAT_LONGEST && a->ns != b->ns)
 		return a->ns > b->ns ? -1 : 1;
 	return (a->seq > b->seq) - (a->seq < b->seq);
+}
+
+/* The causes of a peak have a type of their own, so that whoever skips the one skips both. */
+static void put_outlier(struct tstat_text *out, const struct tstat_outlier_text *outlier)
+{
+	const char *prefix = outlier->kept_as == TSTAT_PEAK ? "peak_" : "", *line, *end;
+
+	tstat_puts(out, prefix);
+	tstat_puts(out, outlier->kept_as == TSTAT_LONGEST ? "longest" : "outlier");
+	for (line = outlier->text; (end = strchr(line, '\n')); line = end + 1) {
+		if (line != outlier->text)
+			tstat_puts(out, prefix);
+		tstat_put(out, line, end + 1 - line);
+	}
 }
 
 int tstat_show_outliers(struct tstat_text *out)
@@ -264,13 +280,13 @@ int tstat_show_outliers(struct tstat_text *out)
 		return -ENOMEM;
 	for (i = 0; i < capture->items.count; i++) {
 		const struct tstat_outlier_text *outlier = &sorted[i]->outlier;
+		bool longest = outlier->kept_as == TSTAT_LONGEST;
 
 		/* Each copy of a callsite has a longest of its own. */
-		if (outlier->longest && outlier->id == last_longest)
+		if (longest && outlier->id == last_longest)
 			continue;
-		last_longest = outlier->longest ? outlier->id : 0;
-		tstat_puts(out, outlier->longest ? "longest" : "outlier");
-		tstat_puts(out, outlier->text);
+		last_longest = longest ? outlier->id : 0;
+		put_outlier(out, outlier);
 	}
 	kvfree(sorted);
 	return 0;
@@ -303,7 +319,8 @@ int tstat_show_status(struct tstat_text *out)
 	tstat_printf(out, "memory_reserve_bytes %lu\n", reserved);
 	tstat_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
 		     tstat_keyed_static_size() + tstat_outliers_static_size() +
-		     tstat_walk_static_size() + tstat_held_static_size());
+		     tstat_shadows_static_size() + tstat_walk_static_size() +
+		     tstat_held_static_size());
 	tstat_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
 	tstat_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
 	tstat_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);

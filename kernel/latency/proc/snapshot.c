@@ -64,23 +64,26 @@ static int compare_parts(const void *left, const void *right)
 	return compare_keys(a, b) ?: compare(b->born, a->born) ?: compare(a->since, b->since);
 }
 
-static void finish_part(struct snapshot *snap, enum tstat_by by, const struct tstat_part_copy *part,
-			struct latency_summary *summary)
+static void finish_part(struct snapshot *snap, const char *type, enum tstat_by by,
+			const struct tstat_part_copy *part, struct latency_summary *summary)
 {
+	/* A share's worst event is not kept up. */
+	summary->has_worst &= strcmp(type, "share") != 0;
 	if (summary->count)
-		snap->view->part(&snap->part_lines, by, snap->index.group[0], part, summary);
+		snap->view->part(&snap->part_lines, type, by, snap->index.group[0], part, summary);
 	latency_summary_clear(summary);
 }
 
 /* Joins the lists of the group's copies. */
-static struct tstat_items all_parts(const struct tstat_index *index)
+static struct tstat_items all_parts(const struct tstat_index *index, bool shares)
 {
 	struct tstat_items all = { };
 	struct tstat_item *item, *next;
 	size_t i;
 
 	for (i = 0; i < index->copies; i++) {
-		for (item = index->group[i]->parts.first; item; item = next) {
+		item = shares ? index->group[i]->shares.first : index->group[i]->parts.first;
+		for (; item; item = next) {
 			next = item->next;
 			item->next = all.first;
 			all.first = item;
@@ -92,7 +95,7 @@ static struct tstat_items all_parts(const struct tstat_index *index)
 
 static int sum_by_parts(struct snapshot *snap, enum tstat_by by)
 {
-	struct tstat_items all = all_parts(&snap->index);
+	struct tstat_items all = all_parts(&snap->index, false);
 	struct tstat_part_copy **parts, *first = NULL;
 	size_t i;
 
@@ -106,7 +109,7 @@ static int sum_by_parts(struct snapshot *snap, enum tstat_by by)
 		bool keyless;
 
 		if (!first || compare_keys(first, parts[i])) {
-			finish_part(snap, by, first, &snap->part);
+			finish_part(snap, "part", by, first, &snap->part);
 			first = parts[i];
 		}
 		/* A dead task whose pid is another's now, or a part without its label. */
@@ -114,9 +117,32 @@ static int sum_by_parts(struct snapshot *snap, enum tstat_by by)
 		latency_summary_add_packed(keyless ? &snap->other : &snap->part, parts[i]->tally);
 		latency_summary_add_packed(&snap->row, parts[i]->tally);
 	}
-	finish_part(snap, by, first, &snap->part);
-	finish_part(snap, by, NULL, &snap->other);
+	finish_part(snap, "part", by, first, &snap->part);
+	finish_part(snap, "part", by, NULL, &snap->other);
 	kvfree(parts);
+	return 0;
+}
+
+static int sum_by_shares(struct snapshot *snap)
+{
+	struct tstat_items all = all_parts(&snap->index, true);
+	struct tstat_part_copy **shares, *first = NULL;
+	size_t i;
+
+	shares = tstat_items_sort(&all, snap->part_lines.gfp, compare_parts);
+	if (!shares)
+		return -ENOMEM;
+	for (i = 0; i < all.count && shares[i]->label; i++) {
+		if (!first || compare_keys(first, shares[i])) {
+			finish_part(snap, "share", TSTAT_BY_BLAME_CGROUP, first, &snap->part);
+			first = shares[i];
+		}
+		/* A cgroup may have gone before it got its name. */
+		if (strstarts(first->label, "cgroup:"))
+			latency_summary_add_packed(&snap->part, shares[i]->tally);
+	}
+	finish_part(snap, "share", TSTAT_BY_BLAME_CGROUP, first, &snap->part);
+	kvfree(shares);
 	return 0;
 }
 
@@ -124,9 +150,11 @@ static int show_group(struct snapshot *snap, struct tstat_text *out)
 {
 	const struct tstat_row_copy *row = snap->index.group[0];
 	const struct tstat_rule *split = tstat_rule_of(snap->capture, row->settings, TSTAT_SPLIT);
-	int err = split && snap->view->part ? sum_by_parts(snap, split->value.by) : 0;
+	int err = 0;
 	size_t i;
 
+	if (split && snap->view->part)
+		err = sum_by_parts(snap, split->value.by) ?: sum_by_shares(snap);
 	for (i = 0; i < snap->index.copies; i++)
 		latency_summary_add_packed(&snap->row, snap->index.group[i]->tally);
 	if (snap->row.count)

@@ -26,14 +26,15 @@ void tstat_index_free(struct tstat_index *index);
 /**
  * struct tstat_view - how a file shows the rows that have events
  * @row: appends a row's line
- * @part: if set, appends the line of a part of a split row, which is NULL for
+ * @part: if set, appends the line of a part or share of a split row, which is NULL for
  *	  "other"; those lines end up after their row's
  */
 struct tstat_view {
 	void (*row)(struct tstat_text *out, const struct tstat_capture *capture,
 		    const struct tstat_row_copy *row, const struct latency_summary *summary);
-	void (*part)(struct tstat_text *out, enum tstat_by by, const struct tstat_row_copy *row,
-		     const struct tstat_part_copy *part, const struct latency_summary *summary);
+	void (*part)(struct tstat_text *out, const char *type, enum tstat_by by,
+		     const struct tstat_row_copy *row, const struct tstat_part_copy *part,
+		     const struct latency_summary *summary);
 };
 
 int tstat_snapshot(struct tstat_text *out, const struct tstat_capture *capture,

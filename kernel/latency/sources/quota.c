@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Throttling takes a whole queue off its CPU, and none of its tasks sees a switch for
- * that. So the latest throttled periods are kept for each queue, and a task that gets
+ * that. So the throttled periods are kept for each queue, and a task that gets
  * a CPU looks up those of its group and its ancestors. A queue's address is only a key.
  */
 #include <linux/cgroup.h>
 #include <linux/hash.h>
 #include <linux/latency_pool.h>
+#include <linux/math64.h>
 #include <linux/slab.h>
 
 #include "../host/quota.h"
@@ -15,23 +16,30 @@
 #if defined(CONFIG_CFS_BANDWIDTH) && defined(CONFIG_CODETAG_TIME_STATS_SCHED)
 #define QUEUES_PER_CPU	64
 #define MAX_SEARCH	16
-#define NR_PERIODS	31
+#define NR_SPELLS	31
 /* A queue that has had quota for this long gives up its place. */
 #define STALE_NS	(10ULL * NSEC_PER_SEC)
 
 /**
+ * struct spell - a throttled period, or several that have been joined
+ * @start: of the first
+ * @end: of the last; U64_MAX while that lasts
+ * @gaps_ns: the time in between, in which the queue had quota
+ */
+struct spell {
+	u64 start;
+	u64 end;
+	u64 gaps_ns;
+};
+
+/**
  * struct queue - under its runqueue's lock, once @key is claimed
  * @key: the cfs_rq, or NULL
- * @latest: index of the newest of @periods
- * @periods: their end is U64_MAX while they last
+ * @spells: the newest first
  */
 struct queue {
 	const void *key;
-	unsigned long latest;
-	struct {
-		u64 start;
-		u64 end;
-	} periods[NR_PERIODS];
+	struct spell spells[NR_SPELLS];
 };
 
 static struct queue __rcu *table;
@@ -67,17 +75,55 @@ static struct queue *claim_queue(const void *key, u64 now)
 		struct queue *queue = place_of(queues, key, step);
 		const void *old = READ_ONCE(queue->key);
 		/* Under another runqueue's lock, but a stale one is not being written. */
-		u64 end = data_race(queue->periods[queue->latest].end);
+		u64 end = data_race(queue->spells->end);
 
 		if (old && (end >= now || now - end < STALE_NS))
 			continue;
 		if (cmpxchg(&queue->key, old, key) != old)
 			continue;
-		memset(queue->periods, 0, sizeof(queue->periods));
+		memset(queue->spells, 0, sizeof(queue->spells));
 		return queue;
 	}
 	__tstat_count(TSTAT_LOST_THROTTLES);
 	return NULL;
+}
+
+static u64 gaps_if_joined(const struct spell *newer)
+{
+	return newer[0].gaps_ns + newer[1].gaps_ns + newer[0].start - newer[1].end;
+}
+
+/*
+ * Frees the first spell. None is ever dropped, since a task may wait through any number.
+ * Only a stay that begins inside joined ones is not exact, so those are joined whose gaps
+ * are the least part of such a stay.
+ */
+static void make_room(struct spell *spells, u64 now)
+{
+	unsigned int i, join = NR_SPELLS - 2;
+	u64 doubt, least = U64_MAX;
+
+	for (i = 0; spells[NR_SPELLS - 1].end && i < NR_SPELLS - 1; i++) {
+		doubt = div64_u64(gaps_if_joined(&spells[i]), ((now - spells[i].end) >> 16) + 1);
+		if (doubt <= least) {
+			least = doubt;
+			join = i;
+		}
+	}
+	if (spells[NR_SPELLS - 1].end) {
+		spells[join].gaps_ns = gaps_if_joined(&spells[join]);
+		spells[join].start = spells[join + 1].start;
+	}
+	memmove(spells + 1, spells, (join + 1) * sizeof(*spells));
+}
+
+static u64 throttled_in(const struct spell *spell, u64 from, u64 to)
+{
+	u64 ns = tstat_overlap(spell->start, spell->end, from, to);
+
+	if (!ns || !spell->gaps_ns)
+		return ns;
+	return ns - min(ns, mul_u64_u64_div_u64(ns, spell->gaps_ns, spell->end - spell->start));
 }
 
 static void quota_changed(const void *key, bool throttled)
@@ -90,14 +136,15 @@ static void quota_changed(const void *key, bool throttled)
 		queue = queue ?: claim_queue(key, now);
 		if (!queue)
 			return;
-		if (queue->periods[queue->latest].end != U64_MAX)
-			queue->latest = (queue->latest + 1) % NR_PERIODS;
-		queue->periods[queue->latest].start =
-			throttled ? now : READ_ONCE(tstat_quota_probes.since) ?: now;
-		queue->periods[queue->latest].end = U64_MAX;
+		if (queue->spells->end != U64_MAX)
+			make_room(queue->spells, now);
+		queue->spells[0] = (struct spell){
+			.start = throttled ? now : READ_ONCE(tstat_quota_probes.since) ?: now,
+			.end = U64_MAX,
+		};
 	}
-	if (!throttled && queue->periods[queue->latest].end == U64_MAX) {
-		queue->periods[queue->latest].end = now;
+	if (!throttled && queue->spells->end == U64_MAX) {
+		queue->spells->end = now;
 		WRITE_ONCE(tstat_last_unthrottle, now);
 	}
 }
@@ -123,10 +170,9 @@ static struct throttling throttling_of(struct task_struct *task, u64 from, u64 t
 		queue = find_queue(group->my_q);
 		if (!queue)
 			continue;
-		own = (struct throttling){ 0, min(queue->periods[queue->latest].end, to), level };
-		for (i = 0; i < NR_PERIODS; i++)
-			own.ns += tstat_overlap(queue->periods[i].start, queue->periods[i].end,
-						from, to);
+		own = (struct throttling){ 0, min(queue->spells->end, to), level };
+		for (i = 0; i < NR_SPELLS && queue->spells[i].end > from; i++)
+			own.ns += throttled_in(&queue->spells[i], from, to);
 		if (own.ns > longest.ns)
 			longest = own;
 	}

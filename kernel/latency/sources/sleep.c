@@ -41,6 +41,17 @@ static enum tstat_held held_of(const unsigned long *key, unsigned int len)
 	return last < TSTAT_NR_HELD ? last : TSTAT_WAITS_FOR_WORK;
 }
 
+static void note_held(struct tstat_history *history, struct tstat_past *past, const char *why)
+{
+	tstat_history_begin(history);
+	past->held = why;
+	tstat_history_add_held(history, past);
+	/* Whoever idles with a lock is to blame, and not the one that ends its idling. */
+	if (past->waker && history->idle_waker.pid)
+		past->blame = history->idle_waker;
+	tstat_history_end(history);
+}
+
 static void isleep_ended(struct tstat_stay *stay)
 {
 	struct tstat_stack stack __uninitialized;
@@ -54,10 +65,8 @@ static void isleep_ended(struct tstat_stay *stay)
 	if (held) {
 		stay->held = tstat_held_names[held];
 		add_held(&stack, held);
-		if (stay->blocked) {
-			WRITE_ONCE(stay->blocked->held, stay->held);
-			tstat_history_add_held(stay->history, stay->blocked);
-		}
+		if (stay->blocked)
+			note_held(stay->history, stay->blocked, stay->held);
 	}
 	record_sleep(&tstat_isleep_kind, stay, &stack);
 }

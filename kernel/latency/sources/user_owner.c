@@ -70,8 +70,13 @@ static pid_t file_lock_holder(struct file *file, const struct tstat_blocked *blo
 	return holder;
 }
 
+/* Of the file that the call writes to or locks. An open() gives one that is out of range. */
 static unsigned int descriptor_of(const struct tstat_syscall *call)
 {
+#ifdef __NR_msgsnd
+	if (call->nr == __NR_msgsnd)
+		return UINT_MAX;
+#endif
 	return call->args[call->nr == __NR_splice ? 2 : call->nr == __NR_tee];
 }
 
@@ -153,7 +158,7 @@ void tstat_find_user_obstacle(struct tstat_obstacle *obstacle, const struct tsta
 	switch (blocked->held) {
 	case TSTAT_HELD_WRITE:
 	case TSTAT_HELD_FILE_LOCK:
-		/* A kernel thread has no arguments, and those of an open() are no descriptor. */
+		/* A kernel thread is in no system call. */
 		if (!(blocked->task->flags & PF_KTHREAD))
 			look_at_file(obstacle, blocked);
 		if (obstacle->owner && !lives(obstacle->owner))

@@ -135,10 +135,10 @@ static noinline void blame_interrupt(struct tstat_blame *blame, const struct con
 	}
 }
 
-/* The task that kept the waker itself blocked for most of the time since @left, if any. */
-static __always_inline const struct tstat_blame *passed_on(const struct tstat_history *waker,
-							   const struct task_struct *sleeper,
-							   u64 left, u64 now)
+/* The sleep in which a task kept the waker itself for most of the time since @left, if any. */
+static __always_inline const struct tstat_past *passed_on(const struct tstat_history *waker,
+							  const struct task_struct *sleeper,
+							  u64 left, u64 now)
 {
 	const struct tstat_past *past = tstat_pasts_end(&waker->blocked);
 
@@ -148,7 +148,7 @@ static __always_inline const struct tstat_blame *passed_on(const struct tstat_hi
 		/* Whoever lets a stopped task go on is not the cause of its stop. */
 		if (tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid &&
 		    past->held != tstat_held_names[TSTAT_HELD_STOPPED])
-			return &past->blame;
+			return past;
 		break;
 	}
 	return NULL;
@@ -174,7 +174,7 @@ void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 no
 {
 	const struct context *context = raw_cpu_ptr(&contexts);
 	struct tstat_history *history = rcu_dereference_raw(state->history), *own;
-	const struct tstat_blame *first = NULL;
+	const struct tstat_past *first = NULL;
 	u64 left = READ_ONCE(state->left);
 
 	if (unlikely(!history)) {
@@ -183,6 +183,7 @@ void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 no
 	}
 	history->woken_at = now;
 	history->waker_was_held = false;
+	history->idle_waker.pid = 0;
 	if (unlikely(!is_task(context))) {
 		history->waker = 0;
 		blame_interrupt(&history->woken_by, context);
@@ -196,10 +197,13 @@ void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 no
 	/* Only then can it have been for most of the time. */
 	if (own && left && unlikely(own->held_until > left + (now - left) / 2))
 		history->waker_was_held = was_held_for(task, own, left, now);
-	if (first)
-		history->woken_by = *first;
-	else
+	if (!first) {
 		tstat_blame_task(&history->woken_by, current, own && own->working ? own->work : 0);
+		return;
+	}
+	history->woken_by = first->blame;
+	if (!first->was_held && !(current->flags & PF_KTHREAD))
+		tstat_blame_task(&history->idle_waker, current, 0);
 }
 
 static int waker_attach(const char **failed)

@@ -2,6 +2,8 @@
 /* Locks to contend for, functions to probe, and other ways to hold a task up. */
 #include <linux/completion.h>
 #include <linux/gfp.h>
+#include <linux/interrupt.h>
+#include <linux/irq.h>
 #include <linux/mm.h>
 #include <linux/percpu-rwsem.h>
 #include <linux/rtmutex.h>
@@ -84,6 +86,75 @@ static s64 take(const struct call *call)
 	atomic_inc(&arrivals);
 	with_lock(call->arg[0], call->arg[1], 0);
 	return ktime_get_ns() - start;
+}
+
+static s64 doze(const struct call *call)
+{
+	sleep_ns(call->arg[0]);
+	return 0;
+}
+
+static s64 doze_interruptibly(const struct call *call)
+{
+	set_current_state(TASK_INTERRUPTIBLE);
+	schedule();
+	return 0;
+}
+
+static DECLARE_COMPLETION(demuxed);
+static u64 demux_ns;
+
+static irqreturn_t inner_handler(int irq, void *unused)
+{
+	return IRQ_HANDLED;
+}
+
+/* Takes its time, runs the handler of the next line, and then wakes the caller. */
+static irqreturn_t outer_handler(int irq, void *unused)
+{
+	spin_ns(demux_ns);
+	generic_handle_irq(irq + 1);
+	complete(&demuxed);
+	return IRQ_HANDLED;
+}
+
+static int demux_irq;
+
+static enum hrtimer_restart raise_outer(struct hrtimer *timer)
+{
+	generic_handle_irq(demux_irq);
+	return HRTIMER_NORESTART;
+}
+
+/* The argument is how long the outer handler takes before it runs the inner one. */
+static s64 demultiplex(const struct call *call)
+{
+	static struct hrtimer timer;
+	int irq = irq_alloc_descs(-1, 1, 2, NUMA_NO_NODE), err, i;
+
+	if (irq < 0)
+		return irq;
+	for (i = irq; i < irq + 2; i++) {
+		irq_set_chip_and_handler(i, &dummy_irq_chip, handle_simple_irq);
+		irq_clear_status_flags(i, IRQ_NOREQUEST);
+	}
+	demux_irq = irq;
+	demux_ns = call->arg[0];
+	err = request_irq(irq, outer_handler, IRQF_NO_THREAD, "outer", NULL);
+	if (err)
+		goto free_lines;
+	err = request_irq(irq + 1, inner_handler, IRQF_NO_THREAD, "inner", NULL);
+	if (err)
+		goto free_outer;
+	start_timer(&timer, raise_outer, 10 * NSEC_PER_MSEC, HRTIMER_MODE_REL_HARD);
+	wait_for_completion(&demuxed);
+	hrtimer_cancel(&timer);
+	free_irq(irq + 1, NULL);
+free_outer:
+	free_irq(irq, NULL);
+free_lines:
+	irq_free_descs(irq, 2);
+	return err;
 }
 
 static bool rcu_released;
@@ -257,7 +328,7 @@ static s64 run_out_of_memory(const struct call *call)
 static const struct op ops[] = {
 	OP(hold), OP(take), OP(hold_rcu), OP(release_rcu), OP(is_held), OP(wait_for_work),
 	OP(hog_then_work), OP(wait_for_hog), OP(recurse), OP(gather), OP(disperse),
-	OP(run_out_of_memory), {}
+	OP(run_out_of_memory), OP(doze), OP(doze_interruptibly), OP(demultiplex), {}
 };
 
 static int __init stalls_init(void)

@@ -13,6 +13,7 @@ struct tstat_node __rcu *tstat_storage_chains[1 << TSTAT_STORAGE_BITS];
 static struct latency_pool pool = {
 	.name = "latency_task",
 	.depth = 1024,
+	.per_task = true,
 };
 
 static void (*release_storage)(void *storage) __ro_after_init;
@@ -131,7 +132,7 @@ static void __init provide_for_all(void)
 		guard(preempt)();
 		guard(rcu)();
 		pid = find_ge_pid(nr, &init_pid_ns);
-		if (!pid || !latency_memory_has_spare())
+		if (!pid || !latency_memory_has_task_room(false))
 			return;
 		nr = pid_nr(pid) + 1;
 		task = pid_task(pid, PIDTYPE_PID);
