@@ -19,7 +19,7 @@ void thresholds_note(struct thresholds *thresholds, const struct snapshot *snap,
 	for (size_t i = 0; i < snap->nr_sites; i++)
 		note(thresholds, &snap->sites[i]->at,
 		     snap->sites[i]->threshold && snap->sites[i]->state, selector);
-	if (!selector_is_empty(selector) && snapshot_counter(snap, "lost_outliers_overwritten"))
+	if (!selector_is_empty(selector) && snapshot_counter(snap, OVERWRITTEN))
 		thresholds->may_be_replaced = true;
 }
 
