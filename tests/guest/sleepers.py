@@ -130,7 +130,8 @@ def userfault():
     fd = syscall(USERFAULTFD, 0)
     page = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE)
     fcntl.ioctl(fd, 0xc018aa3f, struct.pack('3Q', 0xaa, 0, 0))
-    fcntl.ioctl(fd, 0xc020aa00, struct.pack('4Q', address_of(page), 4096, 1, 0))
+    fcntl.ioctl(fd, 0xc020aa00,
+                struct.pack('4Q', address_of(page), 4096, 1, 0))
     page[0] = 1
 
 

@@ -171,7 +171,8 @@ static bool wants_blame(const struct plan *plan, unsigned long kinds)
 			if (rule->off || !tstat_reaches(rule, &any_row))
 				continue;
 			/* Only its waker tells whether a wait for a futex was held up. */
-			if (rule->holder.id && rule->action == TSTAT_ON && kind->held && kind->stays)
+			if (rule->holder.id && rule->action == TSTAT_ON &&
+			    kind->stays & BIT(TSTAT_STAY_ISLEEP) && kind->held)
 				return true;
 			thresholds |= rule->action == TSTAT_THRESHOLD;
 			if (has_blame && (rule->action == TSTAT_THRESHOLD ||

@@ -109,9 +109,10 @@ static void offer_longest(const struct tstat_outlier *outlier)
 	latency_seq_end_write(&slot->guard);
 }
 
-/* Only a hint, unless the caller has the guard. A slot that was never used has no claim. */
+/* A slot that was never used has none. */
 static u64 claim_of(const struct slot *slot, const struct tstat_outlier *rival)
 {
+	/* Only a hint, unless the caller has the guard. */
 	u64 ns = data_race(slot->outlier.ns), end = data_race(slot->outlier.start) + ns;
 	u64 now = rival->start + rival->ns;
 
@@ -120,6 +121,7 @@ static u64 claim_of(const struct slot *slot, const struct tstat_outlier *rival)
 
 static u64 second_of(const struct tstat_outlier *outlier)
 {
+	/* A torn one only picks the wrong rival. */
 	return data_race(outlier->start + outlier->ns) >> SECOND_SHIFT;
 }
 
@@ -129,6 +131,7 @@ static void offer_peak(const struct tstat_outlier *outlier)
 	struct slot *first = &peaks[set * PEAKS_PER_SET], *slot, *weakest = first;
 
 	for (slot = first; slot < first + PEAKS_PER_SET; slot++) {
+		/* Only compared, since that row may be gone. */
 		if (data_race(slot->outlier.row) == outlier->row &&
 		    second_of(&slot->outlier) == second_of(outlier)) {
 			weakest = slot;

@@ -253,7 +253,8 @@ static void put_line(struct tstat_text *out, struct pending *pending, const stru
 	pid_t owner = obstacle->channel ? tstat_reader_of(&pending->readers, obstacle->channel) :
 					  obstacle->owner;
 
-	tstat_printf(out, "%llu %s", now - min(now, line->start), pending->texts.buf + line->offset);
+	tstat_printf(out, "%llu %s", now - min(now, line->start),
+		     pending->texts.buf + line->offset);
 	if (obstacle->lock)
 		tstat_printf(out, " lock:%s", obstacle->lock);
 	if (owner)

@@ -179,6 +179,7 @@ static noinline enum tstat_held look_closer(unsigned long meaning, struct task_s
 			return TSTAT_HELD_MUTEX;
 		return ended && ended->waker_was_held ? TSTAT_HELD_FUTEX : TSTAT_WAITS_FOR_WORK;
 	case IN_IO_URING:
+		/* It sleeps as for I/O just then. If it has woken since, the caller sees that. */
 		return data_race(!!task->in_iowait) ? TSTAT_HELD_IO : TSTAT_WAITS_FOR_WORK;
 	case IN_AIO:
 		return had_aio_in_flight(task, ended) ? TSTAT_HELD_IO : TSTAT_WAITS_FOR_WORK;

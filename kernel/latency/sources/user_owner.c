@@ -54,12 +54,14 @@ static pid_t file_lock_holder(struct file *file, const struct tstat_blocked *blo
 	struct file_lock_context *context = smp_load_acquire(&file_inode(file)->i_flctx);
 	bool whole_file = blocked->call.nr == __NR_flock;
 	struct file_lock_core *lock;
+	struct list_head *locks;
 	pid_t holder = 0;
 
 	if (!context)
 		return 0;
 	guard(spinlock)(&context->flc_lock);
-	list_for_each_entry(lock, whole_file ? &context->flc_flock : &context->flc_posix, flc_list) {
+	locks = whole_file ? &context->flc_flock : &context->flc_posix;
+	list_for_each_entry(lock, locks, flc_list) {
 		if (list_empty(&lock->flc_blocked_requests) || lock->flc_owner == file ||
 		    lock->flc_owner == blocked->task->files)
 			continue;
@@ -108,7 +110,8 @@ static u32 peek_user(struct task_struct *task, unsigned long address)
 		return 0;
 	if (mmap_read_trylock(mm)) {
 		if (tstat_get_user_page(mm, address, FOLL_NOFAULT, &page) == 1) {
-			memcpy_from_page((char *)&word, page, offset_in_page(address), sizeof(word));
+			memcpy_from_page((char *)&word, page, offset_in_page(address),
+					 sizeof(word));
 			put_page(page);
 		}
 		mmap_read_unlock(mm);
