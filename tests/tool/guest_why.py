@@ -275,7 +275,7 @@ def test_lost_events_are_counted_and_unknown():
 
 def test_service_by_pid_and_by_cgroup():
     def serve():
-        threading.Thread(target=threading.Event().wait).start()
+        threading.Thread(target=signal.pause).start()
         play("queue")
 
     def hold():
@@ -290,8 +290,8 @@ def test_service_by_pid_and_by_cgroup():
             equal((answer["threads"], answer["idle_threads"]), (2, 1))
             equal(answer["wall_ns"] + answer["idle_ns"],
                   2 * answer["duration_ns"])
-            equal(answer["causes"][0]["what"], "sleep")
-            contains(answer["causes"][0]["callsite"], "queue_up")
+            equal(answer["causes"][0]["task"], "holder")
+            contains(via(answer["causes"][0]), "sleep service queue_up")
         contains(show(codetag("why", "--pending", "func", "queue_up")),
                  f"held by holder (pid {holder})")
 

@@ -42,6 +42,11 @@ class Schedule:
         self.now = round(ms * MS)
         return self
 
+    def pending(self, name, site, state="S", owner=None):
+        """What /proc says of a sleep that has not ended."""
+        return self.add("old", 0, 0, self.pid(name), self.pid(name),
+                        self.pid(owner), f"{state} {name} {site}")
+
     def follow(self, name):
         return self.add("follow", 0, 0, self.pid(name))
 

@@ -160,6 +160,12 @@ def test_5000_rows_sort_from_the_top_and_filter():
         equal(events_in(page, "histogram"), 2)
 
 
+def test_stack_starts_at_the_function_that_was_called_to_wait():
+    stack = "__wait_rcu_gp;synchronize_rcu_normal.part.0;synchronize_rcu;foo"
+    with opened([snapshot(row(1, [S], kind="sleep", site=stack))]) as page:
+        equal(set(page.each(".stack")), {"\u2026synchronize_rcu;foo"})
+
+
 def test_keys_walk_and_zoom_the_flame_graph():
     stacks = {"msleep;foo;main": 6 * S, "msleep;bar;main": 2 * S,
               "msleep;rare;bar;main": MS}

@@ -44,6 +44,8 @@ def test_combines_stacks_and_keeps_the_two_sleeps_apart():
 def test_priority_suffixes_and_system_calls():
     equal(cause_of("foo_write.isra.0;vfs_write", via="mutex_lock"),
           "Waiting for a kernel mutex, in foo_write")
+    equal(cause_of("do_get_write_access[jbd2];touch_atime;filemap_read"),
+          "Waiting for a journal commit")
     equal(cause_of("msleep;try_to_free_pages;filemap_fault"),
           "Reclaiming memory")
     equal(cause_of("__x64_sys_pause", kind="isleep"), "Waiting for a signal")
@@ -93,6 +95,21 @@ def test_sleep_in_a_page_fault_says_so():
          "Waiting for the address space lock (mmap_lock)"),
     ]:
         equal(cause_of(stack, via=via), f"{cause}, during a page fault")
+
+
+def test_held_up_sleep_has_words_whatever_was_inlined():
+    for held, stack, cause in [
+        ("mutex", "futex_wait_queue;futex_wait",
+         "Waiting for a pthread mutex"),
+        ("stopped", "get_signal", "Stopped by a signal"),
+        ("file-lock", "__do_sys_flock", "Waiting for a file lock"),
+        ("write", "eventfd_write;vfs_write", "Waiting for room to write"),
+        ("connect", "unix_wait_for_peer;unix_stream_connect",
+         "Waiting for a connection to be set up"),
+        ("file-lock", "__break_lease;do_dentry_open",
+         "Waiting for a file lease to be given up"),
+    ]:
+        equal(cause_of(stack, kind="isleep", via="schedule", held=held), cause)
 
 
 def test_names_are_those_of_the_kernels():

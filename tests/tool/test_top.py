@@ -100,6 +100,14 @@ def test_report_fits_its_terminal():
     contains(report_in_terminal(80, "--wide"), stack, "stddev")
 
 
+def test_narrow_table_shows_who_called_the_means_of_waiting():
+    proc(snapshot(row(
+        1, [S], kind="sleep", via="wait_for_completion",
+        site="__wait_rcu_gp;synchronize_rcu_normal.part.0;"
+        "synchronize_rcu_normal;synchronize_rcu;expand_files;alloc_fd")))
+    contains(report_in_terminal(80), " synchronize_rcu;expand_files")
+
+
 def test_sorts_and_filters():
     with top(busy_machine()):
         press("<", "<")

@@ -4,13 +4,17 @@ import random
 from pathlib import Path
 
 from fixtures import MS
-from harness import contains, equal, lacks
+from harness import contains, equal
 from schedule import HARDIRQ, NET_RX, SOFTIRQ, TIMER, Schedule, by_path
 from test_fuzz import fuzz
 
 COMMIT = "jbd2_log_wait_commit[jbd2];ext4_sync_file[ext4];do_fsync"
 BUFFER = "__wait_on_buffer;jbd2_journal_commit_transaction[jbd2];kthread"
 NAP = "do_nanosleep;hrtimer_nanosleep"
+FUTEX = "futex_wait_queue;futex_wait"
+WOKEN = f"{FUTEX} via:schedule"
+FULL = "pipe_write;vfs_write via:schedule held:write"
+STOP = "do_signal_stop;get_signal via:schedule held:stopped"
 MUTEX = "foo_write[foo];vfs_write via:mutex_lock"
 
 
@@ -238,30 +242,119 @@ def test_missing_waking_is_unknown():
     equal(s.causes(), {"job running": 1, "unknown": 7})
 
 
+def threads(*names):
+    """The first, and a stranger called "client", run. The rest are idle."""
+    s = Schedule(names[0], "client")
+    for name in names[1:]:
+        s.fork(names[0], name, 2, thread=True).run(name, 2).sleep(name, WOKEN)
+    return s
+
+
 def service():
-    s = Schedule("loop", "client").fork("loop", "pool", 2, thread=True)
-    s.fork("loop", "spare", 3, thread=True).fork("loop", "child", 3)
-    for name, cpu in ("pool", 2), ("spare", 3), ("child", 3):
-        s.run(name, cpu).sleep(name, "futex_wait")
+    s = threads("loop", "pool", "spare").fork("loop", "child", 3)
     s.sleep("loop", "ep_poll").at(60).wake("loop", "client", 0)
     s.at(61).wake("pool", "loop", 2).sleep("loop", "ep_poll")
-    return s.at(70).sleep("pool", COMMIT, "D").at(100)
+    s.at(70).sleep("pool", COMMIT, "D").at(100)
+    return s.pending("loop", "ep_poll").pending("spare", FUTEX)
 
 
 def test_service_has_waiting_for_work_set_apart():
     equal(service().causes("threads"), {
-        "loop running": 1, "pool > loop running": 1, "pool running": 9,
-        "pool sleep unknown": 30})
+        "loop running": 1, "pool running": 9, "pool sleep unknown": 30})
     answer = service().replay("json", "threads")
     equal(by_path(answer["idle"]), {"loop isleep unknown": 99,
-                                    "pool isleep unknown": 60,
+                                    "pool isleep unknown": 61,
                                     "spare isleep unknown": 100})
     equal((answer["threads"], answer["idle_threads"], answer["idle_ns"]),
-          (3, 1, 259 * MS))
+          (3, 1, 260 * MS))
     equal(service().replay("json", "descendants")["threads"], 4)
-    text = service().replay("text", "threads")
-    lacks(text, "client")
-    contains(text, "3 threads in 100ms, of which 1 only waited for work")
+    contains(service().replay("text", "threads"),
+             "3 threads in 100ms, of which 1 only waited for work")
+
+
+def test_says_who_ended_each_wait_for_work():
+    s = Schedule("proxy", "db").sleep("proxy", "ep_poll")
+    s.at(10).sleep("db", COMMIT, "D").at(70).timer_wakes("db", 1).run("db", 1)
+    s.wake("proxy", "db", 0).sleep("proxy", "ep_poll")
+    s.at(90).timer_wakes("proxy", 0).run("proxy", 0).sleep("proxy", "ep_poll")
+    s.at(100).pending("proxy", "ep_poll")
+    [wait] = s.replay("json", "threads")["idle"]
+    equal([(end["ns"] / MS, end["waker"], end.get("task"), end.get("what"))
+           for end in wait["ended_by"]],
+          [(60, "task:db", "db", "sleep"), (20, "timer", None, None),
+           (10, "task:db", "db", "running")])
+    contains(s.replay("text", "threads"), "20.0% ended by a timer\n",
+             "60.0% ended by db, meanwhile: Waiting for a journal commit",
+             "10.0% ended by db, meanwhile: Running\n")
+
+
+def test_held_up_is_the_kernels_word_whoever_ends_the_sleep():
+    for site, cause in (FULL, {"job isleep timer": 9}), ("pipe_read", {}), \
+            ("other", {"job isleep timer": 9}):
+        s = Schedule("job").sleep("job", site)
+        equal(s.at(9).timer_wakes("job", 0).run("job", 0).causes("threads"),
+              cause)
+
+
+def test_wait_and_the_holders_work_are_two_causes():
+    s = Schedule("holder").fork("holder", "waiter", 1, thread=True)
+    s.run("waiter", 1).sleep("waiter", f"{WOKEN} held:mutex")
+    s.at(30).wake("waiter", "holder", 1)
+    contains(s.replay("text", "threads"), "30.0ms  Running: holder\n",
+             "30.0ms  Waiting for a pthread mutex, behind holder: Running\n")
+
+
+def test_path_ends_at_a_stopped_task():
+    s = Schedule("server", "logd", "sh").sleep("server", FULL)
+    s.sleep("logd", STOP).at(40).wake("logd", "sh", 1)
+    s.at(41).wake("server", "logd", 0)
+    equal(s.causes(), {"server > logd isleep task:sh": 40,
+                       "server > logd running": 1})
+    contains(s.replay("text"), "Waiting for room in a pipe, behind logd: "
+             "Stopped by a signal, woken by sh\n")
+
+
+def test_sleep_that_outlasts_the_run_leads_to_the_owner():
+    s = Schedule("server", "shim", "logd").sleep("server", FULL)
+    s.at(5).sleep("shim", FULL).at(20).sleep("logd", STOP).at(50)
+    s.pending("server", FULL, owner="shim").pending("shim", FULL, owner="logd")
+    equal(s.pending("logd", STOP, "T").causes("threads"), {
+        "server > shim running": 5, "server > shim > logd running": 15,
+        "server > shim > logd isleep unknown": 30})
+    s.pending("logd", STOP, owner="server")
+    equal(sum(s.causes("threads").values()), 50)
+
+
+def test_events_after_the_end_only_explain_it():
+    s = Schedule("job", "holder").sleep("job", FULL).at(50).add("until", 0)
+    s.at(60).wake("job", "holder", 0).fork("job", "late", 2, thread=True)
+    equal(s.at(70).causes("threads"), {"job > holder running": 50})
+    equal(s.replay("json", "threads")["threads"], 1)
+
+
+def test_futex_is_not_idle_while_another_thread_is_held_up():
+    s = threads("writer", "queued").at(10).sleep("writer", COMMIT, "D")
+    s.at(100).pending("queued", FUTEX)
+    answer = s.replay("json", "threads")
+    equal((answer["idle_threads"], answer["idle_ns"], answer["undecided_ns"]),
+          (0, 0, 100 * MS))
+    equal([cause.get("undecided") for cause in answer["causes"]],
+          [1, None, None])
+    contains(s.replay("text", "threads"), "At work or held up: 100ms",
+             "the wake-up will tell: 100ms")
+
+
+def test_futex_is_held_up_through_its_waker_with_or_without_an_event():
+    for has_event in True, False:
+        s = threads("writer", "queued").sleep("writer", COMMIT, "D")
+        s.pending("queued", FUTEX).sleeps.pop("queued")
+        if has_event:
+            s.sleeps["queued"] = f"isleep {WOKEN} held:futex", 0
+        s.at(80).timer_wakes("writer", 0).run("writer", 0)
+        equal(s.wake("queued", "writer", 2).causes("threads"),
+              {"writer sleep timer": 80, "queued > writer sleep timer": 80})
+        contains(s.replay("text", "threads"),
+                 "behind writer: Waiting for a journal commit")
 
 
 def test_names_stay_text():

@@ -118,6 +118,16 @@ def test_outlier_names_who_else_stalled_in_any_snapshot_of_its_boot():
                                   ("25.0", "200", "later", "1003")])
 
 
+def test_other_tasks_wait_is_named_by_its_whole_stack():
+    wait = outlier(
+        3, pid=9, comm="db", duration_ns=700 * MS, kind="wait", file=None,
+        line=None, site="folio_wait_bit_common+0x141",
+        func="folio_wait_bit_common",
+        stack="folio_wait_bit_common;folio_wait_writeback;do_fsync")
+    option = proc(snapshot(outliers=[*SLOW_FSYNC, wait]))
+    contains(why("--outlier", "2", option), "db (pid 9): Waiting for fsync")
+
+
 def test_outlier_names_three_others_and_each_name_once():
     equal(meanwhile(proc(snapshot(outliers=[
         stall(3, "fourth", 3000, 100), stall(4, "worker", 3000, 500),

@@ -4,7 +4,7 @@
 
 #define REPLAYED_CPUS 4
 
-enum { OLD = NR_EVENT_TYPES, FOLLOW, GAP, END };
+enum { OLD = NR_EVENT_TYPES, FOLLOW, GAP, END, UNTIL };
 
 static const char *const type_names[] = {
 	[EVENT_SWITCH] = "switch",		[EVENT_WAKING] = "waking",
@@ -16,16 +16,21 @@ static const char *const type_names[] = {
 	[EVENT_SOFTIRQ_RAISE] = "raise",	[EVENT_WORK_QUEUE] = "queue",
 	[EVENT_WORK_START] = "work",		[EVENT_WORK_END] = "/work",
 	[EVENT_LATENCY] = "latency",
-	[OLD] = "old", [FOLLOW] = "follow", [GAP] = "gap", [END] = "end",
+	[OLD] = "old", [FOLLOW] = "follow", [GAP] = "gap", [END] = "end", [UNTIL] = "until",
 };
 
 static void add_old(struct machine *machine, const struct event *event)
 {
 	struct task_status status = { .pid = event->task, .tgid = (int)event->number };
+	struct sleep_status sleep = {
+		.callsite = skip_blanks(skip_word(skip_blanks(skip_word(event->text)))),
+		.owner = (int)event->other,
+	};
 
-	if (status.pid &&
-	    sscanf(event->text, "%c %15s %127s", &status.state, status.comm, status.wchan) >= 2)
-		critical_describe(machine, &status);
+	if (!status.pid || sscanf(event->text, "%c %15s", &status.state, status.comm) != 2)
+		return;
+	sleep.uninterruptible = status.state == 'D';
+	critical_describe(machine, &status, &sleep);
 }
 
 static void add_site(struct machine *machine, struct event *event)
@@ -71,6 +76,8 @@ static int add_line(struct machine *machine, const char *text)
 		critical_follow(machine, event.task, event.time_ns);
 	else if (type == GAP)
 		critical_gap(machine, event.time_ns);
+	else if (type == UNTIL)
+		machine->end_ns = event.time_ns;
 	else if (type == END)
 		machine->now_ns = max_u64(machine->now_ns, event.time_ns);
 	else

@@ -11,9 +11,11 @@
  * event. CONTEXT is 1 in a hardirq and 2 in a softirq. For "latency", TEXT is
  * the blame or "-", the kind and the callsite. These types are no events:
  *
- * old     TASK exists, with the tgid NUMBER; TEXT is its state, name and wchan
+ * old     TASK exists, with the tgid NUMBER; TEXT is its state, its name and the
+ *         callsite of its sleep, in which it waits for the owner OTHER
  * follow  TASK is asked about from TIME on
  * gap     events are missing until TIME
+ * until   the account ends at TIME
  * end     the trace stops at TIME
  */
 int why_read_events(struct machine *machine, struct lines *lines);

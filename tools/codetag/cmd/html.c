@@ -188,6 +188,7 @@ static void add_snapshot(struct source *source)
 static void put_heading(const struct page *page, struct json_object *object)
 {
 	struct json_object *slices = put_array(object, "slices");
+	struct json_object *means = put_array(object, "means_of_waiting");
 	char *losses = NULL;
 	size_t len;
 	FILE *text = must(open_memstream(&losses, &len));
@@ -198,6 +199,8 @@ static void put_heading(const struct page *page, struct json_object *object)
 		put_number(slice, "end_ns", page->slices[i].end_ns);
 		put_number(slice, "end_unix_ns", page->slices[i].end_unix_ns);
 	}
+	for (const char *const *glob = means_of_waiting; *glob; glob++)
+		put_text(means, NULL, *glob);
 	put_number(object, "start_unix_ns", page->start_unix_ns);
 	put_number(object, "snapshots", page->source.nr_snapshots);
 	put_number(object, "hide_idle", page->hide_idle);

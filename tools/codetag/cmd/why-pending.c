@@ -9,6 +9,7 @@
 #include "model/hangs.h"
 #include "output/print.h"
 #include "output/why-words.h"
+#include "timeline/stacks.h"
 #include "timeline/tasks.h"
 #include "util/text.h"
 
@@ -18,6 +19,7 @@ struct teller {
 	FILE *out;
 	const struct causes *causes;
 	struct symbols *symbols;
+	struct stack_reader *stacks;
 	bool live;		/* /proc/PID is about the same tasks */
 	u64 top;		/* tasks of each list */
 };
@@ -45,27 +47,11 @@ static struct label format_age(const struct pending *wait)
 	return age;
 }
 
-/* From lines such as "[<0>] foo_drain+0x1a/0x40 [foo]". */
-static void read_frames(struct strbuf *frames, u64 pid)
-{
-	char text[8192], *rest = text;
-
-	task_read_file((int)pid, "stack", text, sizeof(text));
-	while (rest) {
-		const char *symbol = skip_blanks(skip_word(strsep(&rest, "\n")));
-		const char *module = skip_blanks(skip_word(symbol));
-
-		if (*symbol)
-			strbuf_printf(frames, "%s%.*s%s", frames->len ? ";" : "",
-				      (int)strcspn(symbol, "/ "), symbol, module);
-	}
-}
-
 static void format_frames(struct strbuf *frames, const struct teller *teller,
 			  const struct stuck_task *task)
 {
 	if (teller->live)
-		read_frames(frames, task->pid);
+		stack_read(teller->stacks, (int)task->pid, frames, true);
 	if (frames->len || !task->wait || !kind_is_sleep(task->wait->at.kind))
 		return;
 	if (task->wait->at.via)
@@ -110,6 +96,26 @@ static const struct tie *tie_of(const struct stuck_task *task)
 	return tie;
 }
 
+/* The one place of a wait may be in the kernel's means of waiting, which says little. */
+static void format_place(struct strbuf *out, const struct teller *teller,
+			 const struct stuck_task *task)
+{
+	struct callsite at = task->wait->at;
+	const char *function = at.func ?: at.site;
+	struct strbuf frames = {};
+
+	at.held = NULL;
+	if (kind_is_sleep(at.kind))
+		strbuf_puts(&frames, or_empty(at.site));
+	else if (teller->live && function && !*stack_from_caller(function))
+		stack_read(teller->stacks, (int)task->pid, &frames, false);
+	if (frames.len)
+		format_calls(out, frames.data);
+	else
+		callsite_format(out, &at);
+	strbuf_release(&frames);
+}
+
 static void print_task(const struct teller *teller, const struct stuck_task *task)
 {
 	const struct pending *wait = task->wait;
@@ -126,13 +132,7 @@ static void print_task(const struct teller *teller, const struct stuck_task *tas
 	} else if (streq(or_empty(wait->at.held), "stopped")) {
 		fputs(" is stopped, until kill -CONT", out);
 	} else {
-		struct callsite at = wait->at;
-
-		at.held = NULL;
-		if (kind_is_sleep(at.kind))
-			format_calls(&place, at.site);
-		else
-			callsite_format(&place, &at);
+		format_place(&place, teller, task);
 		fprintf(out, " waits in %s", strbuf_text(&place));
 	}
 	if (task->lock)
@@ -202,15 +202,16 @@ static void print_reason(const struct teller *teller, const struct hang *hang)
 	format_frames(&frames, teller, root);
 	if (root->frozen)
 		strbuf_puts(&reason, "Frozen");
-	else if (waiter && waiter->wait->at.held && (!root->wait || callsite_is_idle(&root->wait->at)))
+	else if (waiter && waiter->wait->at.held &&
+		 (!root->wait || callsite_is_idle(&root->wait->at)))
 		strbuf_puts(&reason, tie_of(waiter)->heading);
 	else if (waits_for_thaw(root, frames.data))
 		strbuf_puts(&reason, "Writing to a frozen file system, until fsfreeze -u");
-	else if (root->wait && (kind_is_sleep(root->wait->at.kind) || !frames.len))
-		causes_describe(&reason, teller->causes, &root->wait->at);
+	else if (root->wait)
+		causes_describe_whole(&reason, teller->causes, &root->wait->at, frames.data);
 	else if (frames.len)
 		causes_describe(&reason, teller->causes,
-				&(struct callsite){ .kind = "sleep", .site = frames.data });
+				&(struct callsite){ .kind = "isleep", .site = frames.data });
 	else
 		strbuf_puts(&reason, "A lock is held");
 	fputs(reason.data, teller->out);
@@ -275,10 +276,12 @@ int why_pending(const struct options *opts, const struct causes *causes)
 	};
 	struct snapshot *snap = &source.latest;
 	int ret = source_load(&source, opts);
+	struct stack_reader stacks = {};
 	struct teller teller = {
 		.out = opts->out,
 		.causes = causes,
 		.symbols = source.symbols,
+		.stacks = &stacks,
 		.live = !opts->input && is_running_kernel(opts->proc) && tasks_have_host_pids(),
 		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
 	};
@@ -295,6 +298,7 @@ int why_pending(const struct options *opts, const struct causes *causes)
 		print_suspended_devices(opts->out);
 	snap->lines_remark = symbols_remark(source.symbols);
 	print_losses(opts->out, snap);
+	stack_reader_stop(&stacks);
 	hangs_release(&hangs);
 	return source_finish(&source, 0);
 }

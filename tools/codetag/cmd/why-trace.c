@@ -12,6 +12,7 @@
 #include "output/why-print.h"
 #include "timeline/critical-trace.h"
 #include "timeline/labels.h"
+#include "timeline/sleepers.h"
 #include "timeline/works.h"
 #include "util/text.h"
 
@@ -38,7 +39,7 @@ struct session {
 	struct strbuf subject;
 	struct machine machine;
 	struct source counters;
-	u64 start_ns, end_ns, nr_overrun;
+	u64 start_ns, nr_overrun;
 };
 
 /* PATH starts at the root of cgroup2, or is the folder itself. */
@@ -100,11 +101,6 @@ static int borrow_kinds(const char *proc)
 	return 0;
 }
 
-static void describe(void *machine, const struct task_status *status)
-{
-	critical_describe(machine, status);
-}
-
 static void follow_member(void *context, int pid)
 {
 	struct session *session = context;
@@ -139,29 +135,32 @@ static int start_tracing(struct session *session, struct trace *trace)
 	if (ret)
 		return -1;
 	machine_init(&session->machine, sysconf(_SC_NPROCESSORS_CONF), monotonic_ns());
-	tasks_visit_all(describe, &session->machine);
+	if (sleepers_describe_all(&session->machine, session->opts->proc))
+		return -1;
 	trace_read(trace);
 	session->start_ns = monotonic_ns();
 	follow_target(session);
 	return 0;
 }
 
-/* A sleep that has not ended has no event, so its place comes from /proc. */
-static void stop_tracing(struct session *session, struct trace *trace)
+/*
+ * The trace goes on while /proc is read. So a sleep that outlasts the run either
+ * has its event after all, or is still the one that /proc tells of.
+ */
+static int stop_tracing(struct session *session, struct trace *trace)
 {
 	struct machine *machine = &session->machine;
-	struct task_status status;
-	u64 stop_ns = monotonic_ns();
 
+	machine->end_ns = monotonic_ns();
+	usleep(TRACE_SETTLE_NS / NSEC_PER_USEC);
+	trace_read(trace);
+	if (sleepers_describe_followed(machine, session->opts->proc))
+		return -1;
 	session->nr_overrun = trace_stop(trace);
-	machine->now_ns = max_u64(machine->now_ns, stop_ns);
-	session->end_ns = machine->now_ns;
-	for (size_t i = 0; i < machine->nr_tasks; i++)
-		if (machine->tasks[i]->followed &&
-		    task_status_read(machine->tasks[i]->pid, &status))
-			critical_describe(machine, &status);
+	machine->now_ns = max_u64(machine->now_ns, machine->end_ns);
 	machine_finish(machine);
 	works_name(&machine->paths, trace);
+	return 0;
 }
 
 static void read_until_over(struct session *session, struct trace *trace, struct run *run)
@@ -188,7 +187,7 @@ static int follow(struct session *session, struct trace *trace)
 	ret = ret ?: start_tracing(session, trace) ?: run_start(&run);
 	if (!ret) {
 		read_until_over(session, trace, &run);
-		stop_tracing(session, trace);
+		ret = stop_tracing(session, trace);
 	}
 	ret = run_finish(&run, ret);
 	session->counters.exit_status = run.status;
@@ -245,7 +244,7 @@ static void print_answer(struct session *session, const struct causes *causes,
 		.account = &session->machine.account,
 		.causes = causes,
 		.subject = session->subject.data,
-		.duration_ns = session->end_ns - session->start_ns,
+		.duration_ns = session->machine.end_ns - session->start_ns,
 		.nr_lost = session->nr_overrun + snapshot_counter(counters, "lost_trace"),
 		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
 		.raw_ns = has_option(opts, OPT_NS),

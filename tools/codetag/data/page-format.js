@@ -57,10 +57,20 @@ function callsiteFields(row) {
 
 const callsite = row => callsiteFields(row).join(' ');
 
+// A stack has little room, so it starts at the function that was called to wait.
+let meansOfWaiting;
+function fromWait(stack) {
+  meansOfWaiting ??= new RegExp(`^_*(${data.means_of_waiting.join('|').replaceAll('*', '\\w*')})(\\.[\\w.]*)?$`);
+  const frames = stack.split(';');
+  const first = frames.findIndex(frame => !meansOfWaiting.test(frame)) - 1;
+  return first > 0 ? '\u2026' + frames.slice(first).join(';') : stack;
+}
+
 function addCallsite(parent, row) {
   const line = add(parent, 'div', { class: 'callsite' });
   callsiteFields(row).forEach((field, i) => {
     const isStack = field === row.site && field.includes(';');
-    add(line, 'span', isStack ? { class: 'stack', title: field } : {}, i ? ' ' + field : field);
+    const text = isStack ? fromWait(field) : field;
+    add(line, 'span', isStack ? { class: 'stack', title: field } : {}, i ? ' ' + text : text);
   });
 }

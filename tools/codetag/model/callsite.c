@@ -35,35 +35,6 @@ bool kind_has_blame(const char *kind)
 	       kind_is_sleep(kind) || kind_is_runnable(kind);
 }
 
-bool next_frame(const char **stack, struct frame *frame)
-{
-	const char *text = *stack;
-
-	if (!text || !*text)
-		return false;
-	*frame = (struct frame){
-		.symbol = text,
-		.symbol_len = strcspn(text, "+[;"),
-		.len = strcspn(text, ";"),
-	};
-	frame->module = memchr(text, '[', frame->len);
-	if (frame->module)
-		frame->module_len = strcspn(++frame->module, "];");
-	*stack = text + frame->len + (text[frame->len] == ';');
-	return true;
-}
-
-size_t frame_source_name_len(const struct frame *frame)
-{
-	return strcspn(frame->symbol, ".+[;");
-}
-
-bool frame_is_in(const struct frame *frame, const char *function)
-{
-	return frame_source_name_len(frame) == strlen(function) &&
-	       after_prefix(frame->symbol, function);
-}
-
 static bool is_label(const char *site)
 {
 	return after_prefix(site, "class:") || after_prefix(site, "name:");
@@ -154,6 +125,7 @@ void callsite_format(struct strbuf *out, const struct callsite *at)
 void callsite_format_short(struct strbuf *out, const struct callsite *at)
 {
 	const char *slash = strrchr(or_empty(at->file), '/');
+	const char *site = stack_from_wait(at->site);
 
 	if (at->held)
 		strbuf_printf(out, "held:%s ", at->held);
@@ -161,10 +133,10 @@ void callsite_format_short(struct strbuf *out, const struct callsite *at)
 		strbuf_printf(out, "%s:%llu", slash ? slash + 1 : at->file, at->line);
 		put_field(out, " ", at->name);
 		put_field(out, " ", at->func);
-	} else if (at->via) {
+	} else if (at->via && site == at->site) {
 		strbuf_printf(out, "via:%s ", at->via);
 	}
-	put_field(out, at->file ? " " : "", at->site);
+	put_field(out, at->file ? " " : "", site);
 	put_field(out, " ", at->type);
 	put_module(out, at);
 }

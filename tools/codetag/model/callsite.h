@@ -3,6 +3,7 @@
 #ifndef CODETAG_CALLSITE_H
 #define CODETAG_CALLSITE_H
 
+#include "model/frames.h"
 #include "util/arena.h"
 #include "util/strbuf.h"
 
@@ -16,14 +17,6 @@ struct callsite {
 	u64 line;
 };
 
-/* One frame of a stack, or a lone symbol. The text is not terminated. */
-struct frame {
-	const char *symbol, *module;
-	size_t symbol_len;	/* without any +0xoff */
-	size_t module_len;
-	size_t len;		/* of the whole frame */
-};
-
 extern const char *const kind_names[];
 
 /* Its events are interruptible, and mostly wait for work. */
@@ -35,11 +28,6 @@ bool kind_is_runnable(const char *kind);
 bool kind_has_file(const char *kind);
 bool kind_has_blame(const char *kind);
 
-/* Steps through a stack, innermost frame first. */
-bool next_frame(const char **stack, struct frame *frame);
-/* The length of the symbol without the compiler's suffixes, such as .isra.0 and .cold. */
-size_t frame_source_name_len(const struct frame *frame);
-bool frame_is_in(const struct frame *frame, const char *function);
 bool callsite_has_symbols(const struct callsite *at);
 /* It waits for work, and so is no stall. The kernel decides that. */
 bool callsite_is_idle(const struct callsite *at);

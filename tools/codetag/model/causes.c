@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/causes.h"
-#include "model/frames.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -234,8 +233,11 @@ static void describe_stack(struct strbuf *out, const struct causes *causes,
 			   const struct callsite *at, const char *stack)
 {
 	struct finding found = search(causes, at->via, stack, kind_is_idle(at->kind));
+	const struct cause *held = find_word(causes, "held:", at->held);
 	struct frame driver;
 
+	if (held && (!found.cause || held->priority > found.cause->priority))
+		found = (struct finding){ .cause = held };
 	if (!strchr(stack, ';'))
 		found.cause = find_cause(causes, "alone:", stack) ?: found.cause;
 	if (!found.cause) {
@@ -285,7 +287,7 @@ void causes_describe(struct strbuf *out, const struct causes *causes, const stru
 void causes_describe_whole(struct strbuf *out, const struct causes *causes,
 			   const struct callsite *at, const char *stack)
 {
-	struct callsite whole = { .kind = at->kind, .site = stack };
+	struct callsite whole = { .kind = at->kind, .site = stack, .held = at->held };
 	bool is_wait = streq(at->kind, "wait") || streq(at->kind, "iwait");
 
 	causes_describe(out, causes, is_wait && stack && strchr(stack, ';') ? &whole : at);

@@ -3,8 +3,36 @@
 
 #include "model/frames.h"
 
-/* Functions that wait on anybody's behalf, without the underscores that they begin with. */
-static const char *const means_of_waiting[] = {
+bool next_frame(const char **stack, struct frame *frame)
+{
+	const char *text = *stack;
+
+	if (!text || !*text)
+		return false;
+	*frame = (struct frame){
+		.symbol = text,
+		.symbol_len = strcspn(text, "+[;"),
+		.len = strcspn(text, ";"),
+	};
+	frame->module = memchr(text, '[', frame->len);
+	if (frame->module)
+		frame->module_len = strcspn(++frame->module, "];");
+	*stack = text + frame->len + (text[frame->len] == ';');
+	return true;
+}
+
+size_t frame_source_name_len(const struct frame *frame)
+{
+	return strcspn(frame->symbol, ".+[;");
+}
+
+bool frame_is_in(const struct frame *frame, const char *function)
+{
+	return frame_source_name_len(frame) == strlen(function) &&
+	       after_prefix(frame->symbol, function);
+}
+
+const char *const means_of_waiting[] = {
 	/* The kernel leaves most of these out of a stack itself. */
 	"schedule", "schedule_*timeout*", "io_schedule*", "msleep*", "usleep_range*",
 	"wait_for_common*", "wait_for_completion*", "wait_woken", "do_wait_intr*",
@@ -21,6 +49,7 @@ static const char *const means_of_waiting[] = {
 	"async_synchronize_*", "stop_one_cpu", "stop_cpus", "stop_machine*",
 
 	"percpu_rwsem_wait", "percpu_down_*", "rwsem_down_*", "rt_mutex_*", "lock_sock*",
+	"futex_wait*", "futex_do_wait",
 
 	"folio_wait_*", "folio_lock*", "folio_put_wait_locked", "wait_on_page_*",
 	"wait_for_stable_page", "filemap_fdatawait_*", "file_fdatawait_range",
@@ -28,6 +57,7 @@ static const char *const means_of_waiting[] = {
 	"wait_on_buffer", "lock_buffer", "sync_dirty_buffer", "bread_gfp", "bh_read",
 	"submit_bio_wait", "blk_wait_io", "blk_io_schedule", "blk_execute_rq",
 	"dma_fence_default_wait", "dma_fence_wait_timeout", "dma_resv_wait_timeout",
+	NULL
 };
 
 static bool is_means_of_waiting(const struct frame *frame)
@@ -39,8 +69,8 @@ static bool is_means_of_waiting(const struct frame *frame)
 		return false;
 	snprintf(name, sizeof(name), "%.*s", (int)(frame_source_name_len(frame) - skipped),
 		 frame->symbol + skipped);
-	for (size_t i = 0; i < ARRAY_SIZE(means_of_waiting); i++)
-		if (*name == *means_of_waiting[i] && !fnmatch(means_of_waiting[i], name, 0))
+	for (const char *const *glob = means_of_waiting; *glob; glob++)
+		if (*name == **glob && !fnmatch(*glob, name, 0))
 			return true;
 	return false;
 }

@@ -17,7 +17,7 @@ static void describe(struct stall *stall, const struct causes *causes,
 	stall->pid = outlier->pid;
 	set_text(&stall->comm, outlier->comm);
 	strbuf_reset(&stall->words);
-	causes_describe(&stall->words, causes, &outlier->at);
+	causes_describe_whole(&stall->words, causes, &outlier->at, outlier->stack);
 	blame_append(&stall->words, &outlier->at, outlier->blame);
 }
 

@@ -27,6 +27,7 @@ static void put_step(struct json_object *object, const struct path *step)
 		put_site(object, "wait", step->around);
 	if (!by_stack && step->stack)
 		put_site(object, "stack", step->stack);
+	put_text(object, "held", step->stack ? step->stack->held : NULL);
 }
 
 static void put_path(struct json_object *object, const struct why_report *report,
@@ -48,15 +49,36 @@ static void put_path(struct json_object *object, const struct why_report *report
 	strbuf_release(&reason);
 }
 
+static void put_endings(struct json_object *array, const struct why_report *report,
+			const struct share_list *endings)
+{
+	for (size_t i = 0; i < endings->count; i++) {
+		const struct path *path = &endings->shares[i]->path;
+		struct json_object *object = put_object(array, NULL);
+
+		put_number(object, "ns", endings->shares[i]->ns);
+		put_text(object, "waker", path->blame->text);
+		if (path->next)
+			put_path(object, report, path->next);
+		else if (path->work)
+			put_text(object, "through", path->work->text);
+	}
+}
+
 static void print_shares(FILE *out, const struct why_report *report, const char *key,
 			 const struct share_list *list)
 {
 	fprintf(out, ",\"%s\":[", key);
 	for (size_t i = 0; i < list->count; i++) {
 		struct json_object *object = must(json_object_new_object());
+		const struct share *share = list->shares[i];
 
-		put_number(object, "ns", list->shares[i]->ns);
-		put_path(object, report, &list->shares[i]->path);
+		put_number(object, "ns", share->ns);
+		put_path(object, report, &share->path);
+		if (share->path.undecided)
+			put_number(object, "undecided", 1);
+		if (share->idle)
+			put_endings(put_array(object, "ended_by"), report, &share->endings);
 		fputs(i ? ",\n" : "\n", out);
 		print_json(out, object);
 	}
@@ -75,6 +97,7 @@ void print_why_json(FILE *out, const struct why_report *report)
 			",\"duration_ns\":%llu,\"threads\":%llu,\"idle_threads\":%llu,\"idle_ns\":%llu",
 			report->duration_ns, account->nr_threads, account->nr_idle_threads,
 			account->idle.total_ns);
+		fprintf(out, ",\"undecided_ns\":%llu", account->undecided_ns);
 		print_shares(out, report, "idle", &account->idle);
 	}
 	fputs("}\n", out);

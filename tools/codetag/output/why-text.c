@@ -3,11 +3,12 @@
 #include "output/why-words.h"
 #include "util/units.h"
 
+#define ENDINGS_SHOWN 3
+
 /* The shares that come to the same words. */
 struct verdict {
 	const char *text;
-	u64 ns;
-	const struct share *largest;
+	struct share_list shares;
 };
 
 struct verdicts {
@@ -21,34 +22,41 @@ static int compare_verdicts(const void *left, const void *right)
 	const struct verdict *a = *(struct verdict *const *)left;
 	const struct verdict *b = *(struct verdict *const *)right;
 
-	return compare_u64(b->ns, a->ns) ?: strcmp(a->text, b->text);
+	return compare_u64(b->shares.total_ns, a->shares.total_ns) ?: strcmp(a->text, b->text);
 }
 
-static struct verdicts gather(const struct why_report *report, const struct share_list *shares)
+static void append(struct arena *arena, struct share_list *list, struct share *share)
+{
+	list->shares = arena_grow(arena, list->shares, list->count, sizeof(struct share *));
+	list->shares[list->count++] = share;
+	list->total_ns += share->ns;
+}
+
+static struct verdicts gather(const struct why_report *report, const struct share_list *shares,
+			      typeof(format_verdict) *format)
 {
 	struct verdicts verdicts = {};
 	struct strbuf text = {};
 	struct map by_text = {};
 
 	for (size_t i = 0; i < shares->count; i++) {
-		const struct share *share = shares->shares[i];
+		struct share *share = shares->shares[i];
 		struct verdict *verdict;
 		void **slot;
 
 		strbuf_reset(&text);
-		format_verdict(&text, report->causes, &share->path);
+		format(&text, report->causes, &share->path);
 		slot = map_slot(&by_text, text.data, text.len);
 		if (!*slot) {
 			verdict = arena_alloc(&verdicts.arena, sizeof(*verdict));
 			verdict->text = arena_strdup(&verdicts.arena, text.data);
-			verdict->largest = share;
 			verdicts.list = arena_grow(&verdicts.arena, verdicts.list, verdicts.count,
 						   sizeof(struct verdict *));
 			verdicts.list[verdicts.count++] = verdict;
 			*slot = verdict;
 		}
 		verdict = *slot;
-		verdict->ns += share->ns;
+		append(&verdicts.arena, &verdict->shares, share);
 	}
 	sort(verdicts.list, verdicts.count, sizeof(struct verdict *), compare_verdicts);
 	strbuf_release(&text);
@@ -99,26 +107,51 @@ static void print_steps(FILE *out, int indent, const struct path *path)
 	strbuf_release(&place);
 }
 
+static void print_endings(FILE *out, int indent, const struct why_report *report,
+			  const struct share_list *waits)
+{
+	struct share_list endings = {};
+	struct arena arena = {};
+	struct verdicts verdicts;
+
+	for (size_t i = 0; i < waits->count; i++)
+		for (size_t j = 0; j < waits->shares[i]->endings.count; j++)
+			append(&arena, &endings, waits->shares[i]->endings.shares[j]);
+	verdicts = gather(report, &endings, format_ending);
+	for (size_t i = 0; i < verdicts.count; i++) {
+		u64 share = share_of(verdicts.list[i]->shares.total_ns, waits->total_ns);
+
+		if (report->top && i && (i == ENDINGS_SHOWN || share < 2 * PERCENT))
+			break;
+		fprintf(out, "%*s%6s %s\n", indent + 2, "", format_share(share).text,
+			verdicts.list[i]->text);
+	}
+	arena_release(&verdicts.arena);
+	arena_release(&arena);
+}
+
 static void print_verdict(FILE *out, const struct why_report *report, const struct verdict *verdict,
 			  u64 total_ns)
 {
-	u64 shown = share_of(verdict->largest->ns, verdict->ns);
-	int indent = print_figures(out, report, verdict->ns, total_ns);
+	const struct share *largest = verdict->shares.shares[0];
+	u64 ns = verdict->shares.total_ns, shown = share_of(largest->ns, ns);
+	int indent = print_figures(out, report, ns, total_ns);
 
 	fprintf(out, "%s\n", verdict->text);
-	/* Small causes get a line only. */
-	if (report->top && share_of(verdict->ns, total_ns) < 2 * PERCENT)
-		return;
-	print_steps(out, indent, &verdict->largest->path);
-	if (shown < 90 * PERCENT && (verdict->largest->path.next || verdict->largest->path.stack))
-		fprintf(out, "%*s(the path of %s of it)\n", indent + 2, "",
-			format_share(shown).text);
+	/* Small causes get no path. */
+	if (!report->top || share_of(ns, total_ns) >= 2 * PERCENT) {
+		print_steps(out, indent, &largest->path);
+		if (shown < 90 * PERCENT && (largest->path.next || largest->path.stack))
+			fprintf(out, "%*s(the path of %s of it)\n", indent + 2, "",
+				format_share(shown).text);
+	}
+	print_endings(out, indent, report, &verdict->shares);
 }
 
 static void print_shares(FILE *out, const struct why_report *report,
 			 const struct share_list *shares)
 {
-	struct verdicts verdicts = gather(report, shares);
+	struct verdicts verdicts = gather(report, shares, format_verdict);
 	u64 rest_ns = 0, nr_rest = 0;
 
 	for (size_t i = 0; i < verdicts.count; i++) {
@@ -127,7 +160,7 @@ static void print_shares(FILE *out, const struct why_report *report,
 		if (!report->top || i < report->top || streq(verdict->text, "unknown")) {
 			print_verdict(out, report, verdict, shares->total_ns);
 		} else {
-			rest_ns += verdict->ns;
+			rest_ns += verdict->shares.total_ns;
 			nr_rest++;
 		}
 	}
@@ -138,17 +171,34 @@ static void print_shares(FILE *out, const struct why_report *report,
 	arena_release(&verdicts.arena);
 }
 
+static void print_section(FILE *out, const struct why_report *report, const char *heading,
+			  const struct share_list *shares)
+{
+	fprintf(out, "\n%s: %s\n", heading, format_duration(shares->total_ns).text);
+	print_shares(out, report, shares);
+}
+
 static void print_service(FILE *out, const struct why_report *report)
 {
 	const struct account *account = report->account;
+	struct share_list known = {}, undecided = {};
+	struct arena arena = {};
 
+	for (size_t i = 0; i < account->causes.count; i++) {
+		struct share *share = account->causes.shares[i];
+
+		append(&arena, share->path.undecided ? &undecided : &known, share);
+	}
 	fprintf(out, "%s had %llu thread%s in %s, of which %llu only waited for work\n",
 		report->subject, account->nr_threads, plural(account->nr_threads),
 		format_duration(report->duration_ns).text, account->nr_idle_threads);
-	fprintf(out, "\nAt work or held up: %s\n", format_duration(account->causes.total_ns).text);
-	print_shares(out, report, &account->causes);
-	fprintf(out, "\nWaiting for work: %s\n", format_duration(account->idle.total_ns).text);
-	print_shares(out, report, &account->idle);
+	print_section(out, report, "At work or held up", &known);
+	if (undecided.count)
+		print_section(out, report,
+			      "Either held up or waiting for work; the wake-up will tell",
+			      &undecided);
+	print_section(out, report, "Waiting for work", &account->idle);
+	arena_release(&arena);
 }
 
 void print_why_text(FILE *out, const struct why_report *report)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/blame.h"
-#include "model/frames.h"
 #include "output/why-words.h"
 
 #define FRAMES_SHOWN 3
@@ -68,12 +67,17 @@ static void format_waker(struct strbuf *out, const struct path *end, const char 
 	if (streq(blame, "unknown"))
 		return;
 	strbuf_puts(out, ", ");
-	blame_describe(out, &(struct callsite){ .kind = "sleep" }, blame);
+	if (after_prefix(blame, "task:"))
+		strbuf_printf(out, "woken by %s", after_prefix(blame, "task:"));
+	else
+		blame_describe(out, &(struct callsite){ .kind = "sleep" }, blame);
 	if (end->work)
 		strbuf_printf(out, " through %s", end->work->text);
 }
 
-void format_verdict(struct strbuf *out, const struct causes *causes, const struct path *path)
+/* The task @named has been named already. */
+static void format_end(struct strbuf *out, const struct causes *causes, const struct path *path,
+		       const char *named)
 {
 	const struct path *end = path_end(path);
 	const char *blame = end->blame ? end->blame->text : "unknown";
@@ -84,7 +88,8 @@ void format_verdict(struct strbuf *out, const struct causes *causes, const struc
 	case ACTIVITY_RECLAIM:
 		break;
 	case ACTIVITY_RUNNING:
-		strbuf_printf(out, ": %s", step_task(end));
+		if (!streq(step_task(end), named))
+			strbuf_printf(out, ": %s", step_task(end));
 		break;
 	case ACTIVITY_WAKEUP:
 	case ACTIVITY_PREEMPTED:
@@ -99,6 +104,51 @@ void format_verdict(struct strbuf *out, const struct causes *causes, const struc
 		break;
 	default:
 		format_waker(out, end, blame);
+	}
+}
+
+/*
+ * Such a wait is a cause of its own. Else the time behind a lock's holder would
+ * read as more of the holder's own, and a stopped reader as a stopped writer.
+ */
+static bool is_behind_next(const struct path *step)
+{
+	return step->next && step_is_held_up(step) &&
+	       ((step->stack && step->stack->held) || step->next->followed);
+}
+
+static void format_path(struct strbuf *out, const struct causes *causes, const struct path *path,
+			const char *named)
+{
+	const struct path *step = path;
+
+	while (step && !is_behind_next(step))
+		step = step->next;
+	if (step) {
+		format_sleep(out, causes, step);
+		for (path = step; is_behind_next(path);)
+			path = path->next;
+		named = step_task(path);
+		strbuf_printf(out, ", behind %s: ", named);
+	}
+	format_end(out, causes, path, named);
+}
+
+void format_verdict(struct strbuf *out, const struct causes *causes, const struct path *path)
+{
+	format_path(out, causes, path, "");
+}
+
+void format_ending(struct strbuf *out, const struct causes *causes, const struct path *path)
+{
+	const char *waker = after_prefix(path->blame->text, "task:") ?: path->blame->text;
+
+	strbuf_printf(out, "ended by %s", streq(waker, "timer") ? "a timer" : waker);
+	if (path->work)
+		strbuf_printf(out, " through %s", path->work->text);
+	if (path->next) {
+		strbuf_puts(out, ", meanwhile: ");
+		format_path(out, causes, path->next, waker);
 	}
 }
 

@@ -4,48 +4,27 @@
 /* A thread that only waits for work still wakes up now and then. */
 #define IDLE_PERCENT 99
 
-static bool is_event_loop(const struct path *step)
+static struct share *add_to(struct account *account, struct share_list *list, struct map *by_path,
+			    const struct path *path, u64 ns)
 {
-	static const char *const functions[] = {
-		"ep_poll", "do_epoll_wait", "do_select", "do_sys_poll", "poll_schedule_timeout",
-		"inet_csk_accept", "unix_accept", "do_sigtimedwait", "sigsuspend",
-		"worker_thread", "smpboot_thread_fn",
-	};
+	void **slot = map_slot(by_path, path, sizeof(*path));
+	struct share *share = *slot;
 
-	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
-		if (step_sleeps_in(step, functions[i]))
-			return true;
-	return false;
-}
-
-/* A pool's thread waits for its dispatcher, which waits in an event loop. */
-static bool waits_for_work(const struct path *path)
-{
-	if (path->what != ACTIVITY_ISLEEP)
-		return false;
-	if (!path->next && (!path->blame || streq(path->blame->text, "timer")))
-		return true;
-	for (; path && path->followed && path->what == ACTIVITY_ISLEEP; path = path->next)
-		if (is_event_loop(path))
-			return true;
-	return false;
-}
-
-static struct share *new_share(struct account *account, const struct path *path, bool idle)
-{
-	struct share_list *list = idle ? &account->idle : &account->causes;
-	struct share *share = arena_alloc(&account->arena, sizeof(*share));
-
-	share->path = *path;
-	share->idle = idle;
-	list->shares = arena_grow(&account->arena, list->shares, list->count,
-				  sizeof(struct share *));
-	list->shares[list->count++] = share;
+	if (!share) {
+		share = arena_alloc(&account->arena, sizeof(*share));
+		share->path = *path;
+		list->shares = arena_grow(&account->arena, list->shares, list->count,
+					  sizeof(struct share *));
+		list->shares[list->count++] = share;
+		*slot = share;
+	}
+	share->ns += ns;
+	list->total_ns += ns;
 	return share;
 }
 
-/* What the sender of the next request did until then does not matter. */
-static struct share *idle_share(struct account *account, const struct path *path)
+/* What the sender of the next request did until then is no cause, but it may be a reply. */
+static struct share *add_idle(struct account *account, const struct path *path, u64 ns)
 {
 	struct path first = {
 		.task = path->task,
@@ -53,24 +32,23 @@ static struct share *idle_share(struct account *account, const struct path *path
 		.stack = path->stack,
 		.around = path->around,
 	};
-	void **slot = map_slot(&account->idle_by_path, &first, sizeof(first));
+	struct share *share = add_to(account, &account->idle, &account->idle_by_path, &first, ns);
 
-	if (!*slot)
-		*slot = new_share(account, &first, true);
-	return *slot;
+	share->idle = true;
+	account->thread_idle_ns += ns;
+	if (path->blame)
+		add_to(account, &share->endings, &account->endings_by_path, path, ns);
+	return share;
 }
 
-static struct share *find_share(struct account *account, const struct path *path)
+static struct share *add_cause(struct account *account, const struct path *path, u64 ns)
 {
-	void **slot = map_slot(&account->by_path, path, sizeof(*path));
+	struct path cause = path_without_waker(path);
 
-	if (*slot)
-		return *slot;
-	if (account->sets_idle_apart && waits_for_work(path))
-		*slot = idle_share(account, path);
-	else
-		*slot = new_share(account, path, false);
-	return *slot;
+	cause.undecided = account->sets_idle_apart && path->what == ACTIVITY_ISLEEP &&
+			  !step_is_held_up(path);
+	account->undecided_ns += cause.undecided ? ns : 0;
+	return add_to(account, &account->causes, &account->by_path, &cause, ns);
 }
 
 static void keep_slice(struct account *account, const struct slice *slice)
@@ -90,14 +68,13 @@ static void keep_slice(struct account *account, const struct slice *slice)
 
 void account_add(struct account *account, struct slice slice, const struct path *path)
 {
-	struct share *share = find_share(account, path);
 	u64 ns = slice.end_ns - slice.begin_ns;
 
-	share->ns += ns;
-	(share->idle ? &account->idle : &account->causes)->total_ns += ns;
 	account->thread_ns += ns;
-	account->thread_idle_ns += share->idle ? ns : 0;
-	slice.share = share;
+	if (account->sets_idle_apart && step_waits_for_work(path))
+		slice.share = add_idle(account, path, ns);
+	else
+		slice.share = add_cause(account, path, ns);
 	if (account->keeps_slices)
 		keep_slice(account, &slice);
 }
@@ -118,10 +95,17 @@ static int compare_shares(const void *left, const void *right)
 	return compare_u64(b->ns, a->ns) ?: compare_u64(a->path.what, b->path.what);
 }
 
+static void sort_shares(struct share_list *list)
+{
+	sort(list->shares, list->count, sizeof(struct share *), compare_shares);
+}
+
 void account_sort(struct account *account)
 {
-	sort(account->causes.shares, account->causes.count, sizeof(struct share *), compare_shares);
-	sort(account->idle.shares, account->idle.count, sizeof(struct share *), compare_shares);
+	sort_shares(&account->causes);
+	sort_shares(&account->idle);
+	for (size_t i = 0; i < account->idle.count; i++)
+		sort_shares(&account->idle.shares[i]->endings);
 }
 
 void account_release(struct account *account)
@@ -129,5 +113,6 @@ void account_release(struct account *account)
 	free(account->slices);
 	map_release(&account->by_path);
 	map_release(&account->idle_by_path);
+	map_release(&account->endings_by_path);
 	arena_release(&account->arena);
 }

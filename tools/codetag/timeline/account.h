@@ -7,16 +7,18 @@
 
 #define SLICES_LIMIT (1024 * 1024UL)
 
-struct share {
-	struct path path;
-	u64 ns;
-	bool idle;
-};
-
 struct share_list {
 	struct share **shares;		/* the largest first */
 	size_t count;
 	u64 total_ns;
+};
+
+struct share {
+	struct path path;
+	u64 ns;
+	bool idle;
+	/* Of a wait for work, whose own path is one step: the whole paths of those that ended. */
+	struct share_list endings;
 };
 
 struct slice {
@@ -31,13 +33,14 @@ struct account {
 	bool keeps_slices;
 
 	struct share_list causes, idle;
+	u64 undecided_ns;		/* of @causes */
 	u64 nr_threads, nr_idle_threads;
 	struct slice *slices;
 	size_t nr_slices;
 	u64 nr_slices_dropped;
 
 	u64 thread_ns, thread_idle_ns;
-	struct map by_path, idle_by_path;
+	struct map by_path, idle_by_path, endings_by_path;
 	struct arena arena;
 };
 

@@ -41,6 +41,7 @@ static void put_on_cpu(struct machine *machine, struct task *task, struct cpu *c
 	machine_set_state(machine, task, TASK_RUNNING);
 	task->cpu = cpu;
 	task->stay = (struct path){};
+	task->owner = 0;
 	task->woken_early = false;
 	cpu->current = task;
 }
@@ -142,6 +143,8 @@ static void take_waking(struct machine *machine, struct task *waker, const struc
 	task->woken_ns = machine->now_ns;
 	if (interrupt) {
 		end_sleep(machine, task, machine->now_ns, interrupt, NULL);
+	} else if (step_is_held_by(&task->stay, "stopped")) {
+		end_sleep(machine, task, machine->now_ns, waker->work ?: waker->blame, NULL);
 	} else {
 		/* Until an item was queued, its worker's other jobs held up nobody here. */
 		if (waker->queued.blame)
@@ -373,10 +376,11 @@ void critical_gap(struct machine *machine, u64 until_ns)
 	machine->now_ns = until_ns;
 }
 
-void critical_describe(struct machine *machine, const struct task_status *status)
+void critical_describe(struct machine *machine, const struct task_status *status,
+		       const struct sleep_status *sleep)
 {
 	struct task *task = machine_find(machine, status->pid);
-	enum activity what = status->state == 'D' ? ACTIVITY_SLEEP : ACTIVITY_ISLEEP;
+	enum activity what = sleep->uninterruptible ? ACTIVITY_SLEEP : ACTIVITY_ISLEEP;
 	const char *kind = activity_names[what];
 
 	if (status->state == 'Z' || status->state == 'X')
@@ -387,9 +391,14 @@ void critical_describe(struct machine *machine, const struct task_status *status
 		task->stay.what = status->state == 'R' ? ACTIVITY_UNKNOWN : what;
 		machine_rename(machine, task, status->comm, COMM_SIZE);
 	}
-	if (task->stay.what == what && !task->stay.stack && *status->wchan)
-		task->stay.stack = paths_site(&machine->paths, kind, strlen(kind), status->wchan,
-					      strlen(status->wchan));
+	if (!activity_is_sleep(task->stay.what) || !*sleep->callsite)
+		return;
+	task->owner = sleep->owner;
+	if (task->stay.stack)
+		return;
+	task->stay.what = what;
+	task->stay.stack = paths_site(&machine->paths, kind, strlen(kind), sleep->callsite,
+				      strlen(sleep->callsite));
 }
 
 bool critical_follow(struct machine *machine, int pid, u64 from_ns)

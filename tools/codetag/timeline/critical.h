@@ -46,11 +46,19 @@ struct event {
 	const struct callsite *site;	/* of EVENT_LATENCY */
 };
 
+/* What is known of a sleep that has not ended. */
+struct sleep_status {
+	const char *callsite;	/* as in the kernel's tables, or empty */
+	bool uninterruptible;
+	int owner;		/* as in "pending", or 0 */
+};
+
 void critical_add(struct machine *machine, const struct event *event);
 /* Events are missing from now until @until_ns. */
 void critical_gap(struct machine *machine, u64 until_ns);
-/* Tells what /proc says of a task: before the first event, or after the last. */
-void critical_describe(struct machine *machine, const struct task_status *status);
+/* Tells what /proc says of a task: before the first event, or near the last. */
+void critical_describe(struct machine *machine, const struct task_status *status,
+		       const struct sleep_status *sleep);
 /* Accounts for a task from @from_ns on, which must not be in the past. */
 bool critical_follow(struct machine *machine, int pid, u64 from_ns);
 

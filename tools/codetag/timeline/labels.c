@@ -44,6 +44,11 @@ static void as_sleep(struct path *step, const struct label_of_event *label)
 		step->what = label->what;
 		step->stack = label->site;
 	}
+	/* Whoever lets a stopped task go on is not the cause of its stop. */
+	if (step_is_held_by(step, "stopped")) {
+		step->next = NULL;
+		step->nr_next = 0;
+	}
 }
 
 /* The innermost event ends first, so the first label stays. */

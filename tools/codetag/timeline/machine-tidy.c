@@ -18,6 +18,7 @@ static struct cuts find_cuts(const struct machine *machine)
 {
 	struct cuts cuts = {};
 
+	add_cut(&cuts, machine->end_ns);
 	for (size_t i = 0; i < machine->nr_tasks; i++) {
 		const struct task *task = machine->tasks[i];
 

@@ -15,6 +15,7 @@ void machine_init(struct machine *machine, size_t nr_cpus, u64 origin_ns)
 	machine->budget = machine->budget ?: DEFAULT_BUDGET;
 	machine->origin_ns = origin_ns;
 	machine->now_ns = origin_ns;
+	machine->end_ns = U64_MAX;
 	machine->idle = fixed_name(machine, "idle");
 	machine->timer = fixed_name(machine, "timer");
 	machine->unknown = fixed_name(machine, "unknown");
@@ -106,7 +107,7 @@ void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
 	machine->nr_added++;
 }
 
-static struct path stay_of(const struct task *task)
+struct path machine_stay(const struct task *task)
 {
 	struct path step = machine_step(task, task->stay.what);
 
@@ -162,8 +163,9 @@ static const struct task *alive_at(const struct task *task, u64 time_ns, u64 *un
 /* Before a task was born, the path leads to its parent. */
 void machine_follow_waker(struct machine *machine, struct task *task, struct task *waker)
 {
-	struct path step = stay_of(task);
+	struct path step = machine_stay(task);
 
+	step.blame = waker->work ?: waker->blame;
 	machine_settle(machine, waker);
 	while (track_end(&task->track) < machine->now_ns) {
 		u64 from_ns = track_end(&task->track), until_ns = machine->now_ns;
@@ -177,70 +179,4 @@ void machine_follow_waker(struct machine *machine, struct task *task, struct tas
 		}
 		machine_extend(machine, task, until_ns, &(struct path){});
 	}
-}
-
-/* A sleep that has not ended has no waker to follow. */
-static void close_track(struct machine *machine, struct task *task)
-{
-	struct path step = stay_of(task);
-
-	machine_settle(machine, task);
-	if (task->state == TASK_BLOCKED && task->gap_ns)
-		machine_extend(machine, task, task->gap_ns, &step);
-	if (task->gap_ns || !activity_is_sleep(step.what))
-		step = machine_step(task, ACTIVITY_UNKNOWN);
-	machine_extend(machine, task, machine->now_ns, &step);
-}
-
-static void account_for(struct machine *machine, struct task *task)
-{
-	const struct track *track = &task->track;
-
-	for (size_t i = track_find(track, task->followed_ns); i < track->count; i++) {
-		struct slice slice = {
-			.pid = task->pid,
-			.tgid = task->tgid,
-			.begin_ns = max_u64(track_begin(track, i), task->followed_ns),
-			.end_ns = track->pieces[i].end_ns,
-		};
-
-		account_add(&machine->account, slice, &track->pieces[i].path);
-	}
-	account_end_thread(&machine->account);
-	task->followed = false;
-}
-
-static void follow_next_thread(struct machine *machine, const struct task *ended)
-{
-	for (size_t i = 0; i < machine->nr_tasks; i++) {
-		struct task *task = machine->tasks[i];
-
-		if (task->tgid == ended->tgid && task->state != TASK_DEAD) {
-			task->followed = true;
-			task->followed_ns = max_u64(machine->now_ns, ended->followed_ns);
-			return;
-		}
-	}
-}
-
-void machine_bury(struct machine *machine, struct task *task)
-{
-	close_track(machine, task);
-	machine_set_state(machine, task, TASK_DEAD);
-	if (!task->followed)
-		return;
-	account_for(machine, task);
-	if (machine->following == FOLLOW_COMMAND)
-		follow_next_thread(machine, task);
-}
-
-void machine_finish(struct machine *machine)
-{
-	for (size_t i = 0; i < machine->nr_tasks; i++) {
-		if (machine->tasks[i]->followed) {
-			close_track(machine, machine->tasks[i]);
-			account_for(machine, machine->tasks[i]);
-		}
-	}
-	account_sort(&machine->account);
 }

@@ -43,6 +43,7 @@ struct task {
 	struct cpu *cpu;		/* that it runs on, or waits for */
 
 	struct path stay;		/* while it is off the CPU */
+	int owner;			/* the pid that has what it waits for, or 0 */
 	u64 slept_ns, woken_ns;		/* the ends of its latest sleep */
 	u64 gap_ns;			/* the first gap in the trace during that sleep, or 0 */
 	bool woken_early;		/* before it had left the CPU */
@@ -76,6 +77,7 @@ struct machine {
 	enum following following;
 	size_t budget;			/* of pieces, before they are summed */
 	u64 origin_ns, now_ns;
+	u64 end_ns;			/* of the account. Later events only explain it */
 	u64 gap_end_ns;			/* of the latest gap in the trace */
 	u64 summed_ns;			/* when pieces were last summed, or 0 */
 	struct paths paths;
@@ -104,6 +106,8 @@ void machine_bury(struct machine *machine, struct task *task);
 
 /* A step with only the task and @what filled in. */
 struct path machine_step(const struct task *task, enum activity what);
+/* The step of a task that is off the CPU. */
+struct path machine_stay(const struct task *task);
 void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
 		    const struct path *path);
 /* Brings the track of a task up to now, unless that depends on who will wake it. */
@@ -113,7 +117,7 @@ void machine_follow_waker(struct machine *machine, struct task *task, struct tas
 
 /* Sums the tracks and forgets the dead, if enough has been added. */
 void machine_tidy(struct machine *machine);
-/* Accounts for the followed tasks that still live, up to now. */
+/* Accounts for the followed tasks that still live. */
 void machine_finish(struct machine *machine);
 
 #endif

@@ -3,6 +3,9 @@
 #include "util/lines.h"
 #include "util/text.h"
 
+/* Where the tracepoint cuts a callsite off. */
+#define TRACED_CALLSITE_LEN 1023
+
 const char *const activity_names[NR_ACTIVITIES] = {
 	[ACTIVITY_UNKNOWN] = "unknown",
 	[ACTIVITY_RUNNING] = "running",
@@ -62,6 +65,9 @@ const struct callsite *paths_site(struct paths *paths, const char *kind, size_t 
 	strbuf_reset(key);
 	text_escape(key, raw, len, "");
 	callsite_parse(&paths->arena, at, key->data);
+	/* Its "held" has been cut off: no wait for work is as deep. */
+	if (len >= TRACED_CALLSITE_LEN && callsite_is_idle(at))
+		at->held = "other";
 	paths->sites = arena_grow(&paths->arena, paths->sites, paths->nr_sites,
 				  sizeof(struct callsite *));
 	paths->sites[paths->nr_sites++] = at;
@@ -126,7 +132,9 @@ static const struct path *keep(struct paths *paths, const struct path *path)
 
 void paths_link(struct paths *paths, struct path *path, const struct path *next)
 {
-	path->next = keep(paths, next);
+	struct path rest = path_without_waker(next);
+
+	path->next = keep(paths, &rest);
 	path->nr_next = path->next->nr_next + 1;
 }
 
@@ -139,6 +147,38 @@ bool step_sleeps_in(const struct path *step, const char *function)
 		if (frame_is_in(&frame, function))
 			return true;
 	return false;
+}
+
+bool step_is_on_futex(const struct path *step)
+{
+	return step->stack && strstr(or_empty(step->stack->site), "futex_wait");
+}
+
+/*
+ * The kernel has no event for a sleep that began while isleep was off, so its
+ * stack is from /proc, without a via. That settles all but a futex, which is
+ * held up while its waker in the service is.
+ */
+static bool goes_by_waker(const struct path *step)
+{
+	return step->what == ACTIVITY_ISLEEP && step->next && step->next->followed &&
+	       step->stack && !step->stack->via && !step->stack->held && step_is_on_futex(step);
+}
+
+bool step_is_held_up(const struct path *step)
+{
+	while (goes_by_waker(step))
+		step = step->next;
+	if (step->what == ACTIVITY_ISLEEP)
+		return step->stack && step->stack->held;
+	return step->what == ACTIVITY_SLEEP || step->what == ACTIVITY_LOCK ||
+	       step->what == ACTIVITY_RECLAIM;
+}
+
+bool step_waits_for_work(const struct path *step)
+{
+	return step->what == ACTIVITY_ISLEEP && !step->undecided && step->stack &&
+	       callsite_has_symbols(step->stack) && !step_is_held_up(step);
 }
 
 void paths_release(struct paths *paths)

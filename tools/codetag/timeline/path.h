@@ -37,14 +37,15 @@ struct name {
 /* It has no padding, so that memcmp() compares two. */
 struct path {
 	const struct name *task;
-	const struct name *blame;	/* only in the last step, and not in all */
+	const struct name *blame;	/* with @next, the waker; kept only in a first step */
 	const struct name *work;	/* the work item through which @blame woke the task */
 	const struct callsite *stack;	/* of the sleep, or NULL */
 	const struct callsite *around;	/* the wait, lock or reclaim that covers it, or NULL */
 	const struct path *next;	/* what the task that woke it was doing, or NULL */
 	enum activity what;
 	unsigned short nr_next;
-	unsigned short followed;	/* the task is one of those that were asked about */
+	bool followed;			/* the task is one of those that were asked about */
+	bool undecided;			/* between held up and waiting for work */
 };
 
 /* A zeroed table is empty. */
@@ -72,6 +73,10 @@ void paths_release(struct paths *paths);
 
 /* Whether any frame of the stack of @step is in @function. */
 bool step_sleeps_in(const struct path *step, const char *function);
+bool step_is_on_futex(const struct path *step);
+/* Both go by the kernel's verdict on a sleep. Where it has given none, neither is true. */
+bool step_is_held_up(const struct path *step);
+bool step_waits_for_work(const struct path *step);
 
 static inline bool activity_is_sleep(enum activity what)
 {
@@ -83,6 +88,20 @@ static inline const struct path *path_end(const struct path *path)
 	while (path->next)
 		path = path->next;
 	return path;
+}
+
+static inline bool step_is_held_by(const struct path *step, const char *why)
+{
+	return step->stack && streq(or_empty(step->stack->held), why);
+}
+
+static inline struct path path_without_waker(const struct path *path)
+{
+	struct path plain = *path;
+
+	if (plain.next)
+		plain.blame = NULL;
+	return plain;
 }
 
 static inline int path_compare(const struct path *a, const struct path *b)

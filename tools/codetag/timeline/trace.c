@@ -8,8 +8,6 @@
 #include "timeline/trace.h"
 #include "util/units.h"
 
-/* A CPU may be slow to commit a record that it has already stamped. */
-#define SETTLE_NS		(20 * NSEC_PER_MSEC)
 /* Bits of common_flags. */
 #define FLAG_HARDIRQ		0x08
 #define FLAG_SOFTIRQ		0x10
@@ -261,7 +259,7 @@ static void read_until(struct trace *trace, u64 until_ns)
 
 void trace_read(struct trace *trace)
 {
-	read_until(trace, sub_sat(monotonic_ns(), SETTLE_NS));
+	read_until(trace, sub_sat(monotonic_ns(), TRACE_SETTLE_NS));
 }
 
 static u64 lost_on_cpu(struct trace *trace, int cpu)

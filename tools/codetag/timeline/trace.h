@@ -7,6 +7,8 @@
 
 #define TRACE_BUFFER_KIB	4096
 #define TRACE_POLL_NS		(20 * NSEC_PER_MSEC)
+/* A CPU may be slow to commit a record that it has already stamped. */
+#define TRACE_SETTLE_NS		(20 * NSEC_PER_MSEC)
 #define TRACE_FIELDS		6
 
 struct trace;
@@ -44,7 +46,7 @@ int trace_open(struct trace **trace, const struct trace_reader *reader, void *co
 	       u64 buffer_kib);
 /* @filter is for codetag:latency. A @pid other than 0 limits it to that task and its children. */
 int trace_start(struct trace *trace, const char *filter, int pid);
-/* Takes what the buffers hold, but for the latest moments. */
+/* Takes what the buffers hold, but for the latest TRACE_SETTLE_NS. */
 void trace_read(struct trace *trace);
 /* Takes the rest, and returns how many events the buffers had no room for. */
 u64 trace_stop(struct trace *trace);

@@ -21,7 +21,8 @@ static void name_from_histogram(struct paths *paths, char *text)
 		const char *key = after_prefix(strsep(&text, "\n"), "{ function: [");
 
 		if (key)
-			paths_name_work(paths, strtoull(key, NULL, 16), skip_blanks(skip_word(key)));
+			paths_name_work(paths, strtoull(key, NULL, 16),
+					skip_blanks(skip_word(key)));
 	}
 }
 
