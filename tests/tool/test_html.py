@@ -264,16 +264,17 @@ def test_heat_map_shows_the_worst_event_at_its_time_of_day():
             row(2, [9 * S] + [100 * MS] * (now > 25)), now=now * S)
     with opened(map(at, range(10, 71, 10))) as page:
         contains(page.one("#worst"), "2 s at 2027-01-15 08:00:47 UTC", line(1))
-        equal(page.one("#heatmap text.mark"), "worst: 2 s at 08:00:47")
+        equal(page.one("#heatmap text.mark"),
+              "worst: 2 s at 2027-01-15 08:00:47 UTC")
         assert heat(page, ["1.07 s"]) > heat(page, ["67.1 ms"]) > \
-            heat(page, ["08:00:40 to", "8.19"])
+            heat(page, ["08:00:40 UTC to", "8.19"])
         for width in (1280, 640):
             page.resize(width)
             near(marked_time(page), 47, 0.001)
         # This one set no record, so only its interval is known.
         page.click("#rows tbody tr:last-child")
         contains(page.one("#worst"), "about 100 ms, between 2027-01-15 "
-                 "08:00:20 and 08:00:30 UTC")
+                 "08:00:20 UTC and 2027-01-15 08:00:30 UTC")
         near(marked_time(page), 25, 0.001)
 
 

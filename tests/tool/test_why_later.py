@@ -40,7 +40,8 @@ def test_bad_questions_get_one_line():
 def test_outlier_is_told_with_its_causes_and_the_time_of_day():
     text = why("--outlier", "longest", proc(snapshot(
         outliers=[outlier(300), *SLOW_FSYNC], sites=settings("isleep"))))
-    contains(text, "Outlier 2 began at 2027-01-15 08:00:03.000. git (pid 731) "
+    contains(text, "Outlier 2 began at 2027-01-15 08:00:03.000 UTC. "
+             "git (pid 731) "
              "spent 800ms", "call vfs_fsync_range",
              "790ms  git (pid 731): Waiting for a journal commit",
              "waiting for jbd2/vda-8\n", "770ms  jbd2/vda-8 (pid 88): ",

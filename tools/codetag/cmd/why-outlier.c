@@ -170,8 +170,8 @@ static void tell(FILE *out, const struct causes *causes, const struct snapshot *
 {
 	struct strbuf blame = {};
 
-	fprintf(out, "Outlier %llu began at %.23s. ", outlier->seq,
-		format_wall_time(snapshot_unix_ns(snap, outlier->start_ns)).text);
+	fprintf(out, "Outlier %llu began at %s. ", outlier->seq,
+		format_wall_milli(snapshot_unix_ns(snap, outlier->start_ns)).text);
 	if (outlier->pid)
 		fprintf(out, "%s (pid %llu)", outlier->comm, outlier->pid);
 	else

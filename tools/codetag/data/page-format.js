@@ -34,7 +34,6 @@ const percent = share => (100 * share).toFixed(1) + '%';
 // "2027-01-15 08:00:05.000". A double holds these times only to 256 ns, hence the rounding.
 const timestamp = unixNs => new Date(Math.round(unixNs / 1e6)).toISOString().replace('T', ' ').slice(0, 23);
 const clock = unixNs => timestamp(unixNs).slice(0, 19) + ' UTC';
-const timeOfDay = unixNs => timestamp(unixNs).slice(11, 19);
 
 const isSleep = row => row.kind === 'sleep' || row.kind === 'isleep';
 const taskName = ({ pid, comm }) => pid ? `${comm} (pid ${pid})` : 'no task';

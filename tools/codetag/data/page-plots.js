@@ -136,16 +136,16 @@ function drawHeatMap(rows, slices, peak, gaps) {
     const { start, end, endUnix, octave, events } = cell;
     const heat = hottest > coolest ? (taken(cell) - coolest) / (hottest - coolest) : 1;
     plot.box(start / length, end / length, y(octave), y(octave + 1),
-             `${timeOfDay(endUnix - (end - start))} to ${timeOfDay(endUnix)}: ` +
+             `${clock(endUnix - (end - start))} to ${clock(endUnix)}: ` +
              `${counted(events, 'event')} of ${duration(2 ** octave)} to ${duration(2 ** (octave + 1))}`,
              { style: `--heat:${percent(heat)}`, 'data-count': events });
   }
   for (const gap of gaps)
     plot.gap(gap.at_ns / length, gap.type === 'clock' ? 'clock' : 'gap',
-             `${timeOfDay(gap.from_unix_ns)} to ${timeOfDay(gap.to_unix_ns)}` +
+             `${clock(gap.from_unix_ns)} to ${clock(gap.to_unix_ns)}` +
              (gap.kinds_off ? `; off: ${gap.kinds_off.join(', ')}` : ''));
   if (peak)
     plot.mark(peak.at_ns / length, Math.min(y(Math.log2(peak.duration_ns || 1)), 1),
               `worst: ${duration(peak.duration_ns)} ` +
-              `${peak.after_unix_ns ? 'by' : 'at'} ${timeOfDay(peak.unix_ns)}`);
+              `${peak.after_unix_ns ? 'by' : 'at'} ${clock(peak.unix_ns)}`);
 }

@@ -66,7 +66,7 @@ function drawTable() {
 function describeWorst({ peak, worst }) {
   if (peak?.after_unix_ns)
     return `Worst event: about ${duration(peak.duration_ns)}, between ` +
-           `${timestamp(peak.after_unix_ns).slice(0, 19)} and ${timeOfDay(peak.unix_ns)} UTC`;
+           `${clock(peak.after_unix_ns)} and ${clock(peak.unix_ns)}`;
   return worst && `Worst event: ${duration(worst.duration_ns)} at ` +
     `${clock(peak?.unix_ns ?? worst.time_ns + data.wall_offset_ns)} on CPU ${worst.cpu}, ${taskName(worst)}`;
 }
