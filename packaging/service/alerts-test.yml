@@ -108,14 +108,14 @@ tests:
               summary: One wake-up in 100 on bad waits over 50.33ms for a CPU
               description: Run "codetag report --since -15min kind wakeup" there.
 
-  - name: losses that go on, and not one burst or the turning of the outliers' ring
+  - name: losses that go on, and not one burst or a lost detail
     interval: 1m
     input_series:
       - series: codetag_lost_total{instance="bad",reason="tasks"}
         values: 0+3x20
       - series: codetag_lost_total{instance="ok",reason="tasks"}
         values: 0+0x15 500+0x4
-      - series: codetag_lost_total{instance="ok",reason="outliers_overwritten"}
+      - series: codetag_lost_total{instance="ok",reason="longest"}
         values: 0+100x20
     alert_rule_test:
       - eval_time: 18m

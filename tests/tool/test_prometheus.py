@@ -452,7 +452,7 @@ def test_alerts_are_tested_on_series_that_the_export_prints():
         blamed(2, "wakeup", dict.fromkeys(["idle", "task:hog"], [MS])),
         shares(2, [("/hog", [MS])]),
         row(3, [MS], kind="preempted", site="class:fair"),
-        pending=HANGS, lost_tasks=1, lost_outliers_overwritten=1))
+        pending=HANGS, lost_tasks=1, lost_longest=1))
     used = re.findall(r'series: codetag_(\w+)\{instance="\w+",(.*)\}',
                       ALERTS_TEST.read_text())
     assert used

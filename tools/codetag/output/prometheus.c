@@ -41,8 +41,7 @@ static void print_lost(FILE *out, const struct snapshot *snap)
 
 	print_family(out, "lost_total", "counter", "Events or details that were lost, by reason.");
 	for (size_t i = 0; i < snap->nr_counters; i++) {
-		const char *name = snap->counters[i].name;
-		const char *reason = streq(name, OVERWRITTEN) ? name : after_prefix(name, "lost_");
+		const char *reason = after_prefix(snap->counters[i].name, "lost_");
 
 		if (!reason)
 			continue;
