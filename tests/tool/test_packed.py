@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 from fixtures import (MS, S, busy_machine, cause, hostile_machine, outlier,
-                      proc, recording, row, snapshot, split_row)
+                      proc, recording, row, shares, snapshot, split_row)
 from harness import (CODETAG, PATIENCE, Background, codetag, contains, equal,
                      eventually, exported, refused, run)
 from recorder import Recorder, record, ticking
@@ -66,6 +66,21 @@ def test_what_stays_the_same_takes_no_room():
                             for second in range(1, count + 1)))
                  for count in (1, 21))
     assert (many - one) / 20 < 60, (one, many)
+
+
+def test_shares_take_the_room_of_parts_and_come_back():
+    def at(second, type_):
+        lines = shares(1, [(f"/{n}", [n * MS] * second) for n in range(1, 9)])
+        return snapshot(split_row(1, [("blame:task:a", [MS] * 8 * second)],
+                                  kind="wakeup", site="class:fair"),
+                        lines.replace("share ", type_ + " "), now=second * S)
+
+    as_parts, as_shares = (len(packed(at(n, type_) for n in range(1, 21)))
+                           for type_ in ("part", "share"))
+    assert as_shares < as_parts + 20, (as_parts, as_shares)
+    text = codetag("export", "-fprometheus", "-i", "packed.rec")
+    contains(text, "cgroup:/8")
+    equal(text, codetag("export", "-fprometheus", proc(at(20, "share"))))
 
 
 def test_rows_that_differ_only_in_why_they_are_held_up():

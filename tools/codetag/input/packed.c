@@ -12,7 +12,7 @@
 #define STALE_BYTES	(8 << 20)
 
 /* From this size on, a stream pays for a zstd block and a code table of its own. */
-#define OWN_TABLE_BYTES	200
+#define OWN_TABLE_BYTES	400
 
 #define CHECK_BYTES	2
 #define FIELD_BYTES	4

@@ -3,7 +3,9 @@
 
 #include "util/compress.h"
 
-#define LEVEL		6
+/* A snapshot's changes are small, so a high level costs little. Its usual tables are huge. */
+#define LEVEL		18
+#define TABLE_LOG	17
 #define WINDOW_LOG	20
 #define ROOM		16384
 
@@ -17,6 +19,8 @@ void compressor_add(struct compressor *compressor, const struct strbuf *data, bo
 		compressor->zstd = must(ZSTD_createCCtx());
 		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, LEVEL);
 		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_windowLog, WINDOW_LOG);
+		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_hashLog, TABLE_LOG);
+		ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_chainLog, TABLE_LOG);
 	}
 	do {
 		char room[ROOM];
