@@ -23,6 +23,7 @@ declare -A proof=(
 	[hardirq]=name:latency_bench [hardirqs]='^latency_bench +[1-9]'
 	[softirq]=name:TASKLET [softirqs]='^tasklet +[1-9]'
 	[funclatency]=' : [1-9]' [runqlat]=' : [1-9]' [offcputime]=schedule
+	[offcputime-K]=schedule
 )
 
 links() { find "/proc/$1/fd" -lname 'anon_inode:*' -printf '%l\n' | grep -cE 'link|perf_event'; }

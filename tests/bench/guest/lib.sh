@@ -10,6 +10,9 @@ parameters=/sys/module/latency_bench/parameters
 always_on='kind *sleep on; kind wakeup on; kind preempted on; kind throttled on; kind lock on;'
 always_on+=' kind *sleep threshold 1s; kind wakeup split blame'
 
+# An exec gets cheaper once the random generator is seeded, which must not happen midway.
+head -c 1 /dev/random >/dev/null
+
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 control() { echo "$*" >/proc/latency/control; }
 status() { awk -v name="$1" '$1 == name { print $2 }' /proc/latency/status; }

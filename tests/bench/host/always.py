@@ -3,11 +3,12 @@
 from pathlib import Path
 from statistics import median
 
-from . import vm, workloads
+from . import offcputime, vm, workloads
 from .report import figure, table
 
 TOOLS = 'runqlat', 'offcputime'
 PEERS = '+'.join(TOOLS)
+PEERS_K = f'runqlat+{offcputime.KERNEL_ONLY}'
 WORKLOADS = {'mixed': 'two processes, seven stacks',
              'threads': '1,000 threads, 128 stacks',
              'hackbench': 'hackbench', 'spawn': 'short-lived processes',
@@ -19,7 +20,8 @@ def measure(target, archive, turns):
     return vm.measure(
         'contenders', archive,
         *(','.join((name, *loads)) for name, loads in turns.items()),
-        target=target, modules=vm.RING, options=vm.ICOUNT)
+        target=target, modules=vm.RING,
+        options=(*vm.ICOUNT, '--timeout', '3600'))
 
 
 def per_switch(samples, workload, name):
@@ -67,23 +69,27 @@ def stacks():
 def always():
     """All that explains a late task, against runqlat and offcputime."""
     vm.need('libbpf-tools', 'rt-tests', 'fio', 'e2fsprogs')
-    archive = workloads.pack('always', [workloads.HACKBENCH, '/usr/bin/fio'])
+    archive = workloads.pack('always', [workloads.HACKBENCH, '/usr/bin/fio'],
+                             beside=[offcputime.kernel_only()])
+    contenders = 'always', PEERS, PEERS_K
     for build, target in vm.builds.items():
         samples = measure(target, archive, dict.fromkeys(
-            ('nothing', 'always', PEERS), WORKLOADS))
-        samples.require_events('always', *TOOLS)
-        costs = {load: [added(samples, load, name)
-                        for name in ('always', PEERS)] for load in WORKLOADS}
+            ('nothing', *contenders), WORKLOADS))
+        samples.require_events('always', *TOOLS, offcputime.KERNEL_ONLY)
+        costs = {load: [added(samples, load, name) for name in contenders]
+                 for load in WORKLOADS}
+        if min(map(min, costs.values())) <= 0:
+            raise vm.Invalid(f'the bare cost has drifted: {costs}')
         table(f'{vm.unit()} added to a switch, {build}',
               ['Workload', 'Bare', 'Always on', 'Spread', 'Lost', 'Peers',
-               'Ratio'],
+               'Ratio', 'With -K', 'Ratio'],
               [[WORKLOADS[load], f'{per_switch(samples, load, "nothing"):.0f}',
                 f'{ours:.0f}', f'{spread(samples, load, "always"):.0f}',
                 samples.total(f'lost/{load}/always'), f'{peers:.0f}',
-                f'{ours / peers:.3f}']
-               for load, (ours, peers) in costs.items()])
+                f'{ours / peers:.3f}', f'{with_k:.0f}', f'{ours / with_k:.3f}']
+               for load, (ours, peers, with_k) in costs.items()])
         limit = 0.15 if build == 'module' else 0.10
-        for load, (ours, peers) in costs.items():
+        for load, (ours, peers, _) in costs.items():
             figure(f'always on / peers, {build}, {load}', ours / peers,
                    limit if load == 'mixed' else 1.5 * limit)
 
@@ -102,7 +108,8 @@ def postgres():
     archive = workloads.pack('postgres', [str(pgbench)])
     for build, target in vm.builds.items():
         samples = vm.measure('postgres', archive, pgbench.parent, PEERS,
-                             target=target, modules=vm.RING, options=vm.ICOUNT)
+                             target=target, modules=vm.RING,
+        options=(*vm.ICOUNT, '--timeout', '3600'))
         samples.require_events('always', *TOOLS)
         rows, shares = [], {}
         for script, text in SCRIPTS.items():

@@ -25,7 +25,7 @@ def absolute_paths(text):
     return set(re.findall(r'(?<!\S)/\S+', text))
 
 
-def pack(name, programs, files=()):
+def pack(name, programs, files=(), beside=()):
     """A root folder with our programs, and others with their libraries."""
     files = {*programs, *files}
     for path in programs:
@@ -35,8 +35,8 @@ def pack(name, programs, files=()):
     with tarfile.open(path, 'w', dereference=True) as tar:
         for file in sorted(files):
             tar.add(file, os.path.normpath(file).lstrip('/'))
-        for ours in 'measure', 'switches':
-            tar.add(program(ours), ours)
+        for ours in program('measure'), program('switches'), *beside:
+            tar.add(ours, ours.name)
         for source in SOURCE, vm.BENCH / 'ring' / 'ring.h':
             tar.add(source, source.relative_to(vm.BENCH))
     return path
