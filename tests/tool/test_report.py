@@ -164,7 +164,7 @@ def test_hist_draws_octaves_and_the_worst_event():
     equal(re.findall(r"(\S+) \.\. (\S+) +(\d+) +\S+ \|(#*)", text),
           [("1.02us", "2.05us", "1001", "#" * 36),
            ("2.05us", "4.10us", "0", ""), ("4.10us", "8.19us", "1", "#")])
-    contains(text, "worst 5.00us at 2027-01-15 08:00:05.000 on CPU 1, "
+    contains(text, "worst 5.00us at 2027-01-15 08:00:05.000 UTC on CPU 1, "
              "fio (pid 731)")
     equal(re.findall(r" (\d+) +\S+ \|", codetag("hist", option, "--fine")),
           ["1000", "1", "1"])

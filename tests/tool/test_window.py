@@ -112,9 +112,9 @@ def test_every_reader_takes_a_window():
 def test_an_empty_window_says_which_times_there_are():
     days = [0, 2, 3, 7, 9]
     record(ticking(day * 86400 + second) for day in days for second in (1, 2))
-    whole = "from 2027-01-15 08:00:01 to 2027-01-24 08:00:02"
+    whole = "from 2027-01-15 08:00:01 UTC to 2027-01-24 08:00:02"
     refused(["-i", "log", *window(5 * 86400, 5 * 86400 + 60)], whole,
-            "2027-01-18 08:00:02 and 2027-01-22 08:00:01")
+            "2027-01-18 08:00:02 UTC and 2027-01-22 08:00:01")
     refused(["pending", "-i", "log", "--until", "2020-01-01"], whole)
     refused(["html", "log", "--since", "2030-01-01"], whole)
     os.mkdir("empty")
@@ -128,7 +128,7 @@ def test_a_gap_counts_only_if_all_of_it_is_in_the_window():
     equal(figures(*window(1, 50)), (2, 2, [("unknown", 3, 50)]))
     equal(figures(*window(50, 102)), (2, 2, [("unknown", 50, 100)]))
     contains(codetag("-i", "log", *window(1, 50)),
-             "# Gap from 2027-01-15 08:00:03 to 2027-01-15 08:00:50")
+             "# Gap from 2027-01-15 08:00:03 UTC to 2027-01-15 08:00:50")
 
 
 def held(pid, *rules):

@@ -122,10 +122,10 @@ int replay(struct source *source, const char *path, struct window window)
 	int ret;
 
 	if (window.since_ns > window.until_ns)
-		return fail("--since %.19s is after --until %.19s"
+		return fail("--since %s is after --until %s"
 			    CURE("a time without a date is of today"),
-			    format_wall_time(window.since_ns).text,
-			    format_wall_time(window.until_ns).text);
+			    format_wall_second(window.since_ns).text,
+			    format_wall_second(window.until_ns).text);
 	ret = in_archive ? replay_archive(&replay, path) : read_file(&replay, path);
 	if (!ret && replay.damage && !sieve_has_answer(&replay.sieve))
 		ret = fail("%s, and no whole snapshot is left of that time"

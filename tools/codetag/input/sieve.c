@@ -239,7 +239,7 @@ bool sieve_has_answer(const struct sieve *sieve)
 
 static void put_time(struct strbuf *text, const char *before, u64 unix_ns)
 {
-	strbuf_printf(text, "%s%.19s", before, format_wall_time(unix_ns).text);
+	strbuf_printf(text, "%s%s", before, format_wall_second(unix_ns).text);
 }
 
 static int fail_as_empty(const struct sieve *sieve, const char *name)

@@ -13,8 +13,8 @@ void format_since(struct strbuf *out, const struct snapshot *snap)
 	u64 start_ns = snapshot_start(snap);
 
 	if (start_ns)
-		strbuf_printf(out, "Since %.19s%s",
-			      format_wall_time(snapshot_unix_ns(snap, start_ns)).text,
+		strbuf_printf(out, "Since %s%s",
+			      format_wall_second(snapshot_unix_ns(snap, start_ns)).text,
 			      snap->nr_resets ? " or a later reset" : "");
 	else
 		strbuf_puts(out, "Since boot or reset");
@@ -22,15 +22,15 @@ void format_since(struct strbuf *out, const struct snapshot *snap)
 
 void print_window(FILE *out, const struct snapshot *snap)
 {
-	struct label end = format_wall_time(snapshot_unix_ns(snap, snap->now_ns));
+	struct label end = format_wall_second(snapshot_unix_ns(snap, snap->now_ns));
 	struct strbuf since = {};
 
 	format_since(&since, snap);
 	if (snap->is_interval)
-		fprintf(out, "# The %s up to %.19s.\n", format_duration(snap->duration_ns).text,
+		fprintf(out, "# The %s up to %s.\n", format_duration(snap->duration_ns).text,
 			end.text);
 	else
-		fprintf(out, "# %s, up to %.19s.\n", since.data, end.text);
+		fprintf(out, "# %s, up to %s.\n", since.data, end.text);
 	strbuf_release(&since);
 	if (snap->around_command)
 		fputs("# This is the whole machine while the command ran, not the command alone.\n",
@@ -39,20 +39,20 @@ void print_window(FILE *out, const struct snapshot *snap)
 
 static void print_gap(FILE *out, const struct gap *gap)
 {
-	struct label from = format_wall_time(gap->from_unix_ns);
-	struct label to = format_wall_time(gap->to_unix_ns);
+	struct label from = format_wall_second(gap->from_unix_ns);
+	struct label to = format_wall_second(gap->to_unix_ns);
 	struct strbuf off = {};
 
 	kinds_format(&off, gap->kinds_off, ", ");
 	if (gap->type == GAP_CLOCK)
 		fprintf(out,
-			"# The clock leapt from %.19s to %.19s: it was set, or the machine slept.\n",
+			"# The clock leapt from %s to %s: it was set, or the machine slept.\n",
 			from.text, to.text);
 	else if (gap->type == GAP_UNKNOWN)
-		fprintf(out, "# Gap from %.19s to %.19s: nothing is known of it.\n", from.text,
+		fprintf(out, "# Gap from %s to %s: nothing is known of it.\n", from.text,
 			to.text);
 	else
-		fprintf(out, "# Gap from %.19s to %.19s: no snapshots, %s%s.\n",
+		fprintf(out, "# Gap from %s to %s: no snapshots, %s%s.\n",
 			from.text, to.text,
 			off.len ? "and the sums lack the kinds that were off: " :
 				  "but what the kernel counted is in the sums", strbuf_text(&off));
@@ -322,8 +322,8 @@ void print_worst(FILE *out, const struct snapshot *snap, const struct worst_even
 {
 	if (!worst->comm)
 		return;
-	fprintf(out, "  worst %s at %.23s on CPU %llu, ", format_duration(worst->ns).text,
-		format_wall_time(snapshot_unix_ns(snap, worst->time_ns)).text, worst->cpu);
+	fprintf(out, "  worst %s at %s on CPU %llu, ", format_duration(worst->ns).text,
+		format_wall_milli(snapshot_unix_ns(snap, worst->time_ns)).text, worst->cpu);
 	print_task(out, worst->pid, worst->comm);
 	fputc('\n', out);
 }

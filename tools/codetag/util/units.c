@@ -222,7 +222,7 @@ bool parse_size(const char *text, u64 *bytes)
 	const char *prefix = *suffix ? strchr(prefixes, toupper((unsigned char)*suffix)) : NULL;
 
 	suffix += !!prefix;
-	if (*suffix && strcasecmp(suffix, "B") && (!prefix || strcasecmp(suffix, "iB")))
+	if (*suffix && strcasecmp(suffix, "B") != 0 && (!prefix || strcasecmp(suffix, "iB") != 0))
 		return false;
 	return parse_scaled(text, prefix ? 1024ULL << 10 * (prefix - prefixes) : 1, bytes);
 }
