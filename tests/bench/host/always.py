@@ -108,8 +108,7 @@ def postgres():
     archive = workloads.pack('postgres', [str(pgbench)])
     for build, target in vm.builds.items():
         samples = vm.measure('postgres', archive, pgbench.parent, PEERS,
-                             target=target, modules=vm.RING,
-        options=(*vm.ICOUNT, '--timeout', '3600'))
+                             target=target, modules=vm.RING, options=vm.ICOUNT)
         samples.require_events('always', *TOOLS)
         rows, shares = [], {}
         for script, text in SCRIPTS.items():
