@@ -46,6 +46,8 @@ def test_priority_suffixes_and_system_calls():
           "Waiting for a kernel mutex, in foo_write")
     equal(cause_of("do_get_write_access[jbd2];touch_atime;filemap_read"),
           "Waiting for a journal commit")
+    equal(cause_of("folio_wait_writeback;__x64_sys_fdatasync"),
+          "Waiting for fsync")
     equal(cause_of("msleep;try_to_free_pages;filemap_fault"),
           "Reclaiming memory")
     equal(cause_of("__x64_sys_pause", kind="isleep"), "Waiting for a signal")

@@ -137,7 +137,7 @@ static void print_task(const struct teller *teller, const struct stuck_task *tas
 	}
 	if (task->lock)
 		fprintf(out, " for a %s%s", task->lock, task->owner ? " held by " : "");
-	else if (task->owner)
+	else if (wait && task->owner)
 		fputs(tie_of(task)->to_owner, out);
 	if (task->owner)
 		print_name(teller, task->owner);
