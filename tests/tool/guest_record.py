@@ -66,7 +66,8 @@ def stuck_seconds():
     settings = dict(word.split("=", 1) for word in " ".join(
         re.findall("^Environment=(.*)", unit, re.M)).split())
     for line in re.findall("^ExecStart(?:Pre)?=(.*)", unit, re.M):
-        line = re.sub(r"\$\{(\w+)}", lambda name: settings[name[1]], line)
+        line = re.sub(r"(?<!\$)\$\{?(\w+)}?", lambda name: settings[name[1]],
+                      line)
         subprocess.run(shlex.split(line.replace("$$", "$")), check=True,
                        env=os.environ | settings, timeout=PATIENCE)
     text = Path("disk/lib/prometheus/node-exporter/codetag.prom").read_text()
