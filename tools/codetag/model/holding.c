@@ -6,10 +6,11 @@ u64 kinds_parse(const char *names)
 {
 	u64 kinds = 0;
 
-	for (const char *end; *names; names = end + !!*end) {
-		end = strchrnul(names, ',');
+	for (size_t len; *names; names += len + !!names[len]) {
+		len = strcspn(names, ",");
 		for (int i = 0; kind_names[i]; i++)
-			kinds |= after_prefix(names, kind_names[i]) == end ? KIND_BIT(i) : 0;
+			if (strlen(kind_names[i]) == len && !memcmp(names, kind_names[i], len))
+				kinds |= KIND_BIT(i);
 	}
 	return kinds;
 }

@@ -208,7 +208,7 @@ static void add_parts(struct step *step, struct row *sum, const struct row *row,
 	if (change.count)
 		add_to_part(step, sum, &other_part, &change);
 	/* With room for as many again, each part pays for a share of one trim only. */
-	if (sum->nr_parts > 2 * PARTS_LIMIT)
+	if (sum->nr_parts > 2UL * PARTS_LIMIT)
 		trim_parts(step, sum);
 }
 
