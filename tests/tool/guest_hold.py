@@ -22,7 +22,9 @@ def test_shipped_rules_and_their_examples_are_good():
                          ".*state=on", sites, re.M), kind
     assert re.search("^kind name=isleep threshold_ns=off .*state=on", sites,
                      re.M)
-    assert not re.search(r"=iwait .*threshold_ns=\d", sites)
+    assert not re.search(r"=iwait.* threshold_ns=\d", sites)
+    for kind in "isleep", "iwait":
+        assert re.search(rf"={kind}.* held_threshold_ns=\d", sites), kind
     Path("all").write_text(re.sub(r"(?m)^#(?=\w)", "", SHIPPED.read_text()))
     contains(codetag("hold", "all", "--", "cat", CONTROL), "kind reclaim on")
 

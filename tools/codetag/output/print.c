@@ -76,7 +76,8 @@ static void print_overwritten(FILE *out, const struct snapshot *live)
 	u64 count = live->nr_outliers ? outliers_lost_after(live, 0) : 0;
 
 	if (count)
-		fprintf(out, "# The kernel no longer holds %llu older outlier%s; a recording may.\n",
+		fprintf(out,
+			"# The kernel no longer holds %llu older outlier%s; a recording may.\n",
 			count, plural(count));
 }
 
