@@ -200,6 +200,13 @@ struct code_tag_row *tstat_keyed_row_of_word(struct tstat_kind *kind, unsigned l
 	return likely(node) ? to_entry(node)->target : add_word(kind, key);
 }
 
+unsigned long tstat_keyed_last_word(const struct code_tag_row *row)
+{
+	const struct tstat_stack *key = &container_of(row, struct entry, row)->key;
+
+	return READ_ONCE(key->frames[key->len - 1]);
+}
+
 /* NULL for a kind's row "other". */
 static struct entry *entry_of(const struct code_tag_row *row)
 {

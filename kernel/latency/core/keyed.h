@@ -11,6 +11,8 @@ struct code_tag_row *tstat_keyed_row(struct tstat_kind *kind, const unsigned lon
 				     unsigned int len);
 struct code_tag_row *tstat_keyed_row_of_word(struct tstat_kind *kind, unsigned long key);
 
+/* Not for the row "other". */
+unsigned long tstat_keyed_last_word(const struct code_tag_row *row);
 struct tstat_kind *tstat_keyed_kind(const struct code_tag_row *row);
 unsigned int tstat_keyed_key(const struct code_tag_row *row, const unsigned long **key);
 const struct tstat_callsite *tstat_keyed_kept_name(const struct code_tag_row *row);

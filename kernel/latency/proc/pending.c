@@ -123,7 +123,7 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 	scoped_guard(preempt) {
 		tstat_walk_task(&blocked->stack, &blocked->call, task);
 		if (!deep)
-			blocked->held = tstat_why_held(task, &blocked->stack, &blocked->call, NULL);
+			blocked->held = tstat_why_held(task, &blocked->stack, &blocked->call);
 	}
 	if (!deep && !blocked->held)
 		return NULL;

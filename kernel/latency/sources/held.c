@@ -14,15 +14,6 @@
 #include "../host/symbols.h"
 #include "held.h"
 
-/* What a frame means: an enum tstat_held, or one of these, which need a closer look. */
-enum {
-	IN_FUTEX = TSTAT_NR_HELD,
-	IN_IO_URING,
-	IN_AIO,
-	IN_FIFO_OPEN,
-	NO_MEANING,
-};
-
 const char *const tstat_held_names[TSTAT_NR_HELD] = {
 	[TSTAT_HELD_WRITE] = "write",
 	[TSTAT_HELD_CONNECT] = "connect",
@@ -39,7 +30,7 @@ const char *const tstat_held_names[TSTAT_NR_HELD] = {
 
 #define GLOBS(...)	((const char *const []){ __VA_ARGS__, NULL })
 
-static const char *const *const functions[NO_MEANING] = {
+static const char *const *const functions[TSTAT_NO_MEANING] = {
 	[TSTAT_WAITS_FOR_WORK] = GLOBS("ep_poll", "do_epoll_wait", "do_poll", "do_sys_poll",
 		"do_select", "core_sys_select", "inet_csk_accept", "do_accept", "__sys_accept4*",
 		/* A read of a file ends at one of those further down. */
@@ -72,10 +63,10 @@ static const char *const *const functions[NO_MEANING] = {
 	[TSTAT_HELD_OTHER] = GLOBS("handle_mm_fault", "seq_read*", "kernfs_fop_read_iter",
 		"filemap_*", "*_file_read_iter", "nfs_file_read", "netfs_*", "blkdev_read_iter",
 		"fsnotify"),
-	[IN_FUTEX] = GLOBS("*futex_wait*", "futex_do_wait"),
-	[IN_IO_URING] = GLOBS("io_cqring_wait*", "*sys_io_uring_enter"),
-	[IN_AIO] = GLOBS("read_events", "do_io_getevents"),
-	[IN_FIFO_OPEN] = GLOBS("wait_for_partner", "fifo_open"),
+	[TSTAT_IN_FUTEX] = GLOBS("*futex_wait*", "futex_do_wait"),
+	[TSTAT_IN_IO_URING] = GLOBS("io_cqring_wait*", "*sys_io_uring_enter"),
+	[TSTAT_IN_AIO] = GLOBS("read_events", "do_io_getevents"),
+	[TSTAT_IN_FIFO_OPEN] = GLOBS("wait_for_partner", "fifo_open"),
 };
 
 /*
@@ -86,11 +77,11 @@ static const char *const *const functions[NO_MEANING] = {
 #define MAX_STEPS	16
 #define MEANINGS	32
 
-static_assert(NO_MEANING < MEANINGS && MAX_STEPS * MEANINGS <= NR_PLACES);
+static_assert(TSTAT_NO_MEANING < MEANINGS && MAX_STEPS * MEANINGS <= NR_PLACES);
 
 static unsigned long known[NR_PLACES + MAX_STEPS];
 
-static __always_inline unsigned long entry_for(unsigned long address, unsigned long step)
+static unsigned long entry_for(unsigned long address, unsigned long step)
 {
 	return round_down(address, NR_PLACES) + step * MEANINGS;
 }
@@ -102,16 +93,16 @@ static unsigned long look_up(unsigned long address)
 	unsigned long meaning;
 
 	if (!tstat_symbol_at(address - 1, &symbol))
-		return NO_MEANING;
+		return TSTAT_NO_MEANING;
 	*strchrnul(symbol.name, '.') = '\0';
-	for (meaning = 0; meaning < NO_MEANING; meaning++)
+	for (meaning = 0; meaning < TSTAT_NO_MEANING; meaning++)
 		for (glob = functions[meaning]; glob && *glob; glob++)
 			if (glob_match(*glob, symbol.name))
 				return meaning;
-	return NO_MEANING;
+	return TSTAT_NO_MEANING;
 }
 
-static noinline unsigned long find_or_learn(unsigned long address)
+static unsigned long meaning_of(unsigned long address)
 {
 	unsigned long *place = &known[address % NR_PLACES], step, entry, meaning;
 
@@ -124,13 +115,6 @@ static noinline unsigned long find_or_learn(unsigned long address)
 	step = min_t(unsigned long, step, MAX_STEPS - 1);
 	WRITE_ONCE(place[step], entry_for(address, step) + meaning);
 	return meaning;
-}
-
-static __always_inline unsigned long meaning_of(unsigned long address)
-{
-	unsigned long meaning = READ_ONCE(known[address % NR_PLACES]) - entry_for(address, 0);
-
-	return likely(meaning < MEANINGS) ? meaning : find_or_learn(address);
 }
 
 void tstat_held_forget(void)
@@ -163,25 +147,26 @@ static bool had_aio_in_flight(struct task_struct *task, const struct tstat_past 
 		ended->blame.type == TSTAT_BLAME_WORK);
 }
 
-static noinline enum tstat_held look_closer(unsigned long meaning, struct task_struct *task,
-					    const struct tstat_syscall *call,
-					    const struct tstat_past *ended)
+enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *task,
+				  const struct tstat_syscall *call, const struct tstat_past *ended)
 {
 	struct tstat_syscall own __uninitialized;
 
+	if (meaning == TSTAT_NO_MEANING)
+		return task->flags & PF_KTHREAD ? TSTAT_WAITS_FOR_WORK : TSTAT_HELD_OTHER;
 	if (!call) {
 		tstat_read_syscall(&own, task);
 		call = &own;
 	}
 	switch (meaning) {
-	case IN_FUTEX:
+	case TSTAT_IN_FUTEX:
 		if (waits_for_mutex(call))
 			return TSTAT_HELD_MUTEX;
 		return ended && ended->waker_was_held ? TSTAT_HELD_FUTEX : TSTAT_WAITS_FOR_WORK;
-	case IN_IO_URING:
+	case TSTAT_IN_IO_URING:
 		/* It sleeps as for I/O just then. If it has woken since, the caller sees that. */
 		return data_race(!!task->in_iowait) ? TSTAT_HELD_IO : TSTAT_WAITS_FOR_WORK;
-	case IN_AIO:
+	case TSTAT_IN_AIO:
 		return had_aio_in_flight(task, ended) ? TSTAT_HELD_IO : TSTAT_WAITS_FOR_WORK;
 	default:
 		/* The flags of open() or openat(): a reader waits for its first writer. */
@@ -190,20 +175,15 @@ static noinline enum tstat_held look_closer(unsigned long meaning, struct task_s
 	}
 }
 
-enum tstat_held tstat_why_held(struct task_struct *task, const struct tstat_stack *stack,
-			       const struct tstat_syscall *call, const struct tstat_past *ended)
+unsigned long tstat_meaning_of(const struct tstat_stack *stack)
 {
-	const unsigned long *frame = stack->frames, *end = frame + stack->len;
-	unsigned long meaning;
+	unsigned long meaning = TSTAT_NO_MEANING;
+	unsigned int i;
 
 	/* Without names, every task would look held up. */
-	if (!IS_ENABLED(CONFIG_KALLSYMS) || frame == end)
+	if (!IS_ENABLED(CONFIG_KALLSYMS) || !stack->len)
 		return TSTAT_WAITS_FOR_WORK;
-	do {
-		meaning = meaning_of(*frame);
-		if (meaning != NO_MEANING)
-			return meaning < TSTAT_NR_HELD ? meaning :
-							 look_closer(meaning, task, call, ended);
-	} while (++frame != end);
-	return task->flags & PF_KTHREAD ? TSTAT_WAITS_FOR_WORK : TSTAT_HELD_OTHER;
+	for (i = 0; i < stack->len && meaning == TSTAT_NO_MEANING; i++)
+		meaning = meaning_of(stack->frames[i]);
+	return meaning;
 }

@@ -9,36 +9,29 @@
 #include "stay.h"
 
 static __always_inline void record_sleep(struct tstat_kind *kind, struct tstat_stay *stay,
-					 const struct tstat_stack *key)
+					 struct code_tag_row *row)
 {
-	tstat_stay_record(stay, kind, tstat_keyed_row(kind, key->frames, key->len),
-			  stay->ready - stay->left, stay->ready, stay->blocked);
+	tstat_stay_record(stay, kind, row, stay->ready - stay->left, stay->ready, stay->blocked);
 }
 
 static void sleep_ended(struct tstat_stay *stay)
 {
+	struct tstat_kind *kind = &tstat_sleep_kind;
 	/* Filling it with a pattern first would cost a tenth of the whole event. */
 	struct tstat_stack stack __uninitialized;
 
-	if (!tstat_stay_is_for(stay, &tstat_sleep_kind, stay->left))
+	if (!tstat_stay_is_for(stay, kind, stay->left))
 		return;
 	tstat_walk_sleeper(&stack, stay->task);
-	record_sleep(&tstat_sleep_kind, stay, &stack);
+	record_sleep(kind, stay, tstat_keyed_row(kind, stack.frames, stack.len));
 }
 
-/* The key of an isleep that was held up ends in its enum tstat_held. */
-static void add_held(struct tstat_stack *key, enum tstat_held held)
+/* The key of an isleep's row ends in its meaning, so that few events have to find that. */
+static void add_meaning(struct tstat_stack *key, unsigned long meaning)
 {
 	if (key->len < TSTAT_STACK_DEPTH)
 		key->len++;
-	key->frames[key->len - 1] = held;
-}
-
-static enum tstat_held held_of(const unsigned long *key, unsigned int len)
-{
-	unsigned long last = len ? READ_ONCE(key[len - 1]) : 0;
-
-	return last < TSTAT_NR_HELD ? last : TSTAT_WAITS_FOR_WORK;
+	key->frames[key->len - 1] = meaning;
 }
 
 static void note_held(struct tstat_history *history, struct tstat_past *past, const char *why)
@@ -52,42 +45,61 @@ static void note_held(struct tstat_history *history, struct tstat_past *past, co
 	tstat_history_end(history);
 }
 
+/* Returns the row for a sleep that @row's stack alone does not show to wait for work. */
+static noinline struct code_tag_row *row_if_held(struct tstat_stay *stay, struct code_tag_row *row,
+						 struct tstat_stack *stack, unsigned long meaning)
+{
+	enum tstat_held held = meaning < TSTAT_NR_HELD ? meaning :
+			       tstat_look_closer(meaning, stay->task, NULL, stay->blocked);
+
+	if (!held)
+		return row;
+	stay->held = tstat_held_names[held];
+	if (stay->blocked)
+		note_held(stay->history, stay->blocked, stay->held);
+	if (held == meaning)
+		return row;
+	add_meaning(stack, held);
+	return tstat_keyed_row(&tstat_isleep_kind, stack->frames, stack->len);
+}
+
 static void isleep_ended(struct tstat_stay *stay)
 {
+	struct tstat_kind *kind = &tstat_isleep_kind;
 	struct tstat_stack stack __uninitialized;
-	enum tstat_held held;
+	struct code_tag_row *row;
+	unsigned long meaning;
 
-	if (!tstat_stay_is_for(stay, &tstat_isleep_kind, stay->left))
+	if (!tstat_stay_is_for(stay, kind, stay->left))
 		return;
 	tstat_walk_sleeper(&stack, stay->task);
-	held = tstat_why_held(stay->task, &stack, NULL, stay->blocked);
+	row = tstat_keyed_row(kind, stack.frames, stack.len);
+	meaning = likely(row != &kind->other) ? tstat_keyed_last_word(row) :
+						tstat_meaning_of(&stack);
 	stay->held = NULL;
-	if (held) {
-		stay->held = tstat_held_names[held];
-		add_held(&stack, held);
-		if (stay->blocked)
-			note_held(stay->history, stay->blocked, stay->held);
-	}
-	record_sleep(&tstat_isleep_kind, stay, &stack);
+	if (meaning != TSTAT_WAITS_FOR_WORK)
+		row = row_if_held(stay, row, &stack, meaning);
+	record_sleep(kind, stay, row);
 }
 
 static void reduce_isleep(struct tstat_stack *key)
 {
-	enum tstat_held held = held_of(key->frames, key->len);
+	unsigned long last = key->len ? key->frames[key->len - 1] : 0;
+	unsigned long meaning = last && last < TSTAT_NR_HELD ? key->frames[--key->len] :
+							       tstat_meaning_of(key);
 
-	key->len -= !!held;
 	tstat_stack_to_key(key);
-	if (held)
-		add_held(key, held);
+	add_meaning(key, meaning);
 }
 
 static void describe_isleep(struct tstat_callsite *callsite, const unsigned long *key,
 			    unsigned int len, struct tstat_text *scratch)
 {
-	enum tstat_held held = held_of(key, len);
+	unsigned long meaning = key[len - 1];
 
-	tstat_describe_stack(callsite, key, len - !!held, scratch);
-	callsite->fields[TSTAT_HELD] = tstat_held_names[held];
+	tstat_describe_stack(callsite, key, len - 1, scratch);
+	if (meaning < TSTAT_NR_HELD)
+		callsite->fields[TSTAT_HELD] = tstat_held_names[meaning];
 }
 
 static const char *held_as_given(const struct tstat_event *event)

@@ -160,7 +160,7 @@ static const char *why_iwait_was_held(const struct tstat_event *event)
 		tstat_walk_sleeper(&stack, event->task);
 	else
 		tstat_stack_of_current(&stack, event->caller);
-	return tstat_held_names[tstat_why_held(event->task, &stack, NULL, NULL)];
+	return tstat_held_names[tstat_why_held(event->task, &stack, NULL)];
 }
 
 #define WAIT_KIND(kind_name, kind_tag)						\
