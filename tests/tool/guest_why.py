@@ -370,7 +370,8 @@ def hang_of(pid):
     return hang + remarks
 
 
-def check_deadlock(beginning):
+def deadlock(beginning):
+    """The paragraph about it, and the pids of its tasks."""
     play("reset")
     with ExitStack() as tasks:
         with beginning:
@@ -381,10 +382,7 @@ def check_deadlock(beginning):
             for pid in pids:
                 eventually(lambda: is_stuck(pid, "queue_up") and "State:\tD" in
                            Path(f"/proc/{pid}/status").read_text(), str)
-        cycle, rest = hang_of(pids[0]).split("Behind them:")
-    contains(cycle, "deadlock: 3 tasks", f"held by ab (pid {pids[0]})",
-             f"held by ba (pid {pids[1]})", "deadlock+0x")
-    contains(rest, f"victim (pid {pids[2]})")
+        return hang_of(pids[0]), pids
 
 
 @contextmanager
@@ -430,7 +428,11 @@ def check_other_hangs(beginning):
 
 def test_pending_deadlock():
     CONTROL.write_text("defaults")
-    check_deadlock(ExitStack())
+    text, pids = deadlock(ExitStack())
+    cycle, rest = text.split("Behind them:")
+    contains(cycle, "deadlock: 3 tasks", f"held by ab (pid {pids[0]})",
+             f"held by ba (pid {pids[1]})", "deadlock+0x")
+    contains(rest, f"victim (pid {pids[2]})")
 
 
 def test_pending_frozen_file_system_suspended_device_and_frozen_cgroup():
@@ -438,5 +440,8 @@ def test_pending_frozen_file_system_suspended_device_and_frozen_cgroup():
 
 
 def test_pending_hangs_that_began_before_the_module_was_loaded():
-    check_deadlock(unloaded())
+    text, pids = deadlock(unloaded())
+    contains(text, f"ab (pid {pids[0]})", f"ba (pid {pids[1]})", "deadlock+0x",
+             "for a mutex whose owner is not known")
+    lacks(text, "held by")
     check_other_hangs(unloaded)
