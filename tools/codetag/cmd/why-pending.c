@@ -116,6 +116,11 @@ static void format_place(struct strbuf *out, const struct teller *teller,
 	strbuf_release(&frames);
 }
 
+static bool has_owner(const char *lock)
+{
+	return streq(lock, "mutex") || streq(lock, "rtmutex");
+}
+
 static void print_task(const struct teller *teller, const struct stuck_task *task)
 {
 	const struct pending *wait = task->wait;
@@ -136,7 +141,8 @@ static void print_task(const struct teller *teller, const struct stuck_task *tas
 		fprintf(out, " waits in %s", strbuf_text(&place));
 	}
 	if (task->lock)
-		fprintf(out, " for a %s%s", task->lock, task->owner ? " held by " : "");
+		fprintf(out, " for a %s%s", task->lock, task->owner ? " held by " :
+			has_owner(task->lock) ? " whose owner is not known" : "");
 	else if (wait && task->owner)
 		fputs(tie_of(task)->to_owner, out);
 	if (task->owner)
