@@ -81,20 +81,23 @@ class Pending(waiters.Case):
             holder = self.start('hold_locks')
             pids = [self.start(scene) for scene in (
                 'take_mutex', 'take_mutex', 'take_rwsem', 'take_semaphore')]
+            # Only the tracepoint may say which lock it is.
+            owner = None if rule == 'defaults' else holder
             waits = pending()
             self.assertEqual(
                 [(only(waits, pid=pid).lock, only(waits, pid=pid).owner)
                  for pid in pids],
-                [('mutex', holder), ('mutex', holder), ('rwsem-read', holder),
+                [('mutex', owner), ('mutex', owner), ('rwsem-read', owner),
                  ('semaphore', None)], rule)
             guest.waits.stop_all()
 
-    def test_owner_is_unknown_unless_the_kernel_named_the_lock(self):
-        self.need(without=['PREEMPT_RT'])
+    def test_owner_is_unknown_if_the_probes_were_away_meanwhile(self):
+        self.need('CODETAG_TIME_STATS_STALLS', without=['PREEMPT_RT'])
         self.start('hold_locks')
-        control('disable')
+        control('kind lock on')
         pid = self.start('take_mutex')
-        control('enable')
+        control('kind lock off')
+        control('kind lock on')
         self.assertFields(only(pending(), pid=pid), lock='mutex', owner=None)
 
     def test_tasks_that_exit_while_they_are_looked_at(self):

@@ -427,8 +427,9 @@ def check_other_hangs(beginning):
 
 
 def test_pending_deadlock():
-    CONTROL.write_text("defaults")
+    CONTROL.write_text("defaults; kind lock on")
     text, pids = deadlock(ExitStack())
+    CONTROL.write_text("defaults")
     cycle, rest = text.split("Behind them:")
     contains(cycle, "deadlock: 3 tasks", f"held by ab (pid {pids[0]})",
              f"held by ba (pid {pids[1]})", "deadlock+0x")
@@ -442,6 +443,6 @@ def test_pending_frozen_file_system_suspended_device_and_frozen_cgroup():
 def test_pending_hangs_that_began_before_the_module_was_loaded():
     text, pids = deadlock(unloaded())
     contains(text, f"ab (pid {pids[0]})", f"ba (pid {pids[1]})", "deadlock+0x",
-             "for a mutex whose owner is not known")
+             "for a mutex whose owner is not known", "kind lock on")
     lacks(text, "held by")
     check_other_hangs(unloaded)

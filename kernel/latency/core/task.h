@@ -52,7 +52,7 @@ struct tstat_wait_call {
 
 /**
  * struct tstat_contention - a wait for a lock
- * @start: its stamp, or 0 if it is not timed
+ * @start: its stamp, or 0
  * @lock: for what; NULL once it is over
  * @caller: where
  * @type: an enum tstat_lock_type

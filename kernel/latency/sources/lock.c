@@ -81,12 +81,9 @@ static struct tstat_contention *of_task(struct tstat_task *state)
 static void lock_begin(void *unused, void *lock, unsigned int flags)
 {
 	struct tstat_contention *contention = raw_cpu_ptr(&spinning[interrupt_context_level()]);
-	bool timed = tstat_kind_is_on(&tstat_lock_kind);
 	enum tstat_lock_type type = type_of(flags);
 	u64 now;
 
-	if (!timed && type >= TSTAT_SPINLOCK)
-		return;
 	if (is_open(contention) || (in_task() && is_open(of_task(tstat_task_find(current)))))
 		return;
 	/* On PREEMPT_RT a softirq may sleep too, in a task. */
@@ -96,9 +93,9 @@ static void lock_begin(void *unused, void *lock, unsigned int flags)
 			return;
 	}
 
-	now = timed ? __tstat_now() : 0;
+	now = __tstat_now();
 	WRITE_ONCE(contention->type, type);
-	contention->caller = timed ? find_caller(type) : 0;
+	contention->caller = find_caller(type);
 	WRITE_ONCE(contention->lock, lock);
 	WRITE_ONCE(contention->start, now);
 }

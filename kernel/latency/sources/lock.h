@@ -20,7 +20,6 @@ enum tstat_lock_type {
 };
 
 extern const char *const tstat_lock_names[TSTAT_NR_LOCK_TYPES];
-/* While the kind is off, they only note which lock a task sleeps on. */
 extern struct tstat_probes tstat_lock_probes;
 
 #endif /* _LATENCY_SOURCES_LOCK_H */

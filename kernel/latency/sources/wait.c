@@ -10,7 +10,6 @@
 #include "../core/stack.h"
 #include "held.h"
 #include "kinds.h"
-#include "lock.h"
 #include "wait.h"
 
 static bool is_linked(struct list_head *link)
@@ -168,11 +167,7 @@ static const char *why_iwait_was_held(const struct tstat_event *event)
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_WAITS),				\
 	.flags = TSTAT_DEFAULT_ON | (TSTAT_PATCHED_KERNEL ? TSTAT_TAGGED : 0),	\
 	.tag = kind_tag,							\
-	.probes = {								\
-		TSTAT_PATCHED_KERNEL ? NULL : &tstat_wait_hooks,		\
-		/* For the owners in pending, which must not need a rule. */	\
-		IS_ENABLED(CONFIG_CODETAG_TIME_STATS_STALLS) ? &tstat_lock_probes : NULL, \
-	},									\
+	.probes = { TSTAT_PATCHED_KERNEL ? NULL : &tstat_wait_hooks },		\
 	.describe = describe_caller,						\
 	.blame = tstat_blame_longest_sleep
 

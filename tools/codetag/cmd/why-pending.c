@@ -242,6 +242,19 @@ static void print_hang(const struct teller *teller, const struct hang *hang)
 	fputc('\n', teller->out);
 }
 
+static void print_advice(FILE *out, const struct hangs *hangs)
+{
+	for (size_t i = 0; i < hangs->nr_tasks; i++) {
+		const struct stuck_task *task = hangs->tasks[i];
+
+		if (task->lock && has_owner(task->lock) && !task->owner && task->hang->selected) {
+			fprintf(out, "# To learn owners next time: echo 'kind lock on' >%s/control\n",
+				PROC_DIR);
+			return;
+		}
+	}
+}
+
 static bool read_first_line(const char *folder, const char *name, struct strbuf *line)
 {
 	char path[PATH_MAX];
@@ -302,6 +315,7 @@ int why_pending(const struct options *opts, const struct causes *causes)
 		fputs("# No task is stuck.\n", opts->out);
 	else if (teller.live)
 		print_suspended_devices(opts->out);
+	print_advice(opts->out, &hangs);
 	snap->lines_remark = symbols_remark(source.symbols);
 	print_losses(opts->out, snap);
 	stack_reader_stop(&stacks);
