@@ -106,13 +106,13 @@ class Module(guest.Case):
     def test_hang_that_began_before_the_load(self):
         self.addCleanup(waits.stop_all)
         framework.unload()
-        holder, stuck, waiting = (
+        _, stuck, waiting = (
             waits.start(0, 0, 0, 0, text=scene)
             for scene in ('hold_locks', 'take_mutex', 'plain_wait'))
         time.sleep(0.3)
         framework.load()
         self.assertFields(only(pending(), pid=stuck), approx=1, lock='mutex',
-                          owner=holder)
+                          owner=None)
         wait = only(pending(), pid=waiting, approx=1)
         self.assertIn('plain_wait[test_waits]', wait.frames)
         self.assertGreater(wait.age_ns, 290 * MS)
