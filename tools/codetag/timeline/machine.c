@@ -3,7 +3,7 @@
 
 #define DEFAULT_BUDGET	(16 * 1024UL)
 /* What a task counts for in the budget, in pieces. */
-#define TASK_WEIGHT	(sizeof(struct task) / sizeof(struct piece))
+#define TASK_WEIGHT	((sizeof(struct task) + sizeof(struct piece) - 1) / sizeof(struct piece))
 
 static const struct name *fixed_name(struct machine *machine, const char *text)
 {
