@@ -100,7 +100,7 @@ static void look_at_file(struct tstat_obstacle *obstacle, const struct tstat_blo
 }
 
 /* Returns 0 if that would take a fault or a wait. */
-static u32 peek_user(struct task_struct *task, unsigned long address)
+static u32 read_user_word(struct task_struct *task, unsigned long address)
 {
 	struct mm_struct *mm = address % sizeof(u32) ? NULL : get_task_mm(task);
 	struct page *page;
@@ -124,7 +124,8 @@ static pid_t mutex_owner(const struct tstat_blocked *blocked)
 {
 	const struct tstat_syscall *call = &blocked->call;
 	bool plain = ((int)call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && (u32)call->args[2] == 2;
-	u32 word = peek_user(blocked->task, call->args[0] + (plain ? MUTEX_OWNER_OFFSET : 0));
+	u32 word = read_user_word(blocked->task,
+				  call->args[0] + (plain ? MUTEX_OWNER_OFFSET : 0));
 	struct pid_namespace *namespace;
 	struct task_struct *owner;
 
