@@ -248,7 +248,8 @@ static void print_advice(FILE *out, const struct hangs *hangs)
 		const struct stuck_task *task = hangs->tasks[i];
 
 		if (task->lock && has_owner(task->lock) && !task->owner && task->hang->selected) {
-			fprintf(out, "# To learn owners next time: echo 'kind lock on' >%s/control\n",
+			fprintf(out,
+				"# To learn owners next time: echo 'kind lock on' >%s/control\n",
 				PROC_DIR);
 			return;
 		}
