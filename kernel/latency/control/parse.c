@@ -34,7 +34,7 @@ struct unit {
 static const struct unit time_units[] = {
 	{ "s", NSEC_PER_SEC }, { "ms", NSEC_PER_MSEC }, { "us", NSEC_PER_USEC }, { "ns", 1 },
 	{ "sec", NSEC_PER_SEC }, { "msec", NSEC_PER_MSEC }, { "usec", NSEC_PER_USEC },
-	{ "nsec", 1 }, { "\u00b5s", NSEC_PER_USEC }, { "\u03bcs", NSEC_PER_USEC },
+	{ "nsec", 1 }, { "\302\265s", NSEC_PER_USEC }, { "\316\274s", NSEC_PER_USEC },
 	{ "min", 60ULL * NSEC_PER_SEC }, { "h", 3600ULL * NSEC_PER_SEC }, { }
 };
 

@@ -14,13 +14,14 @@
 
 /* In UTF-8: no-break, narrow no-break, thin and zero-width spaces, and the byte order mark. */
 static const char *const blanks[] = {
-	" ", "\t", "\v", "\f", "\u00a0", "\u202f", "\u2009", "\u200b", "\ufeff", NULL
+	" ", "\t", "\v", "\f", "\302\240", "\342\200\257", "\342\200\211", "\342\200\213",
+	"\357\273\277", NULL
 };
 
 /* What word processors and markup put in place of a quote. */
 static const char *const false_quotes[] = {
-	"`", "\u00ab", "\u00b4", "\u00bb", "\u2018", "\u2019", "\u201a", "\u201c", "\u201d",
-	"\u201e", NULL
+	"`", "\302\253", "\302\264", "\302\273", "\342\200\230", "\342\200\231",
+	"\342\200\232", "\342\200\234", "\342\200\235", "\342\200\236", NULL
 };
 
 /* Returns the length of the one that @s starts with, or 0. */

@@ -176,17 +176,20 @@ void tstat_walk_sleeper_slow(struct tstat_stack *stack, struct task_struct *task
 void tstat_walk_task(struct tstat_stack *stack, struct tstat_syscall *call,
 		     struct task_struct *task)
 {
+	unsigned long flags;
+
+	stack->len = 0;
 	/*
 	 * A module cannot put a stack's reference. But a task keeps its own until it has
 	 * become TASK_DEAD, for which it needs this lock, as does anybody who would wake it.
 	 */
-	guard(raw_spinlock_irqsave)(&task->pi_lock);
-	stack->len = 0;
-	if (READ_ONCE(task->__state) & (TASK_DEAD | TASK_NEW))
-		return;
-	unwind(stack, TSTAT_STACK_DEPTH, task);
-	if (call)
-		tstat_read_syscall(call, task);
+	raw_spin_lock_irqsave(&task->pi_lock, flags);
+	if (!(READ_ONCE(task->__state) & (TASK_DEAD | TASK_NEW))) {
+		unwind(stack, TSTAT_STACK_DEPTH, task);
+		if (call)
+			tstat_read_syscall(call, task);
+	}
+	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 }
 
 noinline void tstat_walk_current(struct tstat_stack *stack, unsigned int depth)

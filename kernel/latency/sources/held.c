@@ -41,6 +41,10 @@ static const char *const *const functions[TSTAT_NO_MEANING] = {
 		"do_nanosleep", "hrtimer_nanosleep*", "alarmtimer_do_nsleep", "do_cpu_nanosleep",
 		"msleep_interruptible", "do_sigtimedwait", "*sigsuspend", "*sys_pause",
 		"do_wait", "kernel_wait*",
+		/* What is left of the above if all is inlined. */
+		"*sys_epoll_*wait*", "*sys_*poll", "*sys_*select*", "*sys_accept*", "*sys_read",
+		"*sys_readv", "*sys_recv*", "*sys_msgrcv", "*sys_mq_timedreceive*", "*sys_syslog",
+		"*sys_*nanosleep*", "*sys_rt_sigtimedwait*", "*sys_wait*",
 		/* Kernel threads in all but their flag. */
 		"io_wq_worker", "io_sq_thread", "vhost_task_fn",
 		/* An ioctl that is a read of the next event. */
@@ -63,9 +67,9 @@ static const char *const *const functions[TSTAT_NO_MEANING] = {
 	[TSTAT_HELD_OTHER] = GLOBS("handle_mm_fault", "seq_read*", "kernfs_fop_read_iter",
 		"filemap_*", "*_file_read_iter", "nfs_file_read", "netfs_*", "blkdev_read_iter",
 		"fsnotify"),
-	[TSTAT_IN_FUTEX] = GLOBS("*futex_wait*", "futex_do_wait"),
+	[TSTAT_IN_FUTEX] = GLOBS("*futex_wait*", "futex_do_wait", "do_futex"),
 	[TSTAT_IN_IO_URING] = GLOBS("io_cqring_wait*", "*sys_io_uring_enter"),
-	[TSTAT_IN_AIO] = GLOBS("read_events", "do_io_getevents"),
+	[TSTAT_IN_AIO] = GLOBS("read_events", "do_io_getevents", "*sys_io_*getevents*"),
 	[TSTAT_IN_FIFO_OPEN] = GLOBS("wait_for_partner", "fifo_open"),
 };
 

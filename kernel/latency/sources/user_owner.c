@@ -59,16 +59,19 @@ static pid_t file_lock_holder(struct file *file, const struct tstat_blocked *blo
 
 	if (!context)
 		return 0;
-	guard(spinlock)(&context->flc_lock);
 	locks = whole_file ? &context->flc_flock : &context->flc_posix;
+	spin_lock(&context->flc_lock);
 	list_for_each_entry(lock, locks, flc_list) {
 		if (list_empty(&lock->flc_blocked_requests) || lock->flc_owner == file ||
 		    lock->flc_owner == blocked->task->files)
 			continue;
-		if (holder && holder != lock->flc_pid)
-			return 0;
+		if (holder && holder != lock->flc_pid) {
+			holder = 0;
+			break;
+		}
 		holder = lock->flc_pid;
 	}
+	spin_unlock(&context->flc_lock);
 	return holder;
 }
 
@@ -89,12 +92,13 @@ static void look_at_file(struct tstat_obstacle *obstacle, const struct tstat_blo
 
 	task_lock(task);
 	if (task->files) {
-		guard(spinlock)(&task->files->file_lock);
+		spin_lock(&task->files->file_lock);
 		file = files_lookup_fd_locked(task->files, descriptor_of(&blocked->call));
 		if (file && blocked->held == TSTAT_HELD_WRITE)
 			obstacle->channel = channel_written_by(file);
 		else if (file)
 			obstacle->owner = file_lock_holder(file, blocked);
+		spin_unlock(&task->files->file_lock);
 	}
 	task_unlock(task);
 }
