@@ -45,8 +45,8 @@ static const char *const *const functions[TSTAT_NO_MEANING] = {
 		"*sys_epoll_*wait*", "*sys_*poll", "*sys_*select*", "*sys_accept*", "*sys_read",
 		"*sys_readv", "*sys_recv*", "*sys_msgrcv", "*sys_mq_timedreceive*", "*sys_syslog",
 		"*sys_*nanosleep*", "*sys_rt_sigtimedwait*", "*sys_wait*",
-		/* Kernel threads in all but their flag. */
-		"io_wq_worker", "io_sq_thread", "vhost_task_fn",
+		/* Kernel threads, with or without their flag. */
+		"kthread", "io_wq_worker", "io_sq_thread", "vhost_task_fn",
 		/* An ioctl that is a read of the next event. */
 		"kvm_vcpu_block", "binder_thread_read", "seccomp_notify_*", "*vt_event_wait*",
 		"vt_waitactive", "dm_wait_event", "nbd_start_device_ioctl", "nbd_ioctl"),
@@ -66,7 +66,9 @@ static const char *const *const functions[TSTAT_NO_MEANING] = {
 	[TSTAT_HELD_MUTEX] = GLOBS("futex_lock_pi"),
 	[TSTAT_HELD_OTHER] = GLOBS("handle_mm_fault", "seq_read*", "kernfs_fop_read_iter",
 		"filemap_*", "*_file_read_iter", "nfs_file_read", "netfs_*", "blkdev_read_iter",
-		"fsnotify"),
+		"fsnotify",
+		/* A system call that nothing has explained. This spares it a closer look. */
+		"do_syscall_64", "invoke_syscall"),
 	[TSTAT_IN_FUTEX] = GLOBS("*futex_wait*", "futex_do_wait", "do_futex"),
 	[TSTAT_IN_IO_URING] = GLOBS("io_cqring_wait*", "*sys_io_uring_enter"),
 	[TSTAT_IN_AIO] = GLOBS("read_events", "do_io_getevents", "*sys_io_*getevents*"),
