@@ -282,6 +282,8 @@ def test_service_by_pid_and_by_cgroup():
         play("deadlock 0")
 
     play("reset")
+    # The wait begins before the run, and only this kind tells its owner.
+    CONTROL.write_text("defaults; kind lock on")
     with cgroup("service") as group, task("holder", hold) as holder, \
             task("service", serve, group) as pid:
         eventually(lambda: f" {pid} service sleep " in pending(), pending)
@@ -294,6 +296,7 @@ def test_service_by_pid_and_by_cgroup():
             contains(via(answer["causes"][0]), "sleep service queue_up")
         contains(show(codetag("why", "--pending", "func", "queue_up")),
                  f"held by holder (pid {holder})")
+    CONTROL.write_text("defaults")
 
 
 def test_outlier_live_and_from_a_recording():
