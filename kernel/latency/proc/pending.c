@@ -125,7 +125,8 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 		if (!deep)
 			blocked->held = tstat_why_held(task, &blocked->stack, &blocked->call);
 	}
-	if (!deep && !blocked->held)
+	/* Only a task that is still on its CPU, or has died, has no frames. */
+	if (!blocked->stack.len || (!deep && !blocked->held))
 		return NULL;
 	tstat_find_user_obstacle(&pending->obstacle, blocked);
 	if (deep || blocked->held == TSTAT_HELD_OTHER)
