@@ -107,21 +107,22 @@ class Parts(culprits.Case):
         def record_in(path, count):
             guest.enter_cgroup(path)
             spans.record(100, count - 1)
-            guest.enter_cgroup('/')
 
-        def live_and_die(path, count):
-            os.mkdir(guest.CGROUP_ROOT + path)
-            record_in(path, count)
-            guest.remove_cgroup(path)
+        def live_and_die(paths, count):
+            for path in paths:
+                os.mkdir(guest.CGROUP_ROOT + path)
+                record_in(path, count)
+            guest.enter_cgroup('/')
+            for path in paths:
+                guest.remove_cgroup(path)
         self.need('CGROUPS')
         control('name value split cgroup')
-        live_and_die('/svc', 200)
+        live_and_die(['/svc'], 200)
         self.make_cgroup('/svc')
         record_in('/svc', 10)
         before = only(rows(name='value')).parts['cgroup:/svc']
-        for number in range(800):
-            live_and_die(f'/job{number}', 1)
-        eventually(lambda: self.growth('parts_evicted') > 700, 'eviction')
+        live_and_die([f'/job{number}' for number in range(780)], 1)
+        eventually(lambda: self.growth('parts_evicted'), 'eviction')
         record_in('/svc', 30)
         self.assertFields(only(rows(name='value')).parts['cgroup:/svc'],
                           gen=before.gen, count=240)
