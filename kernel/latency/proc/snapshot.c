@@ -67,8 +67,6 @@ static int compare_parts(const void *left, const void *right)
 static void finish_part(struct snapshot *snap, const char *type, enum tstat_by by,
 			const struct tstat_part_copy *part, struct latency_summary *summary)
 {
-	/* A share's worst event is not kept up. */
-	summary->has_worst &= strcmp(type, "share") != 0;
 	if (summary->count)
 		snap->view->part(&snap->part_lines, type, by, snap->index.group[0], part, summary);
 	latency_summary_clear(summary);
@@ -123,6 +121,13 @@ static int sum_by_parts(struct snapshot *snap, enum tstat_by by)
 	return 0;
 }
 
+static void finish_share(struct snapshot *snap, const struct tstat_part_copy *share)
+{
+	/* Its worst event is not kept up. */
+	snap->part.has_worst = false;
+	finish_part(snap, "share", TSTAT_BY_BLAME_CGROUP, share, &snap->part);
+}
+
 static int sum_by_shares(struct snapshot *snap)
 {
 	struct tstat_items all = all_parts(&snap->index, true);
@@ -134,14 +139,14 @@ static int sum_by_shares(struct snapshot *snap)
 		return -ENOMEM;
 	for (i = 0; i < all.count && shares[i]->label; i++) {
 		if (!first || compare_keys(first, shares[i])) {
-			finish_part(snap, "share", TSTAT_BY_BLAME_CGROUP, first, &snap->part);
+			finish_share(snap, first);
 			first = shares[i];
 		}
 		/* A cgroup may have gone before it got its name. */
 		if (strstarts(first->label, "cgroup:"))
 			latency_summary_add_packed(&snap->part, shares[i]->tally);
 	}
-	finish_part(snap, "share", TSTAT_BY_BLAME_CGROUP, first, &snap->part);
+	finish_share(snap, first);
 	kvfree(shares);
 	return 0;
 }
