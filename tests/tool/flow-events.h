@@ -3,7 +3,7 @@
 #ifndef CODETAG_FLOW_EVENTS_H
 #define CODETAG_FLOW_EVENTS_H
 
-#include "timeline/flow.h"
+#include "flow/flow.h"
 #include "util/lines.h"
 
 /*

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Usage: flow-replay PID text|json <EVENTS */
 #include "flow-events.h"
-#include "output/flow-print.h"
+#include "flow/flow-print.h"
 #include "util/units.h"
 
 int main(int argc, char **argv)

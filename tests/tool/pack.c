@@ -3,9 +3,9 @@
  * Usage: pack DIR <RECORDING
  * Writes a recording of version 1 as "codetag record --dir" would have, without the waiting.
  */
-#include "input/archive.h"
-#include "input/packed.h"
-#include "input/recording.h"
+#include "recording/archive.h"
+#include "recording/pack.h"
+#include "recording/recording.h"
 
 static void append(const char *dir, const struct strbuf *text, u64 unix_ns)
 {

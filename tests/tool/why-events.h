@@ -3,8 +3,8 @@
 #ifndef CODETAG_WHY_EVENTS_H
 #define CODETAG_WHY_EVENTS_H
 
-#include "output/why-print.h"
-#include "timeline/critical.h"
+#include "explain/formats.h"
+#include "timeline/machine-events.h"
 
 /*
  * Each line is "TYPE TIME CPU PID CONTEXT TASK NUMBER OTHER TEXT", as in struct

@@ -3,7 +3,7 @@
  * Usage: why-replay command|threads|descendants text|json|folded|trace BUDGET <EVENTS
  * Work items are named from ./kallsyms. The format "size" prints what is held at the end.
  */
-#include "timeline/works.h"
+#include "timeline/work-names.h"
 #include "util/units.h"
 #include "why-events.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* codetag: from "something is slow" to a source line, a reason and a picture. */
 #include "cmd/commands.h"
-#include "input/rules.h"
-#include "output/output.h"
+#include "input/borrowed-rules.h"
+#include "output/file.h"
 
 #define VERSION "1.1"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* latencytop.trans. Whatever the table holds, a cause is printable. */
 #include "fuzz.h"
-#include "model/causes.h"
+#include "model/reasons.h"
 
 int fuzz_one(const char *data, size_t size)
 {

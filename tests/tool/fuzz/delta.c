@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the checksums of a packed recording keep mutations from: any streams, and any text. */
 #include "fuzz.h"
-#include "input/delta-decode.h"
-#include "input/delta-encode.h"
-#include "input/parse.h"
+#include "proc/parse.h"
+#include "recording/delta-decode.h"
+#include "recording/delta-encode.h"
 
 static int collect(void *context, size_t nr, char *text, size_t len)
 {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's files, and then everything that is done with what they held. */
+#include "compare/pairing.h"
 #include "fuzz.h"
-#include "output/pairing.h"
 #include "output/print.h"
-#include "output/prometheus.h"
 #include "output/to-json.h"
+#include "prometheus/exposition.h"
 
 static void print_twice_for_prometheus(const struct view *totals, unsigned int choice)
 {

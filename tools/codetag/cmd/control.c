@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The subcommands that are one action of /proc/latency/control, under the same name. */
-#include "input/absent.h"
-#include "input/control.h"
-#include "input/live.h"
 #include "input/options.h"
+#include "proc/absent-code.h"
+#include "proc/control.h"
+#include "proc/live.h"
 
 static void warn_no_site(const struct options *opts, const char *consequence)
 {

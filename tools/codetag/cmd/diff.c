@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "compare/judge.h"
 #include "input/source.h"
 #include "model/blame-sums.h"
-#include "output/gate.h"
 #include "output/print.h"
 
 static const char *const default_columns[] = { "count", "mean", "p99", NULL };

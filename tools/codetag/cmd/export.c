@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 
 #include "model/blame.h"
-#include "output/history.h"
-#include "output/prometheus.h"
 #include "output/to-json.h"
+#include "prometheus/exposition.h"
+#include "prometheus/state.h"
 #include "util/text.h"
 
 static struct word_list labels;

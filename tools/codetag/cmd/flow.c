@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "input/rules.h"
+#include "flow/flow-print.h"
+#include "flow/flow-trace.h"
+#include "input/borrowed-rules.h"
 #include "input/run.h"
 #include "input/source.h"
-#include "output/flow-print.h"
 #include "output/print.h"
-#include "timeline/flow-trace.h"
 
 static bool system_wide, summary_only;
 static u64 buffer_kib = TRACE_BUFFER_KIB;

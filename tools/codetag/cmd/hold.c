@@ -4,10 +4,10 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "input/absent.h"
-#include "input/control.h"
-#include "input/live.h"
 #include "input/run.h"
+#include "proc/absent-code.h"
+#include "proc/control.h"
+#include "proc/live.h"
 #include "util/strbuf.h"
 #include "util/units.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/thresholds.h"
-#include "output/longest.h"
+#include "output/page-outliers.h"
 #include "output/print.h"
 
 /* When the columns of the heat map run out, neighbours merge. So memory is bounded. */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <strings.h>
 
-#include "input/rules.h"
+#include "input/borrowed-rules.h"
 #include "input/source.h"
 #include "model/blame-sums.h"
 #include "model/blame.h"
-#include "model/causes.h"
+#include "model/reasons.h"
 #include "output/print.h"
 
 static bool by_process;

@@ -5,13 +5,13 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "input/holders.h"
-#include "input/live.h"
-#include "input/recording.h"
-#include "input/rules.h"
+#include "input/borrowed-rules.h"
 #include "input/run.h"
 #include "model/overwritten.h"
-#include "output/keeper.h"
+#include "proc/holders.h"
+#include "proc/live.h"
+#include "recording/archive-writer.h"
+#include "recording/recording.h"
 
 #define DEFAULT_OUTPUT	"codetag.rec"
 #define RECORDED_FILES	(TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "input/control.h"
-#include "input/live.h"
 #include "input/options.h"
+#include "proc/control.h"
+#include "proc/live.h"
 #include "util/units.h"
 
 #define LINE_FORMAT "%6s %7s %-15s %s\n"

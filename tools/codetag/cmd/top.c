@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/top.h"
-#include "input/rules.h"
+#include "input/borrowed-rules.h"
 
 #define KEY_ESCAPE	0x1b
 #define KEY_DELETE	0x7f

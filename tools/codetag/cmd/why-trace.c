@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "cmd/why.h"
-#include "input/rules.h"
+#include "explain/formats.h"
+#include "input/borrowed-rules.h"
 #include "input/run.h"
 #include "input/source.h"
 #include "output/print.h"
-#include "output/why-print.h"
-#include "timeline/critical-trace.h"
 #include "timeline/labels.h"
+#include "timeline/machine-trace.h"
 #include "timeline/sleepers.h"
-#include "timeline/works.h"
+#include "timeline/work-names.h"
 #include "util/text.h"
 
 #define DEFAULT_TOP		10

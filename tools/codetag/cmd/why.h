@@ -4,7 +4,7 @@
 #define CODETAG_WHY_H
 
 #include "input/options.h"
-#include "model/causes.h"
+#include "model/reasons.h"
 
 /* COMMAND, unless it names a service. */
 struct why_target {

@@ -2,9 +2,9 @@
 #include <assert.h>
 #include <getopt.h>
 
-#include "input/archive.h"
-#include "input/live.h"
 #include "input/options.h"
+#include "proc/live.h"
+#include "recording/archive.h"
 #include "util/units.h"
 
 /* What getopt_long() returns for an operand, and for the first long option. */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
 
-#include "input/archive.h"
-#include "input/recording.h"
 #include "input/replay.h"
-#include "input/sieve.h"
+#include "input/windowing.h"
+#include "recording/archive.h"
+#include "recording/recording.h"
 #include "util/units.h"
 
 /* A window that begins so soon after midnight may need the last snapshot of the day before. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "input/borrowed-rules.h"
 #include "input/replay.h"
-#include "input/rules.h"
 #include "input/run.h"
 #include "input/source.h"
 

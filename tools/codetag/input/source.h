@@ -3,11 +3,11 @@
 #ifndef CODETAG_SOURCE_H
 #define CODETAG_SOURCE_H
 
-#include "input/live.h"
 #include "input/options.h"
-#include "input/symbols.h"
 #include "model/interval.h"
 #include "model/overwritten.h"
+#include "proc/live.h"
+#include "symbols/symbols.h"
 
 struct source {
 	/* Set by the caller, who zeroes the rest. */

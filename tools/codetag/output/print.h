@@ -3,8 +3,8 @@
 #ifndef CODETAG_PRINT_H
 #define CODETAG_PRINT_H
 
-#include "input/symbols.h"
 #include "output/view.h"
+#include "symbols/symbols.h"
 
 /* Appends when the totals of @snap began. */
 void format_since(struct strbuf *out, const struct snapshot *snap);

@@ -12,8 +12,8 @@
 #include <tracefs.h>
 #include <unistd.h>
 
+#include "proc/tasks.h"
 #include "timeline/instance.h"
-#include "timeline/tasks.h"
 #include "util/guard.h"
 #include "util/units.h"
 

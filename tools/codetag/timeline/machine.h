@@ -11,9 +11,9 @@
 #ifndef CODETAG_MACHINE_H
 #define CODETAG_MACHINE_H
 
-#include "timeline/account.h"
+#include "explain/account.h"
+#include "proc/tasks.h"
 #include "timeline/track.h"
-#include "timeline/tasks.h"
 
 #define NR_SOFTIRQS	10
 #define TASK_MARKS	16

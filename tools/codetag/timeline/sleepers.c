@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "input/live.h"
-#include "timeline/critical.h"
+#include "proc/live.h"
+#include "proc/stacks.h"
+#include "timeline/machine-events.h"
 #include "timeline/sleepers.h"
-#include "timeline/stacks.h"
 
 struct survey {
 	struct machine *machine;

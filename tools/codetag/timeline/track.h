@@ -3,7 +3,7 @@
 #ifndef CODETAG_TRACK_H
 #define CODETAG_TRACK_H
 
-#include "timeline/path.h"
+#include "explain/path.h"
 
 /* It begins where the one before it ends. */
 struct piece {

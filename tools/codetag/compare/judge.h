@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Decides which rows of a comparison have regressed. */
+#ifndef CODETAG_GATE_H
+#define CODETAG_GATE_H
+
+#include "compare/growth.h"
+#include "compare/pairing.h"
+
+struct gate_limit {
+	struct column column;
+	u64 growth;		/* as a share of the old value */
+	size_t nr_judged;
+};
+
+struct gate_side {
+	const struct view *view;
+	const struct snapshot *last;	/* for the waits that had not ended */
+	struct tally whole;		/* of the view's rows */
+	u64 busy_ns;			/* their time, without the idle kinds */
+};
+
+struct gate {
+	/* Set by the caller, who zeroes the rest. */
+	struct gate_side before, after;
+	const u64 *min_count;		/* NULL for the default */
+
+	struct gate_limit limits[COLUMNS_LIMIT];
+	size_t nr_limits;
+	const struct pair *pairs;
+	size_t nr_pairs;
+	double risk;			/* of a false alarm, in each test */
+	double exposure;		/* how many times more work B saw; at least 1 */
+	u64 stall_ns;
+	struct arena arena;
+
+	/* Rows, by their verdict. Those that regressed or are unsure were judged. */
+	size_t nr_judged, nr_regressed, nr_unsure, nr_too_few, nr_unpaired;
+};
+
+/* Takes COLUMN=N%, and leaves COLUMN in @text. */
+int gate_add_limit(struct gate *gate, char *text);
+/* The chance of a false alarm is shared among all @pairs, so they come first. */
+void gate_prepare(struct gate *gate, const struct pair *pairs, size_t count);
+/* Appends the verdict to @line and its grounds, as lines, to @notes. True for a regression. */
+bool gate_judge(struct gate *gate, const struct pair *pair, struct strbuf *line,
+		struct strbuf *notes);
+/* The same for a wait that was in progress at the end of B. */
+bool gate_judge_pending(struct gate *gate, const struct pending *wait);
+/* Returns the exit status, or fails if a limit was held against no row. */
+int gate_result(const struct gate *gate);
+void gate_release(struct gate *gate);
+
+#endif

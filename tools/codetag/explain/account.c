@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "explain/account.h"
+
+/* A thread that only waits for work still wakes up now and then. */
+#define IDLE_PERCENT 99
+
+static struct share *add_to(struct account *account, struct share_list *list, struct map *by_path,
+			    const struct path *path, u64 ns)
+{
+	void **slot = map_slot(by_path, path, sizeof(*path));
+	struct share *share = *slot;
+
+	if (!share) {
+		share = arena_alloc(&account->arena, sizeof(*share));
+		share->path = *path;
+		list->shares = arena_grow(&account->arena, list->shares, list->count,
+					  sizeof(struct share *));
+		list->shares[list->count++] = share;
+		*slot = share;
+	}
+	share->ns += ns;
+	list->total_ns += ns;
+	return share;
+}
+
+/* What the sender of the next request did until then is no cause, but it may be a reply. */
+static struct share *add_idle(struct account *account, const struct path *path, u64 ns)
+{
+	struct path first = {
+		.task = path->task,
+		.what = path->what,
+		.stack = path->stack,
+		.around = path->around,
+	};
+	struct share *share = add_to(account, &account->idle, &account->idle_by_path, &first, ns);
+
+	share->idle = true;
+	account->thread_idle_ns += ns;
+	if (path->blame)
+		add_to(account, &share->endings, &account->endings_by_path, path, ns);
+	return share;
+}
+
+static struct share *add_cause(struct account *account, const struct path *path, u64 ns)
+{
+	struct path cause = path_without_waker(path);
+
+	cause.undecided = account->sets_idle_apart && path->what == ACTIVITY_ISLEEP &&
+			  !step_is_held_up(path);
+	account->undecided_ns += cause.undecided ? ns : 0;
+	return add_to(account, &account->causes, &account->by_path, &cause, ns);
+}
+
+static void keep_slice(struct account *account, const struct slice *slice)
+{
+	struct slice *last = account->nr_slices ? &account->slices[account->nr_slices - 1] : NULL;
+
+	if (last && last->share == slice->share && last->pid == slice->pid &&
+	    last->end_ns == slice->begin_ns) {
+		last->end_ns = slice->end_ns;
+	} else if (account->nr_slices == SLICES_LIMIT) {
+		account->nr_slices_dropped++;
+	} else {
+		account->slices = grow(account->slices, account->nr_slices, sizeof(*slice));
+		account->slices[account->nr_slices++] = *slice;
+	}
+}
+
+void account_add(struct account *account, struct slice slice, const struct path *path)
+{
+	u64 ns = slice.end_ns - slice.begin_ns;
+
+	account->thread_ns += ns;
+	if (account->sets_idle_apart && step_waits_for_work(path))
+		slice.share = add_idle(account, path, ns);
+	else
+		slice.share = add_cause(account, path, ns);
+	if (account->keeps_slices)
+		keep_slice(account, &slice);
+}
+
+void account_end_thread(struct account *account)
+{
+	account->nr_threads++;
+	if (account->thread_idle_ns > account->thread_ns / 100 * IDLE_PERCENT)
+		account->nr_idle_threads++;
+	account->thread_ns = 0;
+	account->thread_idle_ns = 0;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct share *a = *(struct share *const *)left, *b = *(struct share *const *)right;
+
+	return compare_u64(b->ns, a->ns) ?: compare_u64(a->path.what, b->path.what);
+}
+
+static void sort_shares(struct share_list *list)
+{
+	sort(list->shares, list->count, sizeof(struct share *), compare_shares);
+}
+
+void account_sort(struct account *account)
+{
+	sort_shares(&account->causes);
+	sort_shares(&account->idle);
+	for (size_t i = 0; i < account->idle.count; i++)
+		sort_shares(&account->idle.shares[i]->endings);
+}
+
+void account_release(struct account *account)
+{
+	free(account->slices);
+	map_release(&account->by_path);
+	map_release(&account->idle_by_path);
+	map_release(&account->endings_by_path);
+	arena_release(&account->arena);
+}

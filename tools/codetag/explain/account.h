@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The time of the tasks that were asked about, summed by its path. */
+#ifndef CODETAG_ACCOUNT_H
+#define CODETAG_ACCOUNT_H
+
+#include "explain/path.h"
+
+#define SLICES_LIMIT (1024 * 1024UL)
+
+struct share_list {
+	struct share **shares;		/* the largest first */
+	size_t count;
+	u64 total_ns;
+};
+
+struct share {
+	struct path path;
+	u64 ns;
+	bool idle;
+	/* Of a wait for work, whose own path is one step: the whole paths of those that ended. */
+	struct share_list endings;
+};
+
+struct slice {
+	int pid, tgid;
+	u64 begin_ns, end_ns;
+	const struct share *share;
+};
+
+struct account {
+	/* Set by the caller, who zeroes the rest. */
+	bool sets_idle_apart;
+	bool keeps_slices;
+
+	struct share_list causes, idle;
+	u64 undecided_ns;		/* of @causes */
+	u64 nr_threads, nr_idle_threads;
+	struct slice *slices;
+	size_t nr_slices;
+	u64 nr_slices_dropped;
+
+	u64 thread_ns, thread_idle_ns;
+	struct map by_path, idle_by_path, endings_by_path;
+	struct arena arena;
+};
+
+/* The @slice's share is that of @path. */
+void account_add(struct account *account, struct slice slice, const struct path *path);
+/* Follows the slices of each thread. */
+void account_end_thread(struct account *account);
+void account_sort(struct account *account);
+void account_release(struct account *account);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An account of where the time went, in each of the formats of "why". */
+#ifndef CODETAG_WHY_PRINT_H
+#define CODETAG_WHY_PRINT_H
+
+#include "explain/account.h"
+#include "model/reasons.h"
+
+struct why_report {
+	const struct account *account;
+	const struct causes *causes;
+	const char *subject;	/* the command, the process or the cgroup; escaped */
+	u64 duration_ns, nr_lost;
+	u64 top;		/* of the text; 0 for all */
+	bool raw_ns;
+};
+
+void print_why_text(FILE *out, const struct why_report *report);
+void print_why_json(FILE *out, const struct why_report *report);
+void print_why_folded(FILE *out, const struct why_report *report);
+void print_why_trace(FILE *out, const struct why_report *report);
+
+#endif

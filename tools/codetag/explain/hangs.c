@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "explain/hangs.h"
+
+static struct stuck_task *task_of(struct hangs *hangs, u64 pid)
+{
+	void **slot = map_slot(&hangs->by_pid, &pid, sizeof(pid));
+	struct stuck_task *task = *slot;
+
+	if (task)
+		return task;
+	task = arena_alloc(&hangs->arena, sizeof(*task));
+	task->pid = pid;
+	hangs->tasks = arena_grow(&hangs->arena, hangs->tasks, hangs->nr_tasks,
+				  sizeof(struct stuck_task *));
+	hangs->tasks[hangs->nr_tasks++] = task;
+	*slot = task;
+	return task;
+}
+
+/* A task in nested waits has a line for each. The one for a lock tells the most. */
+static void add_wait(struct hangs *hangs, const struct pending *wait)
+{
+	struct stuck_task *task = task_of(hangs, wait->pid);
+
+	if (!task->wait || (wait->lock && !task->lock) ||
+	    (callsite_is_idle(&task->wait->at) && wait->at.held))
+		task->wait = wait;
+	task->lock = task->lock ?: wait->lock;
+	task->frozen |= !!wait->frozen;
+}
+
+static bool is_stuck(const struct stuck_task *task)
+{
+	return task->wait && (task->lock || task->frozen || !callsite_is_idle(&task->wait->at));
+}
+
+static void append(struct hangs *hangs, struct stuck_list *list, const struct stuck_task *task)
+{
+	list->tasks = arena_grow(&hangs->arena, list->tasks, list->count,
+				 sizeof(struct stuck_task *));
+	list->tasks[list->count++] = task;
+}
+
+static struct hang *hang_at(struct hangs *hangs, const struct stuck_task *root)
+{
+	struct strbuf key = {};
+	struct hang *hang;
+	void **slot;
+
+	if (root->frozen)
+		strbuf_puts(&key, "frozen");
+	else if (root->in_cycle || !is_stuck(root))
+		strbuf_printf(&key, "%llu", root->pid);
+	else
+		callsite_key(&key, &root->wait->at);
+	slot = map_slot(&hangs->by_place, key.data, key.len);
+	strbuf_release(&key);
+	if (*slot)
+		return *slot;
+	hang = arena_alloc(&hangs->arena, sizeof(*hang));
+	hang->is_deadlock = root->in_cycle;
+	hangs->list = arena_grow(&hangs->arena, hangs->list, hangs->count, sizeof(struct hang *));
+	hangs->list[hangs->count++] = hang;
+	*slot = hang;
+	return hang;
+}
+
+static void mark_cycle(struct stuck_task *task)
+{
+	for (; task && !task->in_cycle; task = task->owner)
+		task->in_cycle = true;
+}
+
+static void follow_owners(struct hangs *hangs, struct stuck_task *first)
+{
+	struct stuck_task *task = first;
+	struct hang *hang;
+
+	while (!task->hang && task->owner && task->walker != first) {
+		task->walker = first;
+		task = task->owner;
+	}
+	if (task->walker == first)
+		mark_cycle(task);
+	hang = task->hang ?: hang_at(hangs, task);
+	for (task = first; task && !task->hang; task = task->owner)
+		task->hang = hang;
+}
+
+static void join(struct hangs *hangs, const struct stuck_task *task,
+		 const struct selector *selector)
+{
+	struct hang *hang = task->hang;
+
+	append(hangs, task->in_cycle || !task->owner ? &hang->roots : &hang->behind, task);
+	if (!is_stuck(task))
+		return;
+	if (!hang->oldest || task->wait->age_ns > hang->oldest->age_ns)
+		hang->oldest = task->wait;
+	hang->selected |= selector_matches(selector, &task->wait->at);
+}
+
+static int compare_hangs(const void *left, const void *right)
+{
+	const struct hang *a = *(struct hang *const *)left, *b = *(struct hang *const *)right;
+
+	return compare_u64(b->selected, a->selected) ?:
+	       compare_u64(b->is_deadlock, a->is_deadlock) ?:
+	       compare_u64(b->oldest->age_ns, a->oldest->age_ns);
+}
+
+void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct selector *selector)
+{
+	for (size_t i = 0; i < snap->nr_pending; i++)
+		add_wait(hangs, &snap->pending[i]);
+	for (size_t i = 0; i < snap->nr_pending; i++) {
+		const struct pending *wait = &snap->pending[i];
+
+		if (wait->owner)
+			task_of(hangs, wait->pid)->owner = task_of(hangs, wait->owner);
+	}
+	for (size_t i = 0; i < hangs->nr_tasks; i++)
+		if (is_stuck(hangs->tasks[i]) && !hangs->tasks[i]->hang)
+			follow_owners(hangs, hangs->tasks[i]);
+	for (size_t i = 0; i < hangs->nr_tasks; i++)
+		if (hangs->tasks[i]->hang)
+			join(hangs, hangs->tasks[i], selector);
+	sort(hangs->list, hangs->count, sizeof(struct hang *), compare_hangs);
+	while (hangs->count && !hangs->list[hangs->count - 1]->selected)
+		hangs->count--;
+}
+
+void hangs_release(struct hangs *hangs)
+{
+	map_release(&hangs->by_pid);
+	map_release(&hangs->by_place);
+	arena_release(&hangs->arena);
+}

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+/* why --outlier: tells the causes that the kernel stored with an outlier. */
+#include "cmd/why.h"
+#include "explain/meanwhile.h"
+#include "explain/words.h"
+#include "input/source.h"
+#include "model/blame.h"
+#include "model/thresholds.h"
+#include "output/print.h"
+
+#define HOPS_LIMIT 4
+
+static const char *const cause_kinds[] = { "sleep", "isleep", "wakeup", "preempted", "throttled" };
+
+struct search {
+	const struct options *opts;
+	u64 seq;			/* 0 for "last" and "longest" */
+	bool longest;
+	bool only_stalls;		/* a night's longest wait is always an idle task's */
+	bool passed_over_idle;
+	struct thresholds thresholds;
+	const struct outlier *found;
+	const struct outlier *found_before;	/* this snapshot */
+	struct snapshot kept;		/* that has it */
+	struct meanwhile meanwhile;
+};
+
+/* After a reload of the module, the numbers are no guide. */
+static bool is_later(const struct search *search, const struct snapshot *snap,
+		     const struct outlier *outlier)
+{
+	const struct outlier *found = search->found;
+
+	if (found != search->found_before)
+		return outlier->seq > found->seq;
+	return !streq(search->kept.boot_id, snap->boot_id) ||
+	       outlier_is_new(outlier, found->seq, search->kept.now_ns);
+}
+
+static bool is_better(const struct search *search, const struct snapshot *snap,
+		      const struct outlier *outlier)
+{
+	if (search->seq && outlier->seq != search->seq)
+		return false;
+	if (search->only_stalls && callsite_is_idle(&outlier->at))
+		return false;
+	if (!search->found)
+		return true;
+	if (search->longest)
+		return outlier->duration_ns > search->found->duration_ns;
+	return is_later(search, snap, outlier);
+}
+
+static void search_snapshot(struct source *source)
+{
+	struct search *search = source->context;
+	struct snapshot *snap = &source->latest;
+
+	search->found_before = search->found;
+	search->passed_over_idle |= search->only_stalls && snap->nr_outliers + snap->nr_longest;
+	thresholds_note(&search->thresholds, snap, &search->opts->selector);
+	for (size_t i = 0; i < snap->nr_outliers + snap->nr_longest; i++) {
+		struct outlier *outlier = i < snap->nr_outliers ? &snap->outliers[i] :
+					  &snap->longest[i - snap->nr_outliers];
+
+		if (!is_better(search, snap, outlier))
+			continue;
+		symbols_resolve(source->symbols, &outlier->at);
+		if (outlier_matches(&search->opts->selector, outlier))
+			search->found = outlier;
+	}
+	meanwhile_add(&search->meanwhile, snap, search->found,
+		      search->found != search->found_before);
+	/* The source takes no differences, so it has no more use for the snapshot. */
+	if (search->found != search->found_before)
+		snapshot_move(&search->kept, snap);
+}
+
+/* A blame may have been passed on, but the next line is about the task that did so. */
+static void append_culprit(struct strbuf *text, const struct hop *hop, const struct hop *next)
+{
+	const char *blame = or_empty(hop->blame);
+
+	if (next && (after_prefix(blame, "task:") ||
+		     (after_prefix(blame, "work:") && streq(blame, or_empty(next->blame)))))
+		strbuf_printf(text, ", waiting for %s", next->comm);
+	else
+		blame_append(text, &hop->at, hop->blame);
+}
+
+static void print_stay(FILE *out, const struct causes *causes, const struct outlier *outlier,
+		       const struct hop *hop)
+{
+	struct strbuf text = {};
+	int indent = fprintf(out, "%7s %7s  ",
+			     format_share(share_of(min_u64(hop->duration_ns, outlier->duration_ns),
+						   outlier->duration_ns)).text,
+			     format_duration(hop->duration_ns).text);
+
+	if (streq(or_empty(hop->at.site), "?"))
+		strbuf_printf(&text, "In a %s whose row has been reset", hop->at.kind);
+	else
+		causes_describe(&text, causes, &hop->at);
+	append_culprit(&text, hop, hop + 1 < outlier->hops + outlier->nr_hops ? hop + 1 : NULL);
+	fprintf(out, "%s (pid %llu): %s\n", hop->comm, hop->pid, text.data);
+	if (kind_is_sleep(hop->at.kind) && !streq(or_empty(hop->at.site), "?")) {
+		strbuf_reset(&text);
+		format_calls(&text, hop->at.site);
+		fprintf(out, "%*s%s\n", indent + 2, "", strbuf_text(&text));
+	}
+	strbuf_release(&text);
+}
+
+/* The other kinds are over without the task leaving its CPU, or have no task. */
+static bool can_have_causes(const char *kind)
+{
+	return kind_has_blame(kind) || streq(kind, "span") || streq(kind, "call") ||
+	       streq(kind, "reclaim");
+}
+
+static bool is_explained(const struct outlier *outlier)
+{
+	const struct hop *last = outlier->nr_hops ? &outlier->hops[outlier->nr_hops - 1] : NULL;
+
+	if (!last || outlier->hops->duration_ns < outlier->duration_ns / 2)
+		return false;
+	/* A waker that was on its CPU for most of the time. */
+	if (last != outlier->hops && last->duration_ns < last[-1].duration_ns / 2)
+		return false;
+	return outlier->nr_hops >= HOPS_LIMIT || !kind_is_sleep(last->at.kind) ||
+	       !(after_prefix(or_empty(last->blame), "task:") ||
+		 after_prefix(or_empty(last->blame), "work:"));
+}
+
+/* A recording has no settings, so there a kind counts as on if it has had events. */
+static bool is_off(const struct snapshot *snap, const struct outlier *outlier, const char *kind)
+{
+	for (size_t i = 0; i < snap->nr_sites; i++)
+		if (streq(snap->sites[i]->at.kind, kind))
+			return !snap->sites[i]->state;
+	for (size_t i = 0; i < snap->nr_rows; i++)
+		if (streq(snap->rows[i]->at.kind, kind))
+			return false;
+	for (size_t i = 0; i < outlier->nr_hops; i++)
+		if (streq(outlier->hops[i].at.kind, kind))
+			return false;
+	return !snap->nr_sites;
+}
+
+static void print_advice(FILE *out, const struct snapshot *snap, const struct outlier *outlier)
+{
+	struct strbuf rules = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cause_kinds); i++)
+		if (is_off(snap, outlier, cause_kinds[i]))
+			strbuf_printf(&rules, "%skind %s on", rules.len ? "; " : "",
+				      cause_kinds[i]);
+	if (rules.len)
+		fprintf(out, "# %s more next time: echo '%s' >%s/control\n",
+			snap->nr_sites ? "To learn" :
+					 "These had no events. If they are off, to learn",
+			rules.data, PROC_DIR);
+	else
+		fputs("# The rest went to running, or to shorter stays off the CPU.\n", out);
+	strbuf_release(&rules);
+}
+
+static void tell(FILE *out, const struct causes *causes, const struct snapshot *snap,
+		 const struct outlier *outlier, struct symbols *symbols)
+{
+	struct strbuf blame = {};
+
+	fprintf(out, "Outlier %llu began at %s. ", outlier->seq,
+		format_wall_milli(snapshot_unix_ns(snap, outlier->start_ns)).text);
+	if (outlier->pid)
+		fprintf(out, "%s (pid %llu)", outlier->comm, outlier->pid);
+	else
+		fprintf(out, "CPU %llu", outlier->cpu);
+	blame_append(&blame, &outlier->at, outlier->blame);
+	fprintf(out, " spent %s%s, in\n  ", format_duration(outlier->duration_ns).text,
+		strbuf_text(&blame));
+	strbuf_release(&blame);
+	print_callsite(out, &outlier->at);
+	fputc('\n', out);
+	print_outlier_stack(out, outlier, symbols);
+	if (!can_have_causes(outlier->at.kind))
+		return;
+	if (outlier->nr_hops)
+		fputs("\nIts longest stay off the CPU, and that of each waker in turn:\n", out);
+	else
+		fputs("\nNo stay off the CPU is on record for it.\n", out);
+	for (size_t i = 0; i < outlier->nr_hops; i++)
+		print_stay(out, causes, outlier, &outlier->hops[i]);
+	if (!is_explained(outlier))
+		print_advice(out, snap, outlier);
+}
+
+static int fail_to_find(const struct search *search)
+{
+	if (search->seq)
+		return fail("no outlier %llu is kept%s; codetag outliers lists those that are",
+			    search->seq,
+			    selector_is_empty(&search->opts->selector) ? "" : " that matches");
+	if (search->passed_over_idle)
+		return fail("there is no outlier in that time, idle waits aside"
+			    CURE("kind 'i*' selects those"));
+	return fail("there is no outlier%s%s; %s",
+		    wants_window(search->opts) ? " in that time" : "",
+		    selector_is_empty(&search->opts->selector) ? "" : " that matches",
+		    thresholds_explain(&search->thresholds));
+}
+
+int why_outlier(const struct options *opts, const struct causes *causes, const char *which)
+{
+	struct search search = {
+		.opts = opts,
+		.longest = streq(which, "longest"),
+		.meanwhile.causes = causes,
+	};
+	struct source source = {
+		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | BIT(PROC_SITES),
+		.cumulative = true,
+		.on_snapshot = search_snapshot,
+		.context = &search,
+	};
+	int ret;
+
+	if (!search.longest && !streq(which, "last") &&
+	    (!parse_u64(which, &search.seq) || !search.seq))
+		return fail("bad --outlier '%s'; expected its number, last or longest", which);
+	search.only_stalls = !search.seq && wants_window(opts) && hides_idle(opts);
+	ret = source_load(&source, opts);
+	if (!ret && !search.found)
+		print_recording_gaps(opts->out, &source.gaps);
+	if (!ret && !search.found)
+		ret = fail_to_find(&search);
+	if (!ret) {
+		tell(opts->out, causes, &search.kept, search.found, source.symbols);
+		meanwhile_print(opts->out, &search.meanwhile, search.found);
+		search.kept.lines_remark = symbols_remark(source.symbols);
+		search.kept.gaps = &source.gaps;
+		/* Those count from boot, and say nothing of the window. */
+		if (wants_window(opts))
+			search.kept.nr_counters = 0;
+		print_losses(opts->out, &search.kept);
+	}
+	meanwhile_release(&search.meanwhile);
+	snapshot_release(&search.kept);
+	return source_finish(&source, ret);
+}

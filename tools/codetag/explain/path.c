@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "explain/path.h"
+#include "util/lines.h"
+#include "util/text.h"
+
+/* Where the tracepoint cuts a callsite off. */
+#define TRACED_CALLSITE_LEN 1023
+
+const char *const activity_names[NR_ACTIVITIES] = {
+	[ACTIVITY_UNKNOWN] = "unknown",
+	[ACTIVITY_RUNNING] = "running",
+	[ACTIVITY_SLEEP] = "sleep",
+	[ACTIVITY_ISLEEP] = "isleep",
+	[ACTIVITY_WAKEUP] = "wakeup",
+	[ACTIVITY_PREEMPTED] = "preempted",
+	[ACTIVITY_THROTTLED] = "throttled",
+	[ACTIVITY_LOCK] = "lock",
+	[ACTIVITY_RECLAIM] = "reclaim",
+	[ACTIVITY_HARDIRQ] = "hardirq",
+	[ACTIVITY_SOFTIRQ] = "softirq",
+};
+
+const struct name *paths_name(struct paths *paths, const char *prefix, const char *raw, size_t len)
+{
+	static const struct name past_the_limit = { "unknown" };
+	struct strbuf *text = &paths->scratch;
+	struct name *name;
+
+	strbuf_reset(text);
+	strbuf_puts(text, or_empty(prefix));
+	text_escape(text, raw, len, prefix ? " \\" : " ");
+	name = map_get(&paths->names, text->data, text->len);
+	if (name)
+		return name;
+	if (paths->names.count >= NAMES_LIMIT) {
+		paths->nr_shortened++;
+		return &past_the_limit;
+	}
+	name = arena_alloc(&paths->arena, sizeof(*name));
+	name->text = arena_strdup(&paths->arena, text->data);
+	*map_slot(&paths->names, text->data, text->len) = name;
+	return name;
+}
+
+/* The kernel's table of rows bounds their number. */
+const struct callsite *paths_site(struct paths *paths, const char *kind, size_t kind_len,
+				  const char *raw, size_t len)
+{
+	struct strbuf *key = &paths->scratch;
+	struct callsite *at;
+	void **slot;
+
+	strbuf_reset(key);
+	strbuf_add(key, kind, kind_len);
+	strbuf_putc(key, ' ');
+	strbuf_add(key, raw, len);
+	slot = map_slot(&paths->sites_by_text, key->data, key->len);
+	if (*slot)
+		return *slot;
+
+	at = arena_alloc(&paths->arena, sizeof(*at));
+	strbuf_reset(key);
+	text_escape(key, kind, kind_len, " ");
+	at->kind = arena_strdup(&paths->arena, key->data);
+	strbuf_reset(key);
+	text_escape(key, raw, len, "");
+	callsite_parse(&paths->arena, at, key->data);
+	/* Its "held" has been cut off: no wait for work is as deep. */
+	if (len >= TRACED_CALLSITE_LEN && callsite_is_idle(at))
+		at->held = "other";
+	paths->sites = arena_grow(&paths->arena, paths->sites, paths->nr_sites,
+				  sizeof(struct callsite *));
+	paths->sites[paths->nr_sites++] = at;
+	*slot = at;
+	return at;
+}
+
+const struct name *paths_work(struct paths *paths, u64 function)
+{
+	void **slot = map_slot(&paths->works_by_address, &function, sizeof(function));
+	struct name *name = *slot;
+
+	if (name)
+		return name;
+	name = arena_alloc(&paths->arena, sizeof(*name));
+	name->text = "work:?";
+	name->work_function = function;
+	paths->nr_unnamed_works += !!function;
+	*slot = name;
+	return name;
+}
+
+void paths_name_work(struct paths *paths, u64 function, const char *symbol)
+{
+	struct name *name = map_get(&paths->works_by_address, &function, sizeof(function));
+
+	/* For a function of a module that has left, the kernel prints the address. */
+	if (!name || !name->work_function || after_prefix(symbol, "0x"))
+		return;
+	name->text = paths_name(paths, "work:", symbol, skip_word(symbol) - symbol)->text;
+	name->work_function = 0;
+	paths->nr_unnamed_works--;
+}
+
+static bool repeats_next(const struct path *path)
+{
+	const struct path *next = path->next;
+
+	return next->next && next->task == path->task && next->what == path->what &&
+	       next->stack == path->stack && next->around == path->around;
+}
+
+/* A queue of like tasks behind a lock is one step. */
+static const struct path *keep(struct paths *paths, const struct path *path)
+{
+	static const struct path unknown;
+	struct path *kept;
+
+	if (path->next && repeats_next(path))
+		return path->next;
+	kept = map_get(&paths->by_value, path, sizeof(*path));
+	if (kept)
+		return kept;
+	if (paths->by_value.count >= PATHS_LIMIT || path->nr_next + 1 >= PATH_STEPS) {
+		paths->nr_shortened++;
+		return path->next ?: &unknown;
+	}
+	kept = arena_copy(&paths->arena, path, sizeof(*path));
+	*map_slot(&paths->by_value, path, sizeof(*path)) = kept;
+	return kept;
+}
+
+void paths_link(struct paths *paths, struct path *path, const struct path *next)
+{
+	struct path rest = path_without_waker(next);
+
+	path->next = keep(paths, &rest);
+	path->nr_next = path->next->nr_next + 1;
+}
+
+bool step_sleeps_in(const struct path *step, const char *function)
+{
+	const char *stack = step->stack ? step->stack->site : NULL;
+	struct frame frame;
+
+	while (next_frame(&stack, &frame))
+		if (frame_is_in(&frame, function))
+			return true;
+	return false;
+}
+
+bool step_is_on_futex(const struct path *step)
+{
+	return step->stack && strstr(or_empty(step->stack->site), "futex_wait");
+}
+
+/*
+ * The kernel has no event for a sleep that began while isleep was off, so its
+ * stack is from /proc, without a via. That settles all but a futex, which is
+ * held up while its waker in the service is.
+ */
+static bool goes_by_waker(const struct path *step)
+{
+	return step->what == ACTIVITY_ISLEEP && step->next && step->next->followed &&
+	       step->stack && !step->stack->via && !step->stack->held && step_is_on_futex(step);
+}
+
+bool step_is_held_up(const struct path *step)
+{
+	while (goes_by_waker(step))
+		step = step->next;
+	if (step->what == ACTIVITY_ISLEEP)
+		return step->stack && step->stack->held;
+	return step->what == ACTIVITY_SLEEP || step->what == ACTIVITY_LOCK ||
+	       step->what == ACTIVITY_RECLAIM;
+}
+
+bool step_waits_for_work(const struct path *step)
+{
+	return step->what == ACTIVITY_ISLEEP && !step->undecided && step->stack &&
+	       callsite_has_symbols(step->stack) && !step_is_held_up(step);
+}
+
+void paths_release(struct paths *paths)
+{
+	map_release(&paths->by_value);
+	map_release(&paths->names);
+	map_release(&paths->sites_by_text);
+	map_release(&paths->works_by_address);
+	arena_release(&paths->arena);
+	strbuf_release(&paths->scratch);
+}

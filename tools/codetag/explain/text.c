@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "explain/formats.h"
+#include "explain/words.h"
+#include "util/units.h"
+
+#define ENDINGS_SHOWN 3
+
+/* The shares that come to the same words. */
+struct verdict {
+	const char *text;
+	struct share_list shares;
+};
+
+struct verdicts {
+	struct verdict **list;
+	size_t count;
+	struct arena arena;
+};
+
+static int compare_verdicts(const void *left, const void *right)
+{
+	const struct verdict *a = *(struct verdict *const *)left;
+	const struct verdict *b = *(struct verdict *const *)right;
+
+	return compare_u64(b->shares.total_ns, a->shares.total_ns) ?: strcmp(a->text, b->text);
+}
+
+static void append(struct arena *arena, struct share_list *list, struct share *share)
+{
+	list->shares = arena_grow(arena, list->shares, list->count, sizeof(struct share *));
+	list->shares[list->count++] = share;
+	list->total_ns += share->ns;
+}
+
+static struct verdicts gather(const struct why_report *report, const struct share_list *shares,
+			      typeof(format_verdict) *format)
+{
+	struct verdicts verdicts = {};
+	struct strbuf text = {};
+	struct map by_text = {};
+
+	for (size_t i = 0; i < shares->count; i++) {
+		struct share *share = shares->shares[i];
+		struct verdict *verdict;
+		void **slot;
+
+		strbuf_reset(&text);
+		format(&text, report->causes, &share->path);
+		slot = map_slot(&by_text, text.data, text.len);
+		if (!*slot) {
+			verdict = arena_alloc(&verdicts.arena, sizeof(*verdict));
+			verdict->text = arena_strdup(&verdicts.arena, text.data);
+			verdicts.list = arena_grow(&verdicts.arena, verdicts.list, verdicts.count,
+						   sizeof(struct verdict *));
+			verdicts.list[verdicts.count++] = verdict;
+			*slot = verdict;
+		}
+		verdict = *slot;
+		append(&verdicts.arena, &verdict->shares, share);
+	}
+	sort(verdicts.list, verdicts.count, sizeof(struct verdict *), compare_verdicts);
+	strbuf_release(&text);
+	map_release(&by_text);
+	return verdicts;
+}
+
+/* Returns its width. */
+static int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 total_ns)
+{
+	return fprintf(out, "%7s %*s  ", format_share(share_of(ns, total_ns)).text,
+		       report->raw_ns ? 12 : 7,
+		       (report->raw_ns ? format_count(ns) : format_duration(ns)).text);
+}
+
+static void format_place(struct strbuf *out, const struct path *step)
+{
+	const struct callsite *at = step->around;
+
+	if (at && at->file)
+		strbuf_printf(out, "%s:%llu  ", at->file, at->line);
+	else if (at && (!step->stack || step->what == ACTIVITY_RECLAIM))
+		strbuf_printf(out, "%s  ", at->site);
+	if (step->stack)
+		format_calls(out, step->stack->site);
+	else if (!at)
+		strbuf_puts(out, activity_names[step->what]);
+	if (at && at->type)
+		strbuf_printf(out, " (%s)", at->type);
+}
+
+static void print_steps(FILE *out, int indent, const struct path *path)
+{
+	struct strbuf place = {};
+
+	for (const struct path *step = path; step; step = step->next) {
+		/* The verdict has named it. */
+		if (step->what == ACTIVITY_RUNNING ||
+		    (step->what == ACTIVITY_UNKNOWN && !step->next))
+			break;
+		strbuf_reset(&place);
+		format_place(&place, step);
+		while (place.len && place.data[place.len - 1] == ' ')
+			place.len--;
+		fprintf(out, "%*s%-15s %.*s\n", indent + 2, "", step_task(step), (int)place.len,
+			strbuf_text(&place));
+	}
+	strbuf_release(&place);
+}
+
+static void print_endings(FILE *out, int indent, const struct why_report *report,
+			  const struct share_list *waits)
+{
+	struct share_list endings = {};
+	struct arena arena = {};
+	struct verdicts verdicts;
+
+	for (size_t i = 0; i < waits->count; i++)
+		for (size_t j = 0; j < waits->shares[i]->endings.count; j++)
+			append(&arena, &endings, waits->shares[i]->endings.shares[j]);
+	verdicts = gather(report, &endings, format_ending);
+	for (size_t i = 0; i < verdicts.count; i++) {
+		u64 share = share_of(verdicts.list[i]->shares.total_ns, waits->total_ns);
+
+		if (report->top && i && (i == ENDINGS_SHOWN || share < 2 * PERCENT))
+			break;
+		fprintf(out, "%*s%6s %s\n", indent + 2, "", format_share(share).text,
+			verdicts.list[i]->text);
+	}
+	arena_release(&verdicts.arena);
+	arena_release(&arena);
+}
+
+static void print_verdict(FILE *out, const struct why_report *report, const struct verdict *verdict,
+			  u64 total_ns)
+{
+	const struct share *largest = verdict->shares.shares[0];
+	u64 ns = verdict->shares.total_ns, shown = share_of(largest->ns, ns);
+	int indent = print_figures(out, report, ns, total_ns);
+
+	fprintf(out, "%s\n", verdict->text);
+	/* Small causes get no path. */
+	if (!report->top || share_of(ns, total_ns) >= 2 * PERCENT) {
+		print_steps(out, indent, &largest->path);
+		if (shown < 90 * PERCENT && (largest->path.next || largest->path.stack))
+			fprintf(out, "%*s(the path of %s of it)\n", indent + 2, "",
+				format_share(shown).text);
+	}
+	print_endings(out, indent, report, &verdict->shares);
+}
+
+static void print_shares(FILE *out, const struct why_report *report,
+			 const struct share_list *shares)
+{
+	struct verdicts verdicts = gather(report, shares, format_verdict);
+	u64 rest_ns = 0, nr_rest = 0;
+
+	for (size_t i = 0; i < verdicts.count; i++) {
+		const struct verdict *verdict = verdicts.list[i];
+
+		if (!report->top || i < report->top || streq(verdict->text, "unknown")) {
+			print_verdict(out, report, verdict, shares->total_ns);
+		} else {
+			rest_ns += verdict->shares.total_ns;
+			nr_rest++;
+		}
+	}
+	if (nr_rest) {
+		print_figures(out, report, rest_ns, shares->total_ns);
+		fprintf(out, "%llu more cause%s; --top 0 shows all\n", nr_rest, plural(nr_rest));
+	}
+	arena_release(&verdicts.arena);
+}
+
+static void print_section(FILE *out, const struct why_report *report, const char *heading,
+			  const struct share_list *shares)
+{
+	fprintf(out, "\n%s: %s\n", heading, format_duration(shares->total_ns).text);
+	print_shares(out, report, shares);
+}
+
+static void print_service(FILE *out, const struct why_report *report)
+{
+	const struct account *account = report->account;
+	struct share_list known = {}, undecided = {};
+	struct arena arena = {};
+
+	for (size_t i = 0; i < account->causes.count; i++) {
+		struct share *share = account->causes.shares[i];
+
+		append(&arena, share->path.undecided ? &undecided : &known, share);
+	}
+	fprintf(out, "%s had %llu thread%s in %s, of which %llu only waited for work\n",
+		report->subject, account->nr_threads, plural(account->nr_threads),
+		format_duration(report->duration_ns).text, account->nr_idle_threads);
+	print_section(out, report, "At work or held up", &known);
+	if (undecided.count)
+		print_section(out, report,
+			      "Either held up or waiting for work; the wake-up will tell",
+			      &undecided);
+	print_section(out, report, "Waiting for work", &account->idle);
+	arena_release(&arena);
+}
+
+void print_why_text(FILE *out, const struct why_report *report)
+{
+	const struct share_list *causes = &report->account->causes;
+
+	if (report->account->sets_idle_apart) {
+		print_service(out, report);
+		return;
+	}
+	fprintf(out, "%s took %s\n", report->subject, format_duration(causes->total_ns).text);
+	print_shares(out, report, causes);
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "explain/words.h"
+#include "model/blame.h"
+
+#define FRAMES_SHOWN 3
+
+static bool is_idle_kernel_thread(const struct path *step)
+{
+	return step->what == ACTIVITY_ISLEEP &&
+	       (step_sleeps_in(step, "kthread") || step_sleeps_in(step, "worker_thread"));
+}
+
+/* That a kernel thread had no work says less than what the task before it waited for. */
+static const struct path *telling_step(const struct path *path)
+{
+	const struct path *telling = path;
+
+	for (; path; path = path->next)
+		if (!is_idle_kernel_thread(path))
+			telling = path;
+	return telling;
+}
+
+static void format_sleep(struct strbuf *out, const struct causes *causes, const struct path *step)
+{
+	if (step->stack)
+		causes_describe(out, causes, step->stack);
+	else if (step->around)
+		causes_describe(out, causes, step->around);
+	else
+		strbuf_puts(out, "Asleep");
+}
+
+void format_reason(struct strbuf *out, const struct causes *causes, const struct path *path)
+{
+	static const char *const fixed[NR_ACTIVITIES] = {
+		[ACTIVITY_UNKNOWN] = "unknown",
+		[ACTIVITY_RUNNING] = "Running",
+		[ACTIVITY_WAKEUP] = "Waiting for a CPU",
+		[ACTIVITY_PREEMPTED] = "Waiting for a CPU",
+		[ACTIVITY_THROTTLED] = "Throttled",
+		[ACTIVITY_HARDIRQ] = "Interrupted",
+		[ACTIVITY_SOFTIRQ] = "Interrupted",
+	};
+	const struct path *end = path_end(path);
+
+	if (fixed[end->what])
+		strbuf_puts(out, fixed[end->what]);
+	else if (end->what == ACTIVITY_LOCK && !end->blame)
+		strbuf_printf(out, "Spinning for a %s", end->around->type ?: "lock");
+	else if (end->what == ACTIVITY_RECLAIM)
+		causes_describe(out, causes, end->around);
+	else
+		format_sleep(out, causes, telling_step(path));
+}
+
+static void format_cpu_user(struct strbuf *out, const char *blame)
+{
+	if (streq(blame, "idle"))
+		strbuf_puts(out, " that was idle");
+	else if (!streq(blame, "unknown"))
+		strbuf_printf(out, " that %s had", after_prefix(blame, "task:") ?: blame);
+}
+
+static void format_waker(struct strbuf *out, const struct path *end, const char *blame)
+{
+	if (streq(blame, "unknown"))
+		return;
+	strbuf_puts(out, ", ");
+	if (after_prefix(blame, "task:"))
+		strbuf_printf(out, "woken by %s", after_prefix(blame, "task:"));
+	else
+		blame_describe(out, &(struct callsite){ .kind = "sleep" }, blame);
+	if (end->work)
+		strbuf_printf(out, " through %s", end->work->text);
+}
+
+/* The task @named has been named already. */
+static void format_end(struct strbuf *out, const struct causes *causes, const struct path *path,
+		       const char *named)
+{
+	const struct path *end = path_end(path);
+	const char *blame = end->blame ? end->blame->text : "unknown";
+
+	format_reason(out, causes, path);
+	switch (end->what) {
+	case ACTIVITY_UNKNOWN:
+	case ACTIVITY_RECLAIM:
+		break;
+	case ACTIVITY_RUNNING:
+		if (!streq(step_task(end), named))
+			strbuf_printf(out, ": %s", step_task(end));
+		break;
+	case ACTIVITY_WAKEUP:
+	case ACTIVITY_PREEMPTED:
+		format_cpu_user(out, blame);
+		break;
+	case ACTIVITY_THROTTLED:
+		strbuf_printf(out, " by the CPU quota of %s", after_prefix(blame, "quota:") ?: "?");
+		break;
+	case ACTIVITY_HARDIRQ:
+	case ACTIVITY_SOFTIRQ:
+		strbuf_printf(out, " by %s", blame);
+		break;
+	default:
+		format_waker(out, end, blame);
+	}
+}
+
+/*
+ * Such a wait is a cause of its own. Else the time behind a lock's holder would
+ * read as more of the holder's own, and a stopped reader as a stopped writer.
+ */
+static bool is_behind_next(const struct path *step)
+{
+	return step->next && step_is_held_up(step) &&
+	       ((step->stack && step->stack->held) || step->next->followed);
+}
+
+static void format_path(struct strbuf *out, const struct causes *causes, const struct path *path,
+			const char *named)
+{
+	const struct path *step = path;
+
+	while (step && !is_behind_next(step))
+		step = step->next;
+	if (step) {
+		format_sleep(out, causes, step);
+		for (path = step; is_behind_next(path);)
+			path = path->next;
+		named = step_task(path);
+		strbuf_printf(out, ", behind %s: ", named);
+	}
+	format_end(out, causes, path, named);
+}
+
+void format_verdict(struct strbuf *out, const struct causes *causes, const struct path *path)
+{
+	format_path(out, causes, path, "");
+}
+
+void format_ending(struct strbuf *out, const struct causes *causes, const struct path *path)
+{
+	const char *waker = after_prefix(path->blame->text, "task:") ?: path->blame->text;
+
+	strbuf_printf(out, "ended by %s", streq(waker, "timer") ? "a timer" : waker);
+	if (path->work)
+		strbuf_printf(out, " through %s", path->work->text);
+	if (path->next) {
+		strbuf_puts(out, ", meanwhile: ");
+		format_path(out, causes, path->next, waker);
+	}
+}
+
+void format_calls(struct strbuf *out, const char *stack)
+{
+	struct frame frame;
+
+	stack = stack_from_wait(stack);
+	for (int i = 0; i < FRAMES_SHOWN && next_frame(&stack, &frame); i++)
+		strbuf_printf(out, "%s%.*s", i ? " < " : "", (int)frame.len, frame.symbol);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A path in plain words. All of these append to @out. */
+#ifndef CODETAG_WHY_WORDS_H
+#define CODETAG_WHY_WORDS_H
+
+#include "explain/path.h"
+#include "model/reasons.h"
+
+/* What the end of @path did or waited for, as in "Waiting for block I/O". */
+void format_reason(struct strbuf *out, const struct causes *causes, const struct path *path);
+/* The same, and who is to blame. */
+void format_verdict(struct strbuf *out, const struct causes *causes, const struct path *path);
+/* Who ended the first sleep of @path, which has a blame, and what that task did meanwhile. */
+void format_ending(struct strbuf *out, const struct causes *causes, const struct path *path);
+/* The function that was called to wait, and its callers, as in "a < b < c". */
+void format_calls(struct strbuf *out, const char *stack);
+
+static inline const char *step_task(const struct path *step)
+{
+	return step->task ? step->task->text : "?";
+}
+
+#endif

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "input/borrowed-rules.h"
+#include "proc/control.h"
+#include "proc/kallsyms.h"
+#include "proc/live.h"
+#include "util/guard.h"
+
+/* What we have borrowed, and from what kernel. */
+static struct {
+	const char *dir;		/* NULL before the first loan */
+	struct snapshot found;		/* the settings before ours */
+	bool writable;
+	int holder;			/* our rules last while this is open; -1 if it cannot be */
+} loan;
+
+static int begin_loan(const char *dir)
+{
+	if (loan.dir)
+		return 0;
+	loan.dir = dir;
+	loan.holder = -1;
+	if (live_read(dir, TABLE_FILES | BIT(PROC_SITES), &loan.found, NULL))
+		return -1;
+	loan.writable = control_is_writable(dir);
+	if (!loan.writable || kernel_is_first_release(&loan.found))
+		return 0;
+	loan.holder = control_open(dir);
+	return loan.holder < 0 ? -1 : control_write_to(loan.holder, dir, "hold\n");
+}
+
+void rules_return(void)
+{
+	if (loan.dir && loan.holder >= 0)
+		close(loan.holder);
+	loan.dir = NULL;
+	snapshot_release(&loan.found);
+	guard_finish();
+}
+
+/*
+ * Without "hold", the guard must forget our rule. That drops all rules with the
+ * same selectors, so ours has its own: "kind slee[p1234]", with our pid.
+ */
+static int lend_by_guard(const char *kind, const char *action)
+{
+	struct strbuf rule = {}, undo = {};
+	int stem = (int)strlen(kind) - 1, ret;
+
+	strbuf_printf(&rule, "kind %.*s[%s%d]", stem, kind, kind + stem, getpid());
+	strbuf_printf(&undo, "%s forget\n", rule.data);
+	strbuf_printf(&rule, " %s\n", action);
+	/* A split follows its "on", and is forgotten with it. */
+	ret = streq(action, "on") ? guard_add(control_write, loan.dir, undo.data) : 0;
+	ret = ret ?: control_write(loan.dir, rule.data);
+	strbuf_release(&rule);
+	strbuf_release(&undo);
+	return ret;
+}
+
+static int lend(const char *kind, const char *action)
+{
+	struct strbuf rule = {};
+	int ret;
+
+	if (loan.holder < 0)
+		return lend_by_guard(kind, action);
+	strbuf_printf(&rule, "kind %s %s\n", kind, action);
+	ret = control_write_to(loan.holder, loan.dir, rule.data);
+	strbuf_release(&rule);
+	return ret;
+}
+
+/* The "kind" record of "sites", or NULL. */
+static const struct row *find_kind(const char *kind)
+{
+	for (size_t i = 0; i < loan.found.nr_sites; i++)
+		if (!loan.found.sites[i]->at.file && streq(loan.found.sites[i]->at.kind, kind))
+			return loan.found.sites[i];
+	return NULL;
+}
+
+static bool is_available(const char *kind)
+{
+	const struct row *record = find_kind(kind);
+
+	return record ? !streq(or_empty(record->available), "0") : kind_has_file(kind);
+}
+
+static const char *split_among(struct row **rows, size_t count, const char *kind, const char *but)
+{
+	for (size_t i = 0; i < count; i++)
+		if (rows[i]->split && streq(rows[i]->at.kind, kind) && !streq(rows[i]->split, but))
+			return rows[i]->split;
+	return NULL;
+}
+
+/* A row has one split, so ours would cost somebody else these parts. */
+static const char *split_in_the_way(const char *kind, const char *ours)
+{
+	return split_among(loan.found.sites, loan.found.nr_sites, kind, ours) ?:
+	       split_among(loan.found.rows, loan.found.nr_rows, kind, ours);
+}
+
+int rules_borrow(const char *dir, const char *kind, bool split_by_task)
+{
+	const struct row *record;
+	const char *split;
+
+	if (begin_loan(dir))
+		return -1;
+	split = split_by_task ? split_in_the_way(kind, "task") : NULL;
+	if (split)
+		return fail("%s is split by %s, and those parts would be lost"
+			    CURE("first run codetag split off kind %s"), kind, split, kind);
+	if (loan.writable)
+		return lend(kind, "on") ?: split_by_task ? lend(kind, "split task") : 0;
+	/* A reader with only CAP_PERFMON can use what is on. */
+	record = find_kind(kind);
+	if (record && record->state && (!split_by_task || record->split))
+		return 0;
+	return fail("no permission to turn %s on" CURE("run as root or with CAP_SYS_ADMIN"), kind);
+}
+
+int rules_borrow_if_available(const char *dir, const char *kind)
+{
+	if (begin_loan(dir))
+		return -1;
+	return is_available(kind) ? rules_borrow(dir, kind, false) : 0;
+}
+
+/* Reclaim has no blame, but the cgroup of the stalled task tells whose limit it met. */
+static int split_by_culprit(const char *kind, bool asked_for)
+{
+	bool by_cgroup = streq(kind, "reclaim");
+	const char *split = split_in_the_way(kind, by_cgroup ? "cgroup" : "blame");
+
+	if ((!by_cgroup && !kind_has_blame(kind)) || loan.holder < 0)
+		return 0;
+	if (!split)
+		return lend(kind, by_cgroup ? "split cgroup" : "split blame");
+	if (asked_for && !after_prefix(split, by_cgroup ? "cgroup" : "blame"))
+		warn("warning: %s stays split by %s, so it names no culprit", kind, split);
+	return 0;
+}
+
+int rules_borrow_blamed(const char *dir, const char *kind)
+{
+	return rules_borrow(dir, kind, false) ?: split_by_culprit(kind, false);
+}
+
+static int need_later_kernel(const char *option)
+{
+	if (!loan.writable)
+		return fail("no permission for %s" CURE("run as root or with CAP_SYS_ADMIN"),
+			    option);
+	if (loan.holder < 0)
+		return fail("this kernel's latency statistics are too old for %s"
+			    CURE("update them, or leave it out"), option);
+	return 0;
+}
+
+static int borrow_lateness(void)
+{
+	static const char *const kinds[] = {
+		"wait", "iwait", "sleep", "wakeup", "preempted", "throttled", "lock", "reclaim"
+	};
+
+	if (need_later_kernel("--blame"))
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!is_available(kinds[i]))
+			warn("warning: this kernel cannot time %s", kinds[i]);
+		/* Waits are on, but for those that somebody turned off. */
+		else if ((!kind_has_file(kinds[i]) && lend(kinds[i], "on")) ||
+			 split_by_culprit(kinds[i], true))
+			return -1;
+	}
+	return 0;
+}
+
+/* A glob means the kinds that this kernel has. For a name, the kernel says why it lacks it. */
+static int borrow_matching(const char *glob, bool blamed)
+{
+	struct selector selector = { .values[SELECT_KIND] = glob };
+	bool is_glob = strpbrk(glob, "*?["), found = false;
+
+	if (selector_compile(&selector))
+		return -1;
+	for (const char *const *kind = kind_names; *kind; kind++) {
+		if (!kind_matches(glob, *kind) || (is_glob && !is_available(*kind)))
+			continue;
+		found = true;
+		if (blamed ? rules_borrow_blamed(loan.dir, *kind) :
+			     rules_borrow(loan.dir, *kind, false))
+			return -1;
+	}
+	return found ? 0 : fail("this kernel has no kind that matches '%s'"
+				CURE("see %s/sites"), glob, loan.dir);
+}
+
+static int lend_probe(const char *name)
+{
+	struct strbuf command = {};
+	int ret;
+
+	strbuf_puts(&command, "probe ");
+	control_word(&command, name);
+	command.data[command.len - 1] = '\n';
+	ret = control_write_to(loan.holder, loan.dir, command.data);
+	strbuf_release(&command);
+	return ret;
+}
+
+/* Not every function can be probed, so a glob fails only if none can. */
+static int probe_functions(const struct functions *found, const char *pattern)
+{
+	size_t nr_refused = 0;
+
+	if (!found->count)
+		return fail("no function matches '%s'" CURE("see /proc/kallsyms"), pattern);
+	if (found->count > loan.found.probes_limit)
+		return fail("'%s' matches %zu functions, and the kernel takes %llu probes"
+			    CURE("narrow it"), pattern, found->count, loan.found.probes_limit);
+	for (size_t i = 0; i < found->count; i++) {
+		if (!lend_probe(found->names[i]))
+			continue;
+		if (++nr_refused == found->count)
+			return -1;
+		warn("warning: %s is not probed: %s", found->names[i], failure());
+	}
+	return 0;
+}
+
+static int borrow_probes(const char *pattern)
+{
+	struct functions found = {};
+	int ret = need_later_kernel("--probe") ?: functions_find(&found, loan.dir, pattern) ?:
+		  probe_functions(&found, pattern);
+
+	functions_release(&found);
+	return ret;
+}
+
+int rules_borrow_enabled(const struct options *opts)
+{
+	bool blamed = opts->command->shows_blame || has_option(opts, OPT_BLAME);
+	int ret = borrowing_option(opts) ? begin_loan(opts->proc) : 0;
+
+	for (size_t i = 0; !ret && i < opts->enable.count; i++)
+		ret = borrow_matching(opts->enable.words[i], blamed);
+	for (size_t i = 0; !ret && i < opts->probes.count; i++)
+		ret = borrow_probes(opts->probes.words[i]);
+	return ret ?: has_option(opts, OPT_BLAME) ? borrow_lateness() : 0;
+}

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/reasons.h"
+#include "util/text.h"
+#include "util/units.h"
+
+/* What the priorities of the built-in table mean. The rest say what is waited for. */
+enum { PRIORITY_ACTIVITY = 1, PRIORITY_MECHANISM = 2 };
+
+struct cause {
+	u64 priority;
+	const char *text;
+};
+
+static const char built_in[] = {
+#include "reasons.trans.inc"
+};
+
+static const char *printable_copy(struct arena *arena, const char *raw)
+{
+	struct strbuf escaped = {}, printable = {};
+	const char *copy;
+
+	text_escape(&escaped, raw, strlen(raw), "\\");
+	text_decode(&printable, escaped.data, DECODE_PRINTABLE);
+	copy = arena_strdup(arena, strbuf_text(&printable));
+	strbuf_release(&escaped);
+	strbuf_release(&printable);
+	return copy;
+}
+
+static int add_line(struct causes *causes, const char *line)
+{
+	const char *function, *end, *text;
+	struct cause cause;
+	void **slot;
+
+	if (!*line || *line == '#')
+		return 0;
+	end = scan_u64(line, &cause.priority);
+	if (!end || !is_blank(*end))
+		return fail("expected a priority, a function and a text, with white space between");
+	function = skip_blanks(end);
+	end = skip_word(function);
+	text = skip_blanks(end);
+	if (!*text)
+		return fail("expected a text after the function");
+	/* latencytop's mark for a function that is no cause. */
+	if (streq(text, "."))
+		return 0;
+	if (causes->by_function.count == CAUSES_LIMIT)
+		return fail("the table is over the limit of %d functions", CAUSES_LIMIT);
+
+	slot = map_slot(&causes->by_function, function, end - function);
+	if (*slot && ((struct cause *)*slot)->priority >= cause.priority)
+		return 0;
+	cause.text = printable_copy(&causes->arena, text);
+	*slot = arena_copy(&causes->arena, &cause, sizeof(cause));
+	return 0;
+}
+
+int causes_read(struct causes *causes, struct lines *lines)
+{
+	int ret;
+
+	while ((ret = lines_next(lines)) > 0)
+		if (add_line(causes, lines->text))
+			return fail("%s:%llu: %s; correct or remove that line", lines->name,
+				    lines->number, failure());
+	if (!ret && !causes->by_function.count)
+		return fail("%s names no function; give --trans a file like latencytop.trans",
+			    lines->name);
+	return ret;
+}
+
+int causes_read_built_in(struct causes *causes)
+{
+	char *rest = arena_strdup(&causes->arena, built_in);
+
+	while (rest)
+		if (add_line(causes, strsep(&rest, "\n")))
+			return -1;
+	return 0;
+}
+
+static const struct cause *find_entry(const struct causes *causes, const char *prefix,
+				      const char *name, size_t len)
+{
+	char key[128];
+	int key_len;
+
+	if (!*prefix)
+		return map_get(&causes->by_function, name, len);
+	key_len = snprintf(key, sizeof(key), "%s%.*s", prefix, (int)len, name);
+	return key_len < (int)sizeof(key) ? map_get(&causes->by_function, key, key_len) : NULL;
+}
+
+static const struct cause *find_word(const struct causes *causes, const char *prefix,
+				     const char *word)
+{
+	return word ? find_entry(causes, prefix, word, strlen(word)) : NULL;
+}
+
+/* For the first frame of @stack. */
+static const struct cause *find_cause(const struct causes *causes, const char *prefix,
+				      const char *stack)
+{
+	const struct cause *cause;
+	const char *syscall;
+	struct frame frame;
+	size_t len;
+
+	if (!next_frame(&stack, &frame))
+		return NULL;
+	len = frame_source_name_len(&frame);
+	cause = find_entry(causes, prefix, frame.symbol, len);
+	syscall = memmem(frame.symbol, len, "_sys_", strlen("_sys_"));
+	/* __x64_sys_pause and __do_sys_pause are sys_pause. */
+	if (cause || !syscall || !after_prefix(frame.symbol, "__"))
+		return cause;
+	syscall++;
+	return find_entry(causes, prefix, syscall, frame.symbol + len - syscall);
+}
+
+struct finding {
+	const struct cause *cause;
+	struct frame frame;	/* that gave it; zeroed for a via */
+	const char *outer;	/* the frames beyond that one */
+};
+
+static struct finding search(const struct causes *causes, const char *via, const char *stack,
+			     bool idle)
+{
+	struct finding best = { .cause = find_cause(causes, "", via), .outer = stack };
+	struct frame frame;
+
+	for (bool innermost = true; next_frame(&stack, &frame); innermost = false) {
+		const struct cause *cause = find_cause(causes, "", frame.symbol);
+
+		if (!cause && idle)
+			cause = find_cause(causes, "idle:", frame.symbol);
+		if (cause && (best.cause ? cause->priority > best.cause->priority :
+					   innermost || cause->priority))
+			best = (struct finding){ cause, frame, stack };
+	}
+	return best;
+}
+
+const char *causes_explain(const struct causes *causes, const char *stack)
+{
+	const struct cause *cause = search(causes, NULL, stack, false).cause;
+
+	return cause ? cause->text : NULL;
+}
+
+/* Without the offset and the compiler's suffixes, which would split one cause into several. */
+static void put_frame(struct strbuf *out, const char *before, const struct frame *frame)
+{
+	strbuf_printf(out, "%s%.*s", before, (int)frame_source_name_len(frame), frame->symbol);
+	if (frame->module)
+		strbuf_printf(out, "[%.*s]", (int)frame->module_len, frame->module);
+}
+
+static bool find_driver(const char *stack, struct frame *frame)
+{
+	while (next_frame(&stack, frame))
+		if (frame->module)
+			return true;
+	return false;
+}
+
+/* Names the first frame, and the module that it worked for. */
+static void put_place(struct strbuf *out, const char *before, const char *stack,
+		      const char *module)
+{
+	struct frame frame;
+
+	if (!next_frame(&stack, &frame))
+		return;
+	if (module) {
+		frame.module = module;
+		frame.module_len = strlen(module);
+	}
+	put_frame(out, before, &frame);
+	if (!frame.module && find_driver(stack, &frame))
+		put_frame(out, " < ", &frame);
+}
+
+/* A lock is the cause, whatever its caller would otherwise be waiting for. */
+static bool describe_lock(struct strbuf *out, const struct causes *causes,
+			  const struct callsite *at, const char *stack)
+{
+	const struct cause *lock = find_cause(causes, "lock:", stack), *named;
+	struct frame frame;
+
+	if (lock)
+		next_frame(&stack, &frame);
+	lock = lock ?: find_cause(causes, "lock:", at->via) ?: find_word(causes, "type:", at->type);
+	named = find_cause(causes, "takes:", stack);
+	/* A kernel that gives no via leaves only the state to go by. */
+	if (named && (lock ? named->priority > lock->priority :
+			     !at->via && streq(at->kind, "sleep"))) {
+		strbuf_puts(out, named->text);
+		return true;
+	}
+	if (lock) {
+		strbuf_puts(out, lock->text);
+		put_place(out, ", in ", stack, at->module);
+	}
+	return lock;
+}
+
+static bool same_module(const struct frame *a, const struct frame *b)
+{
+	return a->module && b->module && a->module_len == b->module_len &&
+	       memcmp(a->module, b->module, a->module_len) == 0;
+}
+
+static bool find_driver_below(const char *stack, const struct frame *above, struct frame *driver)
+{
+	return above->symbol && find_driver(stack, driver) && driver->symbol < above->symbol &&
+	       !same_module(driver, above);
+}
+
+static const char *place_in(const char *stack)
+{
+	const char *caller = stack_from_caller(stack);
+
+	return *caller ? caller : stack;
+}
+
+/* The less a cause says, the more it needs the place. A driver below it is never left out. */
+static void describe_stack(struct strbuf *out, const struct causes *causes,
+			   const struct callsite *at, const char *stack)
+{
+	struct finding found = search(causes, at->via, stack, kind_is_idle(at->kind));
+	const struct cause *held = find_word(causes, "held:", at->held);
+	struct frame driver;
+
+	if (held && (!found.cause || held->priority > found.cause->priority))
+		found = (struct finding){ .cause = held };
+	if (!strchr(stack, ';'))
+		found.cause = find_cause(causes, "alone:", stack) ?: found.cause;
+	if (!found.cause) {
+		put_place(out, "Waiting in ", place_in(stack), at->module);
+		return;
+	}
+	strbuf_puts(out, found.cause->text);
+	if (found.cause->priority == PRIORITY_ACTIVITY && found.frame.symbol != stack)
+		put_place(out, ", in ", place_in(stack), NULL);
+	else if (find_driver_below(stack, &found.frame, &driver))
+		put_frame(out, ", in ", &driver);
+	else if (found.cause->priority == PRIORITY_MECHANISM)
+		put_place(out, ", in ", stack_from_caller(found.outer), NULL);
+}
+
+static void describe_occasion(struct strbuf *out, const struct causes *causes, const char *stack)
+{
+	const struct cause *occasion = NULL;
+	struct frame frame;
+
+	while (!occasion && next_frame(&stack, &frame))
+		occasion = find_cause(causes, "during:", frame.symbol);
+	if (occasion)
+		strbuf_printf(out, ", during %s", occasion->text);
+}
+
+void causes_describe(struct strbuf *out, const struct causes *causes, const struct callsite *at)
+{
+	const char *stack = callsite_has_symbols(at) ? at->site : at->func;
+	const char *name = after_prefix(or_empty(at->site), "name:");
+	const struct cause *cause = find_word(causes, "kind:", at->kind);
+
+	if (streq(at->kind, "reclaim"))
+		cause = find_word(causes, "", at->site) ?: cause;
+	if (cause)
+		strbuf_printf(out, "%s%s%s", cause->text, name ? " " : "", or_empty(name));
+	else if (!stack || !*stack)
+		strbuf_puts(out, "Stacks that the kernel had no room for");
+	else if (!kind_has_blame(at->kind))
+		put_place(out, "In ", stack, at->module);
+	else if (!describe_lock(out, causes, at, stack))
+		describe_stack(out, causes, at, stack);
+	if (!cause && kind_has_blame(at->kind))
+		describe_occasion(out, causes, stack);
+}
+
+void causes_describe_whole(struct strbuf *out, const struct causes *causes,
+			   const struct callsite *at, const char *stack)
+{
+	struct callsite whole = { .kind = at->kind, .site = stack, .held = at->held };
+	bool is_wait = streq(at->kind, "wait") || streq(at->kind, "iwait");
+
+	causes_describe(out, causes, is_wait && stack && strchr(stack, ';') ? &whole : at);
+}
+
+void causes_release(struct causes *causes)
+{
+	map_release(&causes->by_function);
+	arena_release(&causes->arena);
+}

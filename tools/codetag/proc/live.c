@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "proc/live.h"
+#include "proc/not-loaded.h"
+#include "symbols/builds.h"
+
+static bool latencytop_is_beside(const char *dir)
+{
+	char path[PATH_MAX], first_line[32] = "";
+	FILE *file;
+	bool found;
+
+	snprintf(path, sizeof(path), "%s_stats", dir);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	found = fgets(first_line, sizeof(first_line), file) && is_latencytop(first_line);
+	fclose(file);
+	return found;
+}
+
+static void explain_open_failure(const char *dir, const char *path, int flags, int error)
+{
+	if (error == EACCES || error == EPERM)
+		set_failure("no permission to open %s"
+			    CURE("run as root or with %s, outside any user namespace and lockdown"),
+			    path, flags == O_RDONLY ? "CAP_PERFMON" : "CAP_SYS_ADMIN");
+	else if (error != ENOENT || access(dir, F_OK) == 0)
+		set_failure("cannot open %s: %s"
+			    CURE("check that %s is /proc/latency or a whole copy of it"),
+			    path, strerror(error), dir);
+	else if (latencytop_is_beside(dir))
+		set_failure("%s_stats is LATENCYTOP's file, and there is no %s" CURE("%s"),
+			    dir, dir, how_to_load(streq(dir, PROC_DIR)));
+	else
+		set_failure("there is no %s" CURE("%s; or use -i FILE"), dir,
+			    how_to_load(streq(dir, PROC_DIR)));
+}
+
+static int open_in(const char *dir, const char *name, int flags, char path[PATH_MAX])
+{
+	int fd, error;
+
+	snprintf(path, PATH_MAX, "%s/%s", dir, name);
+	fd = open(path, flags | O_CLOEXEC);
+	if (fd < 0) {
+		error = errno;
+		explain_open_failure(dir, path, flags, error);
+		errno = error;
+	}
+	return fd;
+}
+
+int live_open(const char *dir, const char *name, int flags)
+{
+	char path[PATH_MAX];
+
+	return open_in(dir, name, flags, path);
+}
+
+bool live_has(const char *dir, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", dir, name);
+	return access(path, F_OK) == 0;
+}
+
+int live_open_lines(struct lines *lines, const char *dir, const char *name)
+{
+	char path[PATH_MAX];
+	int fd = open_in(dir, name, O_RDONLY, path);
+
+	if (fd < 0)
+		return -1;
+	lines_init(lines, fd, path);
+	return 0;
+}
+
+static int explain_bad_line(const struct parser *parser, const struct lines *lines)
+{
+	if (parser->too_new)
+		return fail("%s: %s", lines->name, failure());
+	if (lines->len && is_latencytop(lines->text))
+		return fail("%s is LATENCYTOP's file; read it with latencytop, and give codetag %s",
+			    lines->name, PROC_DIR);
+	return fail("%s:%llu: %s; if this is a copy, copy it again", lines->name, lines->number,
+		    failure());
+}
+
+static int read_file(struct lines *lines, enum proc_file file, struct snapshot *snap,
+		     const struct line_observer *observer)
+{
+	struct parser parser = { .snap = snap };
+	int ret;
+
+	while ((ret = lines_next(lines)) > 0) {
+		if (parse_line(&parser, lines))
+			return explain_bad_line(&parser, lines);
+		if (observer)
+			observer->observe(observer->context, &parser, lines);
+	}
+	if (!ret && parse_finish(&parser, BIT(file)))
+		return fail("%s: %s; if this is a copy, copy it again", lines->name, failure());
+	return ret;
+}
+
+int live_read(const char *dir, unsigned int files, struct snapshot *snap,
+	      const struct line_observer *observer)
+{
+	int ret = 0;
+
+	snapshot_release(snap);
+	for (int file = 0; file < NR_PROC_FILES && !ret; file++) {
+		struct lines lines;
+
+		if (!(files & BIT(file)))
+			continue;
+		if (live_open_lines(&lines, dir, proc_file_names[file]))
+			return -1;
+		ret = read_file(&lines, file, snap, observer);
+		lines_close(&lines);
+	}
+	if (!ret)
+		builds_read(snap, dir);
+	return ret;
+}

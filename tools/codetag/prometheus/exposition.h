@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Prometheus's text format. */
+#ifndef CODETAG_PROMETHEUS_H
+#define CODETAG_PROMETHEUS_H
+
+#include "prometheus/series.h"
+
+/* The view must be of totals, not of an interval, and @set must come from it. */
+void print_prometheus(FILE *out, const struct view *view, const struct series_set *set);
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/delta-encode.h"
+#include "util/varint.h"
+
+struct encoder {
+	struct delta *delta;
+	struct strbuf *streams;
+	struct shape *previous;
+	u64 nr_same;		/* lines whose step is not written yet */
+	struct strbuf line, pattern;
+	struct figures figures;
+};
+
+static void end_same_lines(struct encoder *encoder)
+{
+	if (encoder->nr_same)
+		put_varint(&encoder->streams[STREAM_STEPS],
+			   encoder->nr_same << STEP_BITS | STEP_SAME);
+	encoder->nr_same = 0;
+}
+
+static void put_step(struct encoder *encoder, enum delta_step step, u64 value)
+{
+	end_same_lines(encoder);
+	put_varint(&encoder->streams[STREAM_STEPS], value << STEP_BITS | step);
+}
+
+static void put_number_change(struct encoder *encoder, struct shape *shape, unsigned int nr)
+{
+	u64 value = encoder->figures.numbers[nr], best = U64_MAX;
+	unsigned int tag = 0;
+
+	for (int base = 0; base < NR_BASES; base++) {
+		u64 up = value - delta_base(shape, nr, base), distance = min_u64(up, -up);
+
+		/* A base that is only a little nearer would make the tags less regular. */
+		if (base && (best <= 1 || distance > best / 16))
+			continue;
+		best = distance;
+		tag = base << TAG_BASE_SHIFT | (distance == up ? 0 : TAG_NEGATIVE);
+	}
+	if (best >= TAG_SMALL) {
+		unsigned int bytes = sizeof(best) - __builtin_clzll(best) / 8;
+
+		put_fixed(&encoder->streams[STREAM_DIGITS], best, bytes);
+		best = TAG_SMALL - 1 + bytes;
+	}
+	put_fixed(&encoder->streams[STREAM_TAGS], tag | best, 1);
+	delta_set_number(shape, nr, value);
+}
+
+static u64 buckets_mask(const struct figures *old, const struct figures *new)
+{
+	bool grown = old->nr_buckets != new->nr_buckets;
+	unsigned int j = 0;
+
+	for (unsigned int i = 0; i < old->nr_buckets; i++) {
+		const struct bucket *bucket = &old->buckets[i];
+
+		while (j < new->nr_buckets && new->buckets[j].index < bucket->index)
+			j++;
+		if (j == new->nr_buckets || new->buckets[j].index != bucket->index ||
+		    new->buckets[j].count < bucket->count)
+			return BUCKETS_GROW | BUCKETS_RESTART;
+		grown |= new->buckets[j].count != bucket->count;
+	}
+	return grown ? BUCKETS_GROW : 0;
+}
+
+static void put_bucket_changes(struct encoder *encoder, struct shape *shape, bool restart)
+{
+	const struct figures *old = &shape->figures, *new = &encoder->figures;
+	unsigned int j = restart ? old->nr_buckets : 0, place = 0;
+
+	for (unsigned int i = 0; i < new->nr_buckets; i++) {
+		struct bucket more = new->buckets[i];
+
+		if (j < old->nr_buckets && old->buckets[j].index == more.index)
+			more.count -= old->buckets[j++].count;
+		if (!more.count)
+			continue;
+		put_varint(&encoder->streams[STREAM_PLACES], more.index + 1 - place);
+		put_varint(&encoder->streams[STREAM_COUNTS], more.count);
+		place = more.index + 1;
+	}
+	put_varint(&encoder->streams[STREAM_PLACES], 0);
+	delta_set_buckets(encoder->delta, shape, new->buckets, new->nr_buckets);
+}
+
+static struct shape *find_shape(struct encoder *encoder)
+{
+	struct shape *previous = encoder->previous, *expected = previous->expected;
+	struct strbuf *pattern = &encoder->pattern;
+	size_t len = pattern->len;
+	void **slot;
+
+	if (expected && streq(expected->pattern, pattern->data))
+		return expected;
+	/* The causes of a row's longest outlier stay, while the like of them come and go. */
+	if (after_prefix(pattern->data, "cause "))
+		put_varint(pattern, previous->index);
+	slot = map_slot(&encoder->delta->by_pattern, pattern->data, pattern->len);
+	if (*slot) {
+		put_step(encoder, STEP_KNOWN, ((struct shape *)*slot)->index);
+		return *slot;
+	}
+	*slot = delta_add_shape(encoder->delta, pattern->data, len);
+	put_step(encoder, STEP_NEW, len);
+	strbuf_add(&encoder->streams[STREAM_PATTERNS], pattern->data, len);
+	return *slot;
+}
+
+static void encode_line(struct encoder *encoder)
+{
+	const struct figures *figures = &encoder->figures;
+	struct shape *shape;
+	u64 mask;
+
+	shape_split(encoder->line.data, &encoder->pattern, &encoder->figures);
+	shape = find_shape(encoder);
+	mask = buckets_mask(&shape->figures, figures);
+	for (unsigned int i = 0; i < figures->nr_numbers; i++) {
+		if (figures->numbers[i] == shape->figures.numbers[i])
+			continue;
+		mask |= 1ULL << (MASK_NUMBERS_SHIFT + i);
+		put_number_change(encoder, shape, i);
+	}
+	if (mask & BUCKETS_GROW)
+		put_bucket_changes(encoder, shape, mask & BUCKETS_RESTART);
+
+	if (shape != encoder->previous->expected)
+		put_varint(&encoder->streams[STREAM_STEPS], mask);
+	else if (mask)
+		put_step(encoder, STEP_EXPECTED, mask);
+	else if (++encoder->nr_same == encoder->delta->nr_shapes)
+		end_same_lines(encoder);
+	encoder->previous->expected = shape;
+	encoder->previous = shape;
+}
+
+void delta_encode(struct delta *delta, const char *text, struct strbuf streams[NR_STREAMS])
+{
+	struct bucket buckets[NR_BUCKETS];
+	u64 numbers[SHAPE_NUMBERS];
+	struct encoder encoder = {
+		.delta = delta,
+		.streams = streams,
+		.previous = &delta->start,
+		.figures = { numbers, buckets },
+	};
+
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+		strbuf_reset(&encoder.line);
+		strbuf_add(&encoder.line, text, end - text);
+		encode_line(&encoder);
+	}
+	end_same_lines(&encoder);
+	strbuf_release(&encoder.line);
+	strbuf_release(&encoder.pattern);
+}

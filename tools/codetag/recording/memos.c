@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/memos.h"
+
+/* A pool only grows, so it is given up once it has so many times what a snapshot needs. */
+#define POOL_SNAPSHOTS 3
+
+static int take(void *context, size_t nr, char *text, size_t len)
+{
+	struct memos *memos = context;
+	int ret = parse_line(memos->parser, &(struct lines){ .text = text, .len = len });
+
+	while (memos->count <= nr) {
+		memos->by_shape = grow(memos->by_shape, memos->count, sizeof(*memos->by_shape));
+		memos->by_shape[memos->count++] = (struct parsed_row){};
+	}
+	memos->by_shape[nr] = memos->parser->latest;
+	memos->nr_parsed += !!memos->by_shape[nr].row;
+	memos->nr_used += !!memos->by_shape[nr].row;
+	return ret;
+}
+
+static int take_again(void *context, size_t nr)
+{
+	struct memos *memos = context;
+
+	if (nr >= memos->count || !memos->by_shape[nr].row)
+		return 1;
+	memos->nr_used++;
+	return parse_again(memos->parser, &memos->by_shape[nr]);
+}
+
+struct line_sink memos_begin(struct memos *memos, struct parser *parser)
+{
+	if (memos->nr_parsed > POOL_SNAPSHOTS * memos->nr_used)
+		memos_release(memos);
+	if (!memos->pool)
+		memos->pool = row_pool_get(zalloc(sizeof(*memos->pool)));
+	parser->snap->pool = row_pool_get(memos->pool);
+	memos->parser = parser;
+	memos->nr_used = 0;
+	return (struct line_sink){ take, memos, take_again };
+}
+
+void memos_release(struct memos *memos)
+{
+	row_pool_put(memos->pool);
+	free(memos->by_shape);
+	*memos = (struct memos){};
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Version 2 of the recording format: see Documentation/recordings.rst. A chain is the version
+ * line and a block for each snapshot. It needs nothing that comes before it.
+ */
+#ifndef CODETAG_PACKED_H
+#define CODETAG_PACKED_H
+
+#include "recording/delta.h"
+#include "util/compress.h"
+
+#define PACKED_LINE	"codetag_recording - version: 2.0 zstd"
+#define CHAIN_START	PACKED_LINE "\n"
+#define BLOCK_HEADER	14
+
+struct block {
+	u64 size;		/* of what follows the header */
+	u64 unix_seconds;
+	u64 crc;
+};
+
+/* Returns false if the header is not as it was written. */
+bool block_parse(struct block *block, const char header[BLOCK_HEADER]);
+u64 block_checksum(const char *data, size_t size);
+
+/* A zeroed one begins a chain. */
+struct packer {
+	struct delta delta;
+	struct compressor compressor;
+	u64 nr_blocks, bytes, first_bytes;
+};
+
+/* Replaces @out with what is to be appended to the file. See delta_encode() for @text. */
+void packer_add(struct packer *packer, const char *text, u64 unix_ns, struct strbuf *out);
+/* Leaves it zeroed. */
+void packer_release(struct packer *packer);
+
+#endif

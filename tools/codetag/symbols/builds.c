@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+
+#include "symbols/builds.h"
+#include "util/text.h"
+
+struct note_header {
+	uint32_t name_size, size, type;
+};
+
+void build_id_format(struct strbuf *out, const unsigned char *bytes, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		strbuf_printf(out, "%02x", bytes[i]);
+}
+
+size_t build_id_parse(const char *text, unsigned char bytes[BUILD_ID_BYTES])
+{
+	size_t len = strspn(text, "0123456789abcdef") / 2;
+
+	if (text[2 * len] || len > BUILD_ID_BYTES)
+		return 0;
+	for (size_t i = 0; i < len; i++) {
+		char digits[] = { text[2 * i], text[2 * i + 1], 0 };
+
+		bytes[i] = strtoul(digits, NULL, 16);
+	}
+	return len;
+}
+
+static size_t padded(uint32_t size)
+{
+	return ((size_t)size + 3) & ~(size_t)3;
+}
+
+/* Returns NULL if the ELF notes in @path hold none. */
+static const char *read_build_id(struct arena *arena, const char *path)
+{
+	FILE *file = fopen(path, "re");
+	struct note_header note;
+	unsigned char body[1024];
+	struct strbuf text = {};
+	const char *id;
+
+	while (file && !text.len && fread(&note, sizeof(note), 1, file)) {
+		size_t size = padded(note.name_size) + padded(note.size);
+
+		if (size > sizeof(body) || fread(body, 1, size, file) != size)
+			break;
+		if (note.type == NT_GNU_BUILD_ID && note.name_size == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(body, ELF_NOTE_GNU, note.name_size))
+			build_id_format(&text, body + note.name_size, note.size);
+	}
+	if (file)
+		fclose(file);
+	id = arena_strdup(arena, text.data);
+	strbuf_release(&text);
+	return id;
+}
+
+static void add_vmlinux(struct snapshot *snap)
+{
+	const char *id = read_build_id(&snap->arena, "/sys/kernel/notes");
+	struct strbuf release = {};
+	struct utsname system;
+	struct build *build;
+
+	if (!id || uname(&system))
+		return;
+	text_escape(&release, system.release, strlen(system.release), " \\");
+	build = append_build(snap);
+	build->id = id;
+	build->release = arena_strdup(&snap->arena, release.data);
+	strbuf_release(&release);
+}
+
+static void add_module(struct snapshot *snap, struct map *seen, const char *name, size_t len)
+{
+	void **slot = map_slot(seen, name, len);
+	char path[PATH_MAX];
+	struct build *build;
+	const char *id;
+
+	if (*slot)
+		return;
+	*slot = snap;
+	snprintf(path, sizeof(path), "/sys/module/%.*s/notes/.note.gnu.build-id", (int)len, name);
+	id = read_build_id(&snap->arena, path);
+	if (!id)
+		return;
+	build = append_build(snap);
+	build->id = id;
+	build->module = arena_strndup(&snap->arena, name, len);
+}
+
+static void add_callsite(struct snapshot *snap, struct map *seen, const struct callsite *at)
+{
+	if (at->module && !at->file)
+		add_module(snap, seen, at->module, strlen(at->module));
+}
+
+static void add_frames(struct snapshot *snap, struct map *seen, const char *frames)
+{
+	struct frame frame;
+
+	while (next_frame(&frames, &frame))
+		if (frame.module)
+			add_module(snap, seen, frame.module, frame.module_len);
+}
+
+static void add_outliers(struct snapshot *snap, struct map *seen, const struct outlier *outliers,
+			 size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		add_callsite(snap, seen, &outliers[i].at);
+		add_frames(snap, seen, outliers[i].frames);
+		add_frames(snap, seen, outliers[i].end);
+	}
+}
+
+bool is_running_kernel(const char *dir)
+{
+	struct statfs fs;
+
+	return !statfs(dir, &fs) && fs.f_type == PROC_SUPER_MAGIC;
+}
+
+void builds_read(struct snapshot *snap, const char *dir)
+{
+	struct map seen = {};
+
+	if (!is_running_kernel(dir))
+		return;
+	add_vmlinux(snap);
+	for (size_t i = 0; i < snap->nr_rows; i++)
+		add_callsite(snap, &seen, &snap->rows[i]->at);
+	for (size_t i = 0; i < snap->nr_pending; i++) {
+		add_callsite(snap, &seen, &snap->pending[i].at);
+		add_frames(snap, &seen, snap->pending[i].at.site);
+	}
+	add_outliers(snap, &seen, snap->outliers, snap->nr_outliers);
+	add_outliers(snap, &seen, snap->longest, snap->nr_longest);
+	map_release(&seen);
+}

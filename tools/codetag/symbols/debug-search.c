@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <fts.h>
+#include <limits.h>
+
+#include "symbols/builds.h"
+#include "symbols/debug-search.h"
+#include "util/lines.h"
+
+#define VMLINUX "vmlinux"
+
+struct candidate {
+	const char *path;
+	struct candidate *next;
+};
+
+/* Files are listed as the kernel names what they hold: dm-delay.ko.xz as dm_delay. */
+static void nominate(struct debug_search *search, const char *path)
+{
+	const char *base = basename(path), *suffix = strstr(base, ".ko");
+	struct candidate *candidate;
+	char name[NAME_MAX + 1];
+	void **slot;
+
+	if (suffix && (!suffix[3] || suffix[3] == '.'))
+		snprintf(name, sizeof(name), "%.*s", (int)(suffix - base), base);
+	else if (streq(base, VMLINUX) || after_prefix(base, VMLINUX "-"))
+		snprintf(name, sizeof(name), VMLINUX);
+	else
+		return;
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	slot = map_slot(&search->by_name, name, strlen(name));
+	candidate = arena_alloc(&search->arena, sizeof(*candidate));
+	candidate->path = arena_strdup(&search->arena, path);
+	candidate->next = *slot;
+	*slot = candidate;
+}
+
+static void list_tree(struct debug_search *search, const char *path)
+{
+	char *const roots[] = { (char *)path, NULL };
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+	const FTSENT *entry;
+
+	if (!tree)
+		return;
+	while ((entry = fts_read(tree)))
+		if (entry->fts_info == FTS_F)
+			nominate(search, entry->fts_path);
+	fts_close(tree);
+}
+
+/* Those of a kernel that was built at home, and those of DKMS, may not be stripped. */
+static void list_installed_modules(struct debug_search *search, const char *release)
+{
+	char path[PATH_MAX];
+	struct lines lines;
+
+	snprintf(path, sizeof(path), "/lib/modules/%s/modules.dep", release);
+	if (lines_open(&lines, path))
+		return;
+	while (lines_next(&lines) > 0) {
+		snprintf(path, sizeof(path), "/lib/modules/%s/%.*s", release,
+			 (int)strcspn(lines.text, ":"), lines.text);
+		nominate(search, path);
+	}
+	lines_close(&lines);
+}
+
+/* What is listed last is tried first. */
+static void list_candidates(struct debug_search *search, const char *release)
+{
+	static const struct {
+		const char *before, *after;
+	} trees[] = {
+		{ "/lib/modules/", "/build/" VMLINUX },
+		{ "/boot/" VMLINUX "-", "" },
+		{ "/usr/lib/debug/boot/" VMLINUX "-", "" },
+		{ "/usr/lib/debug/lib/modules/", "" },
+	};
+	char path[PATH_MAX];
+
+	/* The release may come from a recording. */
+	if (release && *release && *release != '.' && !strchr(release, '/')) {
+		list_installed_modules(search, release);
+		for (size_t i = 0; i < ARRAY_SIZE(trees); i++) {
+			snprintf(path, sizeof(path), "%s%s%s", trees[i].before, release,
+				 trees[i].after);
+			list_tree(search, path);
+		}
+	}
+	if (search->folder)
+		list_tree(search, search->folder);
+	search->listed = true;
+}
+
+static struct debug_info *try_file(int fd, const char *name, const char *build_id)
+{
+	struct debug_info *info = fd < 0 ? NULL : debug_info_open(fd, name);
+
+	if (info && streq(debug_info_build_id(info), build_id) && !debug_info_load(info))
+		return info;
+	debug_info_close(info);
+	return NULL;
+}
+
+static struct debug_info *try_path(const char *path, const char *build_id)
+{
+	return try_file(open(path, O_RDONLY | O_CLOEXEC), path, build_id);
+}
+
+struct debug_info *debug_search(struct debug_search *search, const struct build *build,
+				const char *release)
+{
+	const char *name = build->module ?: VMLINUX;
+	const struct candidate *candidate;
+	unsigned char bytes[BUILD_ID_BYTES];
+	struct debug_info *info;
+	char path[PATH_MAX];
+
+	if (!build_id_parse(build->id, bytes))
+		return NULL;
+	snprintf(path, sizeof(path), "/usr/lib/debug/.build-id/%.2s/%s.debug", build->id,
+		 build->id + 2);
+	info = try_path(path, build->id);
+	if (!info && !search->listed)
+		list_candidates(search, release);
+	candidate = map_get(&search->by_name, name, strlen(name));
+	for (; candidate && !info; candidate = candidate->next)
+		info = try_path(candidate->path, build->id);
+	/* Even with no server to ask, libdw would load an HTTP client. */
+	if (!info && *or_empty(getenv("DEBUGINFOD_URLS")))
+		info = try_file(debug_info_fetch(build->id), name, build->id);
+	return info;
+}
+
+void debug_search_release(struct debug_search *search)
+{
+	map_release(&search->by_name);
+	arena_release(&search->arena);
+}
