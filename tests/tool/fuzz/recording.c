@@ -4,7 +4,7 @@
  * proc.c and delta.c.
  */
 #include "fuzz.h"
-#include "input/replay.h"
+#include "input/load.h"
 
 #define SOME_TIME_NS (1800000013 * NSEC_PER_SEC)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "compare/judge.h"
-#include "input/source.h"
+#include "input/load.h"
 #include "model/blame-sums.h"
 #include "output/print.h"
 

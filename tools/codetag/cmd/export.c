@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
 
+#include "input/load.h"
 #include "model/blame.h"
 #include "output/to-json.h"
 #include "prometheus/exposition.h"

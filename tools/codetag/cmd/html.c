@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "input/load.h"
 #include "model/thresholds.h"
 #include "output/page-outliers.h"
 #include "output/print.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "input/source.h"
+#include "input/load.h"
 #include "output/print.h"
 
 static void print_waits(const struct options *opts, const struct snapshot *snap)

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "input/borrowed-rules.h"
-#include "input/source.h"
+#include "input/load.h"
 #include "model/blame-sums.h"
 #include "model/blame.h"
 #include "model/reasons.h"

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* why -- COMMAND, --pid and --cgroup. */
 #include <limits.h>
 #include <mntent.h>
 #include <unistd.h>
 
-#include "cmd/why.h"
+#include "cmd/why-trace.h"
 #include "explain/formats.h"
 #include "input/borrowed-rules.h"
 #include "input/run.h"

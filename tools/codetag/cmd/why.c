@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
 
-#include "cmd/why.h"
+#include "cmd/why-trace.h"
+#include "explain/outlier.h"
+#include "explain/pending.h"
 #include "timeline/trace.h"
 
 static struct why_target target = { .buffer_kib = TRACE_BUFFER_KIB };

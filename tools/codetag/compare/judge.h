@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Decides which rows of a comparison have regressed. */
-#ifndef CODETAG_GATE_H
-#define CODETAG_GATE_H
+#ifndef CODETAG_JUDGE_H
+#define CODETAG_JUDGE_H
 
 #include "compare/growth.h"
 #include "compare/pairing.h"

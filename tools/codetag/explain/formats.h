@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* An account of where the time went, in each of the formats of "why". */
-#ifndef CODETAG_WHY_PRINT_H
-#define CODETAG_WHY_PRINT_H
+#ifndef CODETAG_FORMATS_H
+#define CODETAG_FORMATS_H
 
 #include "explain/account.h"
 #include "model/reasons.h"

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* why --outlier: tells the causes that the kernel stored with an outlier. */
-#include "cmd/why.h"
 #include "explain/meanwhile.h"
+#include "explain/outlier.h"
 #include "explain/words.h"
-#include "input/source.h"
+#include "input/load.h"
 #include "model/blame.h"
 #include "model/thresholds.h"
 #include "output/print.h"

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* why --pending: follows a hang from owner to owner. */
 #include <glob.h>
 #include <limits.h>
 
-#include "cmd/why.h"
 #include "explain/hangs.h"
+#include "explain/pending.h"
 #include "explain/words.h"
-#include "input/source.h"
+#include "input/load.h"
 #include "output/print.h"
 #include "proc/stacks.h"
 #include "proc/tasks.h"

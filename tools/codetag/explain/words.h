@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A path in plain words. All of these append to @out. */
-#ifndef CODETAG_WHY_WORDS_H
-#define CODETAG_WHY_WORDS_H
+#ifndef CODETAG_WORDS_H
+#define CODETAG_WORDS_H
 
 #include "explain/path.h"
 #include "model/reasons.h"

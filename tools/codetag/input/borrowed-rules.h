@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Rules and probes that last for one run. */
-#ifndef CODETAG_RULES_H
-#define CODETAG_RULES_H
+#ifndef CODETAG_BORROWED_RULES_H
+#define CODETAG_BORROWED_RULES_H
 
 #include "input/options.h"
 

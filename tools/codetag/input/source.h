@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Gets what the options ask for: the kernel now, an interval of it, or a recording. */
+/* A run of snapshots, from the kernel or from recordings, and what changed over it. */
 #ifndef CODETAG_SOURCE_H
 #define CODETAG_SOURCE_H
 
@@ -29,7 +29,6 @@ struct source {
 	int exit_status;		/* COMMAND's, or EXIT_DAMAGED */
 };
 
-int source_load(struct source *source, const struct options *opts);
 /* Takes one more snapshot of the live kernel. */
 int source_sample(struct source *source, const struct options *opts);
 /* Takes over @next as the latest snapshot. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Decides which recorded snapshots and intervals belong to a window, and notes its gaps. */
-#ifndef CODETAG_SIEVE_H
-#define CODETAG_SIEVE_H
+#ifndef CODETAG_WINDOWING_H
+#define CODETAG_WINDOWING_H
 
 #include "input/source.h"
 

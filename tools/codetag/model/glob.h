@@ -3,7 +3,17 @@
 #ifndef CODETAG_GLOB_H
 #define CODETAG_GLOB_H
 
-#include "model/selector.h"
+#include "util/util.h"
+
+enum selector_key {
+	SELECT_FILE,
+	SELECT_LINE,
+	SELECT_FUNC,
+	SELECT_MODULE,
+	SELECT_NAME,
+	SELECT_KIND,
+	NR_SELECTORS
+};
 
 /* These change the text in place, and return NULL or what was expected instead. */
 const char *glob_unquote(char *text);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* From a stack to a cause in plain words, by tables in the format of latencytop.trans. */
-#ifndef CODETAG_CAUSES_H
-#define CODETAG_CAUSES_H
+#ifndef CODETAG_REASONS_H
+#define CODETAG_REASONS_H
 
 #include "model/callsite.h"
 #include "util/lines.h"

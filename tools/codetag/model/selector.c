@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "model/glob.h"
 #include "model/selector.h"
 #include "util/text.h"
 #include "util/units.h"

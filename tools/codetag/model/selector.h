@@ -3,17 +3,8 @@
 #ifndef CODETAG_SELECTOR_H
 #define CODETAG_SELECTOR_H
 
+#include "model/glob.h"
 #include "model/snapshot.h"
-
-enum selector_key {
-	SELECT_FILE,
-	SELECT_LINE,
-	SELECT_FUNC,
-	SELECT_MODULE,
-	SELECT_NAME,
-	SELECT_KIND,
-	NR_SELECTORS
-};
 
 /* A zeroed selector matches everything. */
 struct selector {

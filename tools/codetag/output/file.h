@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* --output appears whole or not at all, so that a collector never reads half a file. */
-#ifndef CODETAG_OUTPUT_H
-#define CODETAG_OUTPUT_H
+#ifndef CODETAG_FILE_H
+#define CODETAG_FILE_H
 
 #include "input/options.h"
 

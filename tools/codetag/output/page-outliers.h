@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Each callsite's longest outlier over many snapshots, as JSON for the HTML page. */
-#ifndef CODETAG_LONGEST_H
-#define CODETAG_LONGEST_H
+#ifndef CODETAG_PAGE_OUTLIERS_H
+#define CODETAG_PAGE_OUTLIERS_H
 
 #include "output/to-json.h"
 

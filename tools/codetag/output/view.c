@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "input/source.h"
+#include "input/load.h"
 #include "model/blame.h"
 #include "output/view.h"
 

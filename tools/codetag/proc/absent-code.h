@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Whether the code that a rule names is in the running kernel. */
-#ifndef CODETAG_ABSENT_H
-#define CODETAG_ABSENT_H
+#ifndef CODETAG_ABSENT_CODE_H
+#define CODETAG_ABSENT_CODE_H
 
 #include "model/selector.h"
 

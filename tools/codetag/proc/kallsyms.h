@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The kernel's functions by name, from the kallsyms that lies beside /proc/latency. */
-#ifndef CODETAG_FUNCTIONS_H
-#define CODETAG_FUNCTIONS_H
+#ifndef CODETAG_KALLSYMS_H
+#define CODETAG_KALLSYMS_H
 
 #include "util/map.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What to do about a kernel without /proc/latency. */
-#ifndef CODETAG_MISSING_H
-#define CODETAG_MISSING_H
+#ifndef CODETAG_NOT_LOADED_H
+#define CODETAG_NOT_LOADED_H
 
 #include <stdbool.h>
 

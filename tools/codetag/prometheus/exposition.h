@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Prometheus's text format. */
-#ifndef CODETAG_PROMETHEUS_H
-#define CODETAG_PROMETHEUS_H
+#ifndef CODETAG_EXPOSITION_H
+#define CODETAG_EXPOSITION_H
 
 #include "prometheus/series.h"
 

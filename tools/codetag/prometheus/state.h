@@ -3,8 +3,8 @@
  * The state file that one export for Prometheus leaves for the next: a recording
  * of one snapshot, and then the histograms and their loads, as comments.
  */
-#ifndef CODETAG_HISTORY_H
-#define CODETAG_HISTORY_H
+#ifndef CODETAG_STATE_H
+#define CODETAG_STATE_H
 
 #include "prometheus/series.h"
 #include "recording/recording.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Writes snapshots into an archive, and keeps it within its age and its size. */
-#ifndef CODETAG_KEEPER_H
-#define CODETAG_KEEPER_H
+#ifndef CODETAG_ARCHIVE_WRITER_H
+#define CODETAG_ARCHIVE_WRITER_H
 
 #include "recording/pack.h"
 #include "recording/spool.h"

@@ -3,13 +3,14 @@
  * Version 2 of the recording format: see Documentation/recordings.rst. A chain is the version
  * line and a block for each snapshot. It needs nothing that comes before it.
  */
-#ifndef CODETAG_PACKED_H
-#define CODETAG_PACKED_H
+#ifndef CODETAG_PACK_H
+#define CODETAG_PACK_H
 
 #include "recording/delta.h"
 #include "util/compress.h"
 
-#define PACKED_LINE	"codetag_recording - version: 2.0 zstd"
+#define RECORDING_FORMAT "codetag_recording"
+#define PACKED_LINE	RECORDING_FORMAT " - version: 2.0 zstd"
 #define CHAIN_START	PACKED_LINE "\n"
 #define BLOCK_HEADER	14
 

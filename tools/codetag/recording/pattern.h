@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A line of a snapshot, taken apart into the text that stays and the numbers that change. */
-#ifndef CODETAG_SHAPE_H
-#define CODETAG_SHAPE_H
+#ifndef CODETAG_PATTERN_H
+#define CODETAG_PATTERN_H
 
 #include "model/tally.h"
 #include "util/strbuf.h"

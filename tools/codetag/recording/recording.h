@@ -4,9 +4,9 @@
 #define CODETAG_RECORDING_H
 
 #include "recording/memos.h"
+#include "recording/pack.h"
 #include "recording/unpack.h"
 
-#define RECORDING_FORMAT "codetag_recording"
 #define RECORDING_HEADER RECORDING_FORMAT " - version: 1.1\n"
 
 struct recording {

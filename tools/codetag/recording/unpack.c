@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proc/parse.h"
 #include "recording/pack.h"
-#include "recording/recording.h"
 #include "recording/unpack.h"
 
 #define START_LEN (sizeof(CHAIN_START) - 1)

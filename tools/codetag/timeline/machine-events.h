@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Moves a machine on by trace events, which must come in time order. */
-#ifndef CODETAG_CRITICAL_H
-#define CODETAG_CRITICAL_H
+#ifndef CODETAG_MACHINE_EVENTS_H
+#define CODETAG_MACHINE_EVENTS_H
 
 #include "timeline/machine.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Feeds a machine from a trace. */
-#ifndef CODETAG_CRITICAL_TRACE_H
-#define CODETAG_CRITICAL_TRACE_H
+#ifndef CODETAG_MACHINE_TRACE_H
+#define CODETAG_MACHINE_TRACE_H
 
 #include "timeline/machine-events.h"
 #include "timeline/trace.h"

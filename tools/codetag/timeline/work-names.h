@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The names of work functions, of which a trace has only the addresses. */
-#ifndef CODETAG_WORKS_H
-#define CODETAG_WORKS_H
+#ifndef CODETAG_WORK_NAMES_H
+#define CODETAG_WORK_NAMES_H
 
 #include "explain/path.h"
 #include "timeline/trace.h"

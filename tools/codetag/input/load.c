@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
 
-#include "input/replay.h"
+#include "input/borrowed-rules.h"
+#include "input/load.h"
+#include "input/run.h"
 #include "input/windowing.h"
 #include "recording/archive.h"
 #include "recording/recording.h"
@@ -140,4 +142,53 @@ int replay(struct source *source, const char *path, struct window window)
 	sieve_release(&replay.sieve);
 	free(replay.damage);
 	return ret;
+}
+
+static int load_interval(struct source *source, const struct options *opts)
+{
+	u64 step_ns = source->sampled ? opts->interval_ns : U64_MAX;
+	bool running = true;
+	struct run run;
+	int ret;
+
+	if (rules_borrow_enabled(opts))
+		return -1;
+	run_prepare(&run, opts);
+	ret = source_sample(source, opts) ?: run_start(&run);
+	while (!ret && running) {
+		running = run_wait(&run, add_sat(monotonic_ns(), step_ns));
+		ret = source_sample(source, opts);
+	}
+	ret = run_finish(&run, ret);
+	rules_return();
+	source->change.around_command = opts->argv;
+	source->exit_status = run.status;
+	return ret;
+}
+
+int source_load(struct source *source, const struct options *opts)
+{
+	int ret;
+
+	if (has_option(opts, OPT_LAST) && !opts->input)
+		return fail("--last is for recordings; give one with -i");
+	if (borrowing_option(opts) && !wants_interval(opts))
+		return fail("%s needs time to collect events; add -d TIME or -- COMMAND",
+			    borrowing_option(opts));
+	source->cumulative |= has_option(opts, OPT_LAST);
+	if (symbols_open(&source->symbols, opts->vmlinux))
+		return -1;
+
+	if (opts->input)
+		ret = replay(source, opts->input, options_window(opts));
+	else if (wants_interval(opts))
+		ret = load_interval(source, opts);
+	else
+		ret = source_sample(source, opts);
+	if (ret)
+		return ret;
+	interval_finish(&source->change);
+	symbols_resolve_rows(source->symbols, source->table);
+	source->table->gaps = opts->input ? &source->gaps : NULL;
+	return 0;
 }
