@@ -16,5 +16,5 @@ ccflags-y += $(patsubst %, -DCONFIG_CODETAG_TIME_STATS_%=1, $(tstat-options))
 ccflags-y += -include $(tstat-src)/host/module/backports.h
 
 latency_stats-y := $(addprefix kernel/latency/, $(tstat-y))
-latency_stats-y += $(addprefix lib/latency/, job.o pool.o summary.o tally.o)
+latency_stats-y += $(addprefix lib/latency/, pool.o summary.o tally.o work.o)
 endif

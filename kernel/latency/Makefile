@@ -9,29 +9,37 @@ ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT := n
 
 tstat-y := init.o
-tstat-y += $(addprefix proc/, capture.o files.o pending.o readers.o show.o snapshot.o)
+tstat-y += $(addprefix proc/, capture.o files.o pending.o pipe_readers.o show.o snapshot.o)
 tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o watchers.o words.o)
 
 # A kind that is not built still has its descriptor, which says what it needs.
 tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq softirq call \
 	       timer critical
-tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) held owner quota stay user_owner)
-tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += sources/runs.o sources/waker.o
+tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) off_cpu owner user_owner)
 
-tstat-y += $(addprefix core/, blame.o callsite.o clock.o counters.o evict.o history.o keyed.o \
-	   kind.o lock.o outlier.o outliers.o parts.o record.o row.o shadow.o sites.o stack.o text.o)
-tstat-$(CONFIG_MODULES) += core/modules.o
+tstat-y += record/record.o
+tstat-$(CONFIG_MODULES) += record/modules.o
+tstat-$(CONFIG_EVENT_TRACING) += record/trace.o
+
+tstat-y += $(addprefix outliers/, fill.o store.o)
+
+tstat-y += $(addprefix blame/, held.o history.o quota.o)
+tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += blame/cpu_log.o blame/waker.o
+
+tstat-y += $(addprefix core/, callsite.o clock.o counters.o culprit.o describe.o evict.o keyed.o \
+	   kind.o mutex.o parts.o row.o shadow.o sites.o text.o)
 tstat-$(CONFIG_CGROUPS) += core/cgroup.o
-tstat-$(CONFIG_EVENT_TRACING) += core/trace.o
 
-tstat-y += host/tracepoint.o host/walk.o
-tstat-$(CONFIG_UNWINDER_ORC) += host/orc.o
+tstat-y += stack/walk.o
+tstat-$(CONFIG_UNWINDER_ORC) += stack/orc.o
+
+tstat-y += host/tracepoint.o
 
 ifeq ($(tstat-src),$(src))
 obj-y += $(tstat-y) $(addprefix host/builtin/, build.o symbols.o task.o)
-obj-$(CONFIG_CODETAG_TIME_STATS_WAITS) += sources/wait_tags.o
+obj-$(CONFIG_CODETAG_TIME_STATS_WAITS) += host/builtin/waits.o
 obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += host/builtin/quota.o
 obj-$(CONFIG_CODETAG_TIME_STATS_KUNIT_TEST) += tests/
 else
-tstat-y += sources/wait_hooks.o $(addprefix host/module/, build.o hooks.o quota.o symbols.o task.o)
+tstat-y += $(addprefix host/module/, build.o hooks.o quota.o symbols.o task.o waits.o)
 endif

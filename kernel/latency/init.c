@@ -7,19 +7,19 @@
 #include <linux/mm.h>
 #include <linux/sizes.h>
 
+#include "blame/history.h"
 #include "control/control.h"
 #include "control/rules.h"
 #include "core/clock.h"
-#include "core/history.h"
-#include "core/lock.h"
-#include "core/modules.h"
+#include "core/mutex.h"
 #include "core/row.h"
-#include "core/trace.h"
 #include "host/build.h"
-#include "host/walk.h"
 #include "proc/files.h"
+#include "record/modules.h"
+#include "record/trace.h"
 #include "sources/kinds.h"
-#include "sources/stay.h"
+#include "sources/off_cpu.h"
+#include "stack/walk.h"
 
 /* The default memory cap is the lesser of these. */
 #define DEFAULT_LIMIT		SZ_128M

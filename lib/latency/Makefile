@@ -4,4 +4,4 @@
 ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT := n
 
-obj-y += job.o pool.o tally.o summary.o
+obj-y += pool.o summary.o tally.o work.o

@@ -3,7 +3,7 @@
 #include <linux/latency_pool.h>
 #include <linux/slab.h>
 
-#include "../core/lock.h"
+#include "../core/mutex.h"
 #include "../core/parts.h"
 #include "../core/sites.h"
 #include "helpers.h"

@@ -5,8 +5,8 @@
 #include <kunit/test.h>
 
 #include "../control/control.h"
-#include "../core/record.h"
 #include "../proc/show.h"
+#include "../record/record.h"
 
 int tstat_test_init(struct kunit *test);
 void tstat_test_exit(struct kunit *test);

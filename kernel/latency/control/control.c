@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 
 #include "../core/event.h"
-#include "../core/lock.h"
+#include "../core/mutex.h"
 #include "../host/build.h"
 #include "control.h"
 #include "parse.h"

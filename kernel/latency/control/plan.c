@@ -4,9 +4,9 @@
 
 #include "../core/counters.h"
 #include "../core/keyed.h"
-#include "../core/lock.h"
-#include "../core/outliers.h"
+#include "../core/mutex.h"
 #include "../core/parts.h"
+#include "../outliers/store.h"
 #include "parse.h"
 #include "plan.h"
 #include "watchers.h"

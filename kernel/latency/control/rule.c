@@ -3,8 +3,8 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
+#include "../core/describe.h"
 #include "../core/keyed.h"
-#include "../core/stack.h"
 #include "../host/symbols.h"
 #include "rule.h"
 

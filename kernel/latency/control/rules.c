@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../core/lock.h"
+#include "../core/mutex.h"
 #include "../core/parts.h"
 #include "../core/row.h"
 #include "rules.h"

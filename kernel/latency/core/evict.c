@@ -7,7 +7,7 @@
 #include "cgroup.h"
 #include "counters.h"
 #include "evict.h"
-#include "lock.h"
+#include "mutex.h"
 #include "shadow.h"
 
 /* Eviction begins here, so that newcomers still find room. */

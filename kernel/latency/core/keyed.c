@@ -10,10 +10,10 @@
 #include <linux/slab.h>
 
 #include "counters.h"
+#include "describe.h"
 #include "keyed.h"
-#include "lock.h"
+#include "mutex.h"
 #include "settings.h"
-#include "stack.h"
 
 #define CHAIN_BITS	13
 /* Rows and aliases together, for each kind. */

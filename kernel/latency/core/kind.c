@@ -4,7 +4,7 @@
 
 #include "clock.h"
 #include "kind.h"
-#include "lock.h"
+#include "mutex.h"
 
 #define MAX_ATTACHED	(2 * TSTAT_MAX_KINDS)
 

@@ -5,7 +5,7 @@
 #include "cgroup.h"
 #include "counters.h"
 #include "evict.h"
-#include "lock.h"
+#include "mutex.h"
 #include "shadow.h"
 
 static struct latency_pool table_pool = {

@@ -10,7 +10,7 @@
 #include <linux/latency_tally.h>
 
 #include "../host/chain.h"
-#include "blame.h"
+#include "culprit.h"
 #include "event.h"
 #include "settings.h"
 

@@ -2,10 +2,10 @@
 #include <linux/ktime.h>
 #include <linux/minmax.h>
 
-#include "history.h"
+#include "../blame/history.h"
+#include "../outliers/store.h"
 #include "keyed.h"
-#include "lock.h"
-#include "outliers.h"
+#include "mutex.h"
 #include "parts.h"
 #include "row.h"
 #include "settings.h"

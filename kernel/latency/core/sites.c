@@ -5,7 +5,7 @@
 #include <linux/string.h>
 
 #include "../host/symbols.h"
-#include "lock.h"
+#include "mutex.h"
 #include "settings.h"
 #include "sites.h"
 

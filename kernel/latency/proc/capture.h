@@ -10,8 +10,8 @@
 #include <linux/latency_tally.h>
 
 #include "../control/watchers.h"
-#include "../core/lock.h"
-#include "../core/outliers.h"
+#include "../core/mutex.h"
+#include "../outliers/store.h"
 
 enum tstat_content {
 	TSTAT_CAPTURE_ROWS,		/* those with events, each with its parts summed up */

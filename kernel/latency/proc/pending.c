@@ -12,13 +12,13 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
+#include "../core/describe.h"
 #include "../core/event.h"
-#include "../core/stack.h"
+#include "../sources/off_cpu.h"
 #include "../sources/owner.h"
-#include "../sources/stay.h"
 #include "../sources/wait.h"
 #include "pending.h"
-#include "readers.h"
+#include "pipe_readers.h"
 
 /* A busy pipe is full for a moment at a time, which is not worth a search of all files. */
 #define SEARCH_AFTER_NS	(50 * NSEC_PER_MSEC)

@@ -2,6 +2,7 @@
 #include <linux/latency_pool.h>
 #include <linux/slab.h>
 
+#include "../blame/held.h"
 #include "../control/control.h"
 #include "../control/parse.h"
 #include "../core/clock.h"
@@ -9,8 +10,7 @@
 #include "../core/keyed.h"
 #include "../core/sites.h"
 #include "../host/build.h"
-#include "../host/walk.h"
-#include "../sources/held.h"
+#include "../stack/walk.h"
 #include "show.h"
 #include "snapshot.h"
 

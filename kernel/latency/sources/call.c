@@ -4,10 +4,10 @@
 #include <linux/latency_pool.h>
 #include <linux/slab.h>
 
-#include "../core/record.h"
-#include "../core/stack.h"
+#include "../core/describe.h"
 #include "../host/build.h"
 #include "../host/symbols.h"
+#include "../record/record.h"
 #include "call.h"
 #include "kinds.h"
 

@@ -10,9 +10,9 @@
 #include <linux/stacktrace.h>
 #include <asm/sections.h>
 
-#include "../core/record.h"
-#include "../core/stack.h"
+#include "../core/describe.h"
 #include "../host/build.h"
+#include "../record/record.h"
 #include "kinds.h"
 
 #ifdef CONFIG_CODETAG_TIME_STATS_CRITICAL

@@ -3,8 +3,8 @@
 #include <linux/interrupt.h>
 #include <trace/events/irq.h>
 
-#include "../core/record.h"
 #include "../host/build.h"
+#include "../record/record.h"
 #include "hardirq.h"
 #include "kinds.h"
 

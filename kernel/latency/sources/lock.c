@@ -7,10 +7,10 @@
 #include <linux/sched/signal.h>
 #include <trace/events/lock.h>
 
-#include "../core/history.h"
-#include "../core/record.h"
-#include "../core/stack.h"
+#include "../blame/history.h"
+#include "../core/describe.h"
 #include "../host/symbols.h"
+#include "../record/record.h"
 #include "kinds.h"
 #include "lock.h"
 

@@ -5,7 +5,7 @@
 
 #include <linux/sched.h>
 
-#include "held.h"
+#include "../blame/held.h"
 
 /**
  * struct tstat_blocked - one look at a blocked task

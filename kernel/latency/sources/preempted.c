@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* preempted: the stay of a task that left its CPU still runnable, less its throttled time. */
+#include "../blame/quota.h"
 #include "kinds.h"
-#include "quota.h"
-#include "stay.h"
+#include "off_cpu.h"
 
 static void preemption_ended(struct tstat_stay *stay)
 {

@@ -5,7 +5,7 @@
 
 #include "../host/compat.h"
 #include "kinds.h"
-#include "stay.h"
+#include "off_cpu.h"
 
 struct compact_control;
 

@@ -3,10 +3,10 @@
  * sleep and isleep: from the switch that takes a blocked task off its CPU to its
  * waking. The stack is taken at the end, so that a sleeper holds no pointer to a row.
  */
-#include "../core/stack.h"
-#include "held.h"
+#include "../blame/held.h"
+#include "../core/describe.h"
 #include "kinds.h"
-#include "stay.h"
+#include "off_cpu.h"
 
 static __always_inline void record_sleep(struct tstat_kind *kind, struct tstat_stay *stay,
 					 struct code_tag_row *row)

@@ -3,10 +3,10 @@
 #include <linux/interrupt.h>
 #include <trace/events/irq.h>
 
-#include "../core/record.h"
+#include "../blame/interrupts.h"
 #include "../host/build.h"
+#include "../record/record.h"
 #include "kinds.h"
-#include "softirq.h"
 
 static DEFINE_PER_CPU(u64, began);
 

@@ -2,8 +2,8 @@
 /* span: what the macros of <linux/codetag_time_stats.h> call. */
 #include <linux/export.h>
 
-#include "../core/record.h"
 #include "../host/build.h"
+#include "../record/record.h"
 #include "kinds.h"
 
 u64 __code_tag_time_stats_now(void)

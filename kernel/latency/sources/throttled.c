@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* throttled: the part of a runnable task's stay in which its cgroup had no quota left. */
+#include "../blame/quota.h"
 #include "kinds.h"
-#include "quota.h"
-#include "stay.h"
+#include "off_cpu.h"
 
 static void throttling_ended(struct tstat_stay *stay)
 {

@@ -7,10 +7,10 @@
 #include <linux/kallsyms.h>
 #include <trace/events/timer.h>
 
-#include "../core/record.h"
-#include "../core/stack.h"
+#include "../core/describe.h"
 #include "../host/build.h"
 #include "../host/compat.h"
+#include "../record/record.h"
 #include "kinds.h"
 
 #define SET_BITS	6

@@ -5,10 +5,10 @@
 #include <linux/swait.h>
 #include <linux/uaccess.h>
 
-#include "../core/history.h"
+#include "../blame/held.h"
+#include "../blame/history.h"
+#include "../core/describe.h"
 #include "../core/row.h"
-#include "../core/stack.h"
-#include "held.h"
 #include "kinds.h"
 #include "wait.h"
 

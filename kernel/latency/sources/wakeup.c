@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* wakeup: from a task's waking to the switch that runs it. */
 #include "kinds.h"
-#include "stay.h"
+#include "off_cpu.h"
 
 static void wakeup_ended(struct tstat_stay *stay)
 {

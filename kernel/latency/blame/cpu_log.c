@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cpu_log.h"
+
+DEFINE_PER_CPU(struct tstat_runs, tstat_cpu_runs);
+
+struct share {
+	const struct tstat_blame *who;
+	u64 ns;
+};
+
+/**
+ * struct shares - the time of each task that has had the CPU
+ * @seen: a bit for the low bits of each pid, so that most newcomers need no search
+ * @end: of those in use
+ * @most: the largest, or the first if there is none
+ */
+struct shares {
+	unsigned long seen;
+	struct share *end;
+	struct share *most;
+};
+
+static __always_inline void add_share(struct shares *shares, struct share *first,
+				      const struct tstat_blame *who, u64 ns)
+{
+	unsigned long bit = BIT((unsigned int)who->pid % BITS_PER_LONG);
+	struct share *share = shares->seen & bit ? first : shares->end;
+
+	while (share != shares->end && share->who->pid != who->pid)
+		share++;
+	if (share == shares->end) {
+		*shares->end++ = (struct share){ who, ns };
+		shares->seen |= bit;
+	} else {
+		share->ns += ns;
+	}
+	if (share->ns > shares->most->ns)
+		shares->most = share;
+}
+
+/* @open is the run that has not ended, or NULL. */
+static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_runs *runs,
+				     const struct tstat_run *open, u64 from)
+{
+	struct share all[TSTAT_NR_RUNS + 1] __uninitialized;
+	struct shares shares = { .end = all, .most = all };
+	u64 until = tstat_run_before(runs, 0)->end;
+	unsigned long i;
+
+	all->ns = 0;
+	if (open && open->end > max(open->start, from))
+		add_share(&shares, all, &open->who, open->end - max(open->start, from));
+	for (i = 0; i < TSTAT_NR_RUNS && until > from; i++) {
+		const struct tstat_run *run = tstat_run_before(runs, i);
+
+		if (run->end != until)
+			break;
+		until = max(run->start, from);
+		add_share(&shares, all, &run->who, run->end - until);
+	}
+
+	/* If the ring has forgotten more than that, it could have been anybody. */
+	if (!shares.most->ns || until > from + shares.most->ns)
+		*blame = (struct tstat_blame){ };
+	else
+		*blame = *shares.most->who;
+	return shares.most->ns;
+}
+
+u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from)
+{
+	return find_most(blame, raw_cpu_ptr(&tstat_cpu_runs), NULL, from);
+}
+
+/* For a CPU that is in the middle of a run. */
+u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 now)
+{
+	struct tstat_runs *runs = per_cpu_ptr(&tstat_cpu_runs, cpu);
+	struct tstat_run open = { tstat_run_before(runs, 0)->end, now };
+
+	/* Once the probes are going, switches pass unnoted. */
+	if (!READ_ONCE(tstat_waker_probes.since) || !runs->running) {
+		*blame = (struct tstat_blame){ };
+		return now - from;
+	}
+	tstat_blame_runner(&open.who, runs->running);
+	return find_most(blame, runs, &open, from);
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who is to blame for a wait for a CPU: who has had it. Its runqueue is locked. */
+#ifndef _LATENCY_BLAME_CPU_LOG_H
+#define _LATENCY_BLAME_CPU_LOG_H
+
+#include "waker.h"
+
+#define TSTAT_NR_RUNS	16
+/* A run this much shorter than the next one can be nobody's longest. */
+#define TSTAT_TRIFLE	16
+
+struct tstat_run {
+	u64 start;
+	u64 end;
+	struct tstat_blame who;
+};
+
+/**
+ * struct tstat_runs - a CPU's latest, which follow each other without a gap
+ * @latest: index of the newest
+ * @running: the task that has had the CPU since that one ended. The runqueue's lock keeps
+ *	     it there. NULL from when the probes come until the first switch.
+ * @of: a ring
+ */
+struct tstat_runs {
+	unsigned long latest;
+	struct task_struct *running;
+	struct tstat_run of[TSTAT_NR_RUNS];
+};
+
+DECLARE_PER_CPU(struct tstat_runs, tstat_cpu_runs);
+
+static __always_inline struct tstat_run *tstat_run_before(struct tstat_runs *runs,
+							  unsigned long steps)
+{
+	return &runs->of[(runs->latest - steps) % TSTAT_NR_RUNS];
+}
+
+static __always_inline void tstat_blame_runner(struct tstat_blame *blame, struct task_struct *task)
+{
+	struct tstat_history *history = NULL;
+
+	if (is_idle_task(task)) {
+		*blame = (struct tstat_blame){ .type = TSTAT_BLAME_IDLE };
+		return;
+	}
+	/* A worker is through with its work by the time that it gives up the CPU. */
+	if (unlikely(task->flags & PF_WQ_WORKER))
+		history = tstat_history_of(tstat_task_find(task));
+	tstat_blame_task(blame, task, history ? READ_ONCE(history->work) : 0);
+}
+
+/* @prev gives this CPU to @next. Returns its run. @watched is since when runs are noted. */
+static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev,
+							struct task_struct *next, u64 watched,
+							u64 now)
+{
+	struct tstat_runs *runs = raw_cpu_ptr(&tstat_cpu_runs);
+	struct tstat_run *last = tstat_run_before(runs, 0), *earlier = tstat_run_before(runs, 1);
+	struct tstat_run *run;
+	u64 start = last->end;
+
+	/* Of a run that began while we were away, only the rest is known. */
+	if (unlikely(start < watched))
+		start = watched;
+
+	/* So that the many short turns of others do not push a hog out of the ring. */
+	if ((last->end - last->start) * TSTAT_TRIFLE < now - start &&
+	    earlier->who.pid == prev->pid && earlier->end == last->start &&
+	    earlier->start >= watched) {
+		*last = (struct tstat_run){ };
+		runs->latest--;
+		run = earlier;
+	} else {
+		runs->latest++;
+		run = tstat_run_before(runs, 0);
+		run->start = start;
+	}
+	run->end = now;
+	tstat_blame_runner(&run->who, prev);
+	runs->running = next;
+	return run;
+}
+
+/* These three find who had a CPU the most since stamp @from, and return for how long. */
+u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from);
+u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 now);
+
+static __always_inline u64 tstat_blame_runs(struct tstat_blame *blame, const struct tstat_run *last,
+					    u64 from, u64 now)
+{
+	u64 share = now - max(from, last->start);
+
+	if (unlikely(share < (now - from) / 2))
+		return tstat_blame_many_runs(blame, from);
+	*blame = last->who;
+	return share;
+}
+
+#endif /* _LATENCY_BLAME_CPU_LOG_H */

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A task's recent stays off the CPU, from which blame and causes are read.
+ *
+ * Every question is "which was the longest since then?". A stay that is shorter than
+ * a later one is never the answer, so it is dropped, and a few entries reach far back.
+ * Only the switch to the task writes them. The task itself reads them at leisure,
+ * and others under a sequence count. All needs preemption off.
+ */
+#ifndef _LATENCY_BLAME_HISTORY_H
+#define _LATENCY_BLAME_HISTORY_H
+
+#include "../core/culprit.h"
+#include "../core/kind.h"
+#include "../core/task.h"
+
+/**
+ * struct tstat_past - a stay, or its blocked or its runnable part
+ * @ns: its length
+ * @end: the stamp at which it ended
+ * @kind: what it was recorded as, or NULL
+ * @row: and where, or NULL. It dangles unless @rows_generation is the present one.
+ * @held: of an interruptible sleep: why it was held up, or NULL
+ * @held_before: of a sleep: the history's @held_ns when it began
+ * @rows_generation: see tstat_histories_forget_rows()
+ * @waker: the task that ended it, or 0; unlike @blame, never passed on
+ * @waker_was_held: of a sleep: that task is in its cgroup, and was held up for most of it
+ * @was_held: of a sleep: it is part of the history's @held_ns
+ * @blame: see there
+ */
+struct tstat_past {
+	u64 ns;
+	u64 end;
+	const struct tstat_kind *kind;
+	struct code_tag_row *row;
+	const char *held;
+	u64 held_before;
+	u32 rows_generation;
+	pid_t waker;
+	bool waker_was_held;
+	bool was_held;
+	struct tstat_blame blame;
+};
+
+#define TSTAT_PAST_DEPTH	5
+
+/**
+ * struct tstat_pasts - stays, from the oldest and longest to the latest
+ * @used: how much of @of they fill; in bytes, which spares a switch the multiplying
+ * @of: see above
+ */
+struct tstat_pasts {
+	unsigned long used;
+	struct tstat_past of[TSTAT_PAST_DEPTH];
+};
+
+#define tstat_pasts_end(pasts)	\
+	((struct tstat_past *)((void *)(pasts)->of + READ_ONCE((pasts)->used)))
+
+/**
+ * struct tstat_history - what blame keeps for a task
+ * @node: for being freed
+ * @seq: odd while @blocked or @runnable changes
+ * @waker: the task behind @woken_by, or 0
+ * @work: the work function that the task ran last, as in stack.h, or 0
+ * @working: it has not returned from that
+ * @waker_was_held: as in struct tstat_past, for the same wake-up as @woken_by
+ * @since: the stamp at which it was made
+ * @held_ns: the sum of its sleeps that were held up
+ * @held_until: when the last of those ended
+ * @woken_at: the wake-up that @woken_by is about
+ * @woken_by: who is to blame for the sleep that ended there
+ * @idle_waker: a program that passed that blame on from a wait for work; else its pid is 0
+ * @blocked: its sleeps
+ * @runnable: its waits for a CPU
+ * @elsewhere: the longest wait on a CPU that it has left in this stay
+ */
+struct tstat_history {
+	struct llist_node node;
+	unsigned int seq;
+	pid_t waker;
+	unsigned long work;
+	bool working;
+	bool waker_was_held;
+	u64 since;
+	u64 held_ns;
+	u64 held_until;
+	u64 woken_at;
+	struct tstat_blame woken_by;
+	struct tstat_blame idle_waker;
+	struct tstat_pasts blocked;
+	struct tstat_pasts runnable;
+	struct tstat_past elsewhere;
+};
+
+/**
+ * struct tstat_cause - a stay that explains an outlier
+ * @pid: whose it was
+ * @comm: and under which name
+ * @past: its row is valid or NULL
+ */
+struct tstat_cause {
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+	struct tstat_past past;
+};
+
+#define TSTAT_MAX_CAUSES	4
+
+extern u32 tstat_rows_generation;
+
+int tstat_tasks_init(void);
+void tstat_tasks_exit(void);
+int tstat_histories_start(void);
+void tstat_histories_stop(void);
+void tstat_histories_forget_rows(void);
+struct tstat_history *tstat_history_make(struct tstat_task *state);
+void tstat_pasts_make_room(struct tstat_pasts *pasts);
+u64 tstat_held_up_since(const struct tstat_history *history, u64 from);
+const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
+						    struct tstat_blame *room);
+unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes);
+
+static __always_inline struct tstat_history *tstat_history_of(struct tstat_task *state)
+{
+	return state ? rcu_dereference_raw(state->history) : NULL;
+}
+
+static __always_inline void tstat_history_begin(struct tstat_history *history)
+{
+	WRITE_ONCE(history->seq, history->seq + 1);
+	/* Pairs with smp_rmb() in longest_of(). */
+	smp_wmb();
+}
+
+static __always_inline void tstat_history_end(struct tstat_history *history)
+{
+	/* Pairs with the acquire in longest_of(). */
+	smp_store_release(&history->seq, history->seq + 1);
+}
+
+/* Between those two: returns the entry for a stay of @ns, for the caller to fill. */
+static __always_inline struct tstat_past *tstat_pasts_add(struct tstat_pasts *pasts, u64 ns)
+{
+	struct tstat_past *past = tstat_pasts_end(pasts);
+
+	while (past > pasts->of && past[-1].ns <= ns)
+		past--;
+	if (past == pasts->of + TSTAT_PAST_DEPTH) {
+		past--;
+		/* Mostly the latest has the highest bit of the one before, and is the one to go. */
+		if (unlikely((past[-1].ns ^ past->ns) > past->ns))
+			tstat_pasts_make_room(pasts);
+	}
+	WRITE_ONCE(pasts->used, (void *)(past + 1) - (void *)pasts->of);
+	past->ns = ns;
+	return past;
+}
+
+/* @past is the latest of its sleeps. */
+static __always_inline void tstat_history_add_held(struct tstat_history *history,
+						   struct tstat_past *past)
+{
+	WRITE_ONCE(past->was_held, true);
+	history->held_ns += past->ns;
+	history->held_until = past->end;
+}
+
+/* Call this before the search for a row that a stay is to name. */
+static __always_inline u32 tstat_load_rows_generation(void)
+{
+	/* Pairs with the release in tstat_histories_forget_rows(). */
+	return smp_load_acquire(&tstat_rows_generation);
+}
+
+/* How much of a stay lies between stamps @from and @to. */
+static __always_inline u64 tstat_overlap(u64 start, u64 end, u64 from, u64 to)
+{
+	start = max(start, from);
+	end = min(end, to);
+	return end > start ? end - start : 0;
+}
+
+#endif /* _LATENCY_BLAME_HISTORY_H */

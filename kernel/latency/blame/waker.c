@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/interrupt.h>
+#include <linux/kallsyms.h>
+#include <trace/events/irq.h>
+#include <trace/events/timer.h>
+#include <trace/events/workqueue.h>
+
+#include "../host/compat.h"
+#include "../sources/hardirq.h"
+#include "cpu_log.h"
+#include "held.h"
+#include "interrupts.h"
+
+/* These do the work of all tasks, whichever one raised them. */
+#define SHARED_SOFTIRQS	(BIT(TIMER_SOFTIRQ) | BIT(HRTIMER_SOFTIRQ) | BIT(SCHED_SOFTIRQ) | \
+			 BIT(RCU_SOFTIRQ))
+
+/**
+ * struct context - what a CPU is in the middle of
+ * @handlers: the interrupt handlers, by their depth; NULL once they have returned
+ * @depth: of the innermost, which may be off by any number
+ * @in_timer: a timer's callback, in a hard interrupt
+ * @softirq: its number plus 1, or 0
+ * @own_softirq: the current task runs that one for itself
+ * @raised: the softirqs that are pending
+ * @raised_by: the task that alone has raised each, or NULL; only ever compared
+ */
+struct context {
+	struct irqaction *handlers[TSTAT_HANDLER_DEPTH];
+	unsigned int depth;
+	bool in_timer;
+	unsigned int softirq;
+	bool own_softirq;
+	unsigned long raised;
+	struct task_struct *raised_by[NR_SOFTIRQS];
+};
+
+static DEFINE_PER_CPU(struct context, contexts);
+
+static void handler_entry(void *unused, int irq, struct irqaction *action)
+{
+	struct context *context = raw_cpu_ptr(&contexts);
+
+	context->handlers[++context->depth % TSTAT_HANDLER_DEPTH] = action;
+}
+
+static void handler_exit(void *unused, int irq, struct irqaction *action, int result)
+{
+	struct context *context = raw_cpu_ptr(&contexts);
+
+	context->handlers[context->depth-- % TSTAT_HANDLER_DEPTH] = NULL;
+}
+
+static void timer_entry(void *unused, struct hrtimer *timer, TSTAT_TIMER_EXPIRE_ARGS)
+{
+	raw_cpu_write(contexts.in_timer, !!in_hardirq());
+}
+
+static void timer_exit(void *unused, struct hrtimer *timer)
+{
+	raw_cpu_write(contexts.in_timer, false);
+}
+
+/* Whether what runs now is the current task's own doing. */
+static __always_inline bool is_task(const struct context *context)
+{
+	if (likely(in_task()))
+		return !is_idle_task(current);
+	return !in_hardirq() && !in_nmi() && context->own_softirq;
+}
+
+static void softirq_raise(void *unused, unsigned int number)
+{
+	struct context *context = raw_cpu_ptr(&contexts);
+	bool alone = !(context->raised & BIT(number)) || context->raised_by[number] == current;
+
+	context->raised_by[number] = alone && is_task(context) ? current : NULL;
+	context->raised |= BIT(number);
+}
+
+static void softirq_entry(void *unused, unsigned int number)
+{
+	struct context *context = raw_cpu_ptr(&contexts);
+
+	guard(irqsave)();
+	context->softirq = number + 1;
+	context->own_softirq = context->raised & BIT(number) & ~SHARED_SOFTIRQS &&
+			       context->raised_by[number] == current;
+	context->raised &= ~BIT(number);
+}
+
+static void softirq_exit(void *unused, unsigned int number)
+{
+	raw_cpu_write(contexts.softirq, 0);
+	raw_cpu_write(contexts.own_softirq, false);
+}
+
+static void work_start(void *unused, struct work_struct *work)
+{
+	struct tstat_task *state = tstat_task_get(current);
+	struct tstat_history *history = tstat_history_of(state);
+
+	if (!history && state)
+		history = tstat_history_make(state);
+	if (!history)
+		return;
+	WRITE_ONCE(history->work, (unsigned long)dereference_symbol_descriptor(work->func) + 1);
+	history->working = true;
+}
+
+static void work_end(void *unused, struct work_struct *work, work_func_t function)
+{
+	struct tstat_history *history = tstat_history_of(tstat_task_find(current));
+
+	if (history)
+		history->working = false;
+}
+
+static noinline void blame_interrupt(struct tstat_blame *blame, const struct context *context)
+{
+	unsigned int softirq = in_hardirq() || in_nmi() || in_task() ? 0 : context->softirq;
+	struct irqaction *handler = context->handlers[context->depth % TSTAT_HANDLER_DEPTH];
+
+	*blame = (struct tstat_blame){ };
+	if ((in_hardirq() && context->in_timer) || softirq == TIMER_SOFTIRQ + 1 ||
+	    softirq == HRTIMER_SOFTIRQ + 1) {
+		blame->type = TSTAT_BLAME_TIMER;
+	} else if (in_hardirq() && handler && handler->name) {
+		blame->type = TSTAT_BLAME_IRQ;
+		strscpy_pad(blame->name.text, handler->name, sizeof(blame->name.text));
+	} else if (softirq) {
+		blame->type = TSTAT_BLAME_SOFTIRQ;
+		strscpy_pad(blame->name.text, tstat_softirq_name(softirq - 1),
+			    sizeof(blame->name.text));
+	}
+}
+
+/* The sleep in which a task kept the waker itself for most of the time since @left, if any. */
+static __always_inline const struct tstat_past *passed_on(const struct tstat_history *waker,
+							  const struct task_struct *sleeper,
+							  u64 left, u64 now)
+{
+	const struct tstat_past *past = tstat_pasts_end(&waker->blocked);
+
+	while (past != waker->blocked.of && (--past)->end > left) {
+		if (tstat_overlap(past->end - past->ns, past->end, left, now) <= (now - left) / 2)
+			continue;
+		/* Whoever lets a stopped task go on is not the cause of its stop. */
+		if (tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid &&
+		    past->held != tstat_held_names[TSTAT_HELD_STOPPED])
+			return past;
+		break;
+	}
+	return NULL;
+}
+
+/* Whether the current task, which has history @own, was held up on behalf of @sleeper. */
+static noinline bool was_held_for(struct task_struct *sleeper, const struct tstat_history *own,
+				  u64 left, u64 now)
+{
+	return tstat_cgroup_of(sleeper, U32_MAX) == tstat_cgroup_of(current, U32_MAX) &&
+	       tstat_held_up_since(own, left) > (now - left) / 2;
+}
+
+/* Apart, so that the other wake-ups need save no registers for a call. */
+static noinline void note_first_waker(struct task_struct *task, struct tstat_task *state, u64 now)
+{
+	if (tstat_history_make(state))
+		tstat_note_waker(task, state, now);
+}
+
+/* In the waker's context. The task cannot run before this has returned. */
+void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 now)
+{
+	const struct context *context = raw_cpu_ptr(&contexts);
+	struct tstat_history *history = rcu_dereference_raw(state->history), *own;
+	const struct tstat_past *first = NULL;
+	u64 left = READ_ONCE(state->left);
+
+	if (unlikely(!history)) {
+		note_first_waker(task, state, now);
+		return;
+	}
+	history->woken_at = now;
+	history->waker_was_held = false;
+	history->idle_waker.pid = 0;
+	if (unlikely(!is_task(context))) {
+		history->waker = 0;
+		blame_interrupt(&history->woken_by, context);
+		return;
+	}
+
+	history->waker = current->pid;
+	own = tstat_history_of(tstat_task_find(current));
+	if (own && left)
+		first = passed_on(own, task, left, now);
+	/* Only then can it have been for most of the time. */
+	if (own && left && unlikely(own->held_until > left + (now - left) / 2))
+		history->waker_was_held = was_held_for(task, own, left, now);
+	if (!first) {
+		tstat_blame_task(&history->woken_by, current, own && own->working ? own->work : 0);
+		return;
+	}
+	history->woken_by = first->blame;
+	if (!first->was_held && !(current->flags & PF_KTHREAD))
+		tstat_blame_task(&history->idle_waker, current, 0);
+}
+
+static int waker_attach(const char **failed)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		per_cpu(contexts, cpu) = (struct context){ };
+		per_cpu(tstat_cpu_runs, cpu).running = NULL;
+	}
+	return tstat_histories_start();
+}
+
+/* Each end before its start, so that no start is left open. */
+static const struct tstat_tracepoint tracepoints[] = {
+	TSTAT_TRACEPOINT(irq_handler_exit, handler_exit),
+	TSTAT_TRACEPOINT(irq_handler_entry, handler_entry),
+	TSTAT_TRACEPOINT(hrtimer_expire_exit, timer_exit),
+	TSTAT_TRACEPOINT(hrtimer_expire_entry, timer_entry),
+	TSTAT_TRACEPOINT(softirq_exit, softirq_exit),
+	TSTAT_TRACEPOINT(softirq_entry, softirq_entry),
+	TSTAT_TRACEPOINT(softirq_raise, softirq_raise),
+	TSTAT_TRACEPOINT(workqueue_execute_end, work_end),
+	TSTAT_TRACEPOINT(workqueue_execute_start, work_start),
+	{ }
+};
+
+struct tstat_probes tstat_waker_probes = {
+	.attach = waker_attach,
+	.detach = tstat_histories_stop,
+	.tracepoints = tracepoints,
+};

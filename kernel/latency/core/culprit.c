@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "../host/symbols.h"
+#include "cgroup.h"
+#include "culprit.h"
+#include "event.h"
+
+/* For a kind whose source knows the culprit by the time that it records. */
+const struct tstat_blame *tstat_blame_as_given(const struct tstat_event *event,
+					       struct tstat_blame *room)
+{
+	return event->culprit;
+}
+
+static bool put_function(struct tstat_text *out, unsigned long function)
+{
+	struct tstat_symbol symbol;
+
+	if (!function || !tstat_symbol_at(function - 1, &symbol))
+		return false;
+	tstat_puts(out, symbol.name);
+	return true;
+}
+
+/*
+ * Appends a blame, unescaped, to a fixed buffer, in any context. For a blame that
+ * names a cgroup, @cgroup is that or NULL, and @depth how much of its path to give.
+ */
+void tstat_put_blame(struct tstat_text *out, enum tstat_blame_type type,
+		     const union tstat_name *name, struct cgroup *cgroup, u32 depth)
+{
+	static const char *const prefixes[] = {
+		[TSTAT_BLAME_UNKNOWN] = "unknown",
+		[TSTAT_BLAME_TASK] = "task:",
+		[TSTAT_BLAME_WORK] = "work:",
+		[TSTAT_BLAME_IRQ] = "irq:",
+		[TSTAT_BLAME_SOFTIRQ] = "softirq:",
+		[TSTAT_BLAME_TIMER] = "timer",
+		[TSTAT_BLAME_QUOTA] = "quota:",
+		[TSTAT_BLAME_IDLE] = "idle",
+		[TSTAT_BLAME_CGROUP] = "cgroup:",
+	};
+	size_t start = out->len;
+	bool known = true;
+
+	tstat_puts(out, prefixes[type]);
+	if (type == TSTAT_BLAME_WORK)
+		known = put_function(out, name->function);
+	else if (type == TSTAT_BLAME_QUOTA || type == TSTAT_BLAME_CGROUP)
+		known = tstat_put_cgroup_path(out, cgroup, depth);
+	else
+		tstat_put(out, name->text, strnlen(name->text, sizeof(name->text)));
+
+	if (!known) {
+		out->len = start;
+		tstat_puts(out, prefixes[TSTAT_BLAME_UNKNOWN]);
+	}
+}
+
+/* Escapes what tstat_put_blame() made. A task's name may be empty, like any text. */
+void tstat_put_blame_text(struct tstat_text *out, const char *blame)
+{
+	tstat_put_escaped(out, blame);
+	if (!strcmp(blame, "task:"))
+		tstat_put_escaped(out, "");
+}

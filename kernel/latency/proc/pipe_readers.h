@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds the processes that should drain some full pipes and sockets, in one pass for all. */
+#ifndef _LATENCY_PROC_PIPE_READERS_H
+#define _LATENCY_PROC_PIPE_READERS_H
+
+#include <linux/sched.h>
+#include <linux/xarray.h>
+
+void tstat_want_reader(struct xarray *readers, const void *channel, pid_t writer, gfp_t gfp);
+/* For each task in turn, in the order of their pids. */
+void tstat_offer_reader(struct xarray *readers, struct task_struct *task);
+pid_t tstat_reader_of(struct xarray *readers, const void *channel);
+void tstat_readers_free(struct xarray *readers);
+
+#endif /* _LATENCY_PROC_PIPE_READERS_H */

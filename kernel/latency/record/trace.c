@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tracepoints codetag:latency and codetag:latency_outlier. */
+#include <linux/module.h>
+
+#include "../core/counters.h"
+#include "../core/culprit.h"
+#include "../core/event.h"
+#include "../core/row.h"
+#include "../core/settings.h"
+#include "../host/compat.h"
+#include "trace.h"
+
+#define CREATE_TRACE_POINTS
+#include <trace/events/codetag.h>
+
+/* Task, softirq, hardirq and NMI. */
+#define MAX_NESTING	4
+
+struct texts {
+	char callsite[1024];
+	/* Holds the callsite's fields, and then the blame. */
+	char scratch[1280];
+};
+
+struct buffers {
+	unsigned int used;
+	struct texts of[MAX_NESTING];
+};
+
+/* A module gets too little static per-CPU room for these. */
+static struct buffers __percpu *buffers __read_mostly;
+
+int __init tstat_trace_init(void)
+{
+	buffers = alloc_percpu(struct buffers);
+	return buffers ? 0 : -ENOMEM;
+}
+
+void tstat_trace_exit(void)
+{
+	free_percpu(buffers);
+}
+
+/* ftrace does not pin a module, nor does it remove a trigger when the module leaves. */
+int codetag_trace_pin(void)
+{
+	return try_module_get(THIS_MODULE) ? 0 : -ENODEV;
+}
+
+void codetag_trace_unpin(void)
+{
+	module_put(THIS_MODULE);
+}
+
+/*
+ * Whoever traces every event nests them by start and duration. Converting stamps
+ * from another clock would add jitter, and put a child outside its parent.
+ */
+int codetag_trace_register(void)
+{
+	int err = codetag_trace_pin();
+
+	if (!err)
+		tstat_clock_hold_monotonic();
+	return err;
+}
+
+void codetag_trace_unregister(void)
+{
+	tstat_clock_release_monotonic();
+	codetag_trace_unpin();
+}
+
+static void fire(struct code_tag_row *row, const struct tstat_event *event,
+		 const struct tstat_blame *blame, bool outlier, struct texts *texts)
+{
+	struct tstat_text text = tstat_text_fixed(texts->callsite, sizeof(texts->callsite));
+	struct tstat_text scratch = tstat_text_fixed(texts->scratch, sizeof(texts->scratch));
+	pid_t pid = event->task ? event->task->pid : 0;
+	u64 start = tstat_event_start(event);
+	struct tstat_callsite callsite;
+	u32 id = READ_ONCE(row->id);
+
+	tstat_row_describe(row, &callsite, &scratch);
+	tstat_put_callsite(&text, &callsite);
+	scratch = tstat_text_fixed(texts->scratch, sizeof(texts->scratch));
+	if (blame)
+		tstat_put_blame(&scratch, blame->type, &blame->name, event->quota,
+				TSTAT_OWN_CGROUP);
+
+	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buf, scratch.buf);
+	if (outlier)
+		trace_latency_outlier(id, pid, start, event->ns, callsite.kind->name, text.buf,
+				      scratch.buf);
+}
+
+void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,
+		 const struct tstat_blame *blame, bool outlier)
+{
+	struct buffers *cpu = raw_cpu_ptr(buffers);
+	unsigned int depth = READ_ONCE(cpu->used);
+
+	if (!trace_latency_enabled() && !trace_latency_outlier_enabled())
+		return;
+	if (depth == MAX_NESTING) {
+		tstat_count(TSTAT_LOST_TRACE);
+		return;
+	}
+
+	/* An interrupt puts the count back before it returns, so no atomic is needed. */
+	WRITE_ONCE(cpu->used, depth + 1);
+	barrier();
+	fire(row, event, blame, outlier, &cpu->of[depth]);
+	barrier();
+	WRITE_ONCE(cpu->used, depth);
+}

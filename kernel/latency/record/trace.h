@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _LATENCY_RECORD_TRACE_H
+#define _LATENCY_RECORD_TRACE_H
+
+#include <linux/tracepoint-defs.h>
+
+struct code_tag_row;
+struct tstat_blame;
+struct tstat_event;
+
+#ifdef CONFIG_EVENT_TRACING
+DECLARE_TRACEPOINT(latency);
+#define tstat_tracing()	tracepoint_enabled(latency)
+int tstat_trace_init(void);
+void tstat_trace_exit(void);
+void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,
+		 const struct tstat_blame *blame, bool outlier);
+#else
+#define tstat_tracing()	false
+static inline int tstat_trace_init(void) { return 0; }
+static inline void tstat_trace_exit(void) { }
+static inline void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,
+			       const struct tstat_blame *blame, bool outlier) { }
+#endif
+
+#endif /* _LATENCY_RECORD_TRACE_H */

@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm_types.h>
+
+#include "../blame/cpu_log.h"
+#include "../blame/quota.h"
+#include "../blame/waker.h"
+#include "kinds.h"
+#include "off_cpu.h"
+#include "wait.h"
+
+void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,
+			  unsigned int len, struct tstat_text *scratch)
+{
+	static const char *const names[] = { "class:deadline", "class:rt", "class:fair" };
+
+	callsite->fields[TSTAT_SITE] = names[key[0]];
+}
+
+/* The event for a part of a stay. */
+struct tstat_event tstat_stay_event(const struct tstat_stay *stay, s64 ns, u64 end)
+{
+	return (struct tstat_event){
+		.ns = ns,
+		.end = end,
+		.task = stay->task,
+		.caller = stay->caller,
+		.quota = stay->throttled_ns ? stay->quota : NULL,
+		.cpu = raw_smp_processor_id(),
+		.off_cpu = true,
+	};
+}
+
+bool tstat_stay_passes_gate(const struct tstat_stay *stay, const struct tstat_kind *kind)
+{
+	struct tstat_event event = tstat_stay_event(stay, 0, stay->now);
+
+	return tstat_kind_wants(kind, &event);
+}
+
+void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *kind,
+			    struct code_tag_row *row, s64 ns, u64 end,
+			    const struct tstat_blame *culprit)
+{
+	struct tstat_event event = tstat_stay_event(stay, ns, end);
+
+	event.culprit = culprit;
+	event.held = kind->held ? stay->held : NULL;
+	event.displaces = kind == &tstat_wakeup_kind;
+	tstat_record(kind, row, &event);
+}
+
+/* Stamps up to this are from before the probes were last away, as all are while they are. */
+static __always_inline u64 last_stale_stamp(void)
+{
+	return READ_ONCE(tstat_stay_probes.since) - 1;
+}
+
+/* With preemption off. Returns 0 if that is not known. */
+u64 tstat_blocked_since(struct task_struct *task)
+{
+	struct tstat_task *state = tstat_task_find(task);
+	u64 left = state ? READ_ONCE(state->left) : 0;
+
+	/* Twice, since a 32-bit CPU may have loaded it in halves. */
+	return left > last_stale_stamp() && READ_ONCE(state->left) == left ? left : 0;
+}
+
+#ifdef CONFIG_CODETAG_TIME_STATS_SCHED
+#include <trace/events/sched.h>
+
+static __always_inline bool wants_blame(void)
+{
+	return READ_ONCE(tstat_waker_probes.since);
+}
+
+/* This precedes any interrupt to the task's CPU, and runs in the waker's context. */
+static void stay_waking(void *unused, struct task_struct *task)
+{
+	struct tstat_task *state = tstat_task_get(task);
+	u64 now = __tstat_now();
+
+	if (unlikely(!state))
+		return;
+	WRITE_ONCE(state->woken, now);
+	if (wants_blame())
+		tstat_note_waker(task, state, now);
+}
+
+static __always_inline void leave(struct task_struct *task, struct tstat_task *state,
+				  unsigned int task_state, u64 now)
+{
+	enum tstat_stay_type type;
+
+	if (is_idle_task(task) || task_state & TASK_DEAD)
+		return;
+	if (unlikely(!state)) {
+		state = tstat_task_get(task);
+		if (!state)
+			return;
+	}
+
+	/* A signal may have kept it from blocking, which older tracepoints do not show. */
+	if (task_is_running(task))
+		task_state = TASK_RUNNING;
+	type = tstat_stay_type(task_state);
+	state->left_in = task_state;
+	state->left_for = type;
+	WRITE_ONCE(state->left, now);
+
+	if (type != TSTAT_STAY_RUNNABLE && !tstat_is_in_timed_wait(state) &&
+	    tstat_kind_is_on(type == TSTAT_STAY_SLEEP ? &tstat_sleep_kind : &tstat_isleep_kind))
+		__tstat_count(TSTAT_SLEEPS_UNTAGGED);
+}
+
+/* Returns false if the start of the stay went unseen. */
+static __always_inline bool find_start(struct tstat_stay *stay, const struct tstat_task *state,
+				       unsigned long *type)
+{
+	u64 left = state->left, woken = READ_ONCE(state->woken), stale = last_stale_stamp();
+
+	*type = state->left_for;
+	/* A new task, or one that slept before we watched, has only its wake-up. */
+	if (unlikely(left <= stale)) {
+		left = 0;
+		*type = TSTAT_STAY_ISLEEP;
+	}
+	if (*type == TSTAT_STAY_RUNNABLE) {
+		stay->left = 0;
+		stay->ready = left;
+		return true;
+	}
+	stay->left = left;
+	/* The waker may have come while the task was still on its way out. */
+	stay->ready = max(woken, left);
+	return likely(woken > stale);
+}
+
+/* @from is since when the task has waited for this CPU, and for nothing else. */
+static __always_inline void blame_runnable(struct tstat_stay *stay, unsigned long type,
+					   const struct tstat_run *last_run, u64 from)
+{
+	const struct tstat_history *history = stay->history;
+	struct tstat_blame *blame = &stay->runnable->blame;
+	u64 most = tstat_blame_runs(blame, last_run, from, stay->now);
+
+	if (unlikely(stay->state->queued > stay->ready) && history &&
+	    most < history->elsewhere.ns && history->elsewhere.end > stay->ready) {
+		*blame = history->elsewhere.blame;
+		most = history->elsewhere.ns;
+	}
+	/* Unlike a preemption, a wake-up includes its time without quota. */
+	if (unlikely(stay->throttled_ns > most) && type != TSTAT_STAY_RUNNABLE)
+		*blame = tstat_blame_quota(stay);
+}
+
+static __always_inline void add_to_history(struct tstat_stay *stay, unsigned long type,
+					   const struct tstat_run *last_run, u64 from)
+{
+	const u64 left = stay->left, ready = stay->ready, now = stay->now;
+	const u32 generation = tstat_load_rows_generation();
+	struct tstat_history *history = stay->history;
+	struct tstat_past *past;
+
+	tstat_history_begin(history);
+	if (left) {
+		past = tstat_pasts_add(&history->blocked, ready - left);
+		past->end = ready;
+		past->kind = NULL;
+		past->held = NULL;
+		past->held_before = history->held_ns;
+		past->rows_generation = generation;
+		past->was_held = false;
+		if (type == TSTAT_STAY_SLEEP)
+			tstat_history_add_held(history, past);
+		tstat_take_waker(past, history, stay->state->woken);
+		stay->blocked = past;
+	}
+
+	past = tstat_pasts_add(&history->runnable, now - ready);
+	past->end = now;
+	past->kind = NULL;
+	past->held = NULL;
+	past->rows_generation = generation;
+	past->waker = 0;
+	stay->runnable = past;
+	blame_runnable(stay, type, last_run, from);
+	tstat_history_end(history);
+}
+
+/* Who had the CPU is known even of a task that has found no room for a history. */
+static noinline void do_without_history(struct tstat_stay *stay, unsigned long type,
+					const struct tstat_run *last_run, u64 from)
+{
+	static DEFINE_PER_CPU(struct tstat_past, stand_in);
+
+	stay->runnable = raw_cpu_ptr(&stand_in);
+	blame_runnable(stay, type, last_run, from);
+}
+
+/* @last_run is NULL unless blame is wanted. */
+static __always_inline void arrive(struct task_struct *task, struct tstat_task *state,
+				   const struct tstat_run *last_run, u64 now, unsigned long caller)
+{
+	/* Clearing it first would cost a thirtieth of the whole switch. */
+	struct tstat_stay stay __uninitialized;
+	unsigned long type, kinds;
+	u64 from;
+
+	if (!state || is_idle_task(task))
+		return;
+	if (unlikely(!find_start(&stay, state, &type)))
+		goto out;
+
+	stay.task = task;
+	stay.state = state;
+	stay.caller = caller;
+	/* Another CPU's clock may be a little ahead. */
+	stay.now = max(now, stay.ready);
+	stay.history = NULL;
+	stay.blocked = NULL;
+	stay.runnable = NULL;
+	stay.throttled_ns = 0;
+
+	kinds = READ_ONCE(tstat_stay_kinds[type]);
+	from = max(stay.ready, state->queued);
+	if (unlikely(tstat_quota_may_matter(state, stay.ready))) {
+		from = tstat_quota_account(&stay);
+		if (stay.throttled_ns)
+			kinds |= READ_ONCE(tstat_stay_kinds[TSTAT_STAY_THROTTLED]);
+	}
+	if (last_run) {
+		stay.history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
+		if (likely(stay.history))
+			add_to_history(&stay, type, last_run, from);
+		else
+			do_without_history(&stay, type, last_run, from);
+	}
+
+	for (; kinds; kinds &= kinds - 1)
+		tstat_kinds[__ffs(kinds)]->stay_ended(&stay);
+out:
+	WRITE_ONCE(state->left, 0);
+	WRITE_ONCE(state->woken, 0);
+}
+
+static __always_inline void hand_over(struct task_struct *prev, struct tstat_task *leaving,
+				      struct task_struct *next, struct tstat_task *arriving,
+				      unsigned int task_state, unsigned long caller)
+{
+	u64 now = __tstat_now(), watched = READ_ONCE(tstat_waker_probes.since);
+
+	leave(prev, leaving, task_state, now);
+	arrive(next, arriving, watched ? tstat_note_run(prev, next, watched, now) : NULL, now,
+	       caller);
+}
+
+static void stay_switch(void *unused, bool preempt, struct task_struct *prev,
+			struct task_struct *next, unsigned int prev_state)
+{
+	if (TSTAT_PATCHED_KERNEL)
+		hand_over(prev, tstat_task_find(prev), next, tstat_task_find(next),
+			  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
+}
+
+void tstat_stay_switch(struct task_struct *prev, struct tstat_task *leaving,
+		       struct task_struct *next, struct tstat_task *arriving,
+		       unsigned int task_state, unsigned long caller)
+{
+	if (!TSTAT_PATCHED_KERNEL)
+		hand_over(prev, leaving, next, arriving, task_state, caller);
+}
+
+/* What held up a runnable task on the CPU that it leaves can be told only there. */
+static void stay_migrate(void *unused, struct task_struct *task, int to)
+{
+	struct tstat_history *history;
+	struct tstat_task *state;
+	struct tstat_stay stay;
+	unsigned long type;
+	u64 now, from;
+
+	/* A task that is being woken is on no runqueue, and its old one is not locked. */
+	if (!READ_ONCE(task->on_rq) || !task_is_running(task))
+		return;
+	state = tstat_task_find(task);
+	if (!state || !find_start(&stay, state, &type))
+		return;
+
+	now = __tstat_now();
+	from = tstat_quota_leave_cpu(task, state, stay.ready, now);
+	state->queued = now;
+
+	history = wants_blame() ? tstat_history_of(state) : NULL;
+	if (history) {
+		struct tstat_past here = { .end = now };
+
+		here.ns = tstat_blame_runs_so_far(&here.blame, task_cpu(task), from, now);
+		if (here.ns > history->elsewhere.ns || history->elsewhere.end <= stay.ready)
+			history->elsewhere = here;
+	}
+}
+
+static const struct tstat_tracepoint tracepoints[] = {
+	TSTAT_TRACEPOINT(sched_waking, stay_waking),
+	TSTAT_TRACEPOINT(sched_wakeup_new, stay_waking),
+	TSTAT_TRACEPOINT(sched_migrate_task, stay_migrate),
+	TSTAT_TRACEPOINT(sched_switch, stay_switch, .omit = !TSTAT_PATCHED_KERNEL),
+	{ }
+};
+
+struct tstat_probes tstat_stay_probes = { .tracepoints = tracepoints };
+struct tstat_probes *const tstat_blame_probes[] = {
+	&tstat_stay_probes, &tstat_quota_probes, &tstat_waker_probes, NULL
+};
+#else
+struct tstat_probes tstat_stay_probes;
+struct tstat_probes *const tstat_blame_probes[] = { NULL };
+#endif

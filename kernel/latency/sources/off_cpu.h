@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A task's stay off the CPU, for the kinds that tile it:
+ *
+ *	left		ready			now
+ *	 | sleep, isleep | wakeup		 |	if it blocked
+ *			 | preempted + throttled |	if it stayed runnable
+ *
+ * All is worked out when the task gets a CPU again, from one reading of the clock.
+ */
+#ifndef _LATENCY_SOURCES_OFF_CPU_H
+#define _LATENCY_SOURCES_OFF_CPU_H
+
+#include "../blame/history.h"
+#include "../core/cgroup.h"
+#include "../record/record.h"
+
+/**
+ * struct tstat_stay - what a kind's stay_ended() is told, under the runqueue's lock
+ * @task: whose it is
+ * @state: and that one's state
+ * @caller: as in struct tstat_event
+ * @left: when it blocked, or 0 if that is not known or it did not
+ * @ready: when it was woken, or left its CPU still runnable
+ * @now: when it got one again
+ * @history: the task's, or NULL
+ * @blocked: the history's entry for the time before @ready, or NULL
+ * @runnable: and for the time after
+ * @throttled_ns: how much of the time since @ready it had no quota for
+ * @unthrottled: only with @throttled_ns: when it last got some again
+ * @quota: only with @throttled_ns: the cgroup that had none, as in struct tstat_event
+ * @held: only for isleep: why it was held up, or NULL
+ */
+struct tstat_stay {
+	struct task_struct *task;
+	struct tstat_task *state;
+	unsigned long caller;
+	u64 left;
+	u64 ready;
+	u64 now;
+	struct tstat_history *history;
+	struct tstat_past *blocked;
+	struct tstat_past *runnable;
+	u64 throttled_ns;
+	u64 unthrottled;
+	struct cgroup *quota;
+	const char *held;
+};
+
+#define TSTAT_NEEDS_STAYS	TSTAT_NEEDS(CODETAG_TIME_STATS_SCHED)
+
+static __always_inline enum tstat_stay_type tstat_stay_type(unsigned int state)
+{
+	if (state == TASK_RUNNING)
+		return TSTAT_STAY_RUNNABLE;
+	return state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT) && !(state & TASK_NOLOAD) ?
+	       TSTAT_STAY_SLEEP : TSTAT_STAY_ISLEEP;
+}
+
+struct tstat_event tstat_stay_event(const struct tstat_stay *stay, s64 ns, u64 end);
+bool tstat_stay_passes_gate(const struct tstat_stay *stay, const struct tstat_kind *kind);
+void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *kind,
+			    struct code_tag_row *row, s64 ns, u64 end,
+			    const struct tstat_blame *culprit);
+
+/* Whether @kind has been on since stamp @start, and any of its rows could take the stay. */
+static __always_inline bool tstat_stay_is_for(const struct tstat_stay *stay,
+					      const struct tstat_kind *kind, u64 start)
+{
+	return tstat_stamp_is_current(kind, start) &&
+	       (likely(!READ_ONCE(kind->gate)) || tstat_stay_passes_gate(stay, kind));
+}
+
+/* Lets the history name @past, which may be NULL, as a cause. */
+static __always_inline void tstat_mark_past(struct tstat_past *past, struct tstat_kind *kind,
+					    struct code_tag_row *row)
+{
+	if (!past)
+		return;
+	WRITE_ONCE(past->row, row);
+	WRITE_ONCE(past->kind, kind);
+}
+
+/* Records the part of a stay that @past stands for. Few need a struct tstat_event. */
+static __always_inline void tstat_stay_record(const struct tstat_stay *stay,
+					      struct tstat_kind *kind, struct code_tag_row *row,
+					      s64 ns, u64 end, struct tstat_past *past)
+{
+	const struct tstat_blame *culprit = past ? &past->blame : NULL;
+
+	tstat_mark_past(past, kind, row);
+	if (unlikely(!tstat_try_record(row, ns, culprit)))
+		tstat_stay_record_slow(stay, kind, row, ns, end, culprit);
+}
+
+static inline struct tstat_blame tstat_blame_quota(const struct tstat_stay *stay)
+{
+	return (struct tstat_blame){
+		.type = TSTAT_BLAME_QUOTA,
+		.name.words = { cgroup_id(stay->quota) },
+	};
+}
+
+/* The key of a row by scheduling class. */
+static __always_inline unsigned long tstat_class_of(const struct task_struct *task)
+{
+	return likely(task->prio >= MAX_RT_PRIO) ? 2 : task->prio >= 0;
+}
+
+void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,
+			  unsigned int len, struct tstat_text *scratch);
+u64 tstat_blocked_since(struct task_struct *task);
+/* For the module's probe of sched_switch. Either state may be NULL. */
+void tstat_stay_switch(struct task_struct *prev, struct tstat_task *leaving,
+		       struct task_struct *next, struct tstat_task *arriving,
+		       unsigned int task_state, unsigned long caller);
+
+extern struct tstat_probes tstat_stay_probes;
+extern struct tstat_probes *const tstat_blame_probes[];
+
+#endif /* _LATENCY_SOURCES_OFF_CPU_H */
