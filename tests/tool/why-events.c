@@ -30,7 +30,7 @@ static void add_old(struct machine *machine, const struct event *event)
 	if (!status.pid || sscanf(event->text, "%c %15s", &status.state, status.comm) != 2)
 		return;
 	sleep.uninterruptible = status.state == 'D';
-	critical_describe(machine, &status, &sleep);
+	machine_describe(machine, &status, &sleep);
 }
 
 static void add_site(struct machine *machine, struct event *event)
@@ -73,15 +73,15 @@ static int add_line(struct machine *machine, const char *text)
 	if (type == OLD)
 		add_old(machine, &event);
 	else if (type == FOLLOW)
-		critical_follow(machine, event.task, event.time_ns);
+		machine_follow(machine, event.task, event.time_ns);
 	else if (type == GAP)
-		critical_gap(machine, event.time_ns);
+		machine_gap(machine, event.time_ns);
 	else if (type == UNTIL)
 		machine->end_ns = event.time_ns;
 	else if (type == END)
 		machine->now_ns = max_u64(machine->now_ns, event.time_ns);
 	else
-		critical_add(machine, &event);
+		machine_apply(machine, &event);
 	return 0;
 }
 

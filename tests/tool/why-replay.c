@@ -22,8 +22,8 @@ static void print_size(const struct machine *machine)
 int main(int argc, char **argv)
 {
 	struct machine machine = {};
-	struct causes causes = {};
-	struct why_report report = { &machine.account, &causes, "it", .top = 10 };
+	struct reasons reasons = {};
+	struct why_report report = { &machine.account, &reasons, "it", .top = 10 };
 	struct lines lines;
 	u64 budget;
 
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 	machine.following = streq(argv[1], "threads") ? FOLLOW_THREADS :
 			    streq(argv[1], "descendants") ? FOLLOW_DESCENDANTS : FOLLOW_COMMAND;
 	machine.account.keeps_slices = streq(argv[2], "trace");
-	if (causes_read_built_in(&causes) || why_read_events(&machine, &lines)) {
+	if (reasons_read_built_in(&reasons) || why_read_events(&machine, &lines)) {
 		warn("%s", failure());
 		return EXIT_ERROR;
 	}
@@ -51,6 +51,6 @@ int main(int argc, char **argv)
 		print_why_text(stdout, &report);
 	lines_close(&lines);
 	machine_release(&machine);
-	causes_release(&causes);
+	reasons_release(&reasons);
 	return 0;
 }

@@ -5,17 +5,17 @@
 
 int fuzz_one(const char *data, size_t size)
 {
-	struct causes causes = {};
+	struct reasons reasons = {};
 	struct lines lines;
 	const char *text;
 
 	lines_from_memory(&lines, data, size);
-	causes_read(&causes, &lines);
-	text = or_empty(causes_explain(&causes, "msleep;vfs_read.cold[m];__x64_sys_pause"));
+	reasons_read(&reasons, &lines);
+	text = or_empty(reasons_explain(&reasons, "msleep;vfs_read.cold[m];__x64_sys_pause"));
 	for (; *text; text++)
 		if ((unsigned char)*text < ' ')
 			abort();
 	lines_close(&lines);
-	causes_release(&causes);
+	reasons_release(&reasons);
 	return 0;
 }

@@ -9,14 +9,14 @@
 static void print_twice_for_prometheus(const struct view *totals, unsigned int choice)
 {
 	struct series_options options = { .labels = choice, .limit = 3 };
-	struct series_history history = { .snap = *totals->snap };
+	struct series_state state = { .snap = *totals->snap };
 	struct series_set set = {};
 
-	series_collect(&history.set, totals, &options);
-	options.history = &history;
+	series_collect(&state.set, totals, &options);
+	options.state = &state;
 	series_collect(&set, totals, &options);
 	print_prometheus(stdout, totals, &set);
-	series_release(&history.set);
+	series_release(&state.set);
 	series_release(&set);
 }
 

@@ -10,8 +10,8 @@ int fuzz_one(const char *data, size_t size)
 		.budget = size % 7,
 		.account.keeps_slices = true,
 	};
-	struct causes causes = {};
-	struct why_report report = { &machine.account, &causes, "it", .top = size % 2 };
+	struct reasons reasons = {};
+	struct why_report report = { &machine.account, &reasons, "it", .top = size % 2 };
 	struct lines lines;
 
 	lines_from_memory(&lines, data, size);

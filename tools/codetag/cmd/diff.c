@@ -21,7 +21,7 @@ static const struct option_spec own_options[] = {
 struct diff {
 	const struct options *opts;
 	struct view before, after;
-	struct gate gate;
+	struct judge judge;
 };
 
 static u64 value_of(const struct view *view, const struct column *column, const struct row *row)
@@ -135,7 +135,7 @@ static void print_pairs(struct diff *diff, const struct pair *pairs, size_t coun
 			put_column(&line, diff, &columns->list[j], &pairs[i]);
 		strbuf_printf(&line, "%-*s ", kind_width, pairs[i].latest->at.kind);
 		put_callsite(&line, &pairs[i]);
-		regressed = fail_over.count && gate_judge(&diff->gate, &pairs[i], &line, &notes);
+		regressed = fail_over.count && judge_pair(&diff->judge, &pairs[i], &line, &notes);
 		if (i >= top && !regressed)
 			continue;
 		fprintf(out, "%s\n%s", line.data, strbuf_text(&notes));
@@ -148,13 +148,13 @@ static void print_pairs(struct diff *diff, const struct pair *pairs, size_t coun
 }
 
 /* A wait that never ends is in no row. */
-static void print_hangs(FILE *out, struct gate *gate)
+static void print_hangs(FILE *out, struct judge *judge)
 {
-	const struct snapshot *last = gate->after.last;
+	const struct snapshot *last = judge->after.last;
 	struct strbuf line = {};
 
 	for (size_t i = 0; i < last->nr_pending; i++) {
-		if (!gate_judge_pending(gate, &last->pending[i]))
+		if (!judge_pending(judge, &last->pending[i]))
 			continue;
 		if (!line.len)
 			fputs("\nStill waiting at the end of B:\n" PENDING_HEADER "\n", out);
@@ -165,17 +165,17 @@ static void print_hangs(FILE *out, struct gate *gate)
 	strbuf_release(&line);
 }
 
-static void print_verdicts(FILE *out, const struct gate *gate)
+static void print_verdicts(FILE *out, const struct judge *judge)
 {
 	fprintf(out, "# Regressed: %zu of %zu judged. Too few events to tell: %zu.\n",
-		gate->nr_regressed, gate->nr_judged, gate->nr_too_few);
-	if (gate->nr_unsure)
+		judge->nr_regressed, judge->nr_judged, judge->nr_too_few);
+	if (judge->nr_unsure)
 		fprintf(out,
 			"# Over a limit, but perhaps by chance: %zu. More events would tell.\n",
-			gate->nr_unsure);
-	if (gate->nr_unpaired)
+			judge->nr_unsure);
+	if (judge->nr_unpaired)
 		fprintf(out, "# Not judged, as only A or only B has them: %zu.\n",
-			gate->nr_unpaired);
+			judge->nr_unpaired);
 }
 
 static void print_side(FILE *out, const char *name, const struct view *view)
@@ -191,17 +191,17 @@ static int compare(struct diff *diff)
 	struct pair *pairs = pair_rows(&diff->before, &diff->after, &count);
 
 	sort(pairs, count, sizeof(*pairs), compare_pairs);
-	gate_prepare(&diff->gate, pairs, count);
+	judge_prepare(&diff->judge, pairs, count);
 	print_pairs(diff, pairs, count);
 	free(pairs);
 	if (fail_over.count)
-		print_hangs(out, &diff->gate);
+		print_hangs(out, &diff->judge);
 	print_side(out, "A", &diff->before);
 	print_side(out, "B", &diff->after);
 	if (!fail_over.count)
 		return 0;
-	print_verdicts(out, &diff->gate);
-	return gate_result(&diff->gate);
+	print_verdicts(out, &diff->judge);
+	return judge_result(&diff->judge);
 }
 
 static int check_sides(const struct options *opts)
@@ -245,20 +245,20 @@ static int run_diff(struct options *opts)
 	struct source before = {}, after = {};
 	struct diff diff = {
 		.opts = opts,
-		.gate.before = { &diff.before, &before.latest },
-		.gate.after = { &diff.after, &after.latest },
-		.gate.min_count = has_min_count ? &min_count : NULL,
+		.judge.before = { &diff.before, &before.latest },
+		.judge.after = { &diff.after, &after.latest },
+		.judge.min_count = has_min_count ? &min_count : NULL,
 	};
 	int ret = check_sides(opts) ?: view_init(&diff.before, opts, NULL) ?:
 		  view_init(&diff.after, opts, default_columns);
 
 	for (size_t i = 0; !ret && i < fail_over.count; i++)
-		ret = gate_add_limit(&diff.gate, fail_over.words[i]) ?:
+		ret = judge_add_limit(&diff.judge, fail_over.words[i]) ?:
 		      columns_add(&diff.after.columns, fail_over.words[i]);
 	b.input = opts->operands[1] ?: a.input;
 	ret = ret ?: load_side(&before, &diff.before, &a) ?: load_side(&after, &diff.after, &b) ?:
 	      compare(&diff);
-	gate_release(&diff.gate);
+	judge_release(&diff.judge);
 	view_release(&diff.before);
 	view_release(&diff.after);
 	return source_finish(&before, source_finish(&after, ret));

@@ -30,7 +30,7 @@ struct export {
 	struct source source;
 	struct view view;
 	struct series_options series;
-	struct history history;
+	struct export_state state;
 };
 
 static int write_json(struct export *export)
@@ -45,7 +45,7 @@ static int write_prometheus(struct export *export)
 	int ret;
 
 	series_collect(&set, &export->view, &export->series);
-	ret = export->series.history ? history_save(&export->history, &set) : 0;
+	ret = export->series.state ? export_state_save(&export->state, &set) : 0;
 	if (!ret)
 		print_prometheus(export->out, &export->view, &set);
 	if (!ret && set.nr_folded)
@@ -195,7 +195,7 @@ static const struct format {
 };
 
 /* Exports to one file follow each other, so they keep a state beside it unasked. */
-static int open_history(struct export *export, const struct options *opts)
+static int open_state(struct export *export, const struct options *opts)
 {
 	struct stat st;
 	bool to_file = opts->out != stdout && !fstat(fileno(opts->out), &st) && S_ISREG(st.st_mode);
@@ -204,10 +204,10 @@ static int open_history(struct export *export, const struct options *opts)
 		return fail("--state and --input do not go together; leave one out");
 	if (!state_path && (!to_file || opts->input))
 		return 0;
-	export->series.history = &export->history.before;
-	export->source.on_line = (struct line_observer){ history_observe, &export->history };
-	return history_open(&export->history, state_path ?: opts->output,
-			    state_path ? "" : ".state");
+	export->series.state = &export->state.before;
+	export->source.on_line = (struct line_observer){ export_state_observe, &export->state };
+	return export_state_open(&export->state, state_path ?: opts->output,
+				 state_path ? "" : ".state");
 }
 
 static int prepare(struct export *export, const struct options *opts, const struct format *format)
@@ -223,7 +223,7 @@ static int prepare(struct export *export, const struct options *opts, const stru
 	export->series.task_names = task_names;
 	export->series.limit = max_histograms ?: U64_MAX;
 	if (series_parse_labels(&labels, &export->series.labels) ||
-	    (export->source.cumulative && open_history(export, opts)) ||
+	    (export->source.cumulative && open_state(export, opts)) ||
 	    view_init(&export->view, opts, data_columns))
 		return -1;
 	export->view.hide_idle = false;
@@ -247,7 +247,7 @@ static int run_export(struct options *opts)
 		ret = format->write(&export);
 	}
 	view_release(&export.view);
-	history_release(&export.history);
+	export_state_release(&export.state);
 	return source_finish(&export.source, ret);
 }
 

@@ -58,7 +58,7 @@ struct sleeper {
 };
 
 struct summary {
-	struct causes own, built_in;
+	struct reasons own, built_in;
 	struct sleeper **sleepers;
 	size_t nr_sleepers;
 	struct map by_tgid, by_text;
@@ -82,10 +82,10 @@ static const char *explain(struct summary *summary, const struct callsite *at)
 
 	strbuf_reset(&summary->text);
 	if (kind_is_sleep(at->kind))
-		own = causes_explain(&summary->own, at->site) ?:
-		      causes_explain(&summary->own, at->via);
+		own = reasons_explain(&summary->own, at->site) ?:
+		      reasons_explain(&summary->own, at->via);
 	if (!own)
-		causes_describe(&summary->text, &summary->built_in, at);
+		reasons_describe(&summary->text, &summary->built_in, at);
 	return own ?: strbuf_text(&summary->text);
 }
 
@@ -249,13 +249,13 @@ static int read_tables(struct summary *summary, const char *path)
 	struct lines lines;
 	int ret;
 
-	if (causes_read_built_in(&summary->built_in))
+	if (reasons_read_built_in(&summary->built_in))
 		return -1;
 	if (!path)
 		return 0;
 	if (lines_open(&lines, path))
 		return -1;
-	ret = causes_read(&summary->own, &lines);
+	ret = reasons_read(&summary->own, &lines);
 	lines_close(&lines);
 	return ret;
 }
@@ -298,8 +298,8 @@ static int run_reasons(struct options *opts)
 		source.table->lines_remark = NULL;
 		print_summary(opts, &summary, source.table);
 	}
-	causes_release(&summary.own);
-	causes_release(&summary.built_in);
+	reasons_release(&summary.own);
+	reasons_release(&summary.built_in);
 	map_release(&summary.by_tgid);
 	map_release(&summary.by_text);
 	arena_release(&summary.arena);

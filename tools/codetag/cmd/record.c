@@ -18,17 +18,17 @@
 #define DIR_INTERVAL_NS	(10 * NSEC_PER_SEC)
 
 static bool compressed, packed, has_cap;
-static struct keeper keeper = { .max_age_ns = 28 * NSEC_PER_DAY, .max_size = 1 << 30 };
+static struct archive_writer archive = { .max_age_ns = 28 * NSEC_PER_DAY, .max_size = 1 << 30 };
 
 static const struct option_spec own_options[] = {
 	{ "zstd", 0, "store only what changed, and compress it", .given = &packed },
 	{ "gzip", 'z', "compress, to " DEFAULT_OUTPUT ".gz by default", .given = &compressed },
 	{ "dir", 0, "as --zstd, to a file a day; every 10s by default",
-	  "DIR", VALUE_TEXT, &keeper.dir, &packed },
+	  "DIR", VALUE_TEXT, &archive.dir, &packed },
 	{ "max-age", 0, "remove older days from DIR (default 28d)",
-	  "TIME", VALUE_DURATION, &keeper.max_age_ns, &has_cap },
+	  "TIME", VALUE_DURATION, &archive.max_age_ns, &has_cap },
 	{ "max-size", 0, "keep DIR's recordings within this (default 1G)",
-	  "SIZE", VALUE_SIZE, &keeper.max_size, &has_cap },
+	  "SIZE", VALUE_SIZE, &archive.max_size, &has_cap },
 	{}
 };
 
@@ -158,11 +158,11 @@ static void warn_and_go_on(void)
 static enum stored store(void *context, const struct spooled *snapshot)
 {
 	struct recorder *recorder = context;
-	enum stored result = keeper.dir ? keeper_add(&keeper, snapshot) :
+	enum stored result = archive.dir ? archive_writer_add(&archive, snapshot) :
 			     store_in_file(recorder, snapshot);
 	u64 nr_missed = snapshot->note.missed;
 
-	if (keeper.dir && result != STORED && !recorder->is_failing)
+	if (archive.dir && result != STORED && !recorder->is_failing)
 		warn_and_go_on();
 	if (result == STORED && nr_missed)
 		warn("writing again, after %llu snapshot%s that had to be dropped", nr_missed,
@@ -203,7 +203,7 @@ static int record_one(struct recorder *recorder)
 {
 	struct spooled *taken = take_snapshot(recorder);
 
-	if (!taken && !keeper.dir)
+	if (!taken && !archive.dir)
 		return -1;
 	if (!taken && !recorder->nr_unreadable)
 		warn_and_go_on();
@@ -238,7 +238,8 @@ static int record_run(struct recorder *recorder, struct run *run)
 	if (!first)
 		return -1;
 	/* The file is touched only once the kernel has proved readable. */
-	if ((keeper.dir ? keeper_open(&keeper) : open_recording(recorder)) || spool_start(spool)) {
+	if ((archive.dir ? archive_writer_open(&archive) : open_recording(recorder)) ||
+	    spool_start(spool)) {
 		spooled_free(first);
 		return -1;
 	}
@@ -273,9 +274,9 @@ static int check_options(const struct options *opts)
 			    CURE("record to a new file, and join the two with cat"));
 	if (compressed && packed)
 		return fail("--zstd and --dir compress already; leave out --gzip");
-	if (has_cap && !keeper.dir)
+	if (has_cap && !archive.dir)
 		return fail("--max-age and --max-size are for a directory; give one with --dir");
-	if (keeper.dir && (opts->given & (BIT(OPT_OUTPUT) | BIT(OPT_APPEND) | BIT(OPT_FORCE))))
+	if (archive.dir && (opts->given & (BIT(OPT_OUTPUT) | BIT(OPT_APPEND) | BIT(OPT_FORCE))))
 		return fail("--dir names its files and adds to them"
 			    CURE("leave out --output, --append and --force"));
 	return 0;
@@ -285,7 +286,7 @@ static int run_record(struct options *opts)
 {
 	struct recorder recorder = {
 		.opts = opts,
-		.path = keeper.dir ?: opts->output ?:
+		.path = archive.dir ?: opts->output ?:
 			compressed ? DEFAULT_OUTPUT ".gz" : DEFAULT_OUTPUT,
 		.spool = { store, &recorder },
 		/* The spool's thread gives the lines their frame. */
@@ -297,10 +298,10 @@ static int run_record(struct options *opts)
 
 	if (check_options(opts))
 		return -1;
-	if (keeper.dir && !has_option(opts, OPT_INTERVAL))
+	if (archive.dir && !has_option(opts, OPT_INTERVAL))
 		opts->interval_ns = DIR_INTERVAL_NS;
 	/* A limit on the size of files is then an error like a full disk. */
-	if (keeper.dir && !opts->argv)
+	if (archive.dir && !opts->argv)
 		signal(SIGXFSZ, SIG_IGN);
 	recorder.lines.note.interval_ns = packed ? opts->interval_ns : 0;
 	warn_of_ctrl_c(&recorder);
@@ -315,7 +316,7 @@ static int run_record(struct options *opts)
 	if (!ret && isatty(STDERR_FILENO))
 		warn("wrote %llu snapshot%s to %s", recorder.spool.nr_stored,
 		     plural(recorder.spool.nr_stored), recorder.path);
-	keeper_close(&keeper);
+	archive_writer_close(&archive);
 	packer_release(&recorder.packer);
 	snapshot_release(&recorder.snap);
 	strbuf_release(&recorder.lines.text);

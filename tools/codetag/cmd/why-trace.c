@@ -105,7 +105,7 @@ static void follow_member(void *context, int pid)
 	struct session *session = context;
 	struct machine *machine = &session->machine;
 
-	critical_follow(machine, pid, max_u64(session->start_ns, machine->now_ns));
+	machine_follow(machine, pid, max_u64(session->start_ns, machine->now_ns));
 }
 
 static void follow_target(struct session *session)
@@ -202,7 +202,7 @@ static int capture(struct session *session)
 
 	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
 		return -1;
-	ret = trace_open(&trace, &critical_reader, &session->machine,
+	ret = trace_open(&trace, &machine_reader, &session->machine,
 			 session->target->buffer_kib) ?:
 	      borrow_kinds(opts->proc) ?: follow(session, trace) ?: source_sample(counters, opts);
 	trace_close(trace);
@@ -232,7 +232,7 @@ static void print_gaps(FILE *out, const struct session *session)
 			machine->account.nr_slices_dropped, SLICES_LIMIT);
 }
 
-static void print_answer(struct session *session, const struct causes *causes,
+static void print_answer(struct session *session, const struct reasons *reasons,
 			 const struct format *format)
 {
 	const struct options *opts = session->opts;
@@ -241,7 +241,7 @@ static void print_answer(struct session *session, const struct causes *causes,
 	FILE *remarks = format->print == print_why_text ? opts->out : stderr;
 	struct why_report report = {
 		.account = &session->machine.account,
-		.causes = causes,
+		.reasons = reasons,
 		.subject = session->subject.data,
 		.duration_ns = session->machine.end_ns - session->start_ns,
 		.nr_lost = session->nr_overrun + snapshot_counter(counters, "lost_trace"),
@@ -257,7 +257,7 @@ static void print_answer(struct session *session, const struct causes *causes,
 	print_losses(remarks, counters);
 }
 
-int why_trace(const struct options *opts, const struct causes *causes,
+int why_trace(const struct options *opts, const struct reasons *reasons,
 	      const struct why_target *target)
 {
 	struct session session = { .opts = opts, .target = target, .counters.files = TABLE_FILES };
@@ -275,7 +275,7 @@ int why_trace(const struct options *opts, const struct causes *causes,
 	}
 	ret = find_target(&session) ?: capture(&session);
 	if (!ret)
-		print_answer(&session, causes, format);
+		print_answer(&session, reasons, format);
 	machine_release(&session.machine);
 	strbuf_release(&session.subject);
 	return source_finish(&session.counters, ret);

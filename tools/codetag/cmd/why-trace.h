@@ -14,7 +14,7 @@ struct why_target {
 };
 
 /* Returns what a subcommand does. */
-int why_trace(const struct options *opts, const struct causes *causes,
+int why_trace(const struct options *opts, const struct reasons *reasons,
 	      const struct why_target *target);
 
 #endif

@@ -58,13 +58,13 @@ static int check_question(const struct options *opts)
 
 static int run_why(struct options *opts)
 {
-	struct causes causes = {};
-	int ret = check_question(opts) ?: causes_read_built_in(&causes);
+	struct reasons reasons = {};
+	int ret = check_question(opts) ?: reasons_read_built_in(&reasons);
 
 	if (!ret)
-		ret = outlier ? why_outlier(opts, &causes, outlier) :
-		      pending ? why_pending(opts, &causes) : why_trace(opts, &causes, &target);
-	causes_release(&causes);
+		ret = outlier ? why_outlier(opts, &reasons, outlier) :
+		      pending ? why_pending(opts, &reasons) : why_trace(opts, &reasons, &target);
+	reasons_release(&reasons);
 	return ret;
 }
 

@@ -17,13 +17,13 @@
 
 enum verdict { TOO_FEW, PASSED, UNSURE, REGRESSED };
 
-int gate_add_limit(struct gate *gate, char *text)
+int judge_add_limit(struct judge *judge, char *text)
 {
-	struct gate_limit *limit = &gate->limits[gate->nr_limits];
+	struct judge_limit *limit = &judge->limits[judge->nr_limits];
 	char *equals = strchr(text, '=');
 	const char *end;
 
-	if (gate->nr_limits == COLUMNS_LIMIT)
+	if (judge->nr_limits == COLUMNS_LIMIT)
 		return fail("too many limits; there is room for %d", COLUMNS_LIMIT);
 	end = equals ? scan_decimal(equals + 1, PERCENT, &limit->growth) : NULL;
 	if (!end || !streq(end, "%"))
@@ -35,12 +35,12 @@ int gate_add_limit(struct gate *gate, char *text)
 		return -1;
 	if (column_is_text(&limit->column))
 		return fail("bad --fail-over: %s is not a number; try p99=20%%", text);
-	gate->nr_limits++;
+	judge->nr_limits++;
 	return 0;
 }
 
 /* The age of a wait that began during the recording and has not ended, or else 0. */
-static u64 unfinished_ns(const struct gate_side *side, const struct pending *wait)
+static u64 unfinished_ns(const struct judge_side *side, const struct pending *wait)
 {
 	const struct snapshot *snap = side->view->snap;
 
@@ -52,7 +52,7 @@ static u64 unfinished_ns(const struct gate_side *side, const struct pending *wai
 }
 
 /* Returns the longest event or wait. */
-static u64 sum_side(struct arena *arena, struct gate_side *side)
+static u64 sum_side(struct arena *arena, struct judge_side *side)
 {
 	u64 longest = 0;
 
@@ -70,26 +70,26 @@ static u64 sum_side(struct arena *arena, struct gate_side *side)
 	return longest;
 }
 
-static bool is_large(const struct gate *gate, const struct row *row)
+static bool is_large(const struct judge *judge, const struct row *row)
 {
-	u64 window_ns = snapshot_window(gate->after.view->snap, row);
+	u64 window_ns = snapshot_window(judge->after.view->snap, row);
 
 	return !callsite_is_idle(&row->at) &&
-	       (share_of(row->tally.total, gate->after.busy_ns) >= LARGE_SHARE ||
+	       (share_of(row->tally.total, judge->after.busy_ns) >= LARGE_SHARE ||
 		share_of(row->tally.total, window_ns) >= LARGE_SHARE);
 }
 
-static bool has_stall(const struct gate *gate, const struct row *row)
+static bool has_stall(const struct judge *judge, const struct row *row)
 {
-	return !callsite_is_idle(&row->at) && row->tally.max >= gate->stall_ns;
+	return !callsite_is_idle(&row->at) && row->tally.max >= judge->stall_ns;
 }
 
 /* A row that gets slow has fewer events, so one side with enough of them will do. */
-static bool is_tested(const struct gate *gate, const struct pair *pair)
+static bool is_tested(const struct judge *judge, const struct pair *pair)
 {
-	u64 least = gate->min_count ? *gate->min_count : LEAST_EVENTS;
+	u64 least = judge->min_count ? *judge->min_count : LEAST_EVENTS;
 
-	return is_large(gate, pair->after) ||
+	return is_large(judge, pair->after) ||
 	       max_u64(pair->before->tally.count, pair->after->tally.count) >= least;
 }
 
@@ -105,99 +105,100 @@ static double find_exposure(const struct pair *pairs, size_t count)
 	return isinf(least) ? 1 : fmax(least, 1);
 }
 
-void gate_prepare(struct gate *gate, const struct pair *pairs, size_t count)
+void judge_prepare(struct judge *judge, const struct pair *pairs, size_t count)
 {
 	double nr_tests = 0;
-	u64 longest = sum_side(&gate->arena, &gate->before);
+	u64 longest = sum_side(&judge->arena, &judge->before);
 
-	sum_side(&gate->arena, &gate->after);
+	sum_side(&judge->arena, &judge->after);
 	for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
 		if (pair->before && pair->after)
-			nr_tests += is_tested(gate, pair) ? (double)gate->nr_limits : 0;
+			nr_tests += is_tested(judge, pair) ? (double)judge->nr_limits : 0;
 		else if (pair->after)
-			nr_tests += is_large(gate, pair->after);
+			nr_tests += is_large(judge, pair->after);
 	}
-	gate->pairs = pairs;
-	gate->nr_pairs = count;
-	gate->risk = FALSE_ALARMS / fmax(nr_tests, 1);
-	gate->exposure = find_exposure(pairs, count);
-	gate->stall_ns = max_u64(STALL_NS, round_sat((double)longest * STALL_FACTOR));
+	judge->pairs = pairs;
+	judge->nr_pairs = count;
+	judge->risk = FALSE_ALARMS / fmax(nr_tests, 1);
+	judge->exposure = find_exposure(pairs, count);
+	judge->stall_ns = max_u64(STALL_NS, round_sat((double)longest * STALL_FACTOR));
 }
 
 /* To pass, that is. A percentile also needs an event beyond it, or it is only the maximum. */
-static bool has_enough_events(const struct gate *gate, const struct column *column,
+static bool has_enough_events(const struct judge *judge, const struct column *column,
 			      const struct row *row)
 {
 	bool is_percentile = column->type == COLUMN_PERCENTILE;
 	u64 count = is_percentile ? tally_bucketed(&row->tally) : row->tally.count;
 	u64 tail = is_percentile ? WHOLE - column->percentile : 0;
 
-	if (gate->min_count)
-		return count >= *gate->min_count;
+	if (judge->min_count)
+		return count >= *judge->min_count;
 	return count >= max_u64(LEAST_EVENTS, tail ? (WHOLE + tail - 1) / tail : 0);
 }
 
-static bool is_over(const struct gate_limit *limit, double factor)
+static bool is_over(const struct judge_limit *limit, double factor)
 {
 	return factor > 1 && round_sat((factor - 1) * WHOLE) > limit->growth;
 }
 
-static void note_stall(const struct gate *gate, const struct row *row, struct strbuf *notes)
+static void note_stall(const struct judge *judge, const struct row *row, struct strbuf *notes)
 {
 	strbuf_printf(notes, NOTE "an event took %s; against A, %s is a stall\n",
-		      format_duration(row->tally.max).text, format_duration(gate->stall_ns).text);
+		      format_duration(row->tally.max).text, format_duration(judge->stall_ns).text);
 }
 
-static enum verdict apply_limit(const struct gate *gate, const struct gate_limit *limit,
+static enum verdict apply_limit(const struct judge *judge, const struct judge_limit *limit,
 				const struct pair *pair, struct strbuf *notes)
 {
-	struct sample a = { gate->before.view->snap, pair->before, &gate->before.whole };
-	struct sample b = { gate->after.view->snap, pair->after, &gate->after.whole };
+	struct sample a = { judge->before.view->snap, pair->before, &judge->before.whole };
+	struct sample b = { judge->after.view->snap, pair->after, &judge->after.whole };
 	const struct column *column = &limit->column;
 	u64 before = sample_value(&a, column), after = sample_value(&b, column);
-	bool enough = has_enough_events(gate, column, a.row) &&
-		      has_enough_events(gate, column, b.row) &&
-		      growth_can_show(column, &a.row->tally, &b.row->tally, gate->risk);
+	bool enough = has_enough_events(judge, column, a.row) &&
+		      has_enough_events(judge, column, b.row) &&
+		      growth_can_show(column, &a.row->tally, &b.row->tally, judge->risk);
 	double least;
 
 	if (!is_over(limit, (double)after / (double)(before ?: 1)))
 		return enough ? PASSED : TOO_FEW;
-	least = is_tested(gate, pair) ? least_growth(column, &a, &b, gate->risk) : 0;
+	least = is_tested(judge, pair) ? least_growth(column, &a, &b, judge->risk) : 0;
 	if (is_over(limit, least)) {
 		strbuf_printf(notes, NOTE "%s: at least %s, allowing for chance\n",
 			      column->name.text, format_growth(least).text);
 		return REGRESSED;
 	}
-	if (has_stall(gate, b.row)) {
-		note_stall(gate, b.row, notes);
+	if (has_stall(judge, b.row)) {
+		note_stall(judge, b.row, notes);
 		return REGRESSED;
 	}
 	return enough ? UNSURE : TOO_FEW;
 }
 
-static void note_size(const struct gate *gate, const struct row *row, struct strbuf *notes)
+static void note_size(const struct judge *judge, const struct row *row, struct strbuf *notes)
 {
 	strbuf_printf(notes, NOTE "%s in all, %s of the time in B's rows\n",
 		      format_duration(row->tally.total).text,
-		      format_share(share_of(row->tally.total, gate->after.busy_ns)).text);
+		      format_share(share_of(row->tally.total, judge->after.busy_ns)).text);
 }
 
-static bool is_flood(const struct gate *gate, const struct pair *pair)
+static bool is_flood(const struct judge *judge, const struct pair *pair)
 {
-	return is_large(gate, pair->after) &&
+	return is_large(judge, pair->after) &&
 	       pair->after->tally.total / FLOOD_FACTOR > pair->before->tally.total &&
-	       least_count_growth(pair->before->tally.count, pair->after->tally.count, gate->risk) >
-	       FLOOD_FACTOR * gate->exposure;
+	       least_count_growth(pair->before->tally.count, pair->after->tally.count,
+				  judge->risk) >
+	       FLOOD_FACTOR * judge->exposure;
 }
 
-static enum verdict judge_pair(struct gate *gate, const struct pair *pair, struct strbuf *line,
+static enum verdict verdict_of(struct judge *judge, const struct pair *pair, struct strbuf *line,
 			       struct strbuf *notes)
 {
 	enum verdict worst = TOO_FEW;
 
-	for (size_t i = 0; i < gate->nr_limits; i++) {
-		struct gate_limit *limit = &gate->limits[i];
-		enum verdict verdict = apply_limit(gate, limit, pair, notes);
+	for (size_t i = 0; i < judge->nr_limits; i++) {
+		struct judge_limit *limit = &judge->limits[i];
+		enum verdict verdict = apply_limit(judge, limit, pair, notes);
 
 		if (verdict == REGRESSED)
 			strbuf_printf(line, " REGRESSED:%s", limit->column.name.text);
@@ -209,16 +210,16 @@ static enum verdict judge_pair(struct gate *gate, const struct pair *pair, struc
 	}
 	if (worst != TOO_FEW)
 		return worst;
-	if (!is_flood(gate, pair)) {
+	if (!is_flood(judge, pair)) {
 		strbuf_puts(line, " (too few events)");
 		return TOO_FEW;
 	}
 	strbuf_puts(line, " REGRESSED:new");
-	note_size(gate, pair->after, notes);
+	note_size(judge, pair->after, notes);
 	return REGRESSED;
 }
 
-static bool has_kind(const struct gate_side *side, const char *kind)
+static bool has_kind(const struct judge_side *side, const char *kind)
 {
 	for (size_t i = 0; i < side->view->count; i++)
 		if (streq(side->view->entries[i].row->at.kind, kind))
@@ -227,32 +228,33 @@ static bool has_kind(const struct gate_side *side, const char *kind)
 }
 
 /* Another build inlines and names functions in its own way, and so replaces rows. */
-static const struct row *find_predecessor(const struct gate *gate, const struct row *row)
+static const struct row *find_predecessor(const struct judge *judge, const struct row *row)
 {
-	for (size_t i = 0; i < gate->nr_pairs; i++) {
-		const struct row *gone = gate->pairs[i].before;
+	for (size_t i = 0; i < judge->nr_pairs; i++) {
+		const struct row *gone = judge->pairs[i].before;
 
-		if (!gate->pairs[i].after && streq(gone->at.kind, row->at.kind) &&
-		    (double)gone->tally.total * gate->exposure >= (double)row->tally.total / 2 &&
+		if (!judge->pairs[i].after && streq(gone->at.kind, row->at.kind) &&
+		    (double)gone->tally.total * judge->exposure >= (double)row->tally.total / 2 &&
 		    tally_mean(&gone->tally) >= tally_mean(&row->tally) / 2)
 			return gone;
 	}
 	return NULL;
 }
 
-static bool new_row_regressed(const struct gate *gate, const struct row *row, struct strbuf *notes)
+static bool new_row_regressed(const struct judge *judge, const struct row *row,
+			      struct strbuf *notes)
 {
 	const struct row *gone;
 
-	if (has_stall(gate, row)) {
-		note_stall(gate, row, notes);
+	if (has_stall(judge, row)) {
+		note_stall(judge, row, notes);
 		return true;
 	}
-	if (!is_large(gate, row) ||
-	    least_count_growth(0, row->tally.count, gate->risk) <= gate->exposure)
+	if (!is_large(judge, row) ||
+	    least_count_growth(0, row->tally.count, judge->risk) <= judge->exposure)
 		return false;
-	note_size(gate, row, notes);
-	gone = find_predecessor(gate, row);
+	note_size(judge, row, notes);
+	gone = find_predecessor(judge, row);
 	if (gone) {
 		strbuf_puts(notes, NOTE "it may have replaced ");
 		callsite_format(notes, &gone->at);
@@ -261,50 +263,50 @@ static bool new_row_regressed(const struct gate *gate, const struct row *row, st
 	return !gone;
 }
 
-static bool judge_unpaired(struct gate *gate, const struct row *row, struct strbuf *line,
+static bool judge_unpaired(struct judge *judge, const struct row *row, struct strbuf *line,
 			   struct strbuf *notes)
 {
 	/* Against nothing, every row would be new. */
-	if (!row || !gate->before.view->count || !new_row_regressed(gate, row, notes)) {
-		gate->nr_unpaired++;
+	if (!row || !judge->before.view->count || !new_row_regressed(judge, row, notes)) {
+		judge->nr_unpaired++;
 		return false;
 	}
 	strbuf_puts(line, " REGRESSED:new");
-	if (!has_kind(&gate->before, row->at.kind))
+	if (!has_kind(&judge->before, row->at.kind))
 		strbuf_printf(notes, NOTE "A has no %s rows; if that kind was off, select others\n",
 			      row->at.kind);
-	gate->nr_judged++;
-	gate->nr_regressed++;
+	judge->nr_judged++;
+	judge->nr_regressed++;
 	return true;
 }
 
-bool gate_judge(struct gate *gate, const struct pair *pair, struct strbuf *line,
+bool judge_pair(struct judge *judge, const struct pair *pair, struct strbuf *line,
 		struct strbuf *notes)
 {
 	enum verdict verdict;
 
 	if (!pair->before || !pair->after)
-		return judge_unpaired(gate, pair->after, line, notes);
-	verdict = judge_pair(gate, pair, line, notes);
-	gate->nr_too_few += verdict == TOO_FEW;
-	gate->nr_judged += verdict != TOO_FEW;
-	gate->nr_unsure += verdict == UNSURE;
-	gate->nr_regressed += verdict == REGRESSED;
+		return judge_unpaired(judge, pair->after, line, notes);
+	verdict = verdict_of(judge, pair, line, notes);
+	judge->nr_too_few += verdict == TOO_FEW;
+	judge->nr_judged += verdict != TOO_FEW;
+	judge->nr_unsure += verdict == UNSURE;
+	judge->nr_regressed += verdict == REGRESSED;
 	return verdict == REGRESSED;
 }
 
 /* The kernel lists sleeps also while their kind is off, and A then says nothing about them. */
-bool gate_judge_pending(struct gate *gate, const struct pending *wait)
+bool judge_pending(struct judge *judge, const struct pending *wait)
 {
-	if (unfinished_ns(&gate->after, wait) < gate->stall_ns ||
-	    !has_kind(&gate->before, wait->at.kind))
+	if (unfinished_ns(&judge->after, wait) < judge->stall_ns ||
+	    !has_kind(&judge->before, wait->at.kind))
 		return false;
-	gate->nr_judged++;
-	gate->nr_regressed++;
+	judge->nr_judged++;
+	judge->nr_regressed++;
 	return true;
 }
 
-static int check_side(const struct gate_side *side, const char *name)
+static int check_side(const struct judge_side *side, const char *name)
 {
 	if (side->view->count)
 		return 0;
@@ -318,24 +320,24 @@ static int check_side(const struct gate_side *side, const char *name)
 		    CURE("record it while the workload runs"), name);
 }
 
-int gate_result(const struct gate *gate)
+int judge_result(const struct judge *judge)
 {
-	if (gate->nr_regressed)
+	if (judge->nr_regressed)
 		return EXIT_REGRESSION;
-	if (check_side(&gate->before, "A") || check_side(&gate->after, "B"))
+	if (check_side(&judge->before, "A") || check_side(&judge->after, "B"))
 		return -1;
-	if (gate->nr_unpaired == gate->nr_pairs)
+	if (judge->nr_unpaired == judge->nr_pairs)
 		return fail("nothing was judged: A and B have no row in common"
 			    CURE("record the same workload, with the same kinds on"));
-	for (size_t i = 0; i < gate->nr_limits; i++)
-		if (!gate->limits[i].nr_judged)
+	for (size_t i = 0; i < judge->nr_limits; i++)
+		if (!judge->limits[i].nr_judged)
 			return fail("%s was not judged: no row has enough events in both recordings"
 				    CURE("record for longer, or lower --min-count"),
-				    gate->limits[i].column.name.text);
+				    judge->limits[i].column.name.text);
 	return 0;
 }
 
-void gate_release(struct gate *gate)
+void judge_release(struct judge *judge)
 {
-	arena_release(&gate->arena);
+	arena_release(&judge->arena);
 }

@@ -6,25 +6,25 @@
 #include "compare/growth.h"
 #include "compare/pairing.h"
 
-struct gate_limit {
+struct judge_limit {
 	struct column column;
 	u64 growth;		/* as a share of the old value */
 	size_t nr_judged;
 };
 
-struct gate_side {
+struct judge_side {
 	const struct view *view;
 	const struct snapshot *last;	/* for the waits that had not ended */
 	struct tally whole;		/* of the view's rows */
 	u64 busy_ns;			/* their time, without the idle kinds */
 };
 
-struct gate {
+struct judge {
 	/* Set by the caller, who zeroes the rest. */
-	struct gate_side before, after;
+	struct judge_side before, after;
 	const u64 *min_count;		/* NULL for the default */
 
-	struct gate_limit limits[COLUMNS_LIMIT];
+	struct judge_limit limits[COLUMNS_LIMIT];
 	size_t nr_limits;
 	const struct pair *pairs;
 	size_t nr_pairs;
@@ -38,16 +38,16 @@ struct gate {
 };
 
 /* Takes COLUMN=N%, and leaves COLUMN in @text. */
-int gate_add_limit(struct gate *gate, char *text);
+int judge_add_limit(struct judge *judge, char *text);
 /* The chance of a false alarm is shared among all @pairs, so they come first. */
-void gate_prepare(struct gate *gate, const struct pair *pairs, size_t count);
+void judge_prepare(struct judge *judge, const struct pair *pairs, size_t count);
 /* Appends the verdict to @line and its grounds, as lines, to @notes. True for a regression. */
-bool gate_judge(struct gate *gate, const struct pair *pair, struct strbuf *line,
+bool judge_pair(struct judge *judge, const struct pair *pair, struct strbuf *line,
 		struct strbuf *notes);
 /* The same for a wait that was in progress at the end of B. */
-bool gate_judge_pending(struct gate *gate, const struct pending *wait);
+bool judge_pending(struct judge *judge, const struct pending *wait);
 /* Returns the exit status, or fails if a limit was held against no row. */
-int gate_result(const struct gate *gate);
-void gate_release(struct gate *gate);
+int judge_result(const struct judge *judge);
+void judge_release(struct judge *judge);
 
 #endif

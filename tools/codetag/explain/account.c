@@ -4,27 +4,27 @@
 /* A thread that only waits for work still wakes up now and then. */
 #define IDLE_PERCENT 99
 
-static struct share *add_to(struct account *account, struct share_list *list, struct map *by_path,
+static struct cause *add_to(struct account *account, struct cause_list *list, struct map *by_path,
 			    const struct path *path, u64 ns)
 {
 	void **slot = map_slot(by_path, path, sizeof(*path));
-	struct share *share = *slot;
+	struct cause *cause = *slot;
 
-	if (!share) {
-		share = arena_alloc(&account->arena, sizeof(*share));
-		share->path = *path;
-		list->shares = arena_grow(&account->arena, list->shares, list->count,
-					  sizeof(struct share *));
-		list->shares[list->count++] = share;
-		*slot = share;
+	if (!cause) {
+		cause = arena_alloc(&account->arena, sizeof(*cause));
+		cause->path = *path;
+		list->causes = arena_grow(&account->arena, list->causes, list->count,
+					  sizeof(struct cause *));
+		list->causes[list->count++] = cause;
+		*slot = cause;
 	}
-	share->ns += ns;
+	cause->ns += ns;
 	list->total_ns += ns;
-	return share;
+	return cause;
 }
 
 /* What the sender of the next request did until then is no cause, but it may be a reply. */
-static struct share *add_idle(struct account *account, const struct path *path, u64 ns)
+static struct cause *add_idle(struct account *account, const struct path *path, u64 ns)
 {
 	struct path first = {
 		.task = path->task,
@@ -32,16 +32,16 @@ static struct share *add_idle(struct account *account, const struct path *path, 
 		.stack = path->stack,
 		.around = path->around,
 	};
-	struct share *share = add_to(account, &account->idle, &account->idle_by_path, &first, ns);
+	struct cause *cause = add_to(account, &account->idle, &account->idle_by_path, &first, ns);
 
-	share->idle = true;
+	cause->idle = true;
 	account->thread_idle_ns += ns;
 	if (path->blame)
-		add_to(account, &share->endings, &account->endings_by_path, path, ns);
-	return share;
+		add_to(account, &cause->endings, &account->endings_by_path, path, ns);
+	return cause;
 }
 
-static struct share *add_cause(struct account *account, const struct path *path, u64 ns)
+static struct cause *add_cause(struct account *account, const struct path *path, u64 ns)
 {
 	struct path cause = path_without_waker(path);
 
@@ -55,7 +55,7 @@ static void keep_slice(struct account *account, const struct slice *slice)
 {
 	struct slice *last = account->nr_slices ? &account->slices[account->nr_slices - 1] : NULL;
 
-	if (last && last->share == slice->share && last->pid == slice->pid &&
+	if (last && last->cause == slice->cause && last->pid == slice->pid &&
 	    last->end_ns == slice->begin_ns) {
 		last->end_ns = slice->end_ns;
 	} else if (account->nr_slices == SLICES_LIMIT) {
@@ -72,9 +72,9 @@ void account_add(struct account *account, struct slice slice, const struct path 
 
 	account->thread_ns += ns;
 	if (account->sets_idle_apart && step_waits_for_work(path))
-		slice.share = add_idle(account, path, ns);
+		slice.cause = add_idle(account, path, ns);
 	else
-		slice.share = add_cause(account, path, ns);
+		slice.cause = add_cause(account, path, ns);
 	if (account->keeps_slices)
 		keep_slice(account, &slice);
 }
@@ -88,24 +88,24 @@ void account_end_thread(struct account *account)
 	account->thread_idle_ns = 0;
 }
 
-static int compare_shares(const void *left, const void *right)
+static int compare_causes(const void *left, const void *right)
 {
-	const struct share *a = *(struct share *const *)left, *b = *(struct share *const *)right;
+	const struct cause *a = *(struct cause *const *)left, *b = *(struct cause *const *)right;
 
 	return compare_u64(b->ns, a->ns) ?: compare_u64(a->path.what, b->path.what);
 }
 
-static void sort_shares(struct share_list *list)
+static void sort_causes(struct cause_list *list)
 {
-	sort(list->shares, list->count, sizeof(struct share *), compare_shares);
+	sort(list->causes, list->count, sizeof(struct cause *), compare_causes);
 }
 
 void account_sort(struct account *account)
 {
-	sort_shares(&account->causes);
-	sort_shares(&account->idle);
+	sort_causes(&account->causes);
+	sort_causes(&account->idle);
 	for (size_t i = 0; i < account->idle.count; i++)
-		sort_shares(&account->idle.shares[i]->endings);
+		sort_causes(&account->idle.causes[i]->endings);
 }
 
 void account_release(struct account *account)

@@ -7,24 +7,24 @@
 
 #define SLICES_LIMIT (1024 * 1024UL)
 
-struct share_list {
-	struct share **shares;		/* the largest first */
+struct cause_list {
+	struct cause **causes;		/* the largest first */
 	size_t count;
 	u64 total_ns;
 };
 
-struct share {
+struct cause {
 	struct path path;
 	u64 ns;
 	bool idle;
 	/* Of a wait for work, whose own path is one step: the whole paths of those that ended. */
-	struct share_list endings;
+	struct cause_list endings;
 };
 
 struct slice {
 	int pid, tgid;
 	u64 begin_ns, end_ns;
-	const struct share *share;
+	const struct cause *cause;
 };
 
 struct account {
@@ -32,7 +32,7 @@ struct account {
 	bool sets_idle_apart;
 	bool keeps_slices;
 
-	struct share_list causes, idle;
+	struct cause_list causes, idle;
 	u64 undecided_ns;		/* of @causes */
 	u64 nr_threads, nr_idle_threads;
 	struct slice *slices;
@@ -44,7 +44,7 @@ struct account {
 	struct arena arena;
 };
 
-/* The @slice's share is that of @path. */
+/* The @slice's cause is that of @path. */
 void account_add(struct account *account, struct slice slice, const struct path *path);
 /* Follows the slices of each thread. */
 void account_end_thread(struct account *account);

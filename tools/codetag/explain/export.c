@@ -39,7 +39,7 @@ static void put_path(struct json_object *object, const struct why_report *report
 	struct json_object *via;
 
 	put_step(object, end);
-	format_reason(&reason, report->causes, path);
+	format_reason(&reason, report->reasons, path);
 	put_text(object, "reason", reason.data);
 	put_text(object, "blame", end->blame ? end->blame->text : no_blame);
 	put_text(object, "through", end->work ? end->work->text : NULL);
@@ -50,13 +50,13 @@ static void put_path(struct json_object *object, const struct why_report *report
 }
 
 static void put_endings(struct json_object *array, const struct why_report *report,
-			const struct share_list *endings)
+			const struct cause_list *endings)
 {
 	for (size_t i = 0; i < endings->count; i++) {
-		const struct path *path = &endings->shares[i]->path;
+		const struct path *path = &endings->causes[i]->path;
 		struct json_object *object = put_object(array, NULL);
 
-		put_number(object, "ns", endings->shares[i]->ns);
+		put_number(object, "ns", endings->causes[i]->ns);
 		put_text(object, "waker", path->blame->text);
 		if (path->next)
 			put_path(object, report, path->next);
@@ -65,20 +65,20 @@ static void put_endings(struct json_object *array, const struct why_report *repo
 	}
 }
 
-static void print_shares(FILE *out, const struct why_report *report, const char *key,
-			 const struct share_list *list)
+static void print_causes(FILE *out, const struct why_report *report, const char *key,
+			 const struct cause_list *list)
 {
 	fprintf(out, ",\"%s\":[", key);
 	for (size_t i = 0; i < list->count; i++) {
 		struct json_object *object = must(json_object_new_object());
-		const struct share *share = list->shares[i];
+		const struct cause *cause = list->causes[i];
 
-		put_number(object, "ns", share->ns);
-		put_path(object, report, &share->path);
-		if (share->path.undecided)
+		put_number(object, "ns", cause->ns);
+		put_path(object, report, &cause->path);
+		if (cause->path.undecided)
 			put_number(object, "undecided", 1);
-		if (share->idle)
-			put_endings(put_array(object, "ended_by"), report, &share->endings);
+		if (cause->idle)
+			put_endings(put_array(object, "ended_by"), report, &cause->endings);
 		fputs(i ? ",\n" : "\n", out);
 		print_json(out, object);
 	}
@@ -91,14 +91,14 @@ void print_why_json(FILE *out, const struct why_report *report)
 
 	fprintf(out, "{\"version\":%d,\"wall_ns\":%llu,\"lost\":%llu", WHY_JSON_VERSION,
 		account->causes.total_ns, report->nr_lost);
-	print_shares(out, report, "causes", &account->causes);
+	print_causes(out, report, "causes", &account->causes);
 	if (account->sets_idle_apart) {
 		fprintf(out,
 			",\"duration_ns\":%llu,\"threads\":%llu,\"idle_threads\":%llu,\"idle_ns\":%llu",
 			report->duration_ns, account->nr_threads, account->nr_idle_threads,
 			account->idle.total_ns);
 		fprintf(out, ",\"undecided_ns\":%llu", account->undecided_ns);
-		print_shares(out, report, "idle", &account->idle);
+		print_causes(out, report, "idle", &account->idle);
 	}
 	fputs("}\n", out);
 }
@@ -126,12 +126,12 @@ static void print_outermost_first(FILE *out, const char *stack)
 
 void print_why_folded(FILE *out, const struct why_report *report)
 {
-	const struct share_list *list = &report->account->causes;
+	const struct cause_list *list = &report->account->causes;
 	struct strbuf verdict = {};
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct path *path = &list->shares[i]->path;
-		u64 ns = list->shares[i]->ns;
+		const struct path *path = &list->causes[i]->path;
+		u64 ns = list->causes[i]->ns;
 
 		for (const struct path *step = path; step; step = step->next) {
 			print_folded_text(out, step_task(step));
@@ -139,7 +139,7 @@ void print_why_folded(FILE *out, const struct why_report *report)
 			print_outermost_first(out, step->stack ? or_empty(step->stack->site) : "");
 		}
 		strbuf_reset(&verdict);
-		format_verdict(&verdict, report->causes, path);
+		format_verdict(&verdict, report->reasons, path);
 		print_folded_text(out, verdict.data);
 		fprintf(out, " %llu\n", ns);
 	}
@@ -149,13 +149,13 @@ void print_why_folded(FILE *out, const struct why_report *report)
 static void print_slice(struct chrome *chrome, const struct why_report *report,
 			const struct slice *slice)
 {
-	const struct path *path = &slice->share->path;
+	const struct path *path = &slice->cause->path;
 	struct strbuf verdict = {};
 	struct json_object *event;
 
-	format_verdict(&verdict, report->causes, path);
+	format_verdict(&verdict, report->reasons, path);
 	event = chrome_event(slice->tgid, slice->pid, "X", verdict.data);
-	put_text(event, "cat", slice->share->idle ? "idle" : activity_names[path_end(path)->what]);
+	put_text(event, "cat", slice->cause->idle ? "idle" : activity_names[path_end(path)->what]);
 	chrome_put_time(event, "ts", slice->begin_ns);
 	chrome_put_time(event, "dur", slice->end_ns - slice->begin_ns);
 	put_path(put_object(event, "args"), report, path);
@@ -170,7 +170,7 @@ void print_why_trace(FILE *out, const struct why_report *report)
 
 	for (size_t i = 0; i < account->nr_slices; i++) {
 		const struct slice *slice = &account->slices[i];
-		const char *name = step_task(&slice->share->path);
+		const char *name = step_task(&slice->cause->path);
 
 		print_slice(&chrome, report, slice);
 		if (i + 1 < account->nr_slices && slice[1].pid == slice->pid)

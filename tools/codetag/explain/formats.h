@@ -8,7 +8,7 @@
 
 struct why_report {
 	const struct account *account;
-	const struct causes *causes;
+	const struct reasons *reasons;
 	const char *subject;	/* the command, the process or the cgroup; escaped */
 	u64 duration_ns, nr_lost;
 	u64 top;		/* of the text; 0 for all */

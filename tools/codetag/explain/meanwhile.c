@@ -9,7 +9,7 @@ static void set_text(struct strbuf *buf, const char *text)
 	strbuf_puts(buf, text);
 }
 
-static void describe(struct stall *stall, const struct causes *causes,
+static void describe(struct stall *stall, const struct reasons *reasons,
 		     const struct outlier *outlier)
 {
 	stall->start_ns = outlier->start_ns;
@@ -17,7 +17,7 @@ static void describe(struct stall *stall, const struct causes *causes,
 	stall->pid = outlier->pid;
 	set_text(&stall->comm, outlier->comm);
 	strbuf_reset(&stall->words);
-	causes_describe_whole(&stall->words, causes, &outlier->at, outlier->stack);
+	reasons_describe_whole(&stall->words, reasons, &outlier->at, outlier->stack);
 	blame_append(&stall->words, &outlier->at, outlier->blame);
 }
 
@@ -78,7 +78,7 @@ static void consider_longest(struct meanwhile *meanwhile, const struct snapshot 
 	for (size_t i = 0; i < snap->nr_longest; i++) {
 		if (!is_stall(&snap->longest[i]))
 			continue;
-		describe(&stall, meanwhile->causes, &snap->longest[i]);
+		describe(&stall, meanwhile->reasons, &snap->longest[i]);
 		consider(meanwhile->shown, &stall, chosen);
 	}
 	release_stalls(&stall, 1);
@@ -106,7 +106,7 @@ void meanwhile_add(struct meanwhile *meanwhile, const struct snapshot *snap,
 		if (!is_stall(&snap->outliers[i]))
 			continue;
 		stall = &meanwhile->recent[meanwhile->nr_seen++ % MEANWHILE_REMEMBERED];
-		describe(stall, meanwhile->causes, &snap->outliers[i]);
+		describe(stall, meanwhile->reasons, &snap->outliers[i]);
 		if (meanwhile->chosen_in_this_boot)
 			consider(meanwhile->shown, stall, chosen);
 	}

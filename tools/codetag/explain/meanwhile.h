@@ -18,9 +18,9 @@ struct stall {
 	struct strbuf comm, words;
 };
 
-/* Zero it, and set @causes. */
+/* Zero it, and set @reasons. */
 struct meanwhile {
-	const struct causes *causes;
+	const struct reasons *reasons;
 	struct strbuf boot_id;
 	struct stall recent[MEANWHILE_REMEMBERED];	/* a ring, of that boot */
 	size_t nr_seen;

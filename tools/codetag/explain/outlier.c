@@ -87,7 +87,7 @@ static void append_culprit(struct strbuf *text, const struct hop *hop, const str
 		blame_append(text, &hop->at, hop->blame);
 }
 
-static void print_stay(FILE *out, const struct causes *causes, const struct outlier *outlier,
+static void print_stay(FILE *out, const struct reasons *reasons, const struct outlier *outlier,
 		       const struct hop *hop)
 {
 	struct strbuf text = {};
@@ -99,7 +99,7 @@ static void print_stay(FILE *out, const struct causes *causes, const struct outl
 	if (streq(or_empty(hop->at.site), "?"))
 		strbuf_printf(&text, "In a %s whose row has been reset", hop->at.kind);
 	else
-		causes_describe(&text, causes, &hop->at);
+		reasons_describe(&text, reasons, &hop->at);
 	append_culprit(&text, hop, hop + 1 < outlier->hops + outlier->nr_hops ? hop + 1 : NULL);
 	fprintf(out, "%s (pid %llu): %s\n", hop->comm, hop->pid, text.data);
 	if (kind_is_sleep(hop->at.kind) && !streq(or_empty(hop->at.site), "?")) {
@@ -164,7 +164,7 @@ static void print_advice(FILE *out, const struct snapshot *snap, const struct ou
 	strbuf_release(&rules);
 }
 
-static void tell(FILE *out, const struct causes *causes, const struct snapshot *snap,
+static void tell(FILE *out, const struct reasons *reasons, const struct snapshot *snap,
 		 const struct outlier *outlier, struct symbols *symbols)
 {
 	struct strbuf blame = {};
@@ -189,7 +189,7 @@ static void tell(FILE *out, const struct causes *causes, const struct snapshot *
 	else
 		fputs("\nNo stay off the CPU is on record for it.\n", out);
 	for (size_t i = 0; i < outlier->nr_hops; i++)
-		print_stay(out, causes, outlier, &outlier->hops[i]);
+		print_stay(out, reasons, outlier, &outlier->hops[i]);
 	if (!is_explained(outlier))
 		print_advice(out, snap, outlier);
 }
@@ -209,12 +209,12 @@ static int fail_to_find(const struct search *search)
 		    thresholds_explain(&search->thresholds));
 }
 
-int why_outlier(const struct options *opts, const struct causes *causes, const char *which)
+int why_outlier(const struct options *opts, const struct reasons *reasons, const char *which)
 {
 	struct search search = {
 		.opts = opts,
 		.longest = streq(which, "longest"),
-		.meanwhile.causes = causes,
+		.meanwhile.reasons = reasons,
 	};
 	struct source source = {
 		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | BIT(PROC_SITES),
@@ -234,7 +234,7 @@ int why_outlier(const struct options *opts, const struct causes *causes, const c
 	if (!ret && !search.found)
 		ret = fail_to_find(&search);
 	if (!ret) {
-		tell(opts->out, causes, &search.kept, search.found, source.symbols);
+		tell(opts->out, reasons, &search.kept, search.found, source.symbols);
 		meanwhile_print(opts->out, &search.meanwhile, search.found);
 		search.kept.lines_remark = symbols_remark(source.symbols);
 		search.kept.gaps = &source.gaps;

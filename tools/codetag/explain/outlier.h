@@ -7,6 +7,6 @@
 #include "model/reasons.h"
 
 /* @which is a number, "last" or "longest". Returns what a subcommand does. */
-int why_outlier(const struct options *opts, const struct causes *causes, const char *which);
+int why_outlier(const struct options *opts, const struct reasons *reasons, const char *which);
 
 #endif

@@ -16,7 +16,7 @@
 
 struct teller {
 	FILE *out;
-	const struct causes *causes;
+	const struct reasons *reasons;
 	struct symbols *symbols;
 	struct stack_reader *stacks;
 	bool live;		/* /proc/PID is about the same tasks */
@@ -213,10 +213,10 @@ static void print_reason(const struct teller *teller, const struct hang *hang)
 	else if (waits_for_thaw(root, frames.data))
 		strbuf_puts(&reason, "Writing to a frozen file system, until fsfreeze -u");
 	else if (root->wait)
-		causes_describe_whole(&reason, teller->causes, &root->wait->at, frames.data);
+		reasons_describe_whole(&reason, teller->reasons, &root->wait->at, frames.data);
 	else if (frames.len)
-		causes_describe(&reason, teller->causes,
-				&(struct callsite){ .kind = "isleep", .site = frames.data });
+		reasons_describe(&reason, teller->reasons,
+				 &(struct callsite){ .kind = "isleep", .site = frames.data });
 	else
 		strbuf_puts(&reason, "A lock is held");
 	fputs(reason.data, teller->out);
@@ -287,7 +287,7 @@ static void print_suspended_devices(FILE *out)
 	strbuf_release(&line);
 }
 
-int why_pending(const struct options *opts, const struct causes *causes)
+int why_pending(const struct options *opts, const struct reasons *reasons)
 {
 	struct source source = {
 		.files = BIT(PROC_PENDING) | BIT(PROC_STATUS),
@@ -298,7 +298,7 @@ int why_pending(const struct options *opts, const struct causes *causes)
 	struct stack_reader stacks = {};
 	struct teller teller = {
 		.out = opts->out,
-		.causes = causes,
+		.reasons = reasons,
 		.symbols = source.symbols,
 		.stacks = &stacks,
 		.live = !opts->input && is_running_kernel(opts->proc) && tasks_have_host_pids(),

@@ -7,6 +7,6 @@
 #include "model/reasons.h"
 
 /* Returns what a subcommand does. */
-int why_pending(const struct options *opts, const struct causes *causes);
+int why_pending(const struct options *opts, const struct reasons *reasons);
 
 #endif

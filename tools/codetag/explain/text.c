@@ -5,10 +5,10 @@
 
 #define ENDINGS_SHOWN 3
 
-/* The shares that come to the same words. */
+/* The causes that come to the same words. */
 struct verdict {
 	const char *text;
-	struct share_list shares;
+	struct cause_list causes;
 };
 
 struct verdicts {
@@ -22,30 +22,30 @@ static int compare_verdicts(const void *left, const void *right)
 	const struct verdict *a = *(struct verdict *const *)left;
 	const struct verdict *b = *(struct verdict *const *)right;
 
-	return compare_u64(b->shares.total_ns, a->shares.total_ns) ?: strcmp(a->text, b->text);
+	return compare_u64(b->causes.total_ns, a->causes.total_ns) ?: strcmp(a->text, b->text);
 }
 
-static void append(struct arena *arena, struct share_list *list, struct share *share)
+static void append(struct arena *arena, struct cause_list *list, struct cause *cause)
 {
-	list->shares = arena_grow(arena, list->shares, list->count, sizeof(struct share *));
-	list->shares[list->count++] = share;
-	list->total_ns += share->ns;
+	list->causes = arena_grow(arena, list->causes, list->count, sizeof(struct cause *));
+	list->causes[list->count++] = cause;
+	list->total_ns += cause->ns;
 }
 
-static struct verdicts gather(const struct why_report *report, const struct share_list *shares,
+static struct verdicts gather(const struct why_report *report, const struct cause_list *causes,
 			      typeof(format_verdict) *format)
 {
 	struct verdicts verdicts = {};
 	struct strbuf text = {};
 	struct map by_text = {};
 
-	for (size_t i = 0; i < shares->count; i++) {
-		struct share *share = shares->shares[i];
+	for (size_t i = 0; i < causes->count; i++) {
+		struct cause *cause = causes->causes[i];
 		struct verdict *verdict;
 		void **slot;
 
 		strbuf_reset(&text);
-		format(&text, report->causes, &share->path);
+		format(&text, report->reasons, &cause->path);
 		slot = map_slot(&by_text, text.data, text.len);
 		if (!*slot) {
 			verdict = arena_alloc(&verdicts.arena, sizeof(*verdict));
@@ -56,7 +56,7 @@ static struct verdicts gather(const struct why_report *report, const struct shar
 			*slot = verdict;
 		}
 		verdict = *slot;
-		append(&verdicts.arena, &verdict->shares, share);
+		append(&verdicts.arena, &verdict->causes, cause);
 	}
 	sort(verdicts.list, verdicts.count, sizeof(struct verdict *), compare_verdicts);
 	strbuf_release(&text);
@@ -108,18 +108,18 @@ static void print_steps(FILE *out, int indent, const struct path *path)
 }
 
 static void print_endings(FILE *out, int indent, const struct why_report *report,
-			  const struct share_list *waits)
+			  const struct cause_list *waits)
 {
-	struct share_list endings = {};
+	struct cause_list endings = {};
 	struct arena arena = {};
 	struct verdicts verdicts;
 
 	for (size_t i = 0; i < waits->count; i++)
-		for (size_t j = 0; j < waits->shares[i]->endings.count; j++)
-			append(&arena, &endings, waits->shares[i]->endings.shares[j]);
+		for (size_t j = 0; j < waits->causes[i]->endings.count; j++)
+			append(&arena, &endings, waits->causes[i]->endings.causes[j]);
 	verdicts = gather(report, &endings, format_ending);
 	for (size_t i = 0; i < verdicts.count; i++) {
-		u64 share = share_of(verdicts.list[i]->shares.total_ns, waits->total_ns);
+		u64 share = share_of(verdicts.list[i]->causes.total_ns, waits->total_ns);
 
 		if (report->top && i && (i == ENDINGS_SHOWN || share < 2 * PERCENT))
 			break;
@@ -133,8 +133,8 @@ static void print_endings(FILE *out, int indent, const struct why_report *report
 static void print_verdict(FILE *out, const struct why_report *report, const struct verdict *verdict,
 			  u64 total_ns)
 {
-	const struct share *largest = verdict->shares.shares[0];
-	u64 ns = verdict->shares.total_ns, shown = share_of(largest->ns, ns);
+	const struct cause *largest = verdict->causes.causes[0];
+	u64 ns = verdict->causes.total_ns, shown = share_of(largest->ns, ns);
 	int indent = print_figures(out, report, ns, total_ns);
 
 	fprintf(out, "%s\n", verdict->text);
@@ -145,49 +145,49 @@ static void print_verdict(FILE *out, const struct why_report *report, const stru
 			fprintf(out, "%*s(the path of %s of it)\n", indent + 2, "",
 				format_share(shown).text);
 	}
-	print_endings(out, indent, report, &verdict->shares);
+	print_endings(out, indent, report, &verdict->causes);
 }
 
-static void print_shares(FILE *out, const struct why_report *report,
-			 const struct share_list *shares)
+static void print_causes(FILE *out, const struct why_report *report,
+			 const struct cause_list *causes)
 {
-	struct verdicts verdicts = gather(report, shares, format_verdict);
+	struct verdicts verdicts = gather(report, causes, format_verdict);
 	u64 rest_ns = 0, nr_rest = 0;
 
 	for (size_t i = 0; i < verdicts.count; i++) {
 		const struct verdict *verdict = verdicts.list[i];
 
 		if (!report->top || i < report->top || streq(verdict->text, "unknown")) {
-			print_verdict(out, report, verdict, shares->total_ns);
+			print_verdict(out, report, verdict, causes->total_ns);
 		} else {
-			rest_ns += verdict->shares.total_ns;
+			rest_ns += verdict->causes.total_ns;
 			nr_rest++;
 		}
 	}
 	if (nr_rest) {
-		print_figures(out, report, rest_ns, shares->total_ns);
+		print_figures(out, report, rest_ns, causes->total_ns);
 		fprintf(out, "%llu more cause%s; --top 0 shows all\n", nr_rest, plural(nr_rest));
 	}
 	arena_release(&verdicts.arena);
 }
 
 static void print_section(FILE *out, const struct why_report *report, const char *heading,
-			  const struct share_list *shares)
+			  const struct cause_list *causes)
 {
-	fprintf(out, "\n%s: %s\n", heading, format_duration(shares->total_ns).text);
-	print_shares(out, report, shares);
+	fprintf(out, "\n%s: %s\n", heading, format_duration(causes->total_ns).text);
+	print_causes(out, report, causes);
 }
 
 static void print_service(FILE *out, const struct why_report *report)
 {
 	const struct account *account = report->account;
-	struct share_list known = {}, undecided = {};
+	struct cause_list known = {}, undecided = {};
 	struct arena arena = {};
 
 	for (size_t i = 0; i < account->causes.count; i++) {
-		struct share *share = account->causes.shares[i];
+		struct cause *cause = account->causes.causes[i];
 
-		append(&arena, share->path.undecided ? &undecided : &known, share);
+		append(&arena, cause->path.undecided ? &undecided : &known, cause);
 	}
 	fprintf(out, "%s had %llu thread%s in %s, of which %llu only waited for work\n",
 		report->subject, account->nr_threads, plural(account->nr_threads),
@@ -203,12 +203,12 @@ static void print_service(FILE *out, const struct why_report *report)
 
 void print_why_text(FILE *out, const struct why_report *report)
 {
-	const struct share_list *causes = &report->account->causes;
+	const struct cause_list *causes = &report->account->causes;
 
 	if (report->account->sets_idle_apart) {
 		print_service(out, report);
 		return;
 	}
 	fprintf(out, "%s took %s\n", report->subject, format_duration(causes->total_ns).text);
-	print_shares(out, report, causes);
+	print_causes(out, report, causes);
 }

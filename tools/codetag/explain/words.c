@@ -21,17 +21,17 @@ static const struct path *telling_step(const struct path *path)
 	return telling;
 }
 
-static void format_sleep(struct strbuf *out, const struct causes *causes, const struct path *step)
+static void format_sleep(struct strbuf *out, const struct reasons *reasons, const struct path *step)
 {
 	if (step->stack)
-		causes_describe(out, causes, step->stack);
+		reasons_describe(out, reasons, step->stack);
 	else if (step->around)
-		causes_describe(out, causes, step->around);
+		reasons_describe(out, reasons, step->around);
 	else
 		strbuf_puts(out, "Asleep");
 }
 
-void format_reason(struct strbuf *out, const struct causes *causes, const struct path *path)
+void format_reason(struct strbuf *out, const struct reasons *reasons, const struct path *path)
 {
 	static const char *const fixed[NR_ACTIVITIES] = {
 		[ACTIVITY_UNKNOWN] = "unknown",
@@ -49,9 +49,9 @@ void format_reason(struct strbuf *out, const struct causes *causes, const struct
 	else if (end->what == ACTIVITY_LOCK && !end->blame)
 		strbuf_printf(out, "Spinning for a %s", end->around->type ?: "lock");
 	else if (end->what == ACTIVITY_RECLAIM)
-		causes_describe(out, causes, end->around);
+		reasons_describe(out, reasons, end->around);
 	else
-		format_sleep(out, causes, telling_step(path));
+		format_sleep(out, reasons, telling_step(path));
 }
 
 static void format_cpu_user(struct strbuf *out, const char *blame)
@@ -76,13 +76,13 @@ static void format_waker(struct strbuf *out, const struct path *end, const char 
 }
 
 /* The task @named has been named already. */
-static void format_end(struct strbuf *out, const struct causes *causes, const struct path *path,
+static void format_end(struct strbuf *out, const struct reasons *reasons, const struct path *path,
 		       const char *named)
 {
 	const struct path *end = path_end(path);
 	const char *blame = end->blame ? end->blame->text : "unknown";
 
-	format_reason(out, causes, path);
+	format_reason(out, reasons, path);
 	switch (end->what) {
 	case ACTIVITY_UNKNOWN:
 	case ACTIVITY_RECLAIM:
@@ -117,7 +117,7 @@ static bool is_behind_next(const struct path *step)
 	       ((step->stack && step->stack->held) || step->next->followed);
 }
 
-static void format_path(struct strbuf *out, const struct causes *causes, const struct path *path,
+static void format_path(struct strbuf *out, const struct reasons *reasons, const struct path *path,
 			const char *named)
 {
 	const struct path *step = path;
@@ -125,21 +125,21 @@ static void format_path(struct strbuf *out, const struct causes *causes, const s
 	while (step && !is_behind_next(step))
 		step = step->next;
 	if (step) {
-		format_sleep(out, causes, step);
+		format_sleep(out, reasons, step);
 		for (path = step; is_behind_next(path);)
 			path = path->next;
 		named = step_task(path);
 		strbuf_printf(out, ", behind %s: ", named);
 	}
-	format_end(out, causes, path, named);
+	format_end(out, reasons, path, named);
 }
 
-void format_verdict(struct strbuf *out, const struct causes *causes, const struct path *path)
+void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path)
 {
-	format_path(out, causes, path, "");
+	format_path(out, reasons, path, "");
 }
 
-void format_ending(struct strbuf *out, const struct causes *causes, const struct path *path)
+void format_ending(struct strbuf *out, const struct reasons *reasons, const struct path *path)
 {
 	const char *waker = after_prefix(path->blame->text, "task:") ?: path->blame->text;
 
@@ -148,7 +148,7 @@ void format_ending(struct strbuf *out, const struct causes *causes, const struct
 		strbuf_printf(out, " through %s", path->work->text);
 	if (path->next) {
 		strbuf_puts(out, ", meanwhile: ");
-		format_path(out, causes, path->next, waker);
+		format_path(out, reasons, path->next, waker);
 	}
 }
 

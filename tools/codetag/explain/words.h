@@ -7,11 +7,11 @@
 #include "model/reasons.h"
 
 /* What the end of @path did or waited for, as in "Waiting for block I/O". */
-void format_reason(struct strbuf *out, const struct causes *causes, const struct path *path);
+void format_reason(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* The same, and who is to blame. */
-void format_verdict(struct strbuf *out, const struct causes *causes, const struct path *path);
+void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* Who ended the first sleep of @path, which has a blame, and what that task did meanwhile. */
-void format_ending(struct strbuf *out, const struct causes *causes, const struct path *path);
+void format_ending(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* The function that was called to wait, and its callers, as in "a < b < c". */
 void format_calls(struct strbuf *out, const char *stack);
 

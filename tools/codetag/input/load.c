@@ -13,7 +13,7 @@
 #define LOOK_BACK_NS (3600 * NSEC_PER_SEC)
 
 struct replay {
-	struct sieve sieve;
+	struct windowing windowing;
 	bool in_archive;
 	char *damage;		/* the first that may have cost the window a snapshot */
 };
@@ -30,23 +30,24 @@ static void take_damage(struct replay *replay, struct recording *rec, bool matte
 /* At most three snapshots and their sum are held, however long the recording is. */
 static int read_recording(struct replay *replay, struct recording *rec)
 {
-	struct sieve *sieve = &replay->sieve;
+	struct windowing *windowing = &replay->windowing;
 	struct snapshot next = {};
 	int ret;
 
-	rec->window = sieve->window;
+	rec->window = windowing->window;
 	rec->in_archive = replay->in_archive;
-	rec->wants_next = sieve->follows_a_wait;
+	rec->wants_next = windowing->follows_a_wait;
 	while ((ret = recording_next(rec, &next)) > 0) {
 		u64 unix_ns = snapshot_unix_ns(&next, next.now_ns);
 
-		take_damage(replay, rec, sieve_awaits(sieve) && unix_ns >= sieve->window.since_ns);
-		ret = sieve_add(sieve, &next);
+		take_damage(replay, rec, windowing_awaits(windowing) &&
+			    unix_ns >= windowing->window.since_ns);
+		ret = windowing_add(windowing, &next);
 		if (ret)
 			break;
-		rec->wants_next = sieve->follows_a_wait;
+		rec->wants_next = windowing->follows_a_wait;
 	}
-	take_damage(replay, rec, sieve_awaits(sieve));
+	take_damage(replay, rec, windowing_awaits(windowing));
 	snapshot_release(&next);
 	return ret;
 }
@@ -70,14 +71,15 @@ static int read_file(struct replay *replay, const char *path)
 
 static int read_archive(struct replay *replay, const struct archive *archive)
 {
-	struct window window = replay->sieve.window;
+	struct window window = replay->windowing.window;
 	u64 first_day = sub_sat(window.since_ns, LOOK_BACK_NS) / NSEC_PER_DAY;
 
 	for (size_t i = 0; i < archive->count; i++) {
 		const struct archive_file *file = &archive->files[i];
 
-		if (file->day > window.until_ns / NSEC_PER_DAY && !sieve_awaits(&replay->sieve) &&
-		    !replay->sieve.follows_a_wait)
+		if (file->day > window.until_ns / NSEC_PER_DAY &&
+		    !windowing_awaits(&replay->windowing) &&
+		    !replay->windowing.follows_a_wait)
 			break;
 		if (file->day >= first_day && read_file(replay, file->path))
 			return -1;
@@ -88,9 +90,9 @@ static int read_archive(struct replay *replay, const struct archive *archive)
 /* To say which times there are takes the oldest file, the newest, and the last before. */
 static int survey_archive(struct replay *replay, const struct archive *archive)
 {
-	u64 day = sub_sat(replay->sieve.window.since_ns, LOOK_BACK_NS) / NSEC_PER_DAY;
+	u64 day = sub_sat(replay->windowing.window.since_ns, LOOK_BACK_NS) / NSEC_PER_DAY;
 
-	replay->sieve.only_looking = true;
+	replay->windowing.only_looking = true;
 	for (size_t i = 0; i < archive->count; i++) {
 		const struct archive_file *file = &archive->files[i];
 
@@ -106,7 +108,7 @@ static int replay_archive(struct replay *replay, const char *dir)
 	struct archive archive = {};
 	int ret = archive_list(&archive, dir) ?: read_archive(replay, &archive);
 
-	if (!ret && !sieve_has_answer(&replay->sieve))
+	if (!ret && !windowing_has_answer(&replay->windowing))
 		ret = survey_archive(replay, &archive);
 	archive_release(&archive);
 	return ret;
@@ -118,7 +120,8 @@ int replay(struct source *source, const char *path, struct window window)
 	bool in_archive = streq(path, ARCHIVE_DIR) ||
 			  (!streq(path, "-") && !stat(path, &st) && S_ISDIR(st.st_mode));
 	struct replay replay = {
-		.sieve = { source, window, .as_it_comes = !in_archive && window_is_all(window) },
+		.windowing = { source, window, .as_it_comes = !in_archive &&
+			     window_is_all(window) },
 		.in_archive = in_archive,
 	};
 	int ret;
@@ -129,17 +132,18 @@ int replay(struct source *source, const char *path, struct window window)
 			    format_wall_second(window.since_ns).text,
 			    format_wall_second(window.until_ns).text);
 	ret = in_archive ? replay_archive(&replay, path) : read_file(&replay, path);
-	if (!ret && replay.damage && !sieve_has_answer(&replay.sieve))
+	if (!ret && replay.damage && !windowing_has_answer(&replay.windowing))
 		ret = fail("%s, and no whole snapshot is left of that time"
 			   CURE("copy it again, or ask for another time"), replay.damage);
-	ret = ret ?: sieve_finish(&replay.sieve, streq(path, "-") ? "standard input" : path);
+	ret = ret ?:
+	      windowing_finish(&replay.windowing, streq(path, "-") ? "standard input" : path);
 	if (!ret && replay.damage) {
 		warn("%s"
 		     CURE("used its %llu whole snapshot%s: for the rest, copy or record it again"),
 		     replay.damage, source->nr_snapshots, plural(source->nr_snapshots));
 		source->exit_status = EXIT_DAMAGED;
 	}
-	sieve_release(&replay.sieve);
+	windowing_release(&replay.windowing);
 	free(replay.damage);
 	return ret;
 }

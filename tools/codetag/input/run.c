@@ -6,23 +6,23 @@
 
 #include "input/run.h"
 
-static void exec_when_started(const struct run *run, int gate)
+static void exec_when_started(const struct run *run, int barrier)
 {
 	int error;
 	char go;
 
-	if (read(gate, &go, 1) == 1) {
+	if (read(barrier, &go, 1) == 1) {
 		sigprocmask(SIG_SETMASK, &run->saved_mask, NULL);
 		execvp(run->argv[0], run->argv);
 		error = errno;
-		send(gate, &error, sizeof(error), MSG_NOSIGNAL);
+		send(barrier, &error, sizeof(error), MSG_NOSIGNAL);
 	}
 	_exit(EXIT_CANNOT_RUN);
 }
 
-static void open_gate(struct run *run)
+static void open_barrier(struct run *run)
 {
-	send(run->gate, "", 1, MSG_NOSIGNAL);
+	send(run->barrier, "", 1, MSG_NOSIGNAL);
 }
 
 static int fail_to_fork(const struct run *run)
@@ -31,7 +31,7 @@ static int fail_to_fork(const struct run *run)
 		    strerror(errno));
 }
 
-/* Unless it is @held, COMMAND finds the gate open, and adds no wait of ours to the figures. */
+/* Unless it is @held, COMMAND finds the barrier open, and adds no wait of ours to the figures. */
 static int fork_command(struct run *run, bool held)
 {
 	int ends[2];
@@ -39,9 +39,9 @@ static int fork_command(struct run *run, bool held)
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return fail_to_fork(run);
-	run->gate = ends[0];
+	run->barrier = ends[0];
 	if (!held)
-		open_gate(run);
+		open_barrier(run);
 	pid = fork();
 	if (!pid) {
 		close(ends[0]);
@@ -60,7 +60,7 @@ void run_prepare(struct run *run, const struct options *opts)
 
 	*run = (struct run){
 		.argv = opts->argv,
-		.gate = -1,
+		.barrier = -1,
 		.duration_ns = opts->duration_ns ?: U64_MAX,
 	};
 	sigemptyset(&run->signals);
@@ -83,7 +83,7 @@ int run_start(struct run *run)
 {
 	run->deadline_ns = add_sat(monotonic_ns(), run->duration_ns);
 	if (run->pid)
-		open_gate(run);
+		open_barrier(run);
 	return run->argv && !run->pid ? fork_command(run, false) : 0;
 }
 
@@ -136,19 +136,19 @@ int run_finish(struct run *run, int ret)
 	static const struct timespec at_once;
 	int error;
 
-	if (run->gate >= 0)
-		shutdown(run->gate, SHUT_WR);
+	if (run->barrier >= 0)
+		shutdown(run->barrier, SHUT_WR);
 	while (run->pid)
 		run_wait(run, U64_MAX);
 	/* A signal that came as the run ended must not cost the result. */
 	while (sigtimedwait(&run->signals, NULL, &at_once) > 0)
 		;
 	sigprocmask(SIG_SETMASK, &run->saved_mask, NULL);
-	if (run->gate < 0)
+	if (run->barrier < 0)
 		return ret;
-	if (recv(run->gate, &error, sizeof(error), MSG_DONTWAIT) == sizeof(error))
+	if (recv(run->barrier, &error, sizeof(error), MSG_DONTWAIT) == sizeof(error))
 		ret = fail("cannot run %s: %s; check its name and its permissions", run->argv[0],
 			   strerror(error));
-	close(run->gate);
+	close(run->barrier);
 	return ret;
 }

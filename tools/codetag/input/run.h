@@ -10,7 +10,7 @@
 struct run {
 	char **argv;		/* COMMAND, or NULL */
 	pid_t pid;		/* of COMMAND while it lives, else 0 */
-	int gate;		/* a socket: a byte lets COMMAND go, and a failed exec answers */
+	int barrier;		/* a socket: a byte lets COMMAND go, and a failed exec answers */
 	int status;		/* COMMAND's, as a shell would give it */
 	u64 duration_ns, deadline_ns;
 	bool interrupted;

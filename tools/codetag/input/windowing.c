@@ -19,13 +19,13 @@ struct stretch {
 	u64 kinds_off;
 };
 
-static struct moment moment_of(struct sieve *sieve, const struct snapshot *snap)
+static struct moment moment_of(struct windowing *windowing, const struct snapshot *snap)
 {
-	void **slot = map_slot(&sieve->boots, snap->boot_id, strlen(snap->boot_id));
+	void **slot = map_slot(&windowing->boots, snap->boot_id, strlen(snap->boot_id));
 	u64 interval_ns = snap->recorder.interval_ns;
 
 	if (!*slot)
-		*slot = arena_alloc(&sieve->arena, sizeof(struct boot));
+		*slot = arena_alloc(&windowing->arena, sizeof(struct boot));
 	return (struct moment){
 		.boot = *slot,
 		.now_ns = snap->now_ns,
@@ -36,10 +36,10 @@ static struct moment moment_of(struct sieve *sieve, const struct snapshot *snap)
 	};
 }
 
-static struct stretch stretch_to(const struct sieve *sieve, struct moment moment,
+static struct stretch stretch_to(const struct windowing *windowing, struct moment moment,
 				 const struct snapshot *snap)
 {
-	const struct moment *previous = &sieve->previous;
+	const struct moment *previous = &windowing->previous;
 	bool same_boot = previous->boot == moment.boot;
 	struct stretch stretch = { .end_unix_ns = moment.unix_ns };
 
@@ -49,8 +49,8 @@ static struct stretch stretch_to(const struct sieve *sieve, struct moment moment
 	stretch.is_gap = !same_boot || stretch.length_ns > previous->patience_ns;
 	/* While a recorder looks on, other holders come and go, and that makes no gap. */
 	if (stretch.is_gap || snap->recorder.first)
-		stretch.kinds_off = kinds_let_go(sieve->holdings,
-						 same_boot ? sieve->nr_holdings : 0,
+		stretch.kinds_off = kinds_let_go(windowing->holdings,
+						 same_boot ? windowing->nr_holdings : 0,
 						 snap->holdings, snap->nr_holdings);
 	return stretch;
 }
@@ -69,43 +69,45 @@ static bool overlaps(struct window window, const struct stretch *stretch)
  * Nobody knows on which side of the window's edge the events of a gap were. And files are in
  * the order of the wall clock, which may have gone back, so a stretch may come a second time.
  */
-static bool counts(const struct sieve *sieve, const struct stretch *stretch, struct moment moment)
+static bool counts(const struct windowing *windowing, const struct stretch *stretch,
+		   struct moment moment)
 {
-	if (sieve->as_it_comes || !sieve->previous.boot)
-		return sieve->previous.boot;
-	if (!overlaps(sieve->window, stretch) || !stretch->length_ns ||
+	if (windowing->as_it_comes || !windowing->previous.boot)
+		return windowing->previous.boot;
+	if (!overlaps(windowing->window, stretch) || !stretch->length_ns ||
 	    stretch->start_ns < moment.boot->counted_until_ns)
 		return false;
-	return !stretch->is_gap || (holds(sieve->window, stretch->start_unix_ns) &&
-				    holds(sieve->window, stretch->end_unix_ns));
+	return !stretch->is_gap || (holds(windowing->window, stretch->start_unix_ns) &&
+				    holds(windowing->window, stretch->end_unix_ns));
 }
 
-static void add_gap(struct sieve *sieve, enum gap_type type, u64 from_unix_ns, u64 to_unix_ns)
+static void add_gap(struct windowing *windowing, enum gap_type type, u64 from_unix_ns,
+		    u64 to_unix_ns)
 {
-	gaps_add(&sieve->source->gaps,
-		 (struct gap){ type, from_unix_ns, to_unix_ns, sieve->covered_ns });
+	gaps_add(&windowing->source->gaps,
+		 (struct gap){ type, from_unix_ns, to_unix_ns, windowing->covered_ns });
 }
 
-static void cover(struct sieve *sieve, const struct stretch *stretch, struct moment moment)
+static void cover(struct windowing *windowing, const struct stretch *stretch, struct moment moment)
 {
-	const struct moment *covered = &sieve->covered;
-	u64 from_ns = covered->boot ? covered->unix_ns : sieve->window.since_ns;
+	const struct moment *covered = &windowing->covered;
+	u64 from_ns = covered->boot ? covered->unix_ns : windowing->window.since_ns;
 	u64 to_ns = stretch->start_unix_ns;
 
 	if (covered->boot == moment.boot && covered->now_ns == stretch->start_ns) {
 		if (max_u64(from_ns, to_ns) - min_u64(from_ns, to_ns) > SLACK_NS)
-			add_gap(sieve, GAP_CLOCK, from_ns, to_ns);
+			add_gap(windowing, GAP_CLOCK, from_ns, to_ns);
 	} else if (from_ns && to_ns > add_sat(from_ns, SLACK_NS)) {
-		add_gap(sieve, GAP_UNKNOWN, from_ns, to_ns);
+		add_gap(windowing, GAP_UNKNOWN, from_ns, to_ns);
 	}
-	if (stretch->length_ns > sieve->previous.patience_ns || stretch->kinds_off)
-		gaps_add(&sieve->source->gaps,
+	if (stretch->length_ns > windowing->previous.patience_ns || stretch->kinds_off)
+		gaps_add(&windowing->source->gaps,
 			 (struct gap){ GAP_UNSAMPLED, to_ns, stretch->end_unix_ns,
-				       sieve->covered_ns, stretch->kinds_off });
+				       windowing->covered_ns, stretch->kinds_off });
 	moment.boot->counted_until_ns = moment.now_ns;
-	sieve->covered = moment;
-	sieve->covered_ns = add_sat(sieve->covered_ns, stretch->length_ns);
-	sieve->nr_intervals++;
+	windowing->covered = moment;
+	windowing->covered_ns = add_sat(windowing->covered_ns, stretch->length_ns);
+	windowing->nr_intervals++;
 }
 
 /* Outliers have times of their own, so for them the window is exact. */
@@ -124,46 +126,46 @@ static size_t keep_within(struct window window, const struct snapshot *snap,
 	return kept;
 }
 
-static void note_time(struct sieve *sieve, u64 unix_ns)
+static void note_time(struct windowing *windowing, u64 unix_ns)
 {
-	sieve->first_ns = min_u64(sieve->first_ns ?: U64_MAX, unix_ns);
-	sieve->last_ns = max_u64(sieve->last_ns, unix_ns);
-	if (unix_ns <= sieve->window.since_ns)
-		sieve->before_ns = max_u64(sieve->before_ns, unix_ns);
-	if (unix_ns >= sieve->window.until_ns)
-		sieve->after_ns = min_u64(sieve->after_ns ?: U64_MAX, unix_ns);
+	windowing->first_ns = min_u64(windowing->first_ns ?: U64_MAX, unix_ns);
+	windowing->last_ns = max_u64(windowing->last_ns, unix_ns);
+	if (unix_ns <= windowing->window.since_ns)
+		windowing->before_ns = max_u64(windowing->before_ns, unix_ns);
+	if (unix_ns >= windowing->window.until_ns)
+		windowing->after_ns = min_u64(windowing->after_ns ?: U64_MAX, unix_ns);
 }
 
-static int hand_on(struct sieve *sieve, struct snapshot *snap, bool with_interval)
+static int hand_on(struct windowing *windowing, struct snapshot *snap, bool with_interval)
 {
-	if (symbols_identify(sieve->source->symbols, snap))
+	if (symbols_identify(windowing->source->symbols, snap))
 		return -1;
 	if (with_interval)
-		source_advance(sieve->source, snap);
+		source_advance(windowing->source, snap);
 	else
-		source_leap(sieve->source, snap);
+		source_leap(windowing->source, snap);
 	return 0;
 }
 
-static bool wants_outliers(const struct sieve *sieve)
+static bool wants_outliers(const struct windowing *windowing)
 {
-	return sieve->source->files & BIT(PROC_OUTLIERS);
+	return windowing->source->files & BIT(PROC_OUTLIERS);
 }
 
 /*
  * A wrong clock has left files under dates that come later. "The latest" and "since then" do not
  * mean those.
  */
-static bool is_misdated(const struct sieve *sieve, struct moment moment)
+static bool is_misdated(const struct windowing *windowing, struct moment moment)
 {
-	const struct moment *previous = &sieve->previous;
+	const struct moment *previous = &windowing->previous;
 	u64 unix_ns = moment.unix_ns - (u64)moment.leap_ns + (u64)previous->leap_ns;
 
 	if (!previous->boot || moment.leap_ns == previous->leap_ns ||
-	    sieve->window.until_ns != U64_MAX || (s64)(unix_ns - previous->unix_ns) >= 0)
+	    windowing->window.until_ns != U64_MAX || (s64)(unix_ns - previous->unix_ns) >= 0)
 		return false;
-	return (s64)(unix_ns - sieve->window.since_ns) < 0 ||
-	       (sieve->source->cumulative && !wants_outliers(sieve));
+	return (s64)(unix_ns - windowing->window.since_ns) < 0 ||
+	       (windowing->source->cumulative && !wants_outliers(windowing));
 }
 
 /* A stall is an outlier only once it has ended, which may be long after the window. */
@@ -180,61 +182,62 @@ static bool has_wait_to_follow(struct window window, const struct snapshot *snap
 	return false;
 }
 
-static void move_on(struct sieve *sieve, struct moment moment, struct snapshot *next)
+static void move_on(struct windowing *windowing, struct moment moment, struct snapshot *next)
 {
-	if (moment.boot != sieve->previous.boot)
-		sieve->outliers = (struct outlier_mark){};
-	next->nr_outliers_lost = outliers_lost_since(&sieve->outliers, next);
-	sieve->previous = moment;
-	sieve->nr_holdings = next->nr_holdings;
+	if (moment.boot != windowing->previous.boot)
+		windowing->outliers = (struct outlier_mark){};
+	next->nr_outliers_lost = outliers_lost_since(&windowing->outliers, next);
+	windowing->previous = moment;
+	windowing->nr_holdings = next->nr_holdings;
 	for (size_t i = 0; i < next->nr_holdings; i++)
-		sieve->holdings[i] = next->holdings[i];
-	sieve->follows_a_wait = wants_outliers(sieve) && has_wait_to_follow(sieve->window, next);
+		windowing->holdings[i] = next->holdings[i];
+	windowing->follows_a_wait = wants_outliers(windowing) &&
+				    has_wait_to_follow(windowing->window, next);
 }
 
-int sieve_add(struct sieve *sieve, struct snapshot *next)
+int windowing_add(struct windowing *windowing, struct snapshot *next)
 {
-	struct moment moment = moment_of(sieve, next);
-	struct stretch stretch = stretch_to(sieve, moment, next);
-	bool counted = counts(sieve, &stretch, moment);
-	bool wanted = holds(sieve->window, moment.unix_ns);
+	struct moment moment = moment_of(windowing, next);
+	struct stretch stretch = stretch_to(windowing, moment, next);
+	bool counted = counts(windowing, &stretch, moment);
+	bool wanted = holds(windowing->window, moment.unix_ns);
 
-	note_time(sieve, moment.unix_ns);
-	if (sieve->only_looking || (!sieve->as_it_comes && is_misdated(sieve, moment)))
+	note_time(windowing, moment.unix_ns);
+	if (windowing->only_looking || (!windowing->as_it_comes && is_misdated(windowing, moment)))
 		return 0;
 	if (counted)
-		cover(sieve, &stretch, moment);
-	move_on(sieve, moment, next);
-	if (counted && sieve->source->cumulative && wants_outliers(sieve))
-		sieve->source->gaps.nr_outliers_lost += next->nr_outliers_lost;
-	next->nr_outliers = keep_within(sieve->window, next, next->outliers, next->nr_outliers);
-	next->nr_longest = keep_within(sieve->window, next, next->longest, next->nr_longest);
-	if (wants_outliers(sieve)) {
-		sieve->nr_outliers += next->nr_outliers;
+		cover(windowing, &stretch, moment);
+	move_on(windowing, moment, next);
+	if (counted && windowing->source->cumulative && wants_outliers(windowing))
+		windowing->source->gaps.nr_outliers_lost += next->nr_outliers_lost;
+	next->nr_outliers = keep_within(windowing->window, next, next->outliers, next->nr_outliers);
+	next->nr_longest = keep_within(windowing->window, next, next->longest, next->nr_longest);
+	if (wants_outliers(windowing)) {
+		windowing->nr_outliers += next->nr_outliers;
 		wanted |= counted || next->nr_outliers;
 	}
-	if (counted && !sieve->source->cumulative) {
-		if (sieve->held.boot_id && hand_on(sieve, &sieve->held, false))
+	if (counted && !windowing->source->cumulative) {
+		if (windowing->held.boot_id && hand_on(windowing, &windowing->held, false))
 			return -1;
-		return hand_on(sieve, next, true);
+		return hand_on(windowing, next, true);
 	}
-	snapshot_release(&sieve->held);
+	snapshot_release(&windowing->held);
 	if (wanted)
-		return hand_on(sieve, next, false);
-	snapshot_move(&sieve->held, next);
+		return hand_on(windowing, next, false);
+	snapshot_move(&windowing->held, next);
 	return 0;
 }
 
-bool sieve_awaits(const struct sieve *sieve)
+bool windowing_awaits(const struct windowing *windowing)
 {
-	return sieve->previous.unix_ns < sieve->window.until_ns;
+	return windowing->previous.unix_ns < windowing->window.until_ns;
 }
 
-bool sieve_has_answer(const struct sieve *sieve)
+bool windowing_has_answer(const struct windowing *windowing)
 {
-	if (sieve->as_it_comes || sieve->source->cumulative)
-		return sieve->source->nr_snapshots;
-	return sieve->nr_intervals || sieve->nr_outliers;
+	if (windowing->as_it_comes || windowing->source->cumulative)
+		return windowing->source->nr_snapshots;
+	return windowing->nr_intervals || windowing->nr_outliers;
 }
 
 static void put_time(struct strbuf *text, const char *before, u64 unix_ns)
@@ -242,49 +245,49 @@ static void put_time(struct strbuf *text, const char *before, u64 unix_ns)
 	strbuf_printf(text, "%s%s", before, format_wall_second(unix_ns).text);
 }
 
-static int fail_as_empty(const struct sieve *sieve, const char *name)
+static int fail_as_empty(const struct windowing *windowing, const char *name)
 {
 	struct strbuf text = {};
 
-	if (!sieve->last_ns)
+	if (!windowing->last_ns)
 		return fail("%s holds no recording"
 			    CURE("start one with systemctl enable --now codetag, or use -i FILE"),
 			    name);
 	strbuf_printf(&text, "%s has no %s", name,
-		      sieve->source->cumulative ? "snapshot" : "whole interval");
-	if (sieve->window.since_ns)
-		put_time(&text, " since ", sieve->window.since_ns);
-	if (sieve->window.until_ns != U64_MAX)
-		put_time(&text, " until ", sieve->window.until_ns);
-	put_time(&text, CURE("it goes from "), sieve->first_ns);
-	put_time(&text, " to ", sieve->last_ns);
-	if (sieve->before_ns && sieve->after_ns) {
-		put_time(&text, ", and the nearest snapshots are of ", sieve->before_ns);
-		put_time(&text, " and ", sieve->after_ns);
+		      windowing->source->cumulative ? "snapshot" : "whole interval");
+	if (windowing->window.since_ns)
+		put_time(&text, " since ", windowing->window.since_ns);
+	if (windowing->window.until_ns != U64_MAX)
+		put_time(&text, " until ", windowing->window.until_ns);
+	put_time(&text, CURE("it goes from "), windowing->first_ns);
+	put_time(&text, " to ", windowing->last_ns);
+	if (windowing->before_ns && windowing->after_ns) {
+		put_time(&text, ", and the nearest snapshots are of ", windowing->before_ns);
+		put_time(&text, " and ", windowing->after_ns);
 	}
 	set_failure("%s", text.data);
 	strbuf_release(&text);
 	return -1;
 }
 
-int sieve_finish(struct sieve *sieve, const char *name)
+int windowing_finish(struct windowing *windowing, const char *name)
 {
-	const struct moment *last = sieve->covered.boot ? &sieve->covered : NULL;
-	u64 from_ns = last ? last->unix_ns : sieve->window.since_ns;
-	u64 until_ns = sieve->window.until_ns, patience_ns = SLACK_NS;
-	struct source *source = sieve->source;
+	const struct moment *last = windowing->covered.boot ? &windowing->covered : NULL;
+	u64 from_ns = last ? last->unix_ns : windowing->window.since_ns;
+	u64 until_ns = windowing->window.until_ns, patience_ns = SLACK_NS;
+	struct source *source = windowing->source;
 
-	if (!sieve_has_answer(sieve))
-		return fail_as_empty(sieve, name);
-	if (sieve->as_it_comes)
+	if (!windowing_has_answer(windowing))
+		return fail_as_empty(windowing, name);
+	if (windowing->as_it_comes)
 		return 0;
 	/* The latest snapshot of a recorder that runs is never quite of now. */
 	if (until_ns == U64_MAX)
-		until_ns = sieve->window.since_ns ? unix_now_ns() : 0;
+		until_ns = windowing->window.since_ns ? unix_now_ns() : 0;
 	if (last && last->patience_ns != U64_MAX)
 		patience_ns = last->patience_ns;
 	if (from_ns && until_ns > add_sat(from_ns, patience_ns))
-		add_gap(sieve, GAP_UNKNOWN, from_ns, until_ns);
+		add_gap(windowing, GAP_UNKNOWN, from_ns, until_ns);
 	/* The totals since boot are not those of the window. */
 	if (!last && !source->cumulative) {
 		interval_add(&source->change, &source->latest, &source->latest, NULL);
@@ -293,9 +296,9 @@ int sieve_finish(struct sieve *sieve, const char *name)
 	return 0;
 }
 
-void sieve_release(struct sieve *sieve)
+void windowing_release(struct windowing *windowing)
 {
-	snapshot_release(&sieve->held);
-	map_release(&sieve->boots);
-	arena_release(&sieve->arena);
+	snapshot_release(&windowing->held);
+	map_release(&windowing->boots);
+	arena_release(&windowing->arena);
 }

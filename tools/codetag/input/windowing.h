@@ -13,7 +13,7 @@ struct moment {
 	s64 leap_ns;
 };
 
-struct sieve {
+struct windowing {
 	/* Set by the caller, who zeroes the rest. */
 	struct source *source;
 	struct window window;
@@ -35,12 +35,12 @@ struct sieve {
 };
 
 /* Takes over @next. */
-int sieve_add(struct sieve *sieve, struct snapshot *next);
+int windowing_add(struct windowing *windowing, struct snapshot *next);
 /* Whether the snapshots so far end before the window does. */
-bool sieve_awaits(const struct sieve *sieve);
-bool sieve_has_answer(const struct sieve *sieve);
+bool windowing_awaits(const struct windowing *windowing);
+bool windowing_has_answer(const struct windowing *windowing);
 /* Fails if the window was empty, and says what the recordings of that @name hold. */
-int sieve_finish(struct sieve *sieve, const char *name);
-void sieve_release(struct sieve *sieve);
+int windowing_finish(struct windowing *windowing, const char *name);
+void windowing_release(struct windowing *windowing);
 
 #endif

@@ -6,7 +6,7 @@
 /* What the priorities of the built-in table mean. The rest say what is waited for. */
 enum { PRIORITY_ACTIVITY = 1, PRIORITY_MECHANISM = 2 };
 
-struct cause {
+struct reason {
 	u64 priority;
 	const char *text;
 };
@@ -28,15 +28,15 @@ static const char *printable_copy(struct arena *arena, const char *raw)
 	return copy;
 }
 
-static int add_line(struct causes *causes, const char *line)
+static int add_line(struct reasons *reasons, const char *line)
 {
 	const char *function, *end, *text;
-	struct cause cause;
+	struct reason reason;
 	void **slot;
 
 	if (!*line || *line == '#')
 		return 0;
-	end = scan_u64(line, &cause.priority);
+	end = scan_u64(line, &reason.priority);
 	if (!end || !is_blank(*end))
 		return fail("expected a priority, a function and a text, with white space between");
 	function = skip_blanks(end);
@@ -44,67 +44,67 @@ static int add_line(struct causes *causes, const char *line)
 	text = skip_blanks(end);
 	if (!*text)
 		return fail("expected a text after the function");
-	/* latencytop's mark for a function that is no cause. */
+	/* latencytop's mark for a function that is no reason. */
 	if (streq(text, "."))
 		return 0;
-	if (causes->by_function.count == CAUSES_LIMIT)
-		return fail("the table is over the limit of %d functions", CAUSES_LIMIT);
+	if (reasons->by_function.count == REASONS_LIMIT)
+		return fail("the table is over the limit of %d functions", REASONS_LIMIT);
 
-	slot = map_slot(&causes->by_function, function, end - function);
-	if (*slot && ((struct cause *)*slot)->priority >= cause.priority)
+	slot = map_slot(&reasons->by_function, function, end - function);
+	if (*slot && ((struct reason *)*slot)->priority >= reason.priority)
 		return 0;
-	cause.text = printable_copy(&causes->arena, text);
-	*slot = arena_copy(&causes->arena, &cause, sizeof(cause));
+	reason.text = printable_copy(&reasons->arena, text);
+	*slot = arena_copy(&reasons->arena, &reason, sizeof(reason));
 	return 0;
 }
 
-int causes_read(struct causes *causes, struct lines *lines)
+int reasons_read(struct reasons *reasons, struct lines *lines)
 {
 	int ret;
 
 	while ((ret = lines_next(lines)) > 0)
-		if (add_line(causes, lines->text))
+		if (add_line(reasons, lines->text))
 			return fail("%s:%llu: %s; correct or remove that line", lines->name,
 				    lines->number, failure());
-	if (!ret && !causes->by_function.count)
+	if (!ret && !reasons->by_function.count)
 		return fail("%s names no function; give --trans a file like latencytop.trans",
 			    lines->name);
 	return ret;
 }
 
-int causes_read_built_in(struct causes *causes)
+int reasons_read_built_in(struct reasons *reasons)
 {
-	char *rest = arena_strdup(&causes->arena, built_in);
+	char *rest = arena_strdup(&reasons->arena, built_in);
 
 	while (rest)
-		if (add_line(causes, strsep(&rest, "\n")))
+		if (add_line(reasons, strsep(&rest, "\n")))
 			return -1;
 	return 0;
 }
 
-static const struct cause *find_entry(const struct causes *causes, const char *prefix,
-				      const char *name, size_t len)
+static const struct reason *find_entry(const struct reasons *reasons, const char *prefix,
+				       const char *name, size_t len)
 {
 	char key[128];
 	int key_len;
 
 	if (!*prefix)
-		return map_get(&causes->by_function, name, len);
+		return map_get(&reasons->by_function, name, len);
 	key_len = snprintf(key, sizeof(key), "%s%.*s", prefix, (int)len, name);
-	return key_len < (int)sizeof(key) ? map_get(&causes->by_function, key, key_len) : NULL;
+	return key_len < (int)sizeof(key) ? map_get(&reasons->by_function, key, key_len) : NULL;
 }
 
-static const struct cause *find_word(const struct causes *causes, const char *prefix,
-				     const char *word)
+static const struct reason *find_word(const struct reasons *reasons, const char *prefix,
+				      const char *word)
 {
-	return word ? find_entry(causes, prefix, word, strlen(word)) : NULL;
+	return word ? find_entry(reasons, prefix, word, strlen(word)) : NULL;
 }
 
 /* For the first frame of @stack. */
-static const struct cause *find_cause(const struct causes *causes, const char *prefix,
-				      const char *stack)
+static const struct reason *find_reason(const struct reasons *reasons, const char *prefix,
+					const char *stack)
 {
-	const struct cause *cause;
+	const struct reason *reason;
 	const char *syscall;
 	struct frame frame;
 	size_t len;
@@ -112,47 +112,47 @@ static const struct cause *find_cause(const struct causes *causes, const char *p
 	if (!next_frame(&stack, &frame))
 		return NULL;
 	len = frame_source_name_len(&frame);
-	cause = find_entry(causes, prefix, frame.symbol, len);
+	reason = find_entry(reasons, prefix, frame.symbol, len);
 	syscall = memmem(frame.symbol, len, "_sys_", strlen("_sys_"));
 	/* __x64_sys_pause and __do_sys_pause are sys_pause. */
-	if (cause || !syscall || !after_prefix(frame.symbol, "__"))
-		return cause;
+	if (reason || !syscall || !after_prefix(frame.symbol, "__"))
+		return reason;
 	syscall++;
-	return find_entry(causes, prefix, syscall, frame.symbol + len - syscall);
+	return find_entry(reasons, prefix, syscall, frame.symbol + len - syscall);
 }
 
 struct finding {
-	const struct cause *cause;
+	const struct reason *reason;
 	struct frame frame;	/* that gave it; zeroed for a via */
 	const char *outer;	/* the frames beyond that one */
 };
 
-static struct finding search(const struct causes *causes, const char *via, const char *stack,
+static struct finding search(const struct reasons *reasons, const char *via, const char *stack,
 			     bool idle)
 {
-	struct finding best = { .cause = find_cause(causes, "", via), .outer = stack };
+	struct finding best = { .reason = find_reason(reasons, "", via), .outer = stack };
 	struct frame frame;
 
 	for (bool innermost = true; next_frame(&stack, &frame); innermost = false) {
-		const struct cause *cause = find_cause(causes, "", frame.symbol);
+		const struct reason *reason = find_reason(reasons, "", frame.symbol);
 
-		if (!cause && idle)
-			cause = find_cause(causes, "idle:", frame.symbol);
-		if (cause && (best.cause ? cause->priority > best.cause->priority :
-					   innermost || cause->priority))
-			best = (struct finding){ cause, frame, stack };
+		if (!reason && idle)
+			reason = find_reason(reasons, "idle:", frame.symbol);
+		if (reason && (best.reason ? reason->priority > best.reason->priority :
+					   innermost || reason->priority))
+			best = (struct finding){ reason, frame, stack };
 	}
 	return best;
 }
 
-const char *causes_explain(const struct causes *causes, const char *stack)
+const char *reasons_explain(const struct reasons *reasons, const char *stack)
 {
-	const struct cause *cause = search(causes, NULL, stack, false).cause;
+	const struct reason *reason = search(reasons, NULL, stack, false).reason;
 
-	return cause ? cause->text : NULL;
+	return reason ? reason->text : NULL;
 }
 
-/* Without the offset and the compiler's suffixes, which would split one cause into several. */
+/* Without the offset and the compiler's suffixes, which would split one reason into several. */
 static void put_frame(struct strbuf *out, const char *before, const struct frame *frame)
 {
 	strbuf_printf(out, "%s%.*s", before, (int)frame_source_name_len(frame), frame->symbol);
@@ -185,17 +185,18 @@ static void put_place(struct strbuf *out, const char *before, const char *stack,
 		put_frame(out, " < ", &frame);
 }
 
-/* A lock is the cause, whatever its caller would otherwise be waiting for. */
-static bool describe_lock(struct strbuf *out, const struct causes *causes,
+/* A lock is the reason, whatever its caller would otherwise be waiting for. */
+static bool describe_lock(struct strbuf *out, const struct reasons *reasons,
 			  const struct callsite *at, const char *stack)
 {
-	const struct cause *lock = find_cause(causes, "lock:", stack), *named;
+	const struct reason *lock = find_reason(reasons, "lock:", stack), *named;
 	struct frame frame;
 
 	if (lock)
 		next_frame(&stack, &frame);
-	lock = lock ?: find_cause(causes, "lock:", at->via) ?: find_word(causes, "type:", at->type);
-	named = find_cause(causes, "takes:", stack);
+	lock = lock ?: find_reason(reasons, "lock:", at->via) ?:
+	       find_word(reasons, "type:", at->type);
+	named = find_reason(reasons, "takes:", stack);
 	/* A kernel that gives no via leaves only the state to go by. */
 	if (named && (lock ? named->priority > lock->priority :
 			     !at->via && streq(at->kind, "sleep"))) {
@@ -228,73 +229,73 @@ static const char *place_in(const char *stack)
 	return *caller ? caller : stack;
 }
 
-/* The less a cause says, the more it needs the place. A driver below it is never left out. */
-static void describe_stack(struct strbuf *out, const struct causes *causes,
+/* The less a reason says, the more it needs the place. A driver below it is never left out. */
+static void describe_stack(struct strbuf *out, const struct reasons *reasons,
 			   const struct callsite *at, const char *stack)
 {
-	struct finding found = search(causes, at->via, stack, kind_is_idle(at->kind));
-	const struct cause *held = find_word(causes, "held:", at->held);
+	struct finding found = search(reasons, at->via, stack, kind_is_idle(at->kind));
+	const struct reason *held = find_word(reasons, "held:", at->held);
 	struct frame driver;
 
-	if (held && (!found.cause || held->priority > found.cause->priority))
-		found = (struct finding){ .cause = held };
+	if (held && (!found.reason || held->priority > found.reason->priority))
+		found = (struct finding){ .reason = held };
 	if (!strchr(stack, ';'))
-		found.cause = find_cause(causes, "alone:", stack) ?: found.cause;
-	if (!found.cause) {
+		found.reason = find_reason(reasons, "alone:", stack) ?: found.reason;
+	if (!found.reason) {
 		put_place(out, "Waiting in ", place_in(stack), at->module);
 		return;
 	}
-	strbuf_puts(out, found.cause->text);
-	if (found.cause->priority == PRIORITY_ACTIVITY && found.frame.symbol != stack)
+	strbuf_puts(out, found.reason->text);
+	if (found.reason->priority == PRIORITY_ACTIVITY && found.frame.symbol != stack)
 		put_place(out, ", in ", place_in(stack), NULL);
 	else if (find_driver_below(stack, &found.frame, &driver))
 		put_frame(out, ", in ", &driver);
-	else if (found.cause->priority == PRIORITY_MECHANISM)
+	else if (found.reason->priority == PRIORITY_MECHANISM)
 		put_place(out, ", in ", stack_from_caller(found.outer), NULL);
 }
 
-static void describe_occasion(struct strbuf *out, const struct causes *causes, const char *stack)
+static void describe_occasion(struct strbuf *out, const struct reasons *reasons, const char *stack)
 {
-	const struct cause *occasion = NULL;
+	const struct reason *occasion = NULL;
 	struct frame frame;
 
 	while (!occasion && next_frame(&stack, &frame))
-		occasion = find_cause(causes, "during:", frame.symbol);
+		occasion = find_reason(reasons, "during:", frame.symbol);
 	if (occasion)
 		strbuf_printf(out, ", during %s", occasion->text);
 }
 
-void causes_describe(struct strbuf *out, const struct causes *causes, const struct callsite *at)
+void reasons_describe(struct strbuf *out, const struct reasons *reasons, const struct callsite *at)
 {
 	const char *stack = callsite_has_symbols(at) ? at->site : at->func;
 	const char *name = after_prefix(or_empty(at->site), "name:");
-	const struct cause *cause = find_word(causes, "kind:", at->kind);
+	const struct reason *reason = find_word(reasons, "kind:", at->kind);
 
 	if (streq(at->kind, "reclaim"))
-		cause = find_word(causes, "", at->site) ?: cause;
-	if (cause)
-		strbuf_printf(out, "%s%s%s", cause->text, name ? " " : "", or_empty(name));
+		reason = find_word(reasons, "", at->site) ?: reason;
+	if (reason)
+		strbuf_printf(out, "%s%s%s", reason->text, name ? " " : "", or_empty(name));
 	else if (!stack || !*stack)
 		strbuf_puts(out, "Stacks that the kernel had no room for");
 	else if (!kind_has_blame(at->kind))
 		put_place(out, "In ", stack, at->module);
-	else if (!describe_lock(out, causes, at, stack))
-		describe_stack(out, causes, at, stack);
-	if (!cause && kind_has_blame(at->kind))
-		describe_occasion(out, causes, stack);
+	else if (!describe_lock(out, reasons, at, stack))
+		describe_stack(out, reasons, at, stack);
+	if (!reason && kind_has_blame(at->kind))
+		describe_occasion(out, reasons, stack);
 }
 
-void causes_describe_whole(struct strbuf *out, const struct causes *causes,
-			   const struct callsite *at, const char *stack)
+void reasons_describe_whole(struct strbuf *out, const struct reasons *reasons,
+			    const struct callsite *at, const char *stack)
 {
 	struct callsite whole = { .kind = at->kind, .site = stack, .held = at->held };
 	bool is_wait = streq(at->kind, "wait") || streq(at->kind, "iwait");
 
-	causes_describe(out, causes, is_wait && stack && strchr(stack, ';') ? &whole : at);
+	reasons_describe(out, reasons, is_wait && stack && strchr(stack, ';') ? &whole : at);
 }
 
-void causes_release(struct causes *causes)
+void reasons_release(struct reasons *reasons)
 {
-	map_release(&causes->by_function);
-	arena_release(&causes->arena);
+	map_release(&reasons->by_function);
+	arena_release(&reasons->arena);
 }

@@ -18,7 +18,7 @@ struct row_list {
 struct collector {
 	const struct series_options *options;
 	const struct view *view;
-	const struct series_history *history;	/* NULL unless this export goes on from it */
+	const struct series_state *state;	/* NULL unless this export goes on from it */
 	struct series_set *set;
 	struct row_list totals, changes;
 	struct snapshot change, shares;
@@ -127,8 +127,8 @@ static void make_labels(struct collector *collector, const struct row *row, cons
 	}
 	if (extra & BIT(LABEL_CPU))
 		put_label(labels, "cpu", part_label(row, part, "cpu"));
-	/* A reset may take a share out of any sum, so without a history it starts new series. */
-	if (nr_resets && !collector->options->history)
+	/* A reset may take a share out of any sum, so without a state it starts new series. */
+	if (nr_resets && !collector->options->state)
 		put_label(labels, "resets", format_count(nr_resets).text);
 }
 
@@ -203,7 +203,7 @@ static void list_row(struct collector *collector, struct row_list *list, const s
 /* A sum of totals falls when one of them is reset or evicted. A sum of changes cannot. */
 static void list_changes(struct collector *collector)
 {
-	const struct snapshot *before = &collector->history->snap;
+	const struct snapshot *before = &collector->state->snap;
 	struct snapshot *change = &collector->change;
 	const struct view *view = collector->view;
 
@@ -216,9 +216,9 @@ static void list_changes(struct collector *collector)
 
 static const struct series *known_before(const struct collector *collector, const char *labels)
 {
-	const struct series_history *history = collector->history;
+	const struct series_state *state = collector->state;
 
-	return history ? series_find(&history->set, labels) : NULL;
+	return state ? series_find(&state->set, labels) : NULL;
 }
 
 static struct candidate *nominate(struct collector *collector, const struct row *row,
@@ -266,15 +266,15 @@ static void nominate_rows(struct collector *collector, const struct row_list *li
 /* Without a state the oldest win, since "other" would fall when a histogram grew out of it. */
 static void admit(struct collector *collector)
 {
-	const struct series_history *history = collector->history;
+	const struct series_state *state = collector->state;
 	struct series_set *set = collector->set;
 
 	nominate_rows(collector, &collector->totals, false);
 	nominate_rows(collector, &collector->changes, true);
-	budget_weigh(&set->budget, history ? &history->set.budget : NULL,
-		     collector->view->snap->now_ns - (history ? history->snap.now_ns : 0));
+	budget_weigh(&set->budget, state ? &state->set.budget : NULL,
+		     collector->view->snap->now_ns - (state ? state->snap.now_ns : 0));
 	set->nr_folded = budget_admit(&set->budget, collector->options->limit,
-				      collector->options->history);
+				      collector->options->state);
 }
 
 static bool is_admitted(struct collector *collector, const struct row *row, const struct row *part)
@@ -317,7 +317,7 @@ static void continue_row(struct collector *collector, const struct row *row)
 /* Takes up the figures that were printed last, unless all rows of a histogram were reset. */
 static void continue_series(struct collector *collector)
 {
-	const struct snapshot *before = &collector->history->snap;
+	const struct snapshot *before = &collector->state->snap;
 	bool any_reset = before->nr_resets != collector->view->snap->nr_resets;
 	struct map lasting = {};
 
@@ -358,7 +358,7 @@ static void add_rows(struct collector *collector, const struct row_list *list, b
 /* A histogram that comes back must neither fall nor jump, so the latest to go are kept. */
 static void retire_series(struct collector *collector)
 {
-	const struct series_set *before = &collector->history->set;
+	const struct series_set *before = &collector->state->set;
 	struct series_set *set = collector->set;
 	size_t limit = set->count + RETIRED_LIMIT;
 
@@ -389,19 +389,19 @@ void series_collect(struct series_set *set, const struct view *view,
 {
 	struct collector collector = { .options = options, .view = view, .set = set };
 
-	if (options->history && goes_on_from(view->snap, &options->history->snap))
-		collector.history = options->history;
+	if (options->state && goes_on_from(view->snap, &options->state->snap))
+		collector.state = options->state;
 	for (size_t i = 0; i < view->count; i++)
 		list_row(&collector, &collector.totals, view->entries[i].row);
-	if (collector.history)
+	if (collector.state)
 		list_changes(&collector);
 	admit(&collector);
-	if (collector.history)
+	if (collector.state)
 		continue_series(&collector);
 	add_rows(&collector, &collector.totals, false);
 	add_rows(&collector, &collector.changes, true);
 	sort(set->series, set->count, sizeof(struct series *), compare_series);
-	if (collector.history)
+	if (collector.state)
 		retire_series(&collector);
 	snapshot_release(&collector.change);
 	snapshot_release(&collector.shares);

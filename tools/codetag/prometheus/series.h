@@ -35,7 +35,7 @@ struct series_set {
 };
 
 /* What the export before saw, and what it printed. Zeroed if there was none. */
-struct series_history {
+struct series_state {
 	struct snapshot snap;
 	struct series_set set;
 };
@@ -44,7 +44,7 @@ struct series_options {
 	unsigned int labels;			/* from series_parse_labels() */
 	bool task_names;			/* in the label "blame" */
 	u64 limit;
-	const struct series_history *history;	/* NULL if exports know nothing of each other */
+	const struct series_state *state;	/* NULL if exports know nothing of each other */
 };
 
 int series_parse_labels(const struct word_list *words, unsigned int *labels);

@@ -65,7 +65,7 @@ static int parse_comment(struct series_set *set, const char *line)
 }
 
 /* Takes over @lines. */
-static int read_state(struct series_history *before, struct lines *lines)
+static int read_state(struct series_state *before, struct lines *lines)
 {
 	struct recording rec;
 	int ret;
@@ -80,21 +80,21 @@ static int read_state(struct series_history *before, struct lines *lines)
 	return ret;
 }
 
-static void forget(struct series_history *before)
+static void forget(struct series_state *before)
 {
 	snapshot_release(&before->snap);
 	series_release(&before->set);
-	*before = (struct series_history){};
+	*before = (struct series_state){};
 }
 
-int history_open(struct history *history, const char *path, const char *suffix)
+int export_state_open(struct export_state *state, const char *path, const char *suffix)
 {
 	struct lines lines;
 	struct stat st;
 
-	strbuf_printf(&history->path, "%s%s", path, suffix);
-	path = history->path.data;
-	recording_begin(&history->writer);
+	strbuf_printf(&state->path, "%s%s", path, suffix);
+	path = state->path.data;
+	recording_begin(&state->writer);
 	if (stat(path, &st) || (S_ISREG(st.st_mode) && !st.st_size))
 		return 0;
 	if (!S_ISREG(st.st_mode))
@@ -106,17 +106,17 @@ int history_open(struct history *history, const char *path, const char *suffix)
 		return fail("%s is not codetag's state; give --state another name", path);
 	}
 	/* An exporter runs unwatched, and must not stay down for this. */
-	if (read_state(&history->before, &lines)) {
+	if (read_state(&state->before, &lines)) {
 		warn("warning: %s is damaged, so the counters start anew", path);
-		forget(&history->before);
+		forget(&state->before);
 	}
 	return 0;
 }
 
-void history_observe(void *history, const struct parser *parser, const struct lines *lines)
+void export_state_observe(void *state, const struct parser *parser, const struct lines *lines)
 {
 	if (!(parser->files_seen & BIT(PROC_PENDING)))
-		recording_add(&((struct history *)history)->writer, lines);
+		recording_add(&((struct export_state *)state)->writer, lines);
 }
 
 static void add_labels(struct strbuf *text, const char *labels)
@@ -143,23 +143,23 @@ static void add_load(struct strbuf *text, const struct candidate *candidate)
 }
 
 /* The file is private, and appears whole or not at all. */
-int history_save(struct history *history, const struct series_set *set)
+int export_state_save(struct export_state *state, const struct series_set *set)
 {
 	static const struct snapshot without_builds;
-	struct strbuf *text = &history->writer.text, temporary = {};
+	struct strbuf *text = &state->writer.text, temporary = {};
 	int fd, ret = 0;
 
-	recording_end(&history->writer, &without_builds);
+	recording_end(&state->writer, &without_builds);
 	for (size_t i = 0; i < set->count; i++)
 		add_series(text, set->series[i]);
 	for (size_t i = 0; i < set->budget.count; i++)
 		add_load(text, set->budget.candidates[i]);
-	strbuf_printf(&temporary, "%s.XXXXXX", history->path.data);
+	strbuf_printf(&temporary, "%s.XXXXXX", state->path.data);
 	fd = mkostemp(temporary.data, O_CLOEXEC);
 	if (fd < 0 || dprintf(fd, FIRST_LINE "\n" RECORDING_HEADER "%s", text->data) < 0 ||
-	    rename(temporary.data, history->path.data))
+	    rename(temporary.data, state->path.data))
 		ret = fail("cannot write %s: %s" CURE("check the directory and its free space"),
-			   history->path.data, strerror(errno));
+			   state->path.data, strerror(errno));
 	if (fd >= 0 && ret)
 		unlink(temporary.data);
 	if (fd >= 0)
@@ -168,9 +168,9 @@ int history_save(struct history *history, const struct series_set *set)
 	return ret;
 }
 
-void history_release(struct history *history)
+void export_state_release(struct export_state *state)
 {
-	forget(&history->before);
-	strbuf_release(&history->writer.text);
-	strbuf_release(&history->path);
+	forget(&state->before);
+	strbuf_release(&state->writer.text);
+	strbuf_release(&state->path);
 }

@@ -9,17 +9,17 @@
 #include "prometheus/series.h"
 #include "recording/recording.h"
 
-struct history {
+struct export_state {
 	struct strbuf path;
-	struct series_history before;
+	struct series_state before;
 	struct recording_writer writer;
 };
 
-/* Reads the file named @path and @suffix, if it exists. @history starts zeroed. */
-int history_open(struct history *history, const char *path, const char *suffix);
+/* Reads the file named @path and @suffix, if it exists. @state starts zeroed. */
+int export_state_open(struct export_state *state, const char *path, const char *suffix);
 /* The line_observer that must see the new snapshot. */
-void history_observe(void *history, const struct parser *parser, const struct lines *lines);
-int history_save(struct history *history, const struct series_set *set);
-void history_release(struct history *history);
+void export_state_observe(void *state, const struct parser *parser, const struct lines *lines);
+int export_state_save(struct export_state *state, const struct series_set *set);
+void export_state_release(struct export_state *state);
 
 #endif

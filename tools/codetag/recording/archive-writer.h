@@ -6,7 +6,7 @@
 #include "recording/pack.h"
 #include "recording/spool.h"
 
-struct keeper {
+struct archive_writer {
 	/* Set by the caller, who zeroes the rest. */
 	const char *dir;
 	u64 max_age_ns, max_size;
@@ -19,9 +19,9 @@ struct keeper {
 	struct ages ages;
 };
 
-int keeper_open(struct keeper *keeper);
+int archive_writer_open(struct archive_writer *writer);
 /* A failure leaves the files whole, and the next call may succeed. */
-enum stored keeper_add(struct keeper *keeper, const struct spooled *snapshot);
-void keeper_close(struct keeper *keeper);
+enum stored archive_writer_add(struct archive_writer *writer, const struct spooled *snapshot);
+void archive_writer_close(struct archive_writer *writer);
 
 #endif

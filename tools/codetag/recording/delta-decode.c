@@ -6,7 +6,7 @@ struct decoder {
 	struct delta *delta;
 	struct cursor *streams;
 	const struct line_sink *sink;
-	struct shape *previous;
+	struct template *previous;
 	struct strbuf line;
 };
 
@@ -15,19 +15,19 @@ static int fail_to_decode(void)
 	return fail("its changes make no sense");
 }
 
-static void take_number_change(struct decoder *decoder, struct shape *shape, unsigned int nr)
+static void take_number_change(struct decoder *decoder, struct template *template, unsigned int nr)
 {
 	unsigned int tag = take_fixed(&decoder->streams[STREAM_TAGS], 1);
-	u64 base = delta_base(shape, nr, tag >> TAG_BASE_SHIFT), distance = tag % TAG_NEGATIVE;
+	u64 base = delta_base(template, nr, tag >> TAG_BASE_SHIFT), distance = tag % TAG_NEGATIVE;
 
 	if (distance >= TAG_SMALL)
 		distance = take_fixed(&decoder->streams[STREAM_DIGITS], distance - TAG_SMALL + 1);
-	delta_set_number(shape, nr, tag & TAG_NEGATIVE ? base - distance : base + distance);
+	delta_set_number(template, nr, tag & TAG_NEGATIVE ? base - distance : base + distance);
 }
 
-static int take_bucket_changes(struct decoder *decoder, struct shape *shape, bool restart)
+static int take_bucket_changes(struct decoder *decoder, struct template *template, bool restart)
 {
-	const struct figures *old = &shape->figures;
+	const struct figures *old = &template->figures;
 	unsigned int j = restart ? old->nr_buckets : 0, count = 0, place = 0;
 	struct bucket merged[NR_BUCKETS];
 	u64 distance;
@@ -47,53 +47,53 @@ static int take_bucket_changes(struct decoder *decoder, struct shape *shape, boo
 	}
 	while (j < old->nr_buckets)
 		merged[count++] = old->buckets[j++];
-	delta_set_buckets(decoder->delta, shape, merged, count);
+	delta_set_buckets(decoder->delta, template, merged, count);
 	return 0;
 }
 
-static int hand_on(struct decoder *decoder, struct shape *shape)
+static int hand_on(struct decoder *decoder, struct template *template)
 {
 	const struct line_sink *sink = decoder->sink;
 	struct strbuf *line = &decoder->line;
-	int ret = shape->taken && sink->take_again ?
-		  sink->take_again(sink->context, shape->index) : 1;
+	int ret = template->taken && sink->take_again ?
+		  sink->take_again(sink->context, template->index) : 1;
 
 	if (ret <= 0)
 		return ret;
-	shape->taken = true;
+	template->taken = true;
 	strbuf_reset(line);
-	shape_join(line, shape->pattern, &shape->figures);
-	return sink->take(sink->context, shape->index, line->data, line->len);
+	pattern_join(line, template->pattern, &template->figures);
+	return sink->take(sink->context, template->index, line->data, line->len);
 }
 
-static int decode_line(struct decoder *decoder, struct shape *shape, u64 mask)
+static int decode_line(struct decoder *decoder, struct template *template, u64 mask)
 {
 	u64 numbers = mask >> MASK_NUMBERS_SHIFT;
 
-	if (!shape || numbers >> shape->figures.nr_numbers ||
+	if (!template || numbers >> template->figures.nr_numbers ||
 	    decoder->delta->bytes > SNAPSHOT_LIMIT)
 		return fail_to_decode();
 	for (; numbers; numbers &= numbers - 1)
-		take_number_change(decoder, shape, __builtin_ctzll(numbers));
-	if ((mask & BUCKETS_GROW) && take_bucket_changes(decoder, shape, mask & BUCKETS_RESTART))
+		take_number_change(decoder, template, __builtin_ctzll(numbers));
+	if ((mask & BUCKETS_GROW) && take_bucket_changes(decoder, template, mask & BUCKETS_RESTART))
 		return -1;
-	decoder->previous->expected = shape;
-	decoder->previous = shape;
+	decoder->previous->expected = template;
+	decoder->previous = template;
 	if (mask)
-		shape->taken = false;
-	return decoder->sink ? hand_on(decoder, shape) : 0;
+		template->taken = false;
+	return decoder->sink ? hand_on(decoder, template) : 0;
 }
 
-static struct shape *take_shape(struct decoder *decoder, enum delta_step step, u64 value)
+static struct template *take_template(struct decoder *decoder, enum delta_step step, u64 value)
 {
 	struct delta *delta = decoder->delta;
 	const char *pattern;
 
 	if (step == STEP_KNOWN)
-		return value < delta->nr_shapes ? delta->shapes[value] : NULL;
+		return value < delta->nr_templates ? delta->templates[value] : NULL;
 	pattern = value && value <= LINE_LIMIT ?
 		  take_bytes(&decoder->streams[STREAM_PATTERNS], value) : NULL;
-	return pattern ? delta_add_shape(delta, pattern, value) : NULL;
+	return pattern ? delta_add_template(delta, pattern, value) : NULL;
 }
 
 static int decode_step(struct decoder *decoder)
@@ -106,8 +106,9 @@ static int decode_step(struct decoder *decoder)
 	if (step == STEP_EXPECTED)
 		return decode_line(decoder, decoder->previous->expected, value);
 	if (step != STEP_SAME)
-		return decode_line(decoder, take_shape(decoder, step, value), take_varint(steps));
-	if (value > decoder->delta->nr_shapes)
+		return decode_line(decoder, take_template(decoder, step, value),
+				   take_varint(steps));
+	if (value > decoder->delta->nr_templates)
 		return fail_to_decode();
 	while (value--)
 		if (decode_line(decoder, decoder->previous->expected, 0))

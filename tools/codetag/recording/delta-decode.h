@@ -5,7 +5,7 @@
 #include "recording/delta.h"
 #include "util/varint.h"
 
-/* Gets each line, and returns 0 or fails. @nr is the number of the line's shape. */
+/* Gets each line, and returns 0 or fails. @nr is the number of the line's template. */
 struct line_sink {
 	int (*take)(void *context, size_t nr, char *text, size_t len);
 	void *context;

@@ -5,7 +5,7 @@
 struct encoder {
 	struct delta *delta;
 	struct strbuf *streams;
-	struct shape *previous;
+	struct template *previous;
 	u64 nr_same;		/* lines whose step is not written yet */
 	struct strbuf line, pattern;
 	struct figures figures;
@@ -25,13 +25,13 @@ static void put_step(struct encoder *encoder, enum delta_step step, u64 value)
 	put_varint(&encoder->streams[STREAM_STEPS], value << STEP_BITS | step);
 }
 
-static void put_number_change(struct encoder *encoder, struct shape *shape, unsigned int nr)
+static void put_number_change(struct encoder *encoder, struct template *template, unsigned int nr)
 {
 	u64 value = encoder->figures.numbers[nr], best = U64_MAX;
 	unsigned int tag = 0;
 
 	for (int base = 0; base < NR_BASES; base++) {
-		u64 up = value - delta_base(shape, nr, base), distance = min_u64(up, -up);
+		u64 up = value - delta_base(template, nr, base), distance = min_u64(up, -up);
 
 		/* A base that is only a little nearer would make the tags less regular. */
 		if (base && (best <= 1 || distance > best / 16))
@@ -46,7 +46,7 @@ static void put_number_change(struct encoder *encoder, struct shape *shape, unsi
 		best = TAG_SMALL - 1 + bytes;
 	}
 	put_fixed(&encoder->streams[STREAM_TAGS], tag | best, 1);
-	delta_set_number(shape, nr, value);
+	delta_set_number(template, nr, value);
 }
 
 static u64 buckets_mask(const struct figures *old, const struct figures *new)
@@ -67,9 +67,9 @@ static u64 buckets_mask(const struct figures *old, const struct figures *new)
 	return grown ? BUCKETS_GROW : 0;
 }
 
-static void put_bucket_changes(struct encoder *encoder, struct shape *shape, bool restart)
+static void put_bucket_changes(struct encoder *encoder, struct template *template, bool restart)
 {
-	const struct figures *old = &shape->figures, *new = &encoder->figures;
+	const struct figures *old = &template->figures, *new = &encoder->figures;
 	unsigned int j = restart ? old->nr_buckets : 0, place = 0;
 
 	for (unsigned int i = 0; i < new->nr_buckets; i++) {
@@ -84,12 +84,12 @@ static void put_bucket_changes(struct encoder *encoder, struct shape *shape, boo
 		place = more.index + 1;
 	}
 	put_varint(&encoder->streams[STREAM_PLACES], 0);
-	delta_set_buckets(encoder->delta, shape, new->buckets, new->nr_buckets);
+	delta_set_buckets(encoder->delta, template, new->buckets, new->nr_buckets);
 }
 
-static struct shape *find_shape(struct encoder *encoder)
+static struct template *find_template(struct encoder *encoder)
 {
-	struct shape *previous = encoder->previous, *expected = previous->expected;
+	struct template *previous = encoder->previous, *expected = previous->expected;
 	struct strbuf *pattern = &encoder->pattern;
 	size_t len = pattern->len;
 	void **slot;
@@ -101,10 +101,10 @@ static struct shape *find_shape(struct encoder *encoder)
 		put_varint(pattern, previous->index);
 	slot = map_slot(&encoder->delta->by_pattern, pattern->data, pattern->len);
 	if (*slot) {
-		put_step(encoder, STEP_KNOWN, ((struct shape *)*slot)->index);
+		put_step(encoder, STEP_KNOWN, ((struct template *)*slot)->index);
 		return *slot;
 	}
-	*slot = delta_add_shape(encoder->delta, pattern->data, len);
+	*slot = delta_add_template(encoder->delta, pattern->data, len);
 	put_step(encoder, STEP_NEW, len);
 	strbuf_add(&encoder->streams[STREAM_PATTERNS], pattern->data, len);
 	return *slot;
@@ -113,35 +113,35 @@ static struct shape *find_shape(struct encoder *encoder)
 static void encode_line(struct encoder *encoder)
 {
 	const struct figures *figures = &encoder->figures;
-	struct shape *shape;
+	struct template *template;
 	u64 mask;
 
-	shape_split(encoder->line.data, &encoder->pattern, &encoder->figures);
-	shape = find_shape(encoder);
-	mask = buckets_mask(&shape->figures, figures);
+	pattern_split(encoder->line.data, &encoder->pattern, &encoder->figures);
+	template = find_template(encoder);
+	mask = buckets_mask(&template->figures, figures);
 	for (unsigned int i = 0; i < figures->nr_numbers; i++) {
-		if (figures->numbers[i] == shape->figures.numbers[i])
+		if (figures->numbers[i] == template->figures.numbers[i])
 			continue;
 		mask |= 1ULL << (MASK_NUMBERS_SHIFT + i);
-		put_number_change(encoder, shape, i);
+		put_number_change(encoder, template, i);
 	}
 	if (mask & BUCKETS_GROW)
-		put_bucket_changes(encoder, shape, mask & BUCKETS_RESTART);
+		put_bucket_changes(encoder, template, mask & BUCKETS_RESTART);
 
-	if (shape != encoder->previous->expected)
+	if (template != encoder->previous->expected)
 		put_varint(&encoder->streams[STREAM_STEPS], mask);
 	else if (mask)
 		put_step(encoder, STEP_EXPECTED, mask);
-	else if (++encoder->nr_same == encoder->delta->nr_shapes)
+	else if (++encoder->nr_same == encoder->delta->nr_templates)
 		end_same_lines(encoder);
-	encoder->previous->expected = shape;
-	encoder->previous = shape;
+	encoder->previous->expected = template;
+	encoder->previous = template;
 }
 
 void delta_encode(struct delta *delta, const char *text, struct strbuf streams[NR_STREAMS])
 {
 	struct bucket buckets[NR_BUCKETS];
-	u64 numbers[SHAPE_NUMBERS];
+	u64 numbers[PATTERN_NUMBERS];
 	struct encoder encoder = {
 		.delta = delta,
 		.streams = streams,

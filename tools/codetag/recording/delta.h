@@ -24,7 +24,7 @@ enum delta_stream {
 enum delta_step {
 	STEP_SAME,		/* so many lines are the expected ones, unchanged */
 	STEP_EXPECTED,		/* the expected line, with this mask of changes */
-	STEP_KNOWN,		/* the shape of this index; the mask follows */
+	STEP_KNOWN,		/* the template of this index; the mask follows */
 	STEP_NEW,		/* a pattern of this length; the mask follows */
 };
 
@@ -37,7 +37,7 @@ enum delta_step {
 
 /* A number is given by its distance from one of these. */
 enum delta_base {
-	BASE_OWN,		/* what it was in this shape */
+	BASE_OWN,		/* what it was in this template */
 	BASE_KEY,		/* the latest number of the same key */
 	BASE_DRIFT,		/* what it was, moved as far as that one moved */
 	BASE_ZERO,
@@ -53,31 +53,31 @@ struct key_history {
 	u64 latest, drift;
 };
 
-struct shape {
+struct template {
 	const char *pattern;
 	size_t index;
 	struct figures figures;
 	unsigned int capacity;		/* for buckets */
 	struct key_history **keys;	/* one for each number */
-	struct shape *expected;		/* what followed it the last time */
+	struct template *expected;	/* what followed it the last time */
 	bool taken;			/* the reader has handed it on, as it is now */
 };
 
 /* A zeroed one knows no snapshot. */
 struct delta {
-	struct shape **shapes;
-	size_t nr_shapes;
-	struct shape start;		/* stands before the first line */
+	struct template **templates;
+	size_t nr_templates;
+	struct template start;		/* stands before the first line */
 	struct map keys, by_pattern;
 	struct arena arena;
 	u64 bytes;			/* about what it holds */
 };
 
 /* Returns NULL if @pattern cannot be one. */
-struct shape *delta_add_shape(struct delta *delta, const char *pattern, size_t len);
-u64 delta_base(const struct shape *shape, unsigned int nr, enum delta_base base);
-void delta_set_number(struct shape *shape, unsigned int nr, u64 value);
-void delta_set_buckets(struct delta *delta, struct shape *shape, const struct bucket *buckets,
+struct template *delta_add_template(struct delta *delta, const char *pattern, size_t len);
+u64 delta_base(const struct template *template, unsigned int nr, enum delta_base base);
+void delta_set_number(struct template *template, unsigned int nr, u64 value);
+void delta_set_buckets(struct delta *delta, struct template *template, const struct bucket *buckets,
 		       unsigned int count);
 /* Leaves it zeroed. */
 void delta_release(struct delta *delta);

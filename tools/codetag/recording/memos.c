@@ -10,12 +10,13 @@ static int take(void *context, size_t nr, char *text, size_t len)
 	int ret = parse_line(memos->parser, &(struct lines){ .text = text, .len = len });
 
 	while (memos->count <= nr) {
-		memos->by_shape = grow(memos->by_shape, memos->count, sizeof(*memos->by_shape));
-		memos->by_shape[memos->count++] = (struct parsed_row){};
+		memos->by_template =
+			grow(memos->by_template, memos->count, sizeof(*memos->by_template));
+		memos->by_template[memos->count++] = (struct parsed_row){};
 	}
-	memos->by_shape[nr] = memos->parser->latest;
-	memos->nr_parsed += !!memos->by_shape[nr].row;
-	memos->nr_used += !!memos->by_shape[nr].row;
+	memos->by_template[nr] = memos->parser->latest;
+	memos->nr_parsed += !!memos->by_template[nr].row;
+	memos->nr_used += !!memos->by_template[nr].row;
 	return ret;
 }
 
@@ -23,10 +24,10 @@ static int take_again(void *context, size_t nr)
 {
 	struct memos *memos = context;
 
-	if (nr >= memos->count || !memos->by_shape[nr].row)
+	if (nr >= memos->count || !memos->by_template[nr].row)
 		return 1;
 	memos->nr_used++;
-	return parse_again(memos->parser, &memos->by_shape[nr]);
+	return parse_again(memos->parser, &memos->by_template[nr]);
 }
 
 struct line_sink memos_begin(struct memos *memos, struct parser *parser)
@@ -44,6 +45,6 @@ struct line_sink memos_begin(struct memos *memos, struct parser *parser)
 void memos_release(struct memos *memos)
 {
 	row_pool_put(memos->pool);
-	free(memos->by_shape);
+	free(memos->by_template);
 	*memos = (struct memos){};
 }

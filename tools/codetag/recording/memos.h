@@ -13,7 +13,7 @@
 struct memos {
 	struct parser *parser;
 	struct row_pool *pool;
-	struct parsed_row *by_shape;
+	struct parsed_row *by_template;
 	size_t count;
 	u64 nr_parsed;		/* into the pool */
 	u64 nr_used;		/* by the latest snapshot */

@@ -8,7 +8,7 @@
 /* What a reader may have to go through before its window, and what damage can cost. */
 #define CHAIN_BLOCKS	360
 #define CHAIN_BYTES	(4 << 20)
-/* Tasks come and go, and the shapes of their lines stay to the end of the chain. */
+/* Tasks come and go, and the templates of their lines stay to the end of the chain. */
 #define STALE_BYTES	(8 << 20)
 
 /* From this size on, a stream pays for a zstd block and a code table of its own. */

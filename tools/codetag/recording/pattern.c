@@ -42,7 +42,7 @@ static bool take_buckets(const char *text, const char *end, struct figures *figu
 
 static bool take_number(const char *text, const char *end, struct figures *figures)
 {
-	if (figures->nr_numbers == SHAPE_NUMBERS ||
+	if (figures->nr_numbers == PATTERN_NUMBERS ||
 	    scan_plain(text, &figures->numbers[figures->nr_numbers]) != end)
 		return false;
 	figures->nr_numbers++;
@@ -50,7 +50,7 @@ static bool take_number(const char *text, const char *end, struct figures *figur
 }
 
 /* A row's id and the pid in "pending" tell lines apart, so they stay in the pattern. */
-void shape_split(const char *text, struct strbuf *pattern, struct figures *figures)
+void pattern_split(const char *text, struct strbuf *pattern, struct figures *figures)
 {
 	bool is_pending = *text >= '0' && *text <= '9';
 	const char *kept = text;
@@ -104,7 +104,7 @@ static void join_buckets(struct strbuf *out, const struct figures *figures)
 	}
 }
 
-void shape_join(struct strbuf *out, const char *pattern, const struct figures *figures)
+void pattern_join(struct strbuf *out, const char *pattern, const struct figures *figures)
 {
 	static const char marks[] = { NUMBER_MARK, BUCKETS_MARK, 0 };
 	const u64 *number = figures->numbers;

@@ -10,7 +10,7 @@
 #define NUMBER_MARK	'\1'
 #define BUCKETS_MARK	'\2'
 /* Further numbers stay in the pattern. */
-#define SHAPE_NUMBERS	32
+#define PATTERN_NUMBERS	32
 
 struct figures {
 	u64 *numbers;
@@ -18,9 +18,9 @@ struct figures {
 	unsigned int nr_numbers, nr_buckets;
 };
 
-/* @text is printable. @figures has room for SHAPE_NUMBERS and NR_BUCKETS. */
-void shape_split(const char *text, struct strbuf *pattern, struct figures *figures);
+/* @text is printable. @figures has room for PATTERN_NUMBERS and NR_BUCKETS. */
+void pattern_split(const char *text, struct strbuf *pattern, struct figures *figures);
 /* Appends the line that was split. @figures has a number for each mark. */
-void shape_join(struct strbuf *out, const char *pattern, const struct figures *figures);
+void pattern_join(struct strbuf *out, const char *pattern, const struct figures *figures);
 
 #endif

@@ -77,7 +77,7 @@ static void as_throttled(struct path *step, const struct label_of_event *label)
 static void label_sleep(struct task *task, const struct label_of_event *label, u64 start_ns)
 {
 	if (task->state == TASK_BLOCKED) {
-		task->stay.stack = label->site;
+		task->off_cpu.stack = label->site;
 		return;
 	}
 	if (start_ns > task->woken_ns)

@@ -40,7 +40,7 @@ static void put_on_cpu(struct machine *machine, struct task *task, struct cpu *c
 		machine_set_state(machine, cpu->current, TASK_UNSEEN);
 	machine_set_state(machine, task, TASK_RUNNING);
 	task->cpu = cpu;
-	task->stay = (struct path){};
+	task->off_cpu = (struct path){};
 	task->owner = 0;
 	task->woken_early = false;
 	cpu->current = task;
@@ -82,7 +82,7 @@ static void make_runnable(struct machine *machine, struct task *task, struct cpu
 {
 	machine_set_state(machine, task, TASK_RUNNABLE);
 	task->cpu = cpu;
-	task->stay = (struct path){ .what = what };
+	task->off_cpu = (struct path){ .what = what };
 }
 
 static void switch_out(struct machine *machine, struct task *task, u64 state)
@@ -94,7 +94,8 @@ static void switch_out(struct machine *machine, struct task *task, u64 state)
 		machine_bury(machine, task);
 	} else if (state & STATE_BLOCKED) {
 		machine_set_state(machine, task, TASK_BLOCKED);
-		task->stay.what = state & STATE_UNINTERRUPTIBLE ? ACTIVITY_SLEEP : ACTIVITY_ISLEEP;
+		task->off_cpu.what = state & STATE_UNINTERRUPTIBLE ?
+				     ACTIVITY_SLEEP : ACTIVITY_ISLEEP;
 	} else {
 		make_runnable(machine, task, task->cpu, ACTIVITY_PREEMPTED);
 	}
@@ -122,9 +123,9 @@ static void take_switch(struct machine *machine, struct task *prev, const struct
 static void end_sleep(struct machine *machine, struct task *task, u64 end_ns,
 		      const struct name *blame, const struct name *work)
 {
-	struct path step = machine_step(task, task->stay.what);
+	struct path step = machine_step(task, task->off_cpu.what);
 
-	step.stack = task->stay.stack;
+	step.stack = task->off_cpu.stack;
 	step.blame = blame;
 	step.work = work;
 	machine_extend(machine, task, end_ns, &step);
@@ -143,7 +144,7 @@ static void take_waking(struct machine *machine, struct task *waker, const struc
 	task->woken_ns = machine->now_ns;
 	if (interrupt) {
 		end_sleep(machine, task, machine->now_ns, interrupt, NULL);
-	} else if (step_is_held_by(&task->stay, "stopped")) {
+	} else if (step_is_held_by(&task->off_cpu, "stopped")) {
 		end_sleep(machine, task, machine->now_ns, waker->work ?: waker->blame, NULL);
 	} else {
 		/* Until an item was queued, its worker's other jobs held up nobody here. */
@@ -312,7 +313,7 @@ static void (*const takers[NR_EVENT_TYPES])(struct machine *machine, struct task
 	[EVENT_WORK_END] = take_work,
 };
 
-void critical_add(struct machine *machine, const struct event *event)
+void machine_apply(struct machine *machine, const struct event *event)
 {
 	/* What the other CPUs did in a gap cannot be put together. */
 	if (event->time_ns < machine->gap_end_ns || event->cpu >= machine->nr_cpus)
@@ -341,7 +342,7 @@ static void forget_context(struct task *task)
 static void pass_gap(struct machine *machine, struct task *task, u64 until_ns)
 {
 	machine_settle(machine, task);
-	if (task->state == TASK_UNSEEN && task->stay.what)
+	if (task->state == TASK_UNSEEN && task->off_cpu.what)
 		task->state = TASK_BLOCKED;
 	if (task->state == TASK_BLOCKED) {
 		task->gap_ns = task->gap_ns ?: machine->now_ns;
@@ -351,12 +352,12 @@ static void pass_gap(struct machine *machine, struct task *task, u64 until_ns)
 		label_unknown(task, task->slept_ns, task->woken_ns);
 	machine_set_state(machine, task, TASK_UNSEEN);
 	forget_context(task);
-	task->stay = (struct path){};
+	task->off_cpu = (struct path){};
 	task->gap_ns = 0;
 	lose_until(machine, task, until_ns);
 }
 
-void critical_gap(struct machine *machine, u64 until_ns)
+void machine_gap(struct machine *machine, u64 until_ns)
 {
 	until_ns = max_u64(until_ns, machine->now_ns);
 	for (size_t i = 0; i < machine->nr_tasks; i++)
@@ -376,8 +377,8 @@ void critical_gap(struct machine *machine, u64 until_ns)
 	machine->now_ns = until_ns;
 }
 
-void critical_describe(struct machine *machine, const struct task_status *status,
-		       const struct sleep_status *sleep)
+void machine_describe(struct machine *machine, const struct task_status *status,
+		      const struct sleep_status *sleep)
 {
 	struct task *task = machine_find(machine, status->pid);
 	enum activity what = sleep->uninterruptible ? ACTIVITY_SLEEP : ACTIVITY_ISLEEP;
@@ -388,20 +389,20 @@ void critical_describe(struct machine *machine, const struct task_status *status
 	if (!task) {
 		task = machine_add(machine, status->pid, machine->origin_ns);
 		task->tgid = status->tgid;
-		task->stay.what = status->state == 'R' ? ACTIVITY_UNKNOWN : what;
+		task->off_cpu.what = status->state == 'R' ? ACTIVITY_UNKNOWN : what;
 		machine_rename(machine, task, status->comm, COMM_SIZE);
 	}
-	if (!activity_is_sleep(task->stay.what) || !*sleep->callsite)
+	if (!activity_is_sleep(task->off_cpu.what) || !*sleep->callsite)
 		return;
 	task->owner = sleep->owner;
-	if (task->stay.stack)
+	if (task->off_cpu.stack)
 		return;
-	task->stay.what = what;
-	task->stay.stack = paths_site(&machine->paths, kind, strlen(kind), sleep->callsite,
-				      strlen(sleep->callsite));
+	task->off_cpu.what = what;
+	task->off_cpu.stack = paths_site(&machine->paths, kind, strlen(kind), sleep->callsite,
+					 strlen(sleep->callsite));
 }
 
-bool critical_follow(struct machine *machine, int pid, u64 from_ns)
+bool machine_follow(struct machine *machine, int pid, u64 from_ns)
 {
 	struct task *task = machine_find(machine, pid);
 

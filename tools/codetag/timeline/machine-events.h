@@ -53,13 +53,13 @@ struct sleep_status {
 	int owner;		/* as in "pending", or 0 */
 };
 
-void critical_add(struct machine *machine, const struct event *event);
+void machine_apply(struct machine *machine, const struct event *event);
 /* Events are missing from now until @until_ns. */
-void critical_gap(struct machine *machine, u64 until_ns);
+void machine_gap(struct machine *machine, u64 until_ns);
 /* Tells what /proc says of a task: before the first event, or near the last. */
-void critical_describe(struct machine *machine, const struct task_status *status,
-		       const struct sleep_status *sleep);
+void machine_describe(struct machine *machine, const struct task_status *status,
+		      const struct sleep_status *sleep);
 /* Accounts for a task from @from_ns on, which must not be in the past. */
-bool critical_follow(struct machine *machine, int pid, u64 from_ns);
+bool machine_follow(struct machine *machine, int pid, u64 from_ns);
 
 #endif

@@ -4,13 +4,13 @@
 
 static bool is_asleep(const struct task *task)
 {
-	return activity_is_sleep(task->stay.what) && !task->gap_ns;
+	return activity_is_sleep(task->off_cpu.what) && !task->gap_ns;
 }
 
 /* A sleep that has not ended has no waker to follow. */
 static void close_track(struct machine *machine, struct task *task)
 {
-	struct path step = machine_stay(task);
+	struct path step = machine_off_cpu(task);
 
 	machine_settle(machine, task);
 	if (task->state == TASK_BLOCKED && task->gap_ns)

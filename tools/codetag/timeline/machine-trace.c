@@ -28,7 +28,7 @@ static void take(void *machine, const struct trace_record *record)
 {
 	struct event event = read_event(record);
 
-	critical_add(machine, &event);
+	machine_apply(machine, &event);
 }
 
 static void take_new_task(void *machine, const struct trace_record *record)
@@ -36,7 +36,7 @@ static void take_new_task(void *machine, const struct trace_record *record)
 	struct event event = read_event(record);
 
 	event.number = !!(event.number & CLONE_THREAD);
-	critical_add(machine, &event);
+	machine_apply(machine, &event);
 }
 
 static void take_latency(void *context, const struct trace_record *record)
@@ -48,12 +48,12 @@ static void take_latency(void *context, const struct trace_record *record)
 	struct machine *machine = context;
 
 	event.site = paths_site(&machine->paths, kind, kind_len, site, len);
-	critical_add(machine, &event);
+	machine_apply(machine, &event);
 }
 
 static void gap(void *machine, u64 until_ns)
 {
-	critical_gap(machine, until_ns);
+	machine_gap(machine, until_ns);
 }
 
 /* The most frequent first. */
@@ -82,4 +82,4 @@ static const struct trace_point points[] = {
 	{ "sched", "sched_process_exec", take, { "old_pid" }, EVENT_EXEC },
 };
 
-const struct trace_reader critical_reader = { points, ARRAY_SIZE(points), gap };
+const struct trace_reader machine_reader = { points, ARRAY_SIZE(points), gap };

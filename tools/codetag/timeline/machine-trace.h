@@ -7,6 +7,6 @@
 #include "timeline/trace.h"
 
 /* Its context is the struct machine. */
-extern const struct trace_reader critical_reader;
+extern const struct trace_reader machine_reader;
 
 #endif

@@ -107,11 +107,11 @@ void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
 	machine->nr_added++;
 }
 
-struct path machine_stay(const struct task *task)
+struct path machine_off_cpu(const struct task *task)
 {
-	struct path step = machine_step(task, task->stay.what);
+	struct path step = machine_step(task, task->off_cpu.what);
 
-	step.stack = task->stay.stack;
+	step.stack = task->off_cpu.stack;
 	return step;
 }
 
@@ -135,7 +135,7 @@ static void settle_cpu(struct machine *machine, struct cpu *cpu)
 static void settle_runnable(struct machine *machine, struct task *task)
 {
 	const struct track *users = &task->cpu->track;
-	struct path step = machine_step(task, task->stay.what);
+	struct path step = machine_step(task, task->off_cpu.what);
 
 	settle_cpu(machine, task->cpu);
 	for (size_t i = track_find(users, track_end(&task->track)); i < users->count; i++) {
@@ -163,7 +163,7 @@ static const struct task *alive_at(const struct task *task, u64 time_ns, u64 *un
 /* Before a task was born, the path leads to its parent. */
 void machine_follow_waker(struct machine *machine, struct task *task, struct task *waker)
 {
-	struct path step = machine_stay(task);
+	struct path step = machine_off_cpu(task);
 
 	step.blame = waker->work ?: waker->blame;
 	machine_settle(machine, waker);

@@ -42,7 +42,7 @@ struct task {
 	struct task *parent;		/* has the track before ours, or NULL */
 	struct cpu *cpu;		/* that it runs on, or waits for */
 
-	struct path stay;		/* while it is off the CPU */
+	struct path off_cpu;		/* its step meanwhile */
 	int owner;			/* the pid that has what it waits for, or 0 */
 	u64 slept_ns, woken_ns;		/* the ends of its latest sleep */
 	u64 gap_ns;			/* the first gap in the trace during that sleep, or 0 */
@@ -107,7 +107,7 @@ void machine_bury(struct machine *machine, struct task *task);
 /* A step with only the task and @what filled in. */
 struct path machine_step(const struct task *task, enum activity what);
 /* The step of a task that is off the CPU. */
-struct path machine_stay(const struct task *task);
+struct path machine_off_cpu(const struct task *task);
 void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
 		    const struct path *path);
 /* Brings the track of a task up to now, unless that depends on who will wake it. */

@@ -70,7 +70,7 @@ static void describe(void *context, const struct task_status *status)
 	if (status->state != 'R')
 		format_place(survey, status, line);
 	sleep.callsite = strbuf_text(&survey->callsite);
-	critical_describe(survey->machine, status, &sleep);
+	machine_describe(survey->machine, status, &sleep);
 }
 
 int sleepers_describe_all(struct machine *machine, const char *proc)
