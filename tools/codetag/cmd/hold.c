@@ -35,9 +35,7 @@ static int add_rule(struct holder *holder, const struct lines *lines)
 		return fail("%s:%llu: a byte is NUL" CURE("is this the right file?"), lines->name,
 			    lines->number);
 	strbuf_printf(&text, "%s\n", lines->text);
-	holder->rules = arena_grow(&holder->arena, holder->rules, holder->count,
-				   sizeof(*holder->rules));
-	holder->rules[holder->count++] = (struct rule_line){
+	*arena_push(&holder->arena, holder->rules, holder->count) = (struct rule_line){
 		lines->number, arena_strdup(&holder->arena, text.data)
 	};
 	strbuf_release(&text);

@@ -95,8 +95,7 @@ static void add_cell(struct heat *heat, struct cell cell)
 {
 	if (merge_cell(heat, cell))
 		return;
-	heat->cells = grow(heat->cells, heat->count, sizeof(cell));
-	heat->cells[heat->count++] = cell;
+	*push(heat->cells, heat->count) = cell;
 }
 
 static struct peak peak_of(const struct page *page, const struct tally *change)

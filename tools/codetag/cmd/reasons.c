@@ -110,9 +110,7 @@ static struct sleeper *find_sleeper(struct summary *summary, const struct row *r
 	if (!sleeper) {
 		sleeper = arena_alloc(&summary->arena, sizeof(*sleeper));
 		sleeper->tgid = row->tgid;
-		summary->sleepers = arena_grow(&summary->arena, summary->sleepers,
-					       summary->nr_sleepers, sizeof(struct sleeper *));
-		summary->sleepers[summary->nr_sleepers++] = sleeper;
+		*arena_push(&summary->arena, summary->sleepers, summary->nr_sleepers) = sleeper;
 		*slot = sleeper;
 	}
 	name_sleeper(sleeper, row);
@@ -134,9 +132,7 @@ static void add_events(struct summary *summary, const struct row *row, const cha
 	if (!reason) {
 		reason = arena_alloc(&summary->arena, sizeof(*reason));
 		reason->text = arena_strdup(&summary->arena, text);
-		list->reasons = arena_grow(&summary->arena, list->reasons, list->count,
-					   sizeof(struct reason *));
-		list->reasons[list->count++] = reason;
+		*arena_push(&summary->arena, list->reasons, list->count) = reason;
 		*slot = reason;
 	}
 	reason->count = add_sat(reason->count, row->tally.count);

@@ -81,9 +81,7 @@ static void group_side(struct grouping *grouping, const struct side *side, bool 
 			*slot = group;
 		}
 		lineup = is_after ? &group->after : &group->before;
-		lineup->members = arena_grow(&grouping->arena, lineup->members, lineup->count,
-					     sizeof(struct member *));
-		lineup->members[lineup->count++] = member;
+		*arena_push(&grouping->arena, lineup->members, lineup->count) = member;
 	}
 	strbuf_release(&key);
 }

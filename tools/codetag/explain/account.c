@@ -13,9 +13,7 @@ static struct cause *add_to(struct account *account, struct cause_list *list, st
 	if (!cause) {
 		cause = arena_alloc(&account->arena, sizeof(*cause));
 		cause->path = *path;
-		list->causes = arena_grow(&account->arena, list->causes, list->count,
-					  sizeof(struct cause *));
-		list->causes[list->count++] = cause;
+		*arena_push(&account->arena, list->causes, list->count) = cause;
 		*slot = cause;
 	}
 	cause->ns += ns;
@@ -61,8 +59,7 @@ static void keep_slice(struct account *account, const struct slice *slice)
 	} else if (account->nr_slices == SLICES_LIMIT) {
 		account->nr_slices_dropped++;
 	} else {
-		account->slices = grow(account->slices, account->nr_slices, sizeof(*slice));
-		account->slices[account->nr_slices++] = *slice;
+		*push(account->slices, account->nr_slices) = *slice;
 	}
 }
 

@@ -10,9 +10,7 @@ static struct stuck_task *task_of(struct hangs *hangs, u64 pid)
 		return task;
 	task = arena_alloc(&hangs->arena, sizeof(*task));
 	task->pid = pid;
-	hangs->tasks = arena_grow(&hangs->arena, hangs->tasks, hangs->nr_tasks,
-				  sizeof(struct stuck_task *));
-	hangs->tasks[hangs->nr_tasks++] = task;
+	*arena_push(&hangs->arena, hangs->tasks, hangs->nr_tasks) = task;
 	*slot = task;
 	return task;
 }
@@ -36,9 +34,7 @@ static bool is_stuck(const struct stuck_task *task)
 
 static void append(struct hangs *hangs, struct stuck_list *list, const struct stuck_task *task)
 {
-	list->tasks = arena_grow(&hangs->arena, list->tasks, list->count,
-				 sizeof(struct stuck_task *));
-	list->tasks[list->count++] = task;
+	*arena_push(&hangs->arena, list->tasks, list->count) = task;
 }
 
 static struct hang *hang_at(struct hangs *hangs, const struct stuck_task *root)
@@ -59,8 +55,7 @@ static struct hang *hang_at(struct hangs *hangs, const struct stuck_task *root)
 		return *slot;
 	hang = arena_alloc(&hangs->arena, sizeof(*hang));
 	hang->is_deadlock = root->in_cycle;
-	hangs->list = arena_grow(&hangs->arena, hangs->list, hangs->count, sizeof(struct hang *));
-	hangs->list[hangs->count++] = hang;
+	*arena_push(&hangs->arena, hangs->list, hangs->count) = hang;
 	*slot = hang;
 	return hang;
 }

@@ -68,9 +68,7 @@ const struct callsite *paths_site(struct paths *paths, const char *kind, size_t 
 	/* Its "held" has been cut off: no wait for work is as deep. */
 	if (len >= TRACED_CALLSITE_LEN && callsite_is_idle(at))
 		at->held = "other";
-	paths->sites = arena_grow(&paths->arena, paths->sites, paths->nr_sites,
-				  sizeof(struct callsite *));
-	paths->sites[paths->nr_sites++] = at;
+	*arena_push(&paths->arena, paths->sites, paths->nr_sites) = at;
 	*slot = at;
 	return at;
 }

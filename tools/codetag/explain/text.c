@@ -27,8 +27,7 @@ static int compare_verdicts(const void *left, const void *right)
 
 static void append(struct arena *arena, struct cause_list *list, struct cause *cause)
 {
-	list->causes = arena_grow(arena, list->causes, list->count, sizeof(struct cause *));
-	list->causes[list->count++] = cause;
+	*arena_push(arena, list->causes, list->count) = cause;
 	list->total_ns += cause->ns;
 }
 
@@ -50,9 +49,7 @@ static struct verdicts gather(const struct why_report *report, const struct caus
 		if (!*slot) {
 			verdict = arena_alloc(&verdicts.arena, sizeof(*verdict));
 			verdict->text = arena_strdup(&verdicts.arena, text.data);
-			verdicts.list = arena_grow(&verdicts.arena, verdicts.list, verdicts.count,
-						   sizeof(struct verdict *));
-			verdicts.list[verdicts.count++] = verdict;
+			*arena_push(&verdicts.arena, verdicts.list, verdicts.count) = verdict;
 			*slot = verdict;
 		}
 		verdict = *slot;

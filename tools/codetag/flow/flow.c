@@ -26,9 +26,7 @@ struct flow_site *flow_site(struct flow *flow, const char *kind, size_t kind_len
 	site->at.kind = arena_strndup(&flow->arena, text->data, kind_len);
 	callsite_parse(&flow->arena, &site->at, text->data + kind_len);
 	site->selected = selector_matches(flow->selector, &site->at);
-	flow->sites = arena_grow(&flow->arena, flow->sites, flow->nr_sites,
-				 sizeof(struct flow_site *));
-	flow->sites[flow->nr_sites++] = site;
+	*arena_push(&flow->arena, flow->sites, flow->nr_sites) = site;
 	*slot = site;
 	return site;
 }
@@ -84,9 +82,7 @@ static struct flow_task *new_task(struct flow *flow, int pid)
 	task->leader = task;
 	task->comm = "?";
 	task->running = true;
-	flow->tasks = arena_grow(&flow->arena, flow->tasks, flow->nr_tasks,
-				 sizeof(struct flow_task *));
-	flow->tasks[flow->nr_tasks++] = task;
+	*arena_push(&flow->arena, flow->tasks, flow->nr_tasks) = task;
 	*map_slot(&flow->tasks_by_pid, &pid, sizeof(pid)) = task;
 	return task;
 }
@@ -179,8 +175,7 @@ static void switch_in(struct flow *flow, struct flow_task *task, u64 time_ns)
 
 	if (task->running)
 		return;
-	task->gaps = arena_grow(&flow->arena, task->gaps, task->nr_gaps, sizeof(gap));
-	task->gaps[task->nr_gaps++] = gap;
+	*arena_push(&flow->arena, task->gaps, task->nr_gaps) = gap;
 	task->running = true;
 }
 

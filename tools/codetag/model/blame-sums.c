@@ -12,8 +12,7 @@ void blame_sums_add(struct arena *arena, struct blame_sums *sums, const struct r
 		strbuf_reset(&words);
 		if (!part->tally.total || !part_describe(&words, part))
 			continue;
-		sums->list = arena_grow(arena, sums->list, sums->count, sizeof(*sums->list));
-		sums->list[sums->count++] = (struct blame_sum){
+		*arena_push(arena, sums->list, sums->count) = (struct blame_sum){
 			arena_strdup(arena, strbuf_text(&words)), part->tally.total
 		};
 	}

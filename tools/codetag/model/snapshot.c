@@ -46,8 +46,7 @@ struct row *append_row(struct arena *arena, struct row ***rows, size_t *count)
 {
 	struct row *row = arena_alloc(arena, sizeof(*row));
 
-	*rows = arena_grow(arena, *rows, *count, sizeof(struct row *));
-	(*rows)[(*count)++] = row;
+	*arena_push(arena, *rows, *count) = row;
 	return row;
 }
 
@@ -61,9 +60,7 @@ int compare_totals(const void *left, const void *right)
 
 struct build *append_build(struct snapshot *snap)
 {
-	snap->builds = arena_grow(&snap->arena, snap->builds, snap->nr_builds,
-				  sizeof(*snap->builds));
-	return &snap->builds[snap->nr_builds++];
+	return arena_push(&snap->arena, snap->builds, snap->nr_builds);
 }
 
 struct holding *append_holding(struct snapshot *snap)
@@ -117,9 +114,7 @@ void snapshot_count(struct snapshot *snap, const char *name, u64 more)
 	if (!counter) {
 		if (snap->nr_counters == COUNTERS_LIMIT)
 			return;
-		snap->counters = arena_grow(&snap->arena, snap->counters, snap->nr_counters,
-					    sizeof(*counter));
-		counter = &snap->counters[snap->nr_counters++];
+		counter = arena_push(&snap->arena, snap->counters, snap->nr_counters);
 		counter->name = arena_strdup(&snap->arena, name);
 	}
 	counter->value = add_sat(counter->value, more);

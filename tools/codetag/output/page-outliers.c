@@ -78,9 +78,7 @@ static struct kept_outlier *kept_for(struct longest *longest, const struct calls
 	slot = map_slot(&longest->by_callsite, longest->key.data, longest->key.len);
 	if (!*slot) {
 		*slot = arena_alloc(&longest->arena, sizeof(struct kept_outlier));
-		longest->kept = arena_grow(&longest->arena, longest->kept, longest->count,
-					   sizeof(struct kept_outlier *));
-		longest->kept[longest->count++] = *slot;
+		*arena_push(&longest->arena, longest->kept, longest->count) = *slot;
 	}
 	return *slot;
 }

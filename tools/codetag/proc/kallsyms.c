@@ -20,9 +20,7 @@ static void add_name(struct functions *found, const char *symbol, const char *mo
 	slot = map_slot(&found->by_name, name.data, name.len);
 	if (!*slot) {
 		*slot = arena_strdup(&found->arena, name.data);
-		found->names = arena_grow(&found->arena, found->names, found->count,
-					  sizeof(*found->names));
-		found->names[found->count++] = *slot;
+		*arena_push(&found->arena, found->names, found->count) = *slot;
 	}
 	strbuf_release(&name);
 }

@@ -158,8 +158,7 @@ static const char *after_word(const char *text, const char *word)
 
 static void add_row_to(struct arena *arena, struct row ***rows, size_t *count, struct row *row)
 {
-	*rows = arena_grow(arena, *rows, *count, sizeof(struct row *));
-	(*rows)[(*count)++] = row;
+	*arena_push(arena, *rows, *count) = row;
 }
 
 /* Each snapshot gives a row its own parts, so it cannot be the one in the pool. */
@@ -272,8 +271,7 @@ static int parse_outlier(struct parser *parser, const char *text, struct outlier
 {
 	struct arena *arena = &parser->snap->arena;
 
-	*list = arena_grow(arena, *list, *count, sizeof(**list));
-	parser->outlier = &(*list)[(*count)++];
+	parser->outlier = arena_push(arena, *list, *count);
 	parser->subject = &parser->outlier->at;
 	return fields_parse(arena, parser->outlier, text, outlier_fields,
 			    ARRAY_SIZE(outlier_fields));
@@ -290,8 +288,7 @@ static int parse_hop(struct parser *parser, const char *text)
 	/* Version 1.0 of "record" repeats the causes of outliers that it has left out. */
 	if (!outlier || outlier->seq != hop.seq)
 		return 0;
-	outlier->hops = arena_grow(arena, outlier->hops, outlier->nr_hops, sizeof(hop));
-	outlier->hops[outlier->nr_hops++] = hop;
+	*arena_push(arena, outlier->hops, outlier->nr_hops) = hop;
 	parser->subject = &outlier->at;
 	return 0;
 }
@@ -350,8 +347,7 @@ static int parse_pending(struct parser *parser, const char *text)
 	const char *pid = take_word(&snap->arena, &text);
 	struct pending *wait;
 
-	snap->pending = arena_grow(&snap->arena, snap->pending, snap->nr_pending, sizeof(*wait));
-	wait = &snap->pending[snap->nr_pending++];
+	wait = arena_push(&snap->arena, snap->pending, snap->nr_pending);
 	wait->comm = take_word(&snap->arena, &text);
 	wait->at.kind = take_word(&snap->arena, &text);
 	wait->age_known = parse_u64(age, &wait->age_ns);

@@ -17,9 +17,7 @@ struct candidate *budget_get(struct budget *budget, const char *labels)
 	candidate = arena_alloc(&budget->arena, sizeof(*candidate));
 	candidate->labels = arena_strdup(&budget->arena, labels);
 	candidate->since_ns = U64_MAX;
-	budget->candidates = arena_grow(&budget->arena, budget->candidates, budget->count,
-					sizeof(struct candidate *));
-	budget->candidates[budget->count++] = candidate;
+	*arena_push(&budget->arena, budget->candidates, budget->count) = candidate;
 	*slot = candidate;
 	return candidate;
 }

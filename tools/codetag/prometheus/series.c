@@ -140,9 +140,7 @@ struct series *series_get(struct series_set *set, const char *labels)
 	if (!series) {
 		series = arena_alloc(&set->arena, sizeof(*series));
 		series->labels = arena_strdup(&set->arena, labels);
-		set->series = arena_grow(&set->arena, set->series, set->count,
-					 sizeof(struct series *));
-		set->series[set->count++] = series;
+		*arena_push(&set->arena, set->series, set->count) = series;
 		*slot = series;
 	}
 	return series;
@@ -196,8 +194,7 @@ static void list_row(struct collector *collector, struct row_list *list, const s
 
 	if (!options->task_names && !(options->labels & BIT(LABEL_TASK)))
 		row = row_without_names(&collector->arena, row);
-	list->rows = arena_grow(&collector->arena, list->rows, list->count, sizeof(struct row *));
-	list->rows[list->count++] = row;
+	*arena_push(&collector->arena, list->rows, list->count) = row;
 }
 
 /* A sum of totals falls when one of them is reset or evicted. A sum of changes cannot. */

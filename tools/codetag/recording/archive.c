@@ -45,8 +45,7 @@ static void add_if_ours(struct archive *archive, const char *dir, const char *na
 	    !S_ISREG(st.st_mode))
 		return;
 	file.size = st.st_size;
-	archive->files = arena_grow(&archive->arena, archive->files, archive->count, sizeof(file));
-	archive->files[archive->count++] = file;
+	*arena_push(&archive->arena, archive->files, archive->count) = file;
 }
 
 static int compare_files(const void *left, const void *right)

@@ -35,8 +35,7 @@ struct template *delta_add_template(struct delta *delta, const char *pattern, si
 	template->keys = arena_copy(&delta->arena, keys, count * sizeof(struct key_history *));
 	template->figures.numbers = arena_alloc(&delta->arena, count * sizeof(u64));
 	template->figures.nr_numbers = count;
-	delta->templates = grow(delta->templates, delta->nr_templates, sizeof(struct template *));
-	delta->templates[delta->nr_templates++] = template;
+	*push(delta->templates, delta->nr_templates) = template;
 	delta->bytes += sizeof(*template) + len + 2 * sizeof(u64) * count;
 	return template;
 }

@@ -94,8 +94,7 @@ static void add_holdups(struct holdups *holdups, const struct track *track)
 	for (size_t i = 0; i < track->count; i++) {
 		if (!step_is_held_up(&track->pieces[i].path))
 			continue;
-		holdups->list = grow(holdups->list, holdups->count, sizeof(*holdups->list));
-		holdups->list[holdups->count++] = (struct slice){
+		*push(holdups->list, holdups->count) = (struct slice){
 			.begin_ns = track_begin(track, i),
 			.end_ns = track->pieces[i].end_ns,
 		};

@@ -4,8 +4,7 @@
 
 static void add_cut(struct cuts *cuts, u64 time_ns)
 {
-	cuts->times = grow(cuts->times, cuts->count, sizeof(u64));
-	cuts->times[cuts->count++] = time_ns;
+	*push(cuts->times, cuts->count) = time_ns;
 }
 
 static int compare_times(const void *left, const void *right)
@@ -78,8 +77,7 @@ static void forget_the_dead(struct machine *machine)
 			free(task);
 			continue;
 		}
-		machine->tasks = grow(machine->tasks, machine->nr_tasks, sizeof(struct task *));
-		machine->tasks[machine->nr_tasks++] = task;
+		*push(machine->tasks, machine->nr_tasks) = task;
 		*map_slot(&machine->by_pid, &task->pid, sizeof(task->pid)) = task;
 	}
 	free(tasks);

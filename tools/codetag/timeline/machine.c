@@ -64,8 +64,7 @@ struct task *machine_add(struct machine *machine, int pid, u64 start_ns)
 	task->tgid = pid;
 	task->blame = machine->unknown;
 	task->track.start_ns = start_ns;
-	machine->tasks = grow(machine->tasks, machine->nr_tasks, sizeof(struct task *));
-	machine->tasks[machine->nr_tasks++] = task;
+	*push(machine->tasks, machine->nr_tasks) = task;
 	machine->nr_added += TASK_WEIGHT;
 	*map_slot(&machine->by_pid, &pid, sizeof(pid)) = task;
 	return task;

@@ -18,4 +18,9 @@ char *arena_strdup(struct arena *arena, const char *text);
 void *arena_grow(struct arena *arena, void *array, size_t count, size_t size);
 void arena_release(struct arena *arena);
 
+/* As push(). */
+#define arena_push(arena, array, count) ({ \
+	(array) = arena_grow(arena, array, count, sizeof(typeof(*(array)))); \
+	&(array)[(count)++]; })
+
 #endif

@@ -45,6 +45,9 @@ __printf(1, 2) void warn(const char *format, ...);
 void *must(void *allocated);
 void *zalloc(size_t size);
 void *grow(void *array, size_t count, size_t size);
+/* Counts one more element, and returns its address. */
+#define push(array, count) \
+	({ (array) = grow(array, count, sizeof(typeof(*(array)))); &(array)[(count)++]; })
 
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
 u64 monotonic_ns(void);
