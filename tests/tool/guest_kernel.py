@@ -211,12 +211,13 @@ def test_flow_reports_lost_events():
     assert 0 < kept < 20000 <= kept + int(lost), text
 
 
-def test_flow_leaves_nothing_behind_when_killed():
+def test_flow_leaves_nothing_behind_when_told_to_end():
     needs_tracefs()
-    with Background(CODETAG, "flow", "-d", "1h") as tool:
-        switch = INSTANCES / f"codetag-{tool.pid}/events/sched/enable"
-        eventually(lambda: switch.exists() and "X" in switch.read_text(), str)
-    eventually(lambda: not list(INSTANCES.iterdir()), str)
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        with Background(CODETAG, "flow", "-d", "1h") as tool:
+            eventually((INSTANCES / f"codetag-{tool.pid}").exists, str)
+            tool.stop(number)
+        equal(list(INSTANCES.iterdir()), [])
 
 
 def test_recording_survives_a_kill():

@@ -213,25 +213,22 @@ def test_passes_on_the_status_and_leaves_nothing_behind():
 
 
 @contextmanager
-def tracing(before="true"):
-    with Background("sh", "-c", f"{before}; exec {CODETAG} why -- {BUSYBOX} "
-                    "sh -c 'echo started; read line'",
-                    stdin=subprocess.PIPE) as tool:
+def tracing():
+    with Background(CODETAG, "why", "--", BUSYBOX, "sh", "-c",
+                    "echo started; read line", stdin=subprocess.PIPE) as tool:
         equal(tool.stdout.readline(), "started\n")
         yield tool
 
 
-def killed_with_its_guard():
-    with cgroup("job") as job, tracing(f"echo 0 >{job}/cgroup.procs") as tool:
-        (job / "cgroup.kill").write_text("1")
-        eventually(lambda: "populated 0" in
-                   (job / "cgroup.events").read_text(), str)
+def killed():
+    with tracing() as tool:
+        tool.kill()
     return INSTANCES / f"codetag-{tool.pid}"
 
 
 def test_killed_run_stops_tracing_and_the_next_clears_it():
     with tracing() as live:
-        left = killed_with_its_guard()
+        left = killed()
         equal((left / "tracing_on").read_text(), "0\n")
         assert int((left / "buffer_size_kb").read_text()) < 64
         (INSTANCES / "codetag-mine").mkdir()
@@ -245,7 +242,7 @@ def test_killed_run_stops_tracing_and_the_next_clears_it():
 def test_removing_the_package_unloads_after_a_killed_run():
     if not Path("/sys/module/latency_stats/initstate").exists():
         raise Skip("the statistics are built in")
-    killed_with_its_guard()
+    killed()
     for name, link in ("dkms", "true"), ("ischroot", "false"):
         Path(name).symlink_to(shutil.which(link))
     shell("rmmod tool_test 2>/dev/null; "

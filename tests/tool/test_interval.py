@@ -153,16 +153,3 @@ def test_signal_ends_the_command_and_still_reports():
         eventually(Path("began").exists, str)
         contains(tool.stop(signal.SIGINT), "up to")
         equal(tool.returncode, 128 + signal.SIGINT)
-
-
-def test_borrowed_kind_is_put_back_however_the_run_ends():
-    for signal_ in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        control = Path(signal_.name, "control")
-        with Background(CODETAG, proc(snapshot(), signal_.name), "-d", "10min",
-                        "--enable", "wakeup") as tool:
-            rule = f"kind wakeu[p{tool.pid}]"
-            eventually(lambda: f"{rule} on" in control.read_text(), str)
-            lacks(control.read_text(), "forget")
-            tool.stop(signal_)
-            eventually(lambda: f"{rule} forget" in control.read_text(),
-                       control.read_text)

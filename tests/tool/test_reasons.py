@@ -198,15 +198,13 @@ def test_says_how_to_get_sleeps():
 
 
 def test_turns_sleeps_on_for_its_interval_only():
-    codetag("reasons", "-P", "-d1ms", proc(snapshot()))
-    equal(re.sub(r"\d", "", Path("proc/control").read_text()).split(),
-          "kind slee[p] on kind slee[p] split task kind islee[p] on "
-          "kind islee[p] split task kind islee[p] forget "
-          "kind slee[p] forget".split())
+    codetag("reasons", "-P", "-d1ms", kernel())
+    equal(written(), ["hold", "kind sleep on", "kind sleep split task",
+                      "kind isleep on", "kind isleep split task"])
 
 
 def test_does_not_take_over_another_split():
-    option = proc(snapshot(sites=["kind name=sleep split=cpu state=on"]))
+    option = kernel(sites=["kind name=sleep split=cpu state=on"])
     refused(["reasons", "-P", "-d1ms", option], "split by cpu")
     lacks(Path("proc/control").read_text(), "task")
 

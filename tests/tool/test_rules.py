@@ -90,12 +90,12 @@ def test_probe_takes_globs_and_modules():
     refused([kernel(), "--probe", "vfs_fsync"], "--probe needs time")
 
 
-def test_first_release_has_no_blame_and_no_probes():
+def test_first_release_is_read_and_gets_no_rule_for_one_run():
     option = proc(snapshot())
-    refused([option, "-d1s", "-B"], "too old for --blame")
-    refused([option, "-d1s", "--probe", "f"], "too old for --probe")
-    codetag(option, "-d1ms", "-e", "sleep")
-    equal([line.split()[-1] for line in written()], ["on", "forget"])
+    for args in "-B", "--probe f", "-e sleep", "reasons":
+        refused([*args.split(), option, "-d1s"], "update the module")
+    equal(written(), [])
+    codetag(option, "-d1ms")
 
 
 def test_new_actions():
@@ -157,5 +157,5 @@ def test_hold_refuses_before_it_changes_anything():
     refused(["hold", option], "expected codetag hold FILE")
     equal((written(), Path("ran").exists()), ([], False))
     Path("rules").write_text("kind lock on\n")
-    refused(["hold", "rules", proc(snapshot())], "too old")
+    refused(["hold", "rules", proc(snapshot())], "update the module")
     refused(["hold", "rules", "--proc=none"], "modprobe latency_stats")

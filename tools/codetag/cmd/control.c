@@ -5,20 +5,6 @@
 #include "proc/control.h"
 #include "proc/live.h"
 
-static void warn_no_site(const struct options *opts, const char *consequence)
-{
-	const char *const *values = opts->selector.values;
-	struct snapshot status = {};
-	bool by_kind_alone = values[SELECT_KIND] &&
-			     (values[SELECT_FUNC] || values[SELECT_MODULE]) &&
-			     !live_read(opts->proc, BIT(PROC_STATUS), &status, NULL) &&
-			     kernel_is_first_release(&status);
-
-	warn("warning: no site matches%s%s", consequence,
-	     by_kind_alone ? "; this kernel selects rows without a file by kind alone" : "");
-	snapshot_release(&status);
-}
-
 static int write_action(struct options *opts)
 {
 	struct strbuf line = {};
@@ -49,7 +35,7 @@ static int write_rule(struct options *opts)
 			nr_sites = rule.nr_sites;
 	lines_close(&lines);
 	if (!nr_sites || selector_names_absent_code(opts->proc, &opts->selector))
-		warn_no_site(opts, " now, but the rule stays for modules that are loaded later");
+		warn("warning: no site matches now, but the rule stays for modules that are loaded later");
 	return ret;
 }
 
@@ -68,7 +54,7 @@ static int write_reset(struct options *opts)
 		return -1;
 	}
 	if (!selector_reaches_a_row(&opts->selector, &snap))
-		warn_no_site(opts, ", so nothing was reset");
+		warn("warning: no site matches, so nothing was reset");
 	snapshot_release(&snap);
 	return 0;
 }

@@ -70,39 +70,29 @@ static int start_tracing(struct session *session, struct trace *trace)
 	return ret;
 }
 
-static int follow(struct session *session, struct trace *trace)
-{
-	struct run run;
-	int ret;
-
-	if (borrow_kinds(session->opts))
-		return -1;
-	run_prepare(&run, session->opts);
-	ret = run_hold_command(&run);
-	session->flow.command_pid = run.pid;
-	ret = ret ?: start_tracing(session, trace) ?: run_start(&run);
-	if (!ret) {
-		while (run_wait(&run, monotonic_ns() + TRACE_POLL_NS))
-			trace_read(trace);
-		session->nr_overrun = trace_stop(trace);
-	}
-	ret = run_finish(&run, ret);
-	session->counters.exit_status = run.status;
-	return ret;
-}
-
 static int capture(struct session *session)
 {
 	const struct options *opts = session->opts;
 	struct source *counters = &session->counters;
 	struct trace *trace;
+	struct run run;
 	int ret;
 
 	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
 		return -1;
-	ret = trace_open(&trace, &flow_reader, &session->flow, buffer_kib) ?:
-	      follow(session, trace) ?: source_sample(counters, opts);
+	run_prepare(&run, opts);
+	ret = trace_open(&trace, &flow_reader, &session->flow, buffer_kib) ?: borrow_kinds(opts) ?:
+	      run_hold_command(&run);
+	session->flow.command_pid = run.pid;
+	ret = ret ?: start_tracing(session, trace) ?: run_start(&run);
+	while (!ret && run_wait(&run, monotonic_ns() + TRACE_POLL_NS))
+		trace_read(trace);
+	if (!ret)
+		session->nr_overrun = trace_stop(trace);
+	ret = run_finish(&run, ret);
+	counters->exit_status = run.status;
 	trace_close(trace);
+	ret = ret ?: source_sample(counters, opts);
 	rules_return();
 	return ret;
 }

@@ -63,18 +63,6 @@ static int read_rules(struct holder *holder, const char *path)
 	return ret ? -1 : 0;
 }
 
-static int check_kernel(const char *dir)
-{
-	struct snapshot status = {};
-	int ret = live_read(dir, BIT(PROC_STATUS), &status, NULL);
-
-	if (!ret && kernel_is_first_release(&status))
-		ret = fail("this kernel's latency statistics are too old to hold rules"
-			   CURE("update them"));
-	snapshot_release(&status);
-	return ret;
-}
-
 /* Whether "later" may help. A module that is loaded and lacks the function will not grow one. */
 static bool can_wait(const struct holder *holder, const char *command)
 {
@@ -169,10 +157,8 @@ static void warn_of_idle_rules(const struct holder *holder)
 /* The kernel does not say in which line of a write it found fault, so each gets its own. */
 static int apply(struct holder *holder)
 {
-	if (check_kernel(holder->dir))
-		return -1;
-	holder->control = control_open(holder->dir);
-	if (holder->control < 0 || control_write_to(holder->control, holder->dir, "hold\n"))
+	holder->control = control_hold(holder->dir);
+	if (holder->control < 0)
 		return -1;
 	for (size_t i = 0; i < holder->count; i++)
 		if (write_line(holder, &holder->rules[i]))

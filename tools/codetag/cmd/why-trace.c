@@ -91,7 +91,7 @@ static int find_target(struct session *session)
 	return 0;
 }
 
-/* An older kernel lacks some of the kinds. The path is the same without their labels. */
+/* A kernel may lack some of the kinds. The path is the same without their labels. */
 static int borrow_kinds(const char *proc)
 {
 	for (const char *const *kind = labelling_kinds; *kind; kind++)
@@ -175,13 +175,19 @@ static void read_until_over(struct session *session, struct trace *trace, struct
 	}
 }
 
-static int follow(struct session *session, struct trace *trace)
+static int capture(struct session *session)
 {
+	const struct options *opts = session->opts;
+	struct source *counters = &session->counters;
+	struct trace *trace;
 	struct run run;
 	int ret;
 
-	run_prepare(&run, session->opts);
-	ret = run_hold_command(&run);
+	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
+		return -1;
+	run_prepare(&run, opts);
+	ret = trace_open(&trace, &machine_reader, &session->machine, session->target->buffer_kib) ?:
+	      borrow_kinds(opts->proc) ?: run_hold_command(&run);
 	session->tgid = session->tgid ?: run.pid;
 	ret = ret ?: start_tracing(session, trace) ?: run_start(&run);
 	if (!ret) {
@@ -189,23 +195,9 @@ static int follow(struct session *session, struct trace *trace)
 		ret = stop_tracing(session, trace);
 	}
 	ret = run_finish(&run, ret);
-	session->counters.exit_status = run.status;
-	return ret;
-}
-
-static int capture(struct session *session)
-{
-	const struct options *opts = session->opts;
-	struct source *counters = &session->counters;
-	struct trace *trace;
-	int ret;
-
-	if (symbols_open(&counters->symbols, opts->vmlinux) || source_sample(counters, opts))
-		return -1;
-	ret = trace_open(&trace, &machine_reader, &session->machine,
-			 session->target->buffer_kib) ?:
-	      borrow_kinds(opts->proc) ?: follow(session, trace) ?: source_sample(counters, opts);
+	counters->exit_status = run.status;
 	trace_close(trace);
+	ret = ret ?: source_sample(counters, opts);
 	rules_return();
 	return ret;
 }

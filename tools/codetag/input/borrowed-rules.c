@@ -5,14 +5,12 @@
 #include "proc/control.h"
 #include "proc/kallsyms.h"
 #include "proc/live.h"
-#include "util/guard.h"
 
 /* What we have borrowed, and from what kernel. */
 static struct {
 	const char *dir;		/* NULL before the first loan */
 	struct snapshot found;		/* the settings before ours */
-	bool writable;
-	int holder;			/* our rules last while this is open; -1 if it cannot be */
+	int holder;			/* our rules last while this is open; -1 if not allowed */
 } loan;
 
 static int begin_loan(const char *dir)
@@ -23,11 +21,10 @@ static int begin_loan(const char *dir)
 	loan.holder = -1;
 	if (live_read(dir, TABLE_FILES | BIT(PROC_SITES), &loan.found, NULL))
 		return -1;
-	loan.writable = control_is_writable(dir);
-	if (!loan.writable || kernel_is_first_release(&loan.found))
+	if (!control_is_writable(dir))
 		return 0;
-	loan.holder = control_open(dir);
-	return loan.holder < 0 ? -1 : control_write_to(loan.holder, dir, "hold\n");
+	loan.holder = control_hold(dir);
+	return loan.holder < 0 ? -1 : 0;
 }
 
 void rules_return(void)
@@ -36,27 +33,6 @@ void rules_return(void)
 		close(loan.holder);
 	loan.dir = NULL;
 	snapshot_release(&loan.found);
-	guard_finish();
-}
-
-/*
- * Without "hold", the guard must forget our rule. That drops all rules with the
- * same selectors, so ours has its own: "kind slee[p1234]", with our pid.
- */
-static int lend_by_guard(const char *kind, const char *action)
-{
-	struct strbuf rule = {}, undo = {};
-	int stem = (int)strlen(kind) - 1, ret;
-
-	strbuf_printf(&rule, "kind %.*s[%s%d]", stem, kind, kind + stem, getpid());
-	strbuf_printf(&undo, "%s forget\n", rule.data);
-	strbuf_printf(&rule, " %s\n", action);
-	/* A split follows its "on", and is forgotten with it. */
-	ret = streq(action, "on") ? guard_add(control_write, loan.dir, undo.data) : 0;
-	ret = ret ?: control_write(loan.dir, rule.data);
-	strbuf_release(&rule);
-	strbuf_release(&undo);
-	return ret;
 }
 
 static int lend(const char *kind, const char *action)
@@ -64,8 +40,6 @@ static int lend(const char *kind, const char *action)
 	struct strbuf rule = {};
 	int ret;
 
-	if (loan.holder < 0)
-		return lend_by_guard(kind, action);
 	strbuf_printf(&rule, "kind %s %s\n", kind, action);
 	ret = control_write_to(loan.holder, loan.dir, rule.data);
 	strbuf_release(&rule);
@@ -114,7 +88,7 @@ int rules_borrow(const char *dir, const char *kind, bool split_by_task)
 	if (split)
 		return fail("%s is split by %s, and those parts would be lost"
 			    CURE("first run codetag split off kind %s"), kind, split, kind);
-	if (loan.writable)
+	if (loan.holder >= 0)
 		return lend(kind, "on") ?: split_by_task ? lend(kind, "split task") : 0;
 	/* A reader with only CAP_PERFMON can use what is on. */
 	record = find_kind(kind);
@@ -150,15 +124,10 @@ int rules_borrow_blamed(const char *dir, const char *kind)
 	return rules_borrow(dir, kind, false) ?: split_by_culprit(kind, false);
 }
 
-static int need_later_kernel(const char *option)
+static int need_permission(const char *option)
 {
-	if (!loan.writable)
-		return fail("no permission for %s" CURE("run as root or with CAP_SYS_ADMIN"),
-			    option);
-	if (loan.holder < 0)
-		return fail("this kernel's latency statistics are too old for %s"
-			    CURE("update them, or leave it out"), option);
-	return 0;
+	return loan.holder >= 0 ? 0 :
+	       fail("no permission for %s" CURE("run as root or with CAP_SYS_ADMIN"), option);
 }
 
 static int borrow_lateness(void)
@@ -167,7 +136,7 @@ static int borrow_lateness(void)
 		"wait", "iwait", "sleep", "wakeup", "preempted", "throttled", "lock", "reclaim"
 	};
 
-	if (need_later_kernel("--blame"))
+	if (need_permission("--blame"))
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (!is_available(kinds[i]))
@@ -236,7 +205,7 @@ static int probe_functions(const struct functions *found, const char *pattern)
 static int borrow_probes(const char *pattern)
 {
 	struct functions found = {};
-	int ret = need_later_kernel("--probe") ?: functions_find(&found, loan.dir, pattern) ?:
+	int ret = need_permission("--probe") ?: functions_find(&found, loan.dir, pattern) ?:
 		  probe_functions(&found, pattern);
 
 	functions_release(&found);

@@ -15,7 +15,6 @@ int rules_borrow_if_available(const char *dir, const char *kind);
 int rules_borrow_blamed(const char *dir, const char *kind);
 /* Borrows what --enable, --probe and --blame ask for. */
 int rules_borrow_enabled(const struct options *opts);
-/* Includes guard_finish(). */
 void rules_return(void);
 
 #endif

@@ -146,12 +146,6 @@ void row_pool_put(struct row_pool *pool);
 u64 snapshot_counter(const struct snapshot *snap, const char *name);
 void snapshot_count(struct snapshot *snap, const char *name, u64 more);
 
-/* That kernel has no held rules, no blame and no probes. */
-static inline bool kernel_is_first_release(const struct snapshot *snap)
-{
-	return !snap->build;
-}
-
 /*
  * Whether @outlier is new since a snapshot that was taken at @then_ns, and had seen up to @seq.
  * The numbers start again when the module is loaded again.

@@ -6,12 +6,10 @@
 
 bool selector_reaches_a_row(const struct selector *selector, const struct snapshot *snap)
 {
-	bool by_symbol = !kernel_is_first_release(snap);
-
 	for (size_t i = 0; i < snap->nr_sites; i++)
 		if (selector_matches(selector, &snap->sites[i]->at))
 			return true;
-	for (size_t i = 0; by_symbol && i < snap->nr_rows; i++)
+	for (size_t i = 0; i < snap->nr_rows; i++)
 		if ((selector->values[SELECT_KIND] || kind_has_file(snap->rows[i]->at.kind)) &&
 		    selector_matches(selector, &snap->rows[i]->at))
 			return true;

@@ -75,7 +75,7 @@ static int explain_refusal(const char *dir, int error)
 	return -1;
 }
 
-int control_open(const char *dir)
+static int control_open(const char *dir)
 {
 	return live_open(dir, "control", O_WRONLY | O_APPEND);
 }
@@ -94,6 +94,24 @@ int control_write(const char *dir, const char *commands)
 	ret = control_write_to(fd, dir, commands);
 	close(fd);
 	return ret;
+}
+
+int control_hold(const char *dir)
+{
+	struct snapshot status = {};
+	int fd = live_read(dir, BIT(PROC_STATUS), &status, NULL);
+
+	/* The first release has no "build" there. */
+	if (!fd && !status.build)
+		fd = fail("this kernel's latency statistics are too old to hold rules"
+			  CURE("update the module latency_stats and load it again, or the kernel"));
+	snapshot_release(&status);
+	fd = fd ?: control_open(dir);
+	if (fd >= 0 && control_write_to(fd, dir, "hold\n")) {
+		close(fd);
+		return -1;
+	}
+	return fd;
 }
 
 bool control_is_writable(const char *dir)

@@ -21,8 +21,8 @@ char *control_cut_command(char **line);
 
 /* A failure carries the kernel's reason. */
 int control_write(const char *dir, const char *commands);
-/* For a caller that keeps the file open. */
-int control_open(const char *dir);
+/* Returns a descriptor. The rules that are written to it last until it is closed. */
+int control_hold(const char *dir);
 int control_write_to(int fd, const char *dir, const char *commands);
 bool control_is_writable(const char *dir);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The guard may be killed with us, as when our cgroup is. So we keep the
+ * We may be killed before we can remove the instance. So we keep the
  * instance's free_buffer open. When that closes, the kernel stops the trace and
  * frees its buffers. Until then it refuses to remove the instance, so anybody
  * may try to remove them all, and gets only those of the dead.
@@ -14,24 +14,10 @@
 
 #include "proc/tasks.h"
 #include "timeline/instance.h"
-#include "util/guard.h"
 #include "util/units.h"
 
 #define PREFIX			"codetag-"
 #define CREATE_TRIES		10
-#define REMOVE_TRIES		100
-#define REMOVE_PAUSE_US		20000
-
-/* If we were killed, our descriptors may close a moment after the guard has woken. */
-static int remove_instance(const char *path, const char *unused)
-{
-	for (int tries = 1; rmdir(path) && errno != ENOENT && errno != ENODEV; tries++) {
-		if (errno != EBUSY || tries == REMOVE_TRIES)
-			return fail("cannot remove %s: %s; use rmdir", path, strerror(errno));
-		usleep(REMOVE_PAUSE_US);
-	}
-	return 0;
-}
 
 static void remove_leftovers(void)
 {
@@ -82,8 +68,6 @@ int instance_create(struct instance *instance)
 			    strerror(errno));
 	snprintf(path, sizeof(path), "%s/instances/%s", tracefs_tracing_dir(), name.text);
 	remove_leftovers();
-	if (guard_add(remove_instance, path, ""))
-		return -1;
 	if (!create_and_hold(instance, name.text) ||
 	    tracefs_instance_file_write(instance->fs, "options/disable_on_free", "1") < 0)
 		return fail("cannot create %s: %s; see the kernel's log", path, strerror(errno));
@@ -95,5 +79,9 @@ void instance_close(struct instance *instance)
 	if (!instance->fs)
 		return;
 	close(instance->hold);
+	/* Another run may have taken it for a leftover by now. */
+	if (tracefs_instance_destroy(instance->fs) && errno != ENOENT && errno != ENODEV)
+		warn("warning: cannot remove the trace instance %s: %s; the next run will",
+		     tracefs_instance_get_name(instance->fs), strerror(errno));
 	tracefs_instance_free(instance->fs);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A tracefs instance of our own, which disturbs no other tracer and does not outlive us. */
+/* A tracefs instance of our own, which disturbs no other tracer and stops when we end. */
 #ifndef CODETAG_INSTANCE_H
 #define CODETAG_INSTANCE_H
 
@@ -12,7 +12,6 @@ struct instance {
 
 /* Also removes those that killed runs have left. instance_close() follows, on failure too. */
 int instance_create(struct instance *instance);
-/* The guard removes it. */
 void instance_close(struct instance *instance);
 
 #endif

@@ -41,7 +41,7 @@ struct trace_reader {
 	void (*gap)(void *context, u64 until_ns);
 };
 
-/* Must come before run_prepare(): see guard.h. trace_close() follows, on failure too. */
+/* After run_prepare(), so that no Ctrl-C skips trace_close(), which follows on failure too. */
 int trace_open(struct trace **trace, const struct trace_reader *reader, void *context,
 	       u64 buffer_kib);
 /* @filter is for codetag:latency. A @pid other than 0 limits it to that task and its children. */
