@@ -15,6 +15,16 @@ def subcommands():
     return re.findall(r"^  (\w+) ", codetag("--help"), re.M)
 
 
+def test_help_groups_the_subcommands_and_begins_with_the_usual_few():
+    groups = [text.splitlines() for text in codetag("--help").split("\n\n")
+              if "\n  " in text]
+    assert all("?" in group[0] for group in groups), groups
+    equal([line.split()[0] for line in groups[0][1:]],
+          ["why", "top", "report"])
+    equal(len(set(subcommands())), sum(len(group) - 1 for group in groups))
+    equal(len(subcommands()), 25)
+
+
 def test_bad_arguments_get_one_line():
     for line, word in [
             ("reprot", "neither a subcommand"), ("--bogus", "--bogus"),

@@ -6,35 +6,33 @@
 
 #define VERSION "1.1"
 
-static const struct command **commands;
-static size_t nr_commands;
-
-static void add_command(const struct command *command)
-{
-	commands = grow(commands, nr_commands, sizeof(const struct command *));
-	commands[nr_commands++] = command;
-}
-
-static void add_commands(void)
-{
-#define COMMAND(name) add_command(&cmd_##name)
+static const struct {
+	const char *heading;
+	const struct command *command;
+} list[] = {
+#define HEADING(text) { .heading = (text) },
+#define COMMAND(name) { .command = &cmd_##name },
 #include "cmd/list.h"
-}
+};
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; i < nr_commands; i++)
-		if (streq(commands[i]->name, name))
-			return commands[i];
+	for (size_t i = 0; i < ARRAY_SIZE(list); i++)
+		if (list[i].command && streq(list[i].command->name, name))
+			return list[i].command;
 	return NULL;
 }
 
 static int print_overview(void)
 {
 	puts("Usage: codetag [SUBCOMMAND] [OPTION...] [SELECTOR...] [-- COMMAND...]\n\n"
-	     "Reads and steers the kernel's latency statistics.\n\nSubcommands:");
-	for (size_t i = 0; i < nr_commands; i++)
-		printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
+	     "Reads and steers the kernel's latency statistics.");
+	for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
+		if (list[i].command)
+			printf("  %-11s%s\n", list[i].command->name, list[i].command->summary);
+		else
+			printf("\n%s\n", list[i].heading);
+	}
 	puts("\nSee codetag SUBCOMMAND --help, or man codetag.");
 	return 0;
 }
@@ -86,10 +84,8 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status;
+	int status = dispatch(argc, argv);
 
-	add_commands();
-	status = dispatch(argc, argv);
 	if (status >= 0)
 		return status;
 	warn("%s", failure());

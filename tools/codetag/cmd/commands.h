@@ -5,8 +5,10 @@
 
 #include "input/options.h"
 
-#define COMMAND(name) extern const struct command cmd_##name
+#define HEADING(text)
+#define COMMAND(name) extern const struct command cmd_##name;
 #include "cmd/list.h"
 #undef COMMAND
+#undef HEADING
 
 #endif

@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every subcommand, in the order of --help. COMMAND(x) names the struct command cmd_x. */
-COMMAND(report);
-COMMAND(top);
-COMMAND(hist);
-COMMAND(pending);
-COMMAND(outliers);
-COMMAND(reasons);
-COMMAND(why);
-COMMAND(flow);
-COMMAND(record);
-COMMAND(diff);
-COMMAND(export);
-COMMAND(html);
-COMMAND(rules);
-COMMAND(hold);
-COMMAND(on);
-COMMAND(off);
-COMMAND(reset);
-COMMAND(threshold);
-COMMAND(split);
-COMMAND(filter);
-COMMAND(probe);
-COMMAND(unprobe);
-COMMAND(forget);
-COMMAND(enable);
-COMMAND(disable);
+/* Every subcommand, under its heading in --help. COMMAND(x) names the struct command cmd_x. */
+HEADING("What is slow, and why? Start here")
+COMMAND(why)
+COMMAND(top)
+COMMAND(report)
+HEADING("What exactly happened?")
+COMMAND(outliers)
+COMMAND(pending)
+COMMAND(reasons)
+COMMAND(hist)
+COMMAND(flow)
+HEADING("How do I keep it, compare it or share it?")
+COMMAND(record)
+COMMAND(diff)
+COMMAND(html)
+COMMAND(export)
+HEADING("What is measured, and how do I change that?")
+COMMAND(rules)
+COMMAND(hold)
+COMMAND(on)
+COMMAND(off)
+COMMAND(threshold)
+COMMAND(split)
+COMMAND(filter)
+COMMAND(probe)
+COMMAND(unprobe)
+COMMAND(forget)
+COMMAND(reset)
+COMMAND(enable)
+COMMAND(disable)
