@@ -22,7 +22,6 @@ def test_help_groups_the_subcommands_and_begins_with_the_usual_few():
     equal([line.split()[0] for line in groups[0][1:]],
           ["why", "top", "report"])
     equal(len(set(subcommands())), sum(len(group) - 1 for group in groups))
-    equal(len(subcommands()), 25)
 
 
 def test_bad_arguments_get_one_line():

@@ -145,10 +145,10 @@ def test_new_kinds_and_their_culprits():
            for line in text.splitlines() if line.startswith(" ")],
           [line.split() for line in """\
         percent wait for a CPU
-        100.0% Preempted by another task
+        100.0% Waiting for a CPU, after being preempted
             100.0% CPU taken by hog
         percent wait for CPU quota
-        100.0% Throttled at a cgroup's CPU limit
+        100.0% Throttled
             100.0% CPU quota of /pod
         percent contended lock, spinning or asleep
         95.2% Waiting for a kernel mutex, in foo_get[foo]

@@ -49,6 +49,46 @@ def test_outlier_is_told_with_its_causes_and_the_time_of_day():
     lacks(text, "next time")
 
 
+def test_a_wait_has_one_name_in_every_form():
+    for name, kind, site, via in [
+            ("Writing to a frozen file system", "sleep", "vfs_write",
+             "percpu_rwsem_wait"),
+            ("Waiting for a kernel mutex, in foo", "sleep", "foo;vfs_read",
+             "mutex_lock"),
+            ("Waiting for a CPU", "wakeup", "class:fair", None),
+            ("Waiting for a CPU", "preempted", "class:fair", None),
+            ("Throttled", "throttled", "class:fair", None)]:
+        at = dict(kind=kind, site=site, via=via)
+        option = proc(snapshot(
+            row(1, [MS], **at), outliers=[
+                outlier(1), cause(1, 0, comm="own", **at),
+                outlier(2, pid=9, comm="other", file=None, line=None,
+                        func=None, **at)],
+            pending=[f"{S} 7 stuck {kind} {site} via:{via}"] if via else []))
+        for comm in "own", "other":
+            assert re.search(rf"{comm} \(pid \d+\): {name}",
+                             why("--outlier", "1", option)), (comm, at)
+        contains(codetag("reasons", option), f"%  {name}")
+        assert not via or why("--pending", option).startswith(name), at
+
+
+def test_a_past_wait_is_blamed_in_the_words_of_a_trace():
+    """test_why has the same words from traces."""
+    runnable = dict(site="class:fair", via=None)
+    for words, fields in [
+            ("Waiting for a CPU that hog had",
+             dict(runnable, kind="preempted", blame="task:hog")),
+            ("Throttled by the CPU quota of /pod",
+             dict(runnable, kind="throttled", blame="quota:/pod")),
+            ("Throttled by the CPU quota of /pod",
+             dict(runnable, kind="wakeup", blame="quota:/pod")),
+            ("Stopped by a signal, woken by sh",
+             dict(kind="isleep", site="do_signal_stop;get_signal",
+                  held="stopped", blame="task:sh"))]:
+        contains(why("--outlier", "1", proc(snapshot(outliers=[
+            outlier(1), cause(1, 0, **fields)]))), f"): {words}\n")
+
+
 def test_outlier_is_picked_from_a_whole_recording():
     path = recording([
         snapshot(outliers=[outlier(1, duration_ns=S, comm="early")]),

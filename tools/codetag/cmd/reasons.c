@@ -86,6 +86,11 @@ static const char *explain(struct summary *summary, const struct callsite *at)
 		      reasons_explain(&summary->own, at->via);
 	if (!own)
 		reasons_describe(&summary->text, &summary->built_in, at);
+	/* The two have one name, and share a table. */
+	if (streq(at->kind, "wakeup"))
+		strbuf_puts(&summary->text, ", after a wake-up");
+	else if (streq(at->kind, "preempted"))
+		strbuf_puts(&summary->text, ", after being preempted");
 	return own ?: strbuf_text(&summary->text);
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "cmd/why-trace.h"
-#include "explain/formats.h"
 #include "input/borrowed-rules.h"
 #include "input/run.h"
 #include "input/source.h"
@@ -15,7 +14,6 @@
 #include "timeline/work-names.h"
 #include "util/text.h"
 
-#define DEFAULT_TOP		10
 #define CGROUP_SCAN_NS		(250 * NSEC_PER_MSEC)
 /* Summing loses the order of pieces, which only a time line shows. */
 #define TIME_LINE_BUDGET	(1024 * 1024UL)
@@ -224,32 +222,27 @@ static void print_gaps(FILE *out, const struct session *session)
 			machine->account.nr_slices_dropped, SLICES_LIMIT);
 }
 
-static void print_answer(struct session *session, const struct reasons *reasons,
+static void print_answer(struct session *session, struct why_report *report,
 			 const struct format *format)
 {
 	const struct options *opts = session->opts;
 	struct snapshot *counters = session->counters.table;
 	struct paths *paths = &session->machine.paths;
 	FILE *remarks = format->print == print_why_text ? opts->out : stderr;
-	struct why_report report = {
-		.account = &session->machine.account,
-		.reasons = reasons,
-		.subject = session->subject.data,
-		.duration_ns = session->machine.end_ns - session->start_ns,
-		.nr_lost = session->nr_overrun + snapshot_counter(counters, "lost_trace"),
-		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
-		.raw_ns = has_option(opts, OPT_NS),
-	};
 
+	report->account = &session->machine.account;
+	report->subject = session->subject.data;
+	report->duration_ns = session->machine.end_ns - session->start_ns;
+	report->nr_lost = session->nr_overrun + snapshot_counter(counters, "lost_trace");
 	for (size_t i = 0; i < paths->nr_sites; i++)
 		symbols_resolve(session->counters.symbols, paths->sites[i]);
 	counters->lines_remark = symbols_remark(session->counters.symbols);
-	format->print(opts->out, &report);
+	format->print(opts->out, report);
 	print_gaps(remarks, session);
 	print_losses(remarks, counters);
 }
 
-int why_trace(const struct options *opts, const struct reasons *reasons,
+int why_trace(const struct options *opts, struct why_report *report,
 	      const struct why_target *target)
 {
 	struct session session = { .opts = opts, .target = target, .counters.files = TABLE_FILES };
@@ -267,7 +260,7 @@ int why_trace(const struct options *opts, const struct reasons *reasons,
 	}
 	ret = find_target(&session) ?: capture(&session);
 	if (!ret)
-		print_answer(&session, reasons, format);
+		print_answer(&session, report, format);
 	machine_release(&session.machine);
 	strbuf_release(&session.subject);
 	return source_finish(&session.counters, ret);

@@ -3,8 +3,8 @@
 #ifndef CODETAG_WHY_TRACE_H
 #define CODETAG_WHY_TRACE_H
 
+#include "explain/formats.h"
 #include "input/options.h"
-#include "model/reasons.h"
 
 /* COMMAND, unless it names a service. */
 struct why_target {
@@ -14,7 +14,7 @@ struct why_target {
 };
 
 /* Returns what a subcommand does. */
-int why_trace(const struct options *opts, const struct reasons *reasons,
+int why_trace(const struct options *opts, struct why_report *report,
 	      const struct why_target *target);
 
 #endif

@@ -6,6 +6,8 @@
 #include "explain/pending.h"
 #include "timeline/trace.h"
 
+#define DEFAULT_TOP 10
+
 static struct why_target target = { .buffer_kib = TRACE_BUFFER_KIB };
 static const char *outlier;
 static bool has_pid, pending;
@@ -59,11 +61,16 @@ static int check_question(const struct options *opts)
 static int run_why(struct options *opts)
 {
 	struct reasons reasons = {};
+	struct why_report report = {
+		.reasons = &reasons,
+		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
+		.raw_ns = has_option(opts, OPT_NS),
+	};
 	int ret = check_question(opts) ?: reasons_read_built_in(&reasons);
 
 	if (!ret)
-		ret = outlier ? why_outlier(opts, &reasons, outlier) :
-		      pending ? why_pending(opts, &reasons) : why_trace(opts, &reasons, &target);
+		ret = outlier ? why_outlier(opts, &report, outlier) :
+		      pending ? why_pending(opts, &report) : why_trace(opts, &report, &target);
 	reasons_release(&reasons);
 	return ret;
 }

@@ -4,6 +4,24 @@
 /* A thread that only waits for work still wakes up now and then. */
 #define IDLE_PERCENT 99
 
+void cause_list_add(struct arena *arena, struct cause_list *list, struct cause *cause)
+{
+	*arena_push(arena, list->causes, list->count) = cause;
+	list->total_ns += cause->ns;
+}
+
+struct cause *account_add_wait(struct account *account, struct cause_list *list,
+			       const struct wait *wait, u64 pid, u64 ns)
+{
+	struct wait_path *room = arena_alloc(&account->arena, sizeof(*room));
+	struct cause *cause = arena_alloc(&account->arena, sizeof(*cause));
+
+	*cause = (struct cause){ .path = *path_of_wait(room, wait), .ns = ns, .pid = pid };
+	cause_list_add(&account->arena, list, cause);
+	list->has_waits = true;
+	return cause;
+}
+
 static struct cause *add_to(struct account *account, struct cause_list *list, struct map *by_path,
 			    const struct path *path, u64 ns)
 {
@@ -13,7 +31,7 @@ static struct cause *add_to(struct account *account, struct cause_list *list, st
 	if (!cause) {
 		cause = arena_alloc(&account->arena, sizeof(*cause));
 		cause->path = *path;
-		*arena_push(&account->arena, list->causes, list->count) = cause;
+		cause_list_add(&account->arena, list, cause);
 		*slot = cause;
 	}
 	cause->ns += ns;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The time of the tasks that were asked about, summed by its path. */
+/*
+ * The answer of every form of "why": a list of causes, each a time and its path. A trace adds
+ * slices, which are summed by path. An outlier and a hang add the waits that the kernel tells of.
+ */
 #ifndef CODETAG_ACCOUNT_H
 #define CODETAG_ACCOUNT_H
 
@@ -8,9 +11,10 @@
 #define SLICES_LIMIT (1024 * 1024UL)
 
 struct cause_list {
-	struct cause **causes;		/* the largest first */
+	struct cause **causes;		/* sums come the largest first */
 	size_t count;
 	u64 total_ns;
+	bool has_waits;			/* which overlap, and keep their order */
 };
 
 struct cause {
@@ -19,6 +23,9 @@ struct cause {
 	bool idle;
 	/* Of a wait for work, whose own path is one step: the whole paths of those that ended. */
 	struct cause_list endings;
+
+	u64 pid;			/* of a wait's task */
+	const struct stuck_task *stuck;	/* if that wait goes on */
 };
 
 struct slice {
@@ -33,6 +40,7 @@ struct account {
 	bool keeps_slices;
 
 	struct cause_list causes, idle;
+	struct cause_list behind;	/* the waits that the causes hold up in turn */
 	u64 undecided_ns;		/* of @causes */
 	u64 nr_threads, nr_idle_threads;
 	struct slice *slices;
@@ -44,6 +52,10 @@ struct account {
 	struct arena arena;
 };
 
+void cause_list_add(struct arena *arena, struct cause_list *list, struct cause *cause);
+/* @list is one of the @account's, which points into the text of @wait. */
+struct cause *account_add_wait(struct account *account, struct cause_list *list,
+			       const struct wait *wait, u64 pid, u64 ns);
 /* The @slice's cause is that of @path. */
 void account_add(struct account *account, struct slice slice, const struct path *path);
 /* Follows the slices of each thread. */

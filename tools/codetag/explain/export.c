@@ -65,8 +65,8 @@ static void put_endings(struct json_object *array, const struct why_report *repo
 	}
 }
 
-static void print_causes(FILE *out, const struct why_report *report, const char *key,
-			 const struct cause_list *list)
+static void print_list(FILE *out, const struct why_report *report, const char *key,
+		       const struct cause_list *list)
 {
 	fprintf(out, ",\"%s\":[", key);
 	for (size_t i = 0; i < list->count; i++) {
@@ -91,14 +91,14 @@ void print_why_json(FILE *out, const struct why_report *report)
 
 	fprintf(out, "{\"version\":%d,\"wall_ns\":%llu,\"lost\":%llu", WHY_JSON_VERSION,
 		account->causes.total_ns, report->nr_lost);
-	print_causes(out, report, "causes", &account->causes);
+	print_list(out, report, "causes", &account->causes);
 	if (account->sets_idle_apart) {
 		fprintf(out,
 			",\"duration_ns\":%llu,\"threads\":%llu,\"idle_threads\":%llu,\"idle_ns\":%llu",
 			report->duration_ns, account->nr_threads, account->nr_idle_threads,
 			account->idle.total_ns);
 		fprintf(out, ",\"undecided_ns\":%llu", account->undecided_ns);
-		print_causes(out, report, "idle", &account->idle);
+		print_list(out, report, "idle", &account->idle);
 	}
 	fputs("}\n", out);
 }

@@ -5,6 +5,7 @@
 
 #include "explain/account.h"
 #include "model/reasons.h"
+#include "symbols/symbols.h"
 
 struct why_report {
 	const struct account *account;
@@ -13,9 +14,16 @@ struct why_report {
 	u64 duration_ns, nr_lost;
 	u64 top;		/* of the text; 0 for all */
 	bool raw_ns;
+	struct symbols *symbols;
 };
 
 void print_why_text(FILE *out, const struct why_report *report);
+/* The part of that for one list, under the caller's heading. @whole_ns is its 100%. */
+void print_causes(FILE *out, const struct why_report *report, const struct cause_list *list,
+		  u64 whole_ns);
+/* The columns before a cause's words. Returns their width. */
+int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 whole_ns);
+
 void print_why_json(FILE *out, const struct why_report *report);
 void print_why_folded(FILE *out, const struct why_report *report);
 void print_why_trace(FILE *out, const struct why_report *report);

@@ -32,11 +32,6 @@ static bool is_stuck(const struct stuck_task *task)
 	return task->wait && (task->lock || task->frozen || !callsite_is_idle(&task->wait->at));
 }
 
-static void append(struct hangs *hangs, struct stuck_list *list, const struct stuck_task *task)
-{
-	*arena_push(&hangs->arena, list->tasks, list->count) = task;
-}
-
 static struct hang *hang_at(struct hangs *hangs, const struct stuck_task *root)
 {
 	struct strbuf key = {};
@@ -82,12 +77,12 @@ static void follow_owners(struct hangs *hangs, struct stuck_task *first)
 		task->hang = hang;
 }
 
-static void join(struct hangs *hangs, const struct stuck_task *task,
-		 const struct selector *selector)
+static void join(struct hangs *hangs, struct stuck_task *task, const struct selector *selector)
 {
 	struct hang *hang = task->hang;
+	struct stuck_list *list = task->in_cycle || !task->owner ? &hang->roots : &hang->behind;
 
-	append(hangs, task->in_cycle || !task->owner ? &hang->roots : &hang->behind, task);
+	*arena_push(&hangs->arena, list->tasks, list->count) = task;
 	if (!is_stuck(task))
 		return;
 	if (!hang->oldest || task->wait->age_ns > hang->oldest->age_ns)
@@ -130,4 +125,26 @@ void hangs_release(struct hangs *hangs)
 	map_release(&hangs->by_pid);
 	map_release(&hangs->by_place);
 	arena_release(&hangs->arena);
+}
+
+const struct tie *tie_of(const struct stuck_task *waiter)
+{
+	static const struct tie ties[] = {
+		{ "write", " to write to ", "A pipe or socket is not being read" },
+		{ "file-lock", " for a file lock held by ", "A file lock is held" },
+		{ "mutex", " for a pthread mutex held by ", "A pthread mutex is held" },
+		{ "traced", " for its tracer, ", "A tracer has stopped a task" },
+		{ NULL, " for ", "A lock is held" },
+	};
+	const struct tie *tie = ties;
+
+	while (tie->held && !streq(tie->held, or_empty(waiter->wait->at.held)))
+		tie++;
+	return tie;
+}
+
+bool lacks_owner(const struct stuck_task *task)
+{
+	return task->lock && !task->owner &&
+	       (streq(task->lock, "mutex") || streq(task->lock, "rtmutex"));
 }

@@ -12,12 +12,15 @@ struct stuck_task {
 	struct stuck_task *owner;	/* of what it waits for, or NULL */
 	bool frozen, in_cycle;
 
+	/* For the caller to look up, where it shows them. */
+	const char *comm, *cgroup, *frames;
+
 	struct hang *hang;
 	const struct stuck_task *walker;
 };
 
 struct stuck_list {
-	const struct stuck_task **tasks;	/* the oldest first */
+	struct stuck_task **tasks;	/* the oldest first */
 	size_t count;
 };
 
@@ -27,6 +30,11 @@ struct hang {
 	struct stuck_list behind;
 	const struct pending *oldest;
 	bool is_deadlock, selected;
+};
+
+/* The words for what an owner has, by why its waiter is held up. */
+struct tie {
+	const char *held, *to_owner, *heading;
 };
 
 /* Zero it first. */
@@ -43,5 +51,9 @@ struct hangs {
 /* A hang is listed if any of its tasks matches @selector. */
 void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct selector *selector);
 void hangs_release(struct hangs *hangs);
+
+const struct tie *tie_of(const struct stuck_task *waiter);
+/* It waits for a lock that has an owner, and the kernel did not say which. */
+bool lacks_owner(const struct stuck_task *task);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/meanwhile.h"
-#include "model/blame.h"
-#include "util/units.h"
+#include "explain/words.h"
 
 static void set_text(struct strbuf *buf, const char *text)
 {
@@ -12,13 +11,15 @@ static void set_text(struct strbuf *buf, const char *text)
 static void describe(struct stall *stall, const struct reasons *reasons,
 		     const struct outlier *outlier)
 {
+	struct wait wait = { outlier->comm, outlier->blame, &outlier->at, outlier->stack };
+	struct wait_path room;
+
 	stall->start_ns = outlier->start_ns;
 	stall->duration_ns = outlier->duration_ns;
 	stall->pid = outlier->pid;
 	set_text(&stall->comm, outlier->comm);
 	strbuf_reset(&stall->words);
-	reasons_describe_whole(&stall->words, reasons, &outlier->at, outlier->stack);
-	blame_append(&stall->words, &outlier->at, outlier->blame);
+	format_verdict(&stall->words, reasons, path_of_wait(&room, &wait));
 }
 
 static bool is_stall(const struct outlier *outlier)
@@ -78,7 +79,7 @@ static void consider_longest(struct meanwhile *meanwhile, const struct snapshot 
 	for (size_t i = 0; i < snap->nr_longest; i++) {
 		if (!is_stall(&snap->longest[i]))
 			continue;
-		describe(&stall, meanwhile->reasons, &snap->longest[i]);
+		describe(&stall, meanwhile->report->reasons, &snap->longest[i]);
 		consider(meanwhile->shown, &stall, chosen);
 	}
 	release_stalls(&stall, 1);
@@ -106,7 +107,7 @@ void meanwhile_add(struct meanwhile *meanwhile, const struct snapshot *snap,
 		if (!is_stall(&snap->outliers[i]))
 			continue;
 		stall = &meanwhile->recent[meanwhile->nr_seen++ % MEANWHILE_REMEMBERED];
-		describe(stall, meanwhile->reasons, &snap->outliers[i]);
+		describe(stall, meanwhile->report->reasons, &snap->outliers[i]);
 		if (meanwhile->chosen_in_this_boot)
 			consider(meanwhile->shown, stall, chosen);
 	}
@@ -119,10 +120,9 @@ void meanwhile_print(FILE *out, const struct meanwhile *meanwhile, const struct 
 	for (size_t i = 0; i < MEANWHILE_SHOWN && meanwhile->shown[i].overlap_ns; i++) {
 		const struct stall *stall = &meanwhile->shown[i];
 
-		fprintf(out, "%7s %7s  %s (pid %llu): %s\n",
-			format_share(share_of(stall->overlap_ns, chosen->duration_ns)).text,
-			format_duration(stall->overlap_ns).text, strbuf_text(&stall->comm),
-			stall->pid, strbuf_text(&stall->words));
+		print_figures(out, meanwhile->report, stall->overlap_ns, chosen->duration_ns);
+		fprintf(out, "%s (pid %llu): %s\n", strbuf_text(&stall->comm), stall->pid,
+			strbuf_text(&stall->words));
 	}
 }
 

@@ -6,7 +6,7 @@
 #ifndef CODETAG_MEANWHILE_H
 #define CODETAG_MEANWHILE_H
 
-#include "model/reasons.h"
+#include "explain/formats.h"
 #include "model/snapshot.h"
 
 #define MEANWHILE_REMEMBERED	1024
@@ -18,9 +18,9 @@ struct stall {
 	struct strbuf comm, words;
 };
 
-/* Zero it, and set @reasons. */
+/* Zero it, and set @report. */
 struct meanwhile {
-	const struct reasons *reasons;
+	const struct why_report *report;
 	struct strbuf boot_id;
 	struct stall recent[MEANWHILE_REMEMBERED];	/* a ring, of that boot */
 	size_t nr_seen;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/meanwhile.h"
 #include "explain/outlier.h"
-#include "explain/words.h"
 #include "input/load.h"
 #include "model/blame.h"
 #include "model/thresholds.h"
@@ -76,38 +75,28 @@ static void search_snapshot(struct source *source)
 }
 
 /* A blame may have been passed on, but the next line is about the task that did so. */
-static void append_culprit(struct strbuf *text, const struct hop *hop, const struct hop *next)
+static const char *blame_of(struct arena *arena, const struct hop *hop, const struct hop *next)
 {
 	const char *blame = or_empty(hop->blame);
+	char *text;
 
-	if (next && (after_prefix(blame, "task:") ||
-		     (after_prefix(blame, "work:") && streq(blame, or_empty(next->blame)))))
-		strbuf_printf(text, ", waiting for %s", next->comm);
-	else
-		blame_append(text, &hop->at, hop->blame);
+	if (!next || !(after_prefix(blame, "task:") ||
+		       (after_prefix(blame, "work:") && streq(blame, or_empty(next->blame)))))
+		return hop->blame;
+	text = arena_alloc(arena, sizeof("task:") + strlen(next->comm));
+	stpcpy(stpcpy(text, "task:"), next->comm);
+	return text;
 }
 
-static void print_stay(FILE *out, const struct reasons *reasons, const struct outlier *outlier,
-		       const struct hop *hop)
+static void add_hops(struct account *account, const struct outlier *outlier)
 {
-	struct strbuf text = {};
-	int indent = fprintf(out, "%7s %7s  ",
-			     format_share(share_of(min_u64(hop->duration_ns, outlier->duration_ns),
-						   outlier->duration_ns)).text,
-			     format_duration(hop->duration_ns).text);
+	for (size_t i = 0; i < outlier->nr_hops; i++) {
+		const struct hop *hop = &outlier->hops[i];
+		const struct hop *next = i + 1 < outlier->nr_hops ? hop + 1 : NULL;
+		struct wait wait = { hop->comm, blame_of(&account->arena, hop, next), &hop->at };
 
-	if (streq(or_empty(hop->at.site), "?"))
-		strbuf_printf(&text, "In a %s whose row has been reset", hop->at.kind);
-	else
-		reasons_describe(&text, reasons, &hop->at);
-	append_culprit(&text, hop, hop + 1 < outlier->hops + outlier->nr_hops ? hop + 1 : NULL);
-	fprintf(out, "%s (pid %llu): %s\n", hop->comm, hop->pid, text.data);
-	if (kind_is_sleep(hop->at.kind) && !streq(or_empty(hop->at.site), "?")) {
-		strbuf_reset(&text);
-		format_calls(&text, hop->at.site);
-		fprintf(out, "%*s%s\n", indent + 2, "", strbuf_text(&text));
+		account_add_wait(account, &account->causes, &wait, hop->pid, hop->duration_ns);
 	}
-	strbuf_release(&text);
 }
 
 /* The other kinds are over without the task leaving its CPU, or have no task. */
@@ -164,9 +153,10 @@ static void print_advice(FILE *out, const struct snapshot *snap, const struct ou
 	strbuf_release(&rules);
 }
 
-static void tell(FILE *out, const struct reasons *reasons, const struct snapshot *snap,
-		 const struct outlier *outlier, struct symbols *symbols)
+static void tell(FILE *out, const struct why_report *report, const struct snapshot *snap,
+		 const struct outlier *outlier)
 {
+	struct account account = {};
 	struct strbuf blame = {};
 
 	fprintf(out, "Outlier %llu began at %s. ", outlier->seq,
@@ -181,15 +171,16 @@ static void tell(FILE *out, const struct reasons *reasons, const struct snapshot
 	strbuf_release(&blame);
 	print_callsite(out, &outlier->at);
 	fputc('\n', out);
-	print_outlier_stack(out, outlier, symbols);
+	print_outlier_stack(out, outlier, report->symbols);
 	if (!can_have_causes(outlier->at.kind))
 		return;
 	if (outlier->nr_hops)
 		fputs("\nIts longest stay off the CPU, and that of each waker in turn:\n", out);
 	else
 		fputs("\nNo stay off the CPU is on record for it.\n", out);
-	for (size_t i = 0; i < outlier->nr_hops; i++)
-		print_stay(out, reasons, outlier, &outlier->hops[i]);
+	add_hops(&account, outlier);
+	print_causes(out, report, &account.causes, outlier->duration_ns);
+	account_release(&account);
 	if (!is_explained(outlier))
 		print_advice(out, snap, outlier);
 }
@@ -209,12 +200,12 @@ static int fail_to_find(const struct search *search)
 		    thresholds_explain(&search->thresholds));
 }
 
-int why_outlier(const struct options *opts, const struct reasons *reasons, const char *which)
+int why_outlier(const struct options *opts, struct why_report *report, const char *which)
 {
 	struct search search = {
 		.opts = opts,
 		.longest = streq(which, "longest"),
-		.meanwhile.reasons = reasons,
+		.meanwhile.report = report,
 	};
 	struct source source = {
 		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | BIT(PROC_SITES),
@@ -234,7 +225,8 @@ int why_outlier(const struct options *opts, const struct reasons *reasons, const
 	if (!ret && !search.found)
 		ret = fail_to_find(&search);
 	if (!ret) {
-		tell(opts->out, reasons, &search.kept, search.found, source.symbols);
+		report->symbols = source.symbols;
+		tell(opts->out, report, &search.kept, search.found);
 		meanwhile_print(opts->out, &search.meanwhile, search.found);
 		search.kept.lines_remark = symbols_remark(source.symbols);
 		search.kept.gaps = &source.gaps;

@@ -3,10 +3,10 @@
 #ifndef CODETAG_OUTLIER_H
 #define CODETAG_OUTLIER_H
 
+#include "explain/formats.h"
 #include "input/options.h"
-#include "model/reasons.h"
 
 /* @which is a number, "last" or "longest". Returns what a subcommand does. */
-int why_outlier(const struct options *opts, const struct reasons *reasons, const char *which);
+int why_outlier(const struct options *opts, struct why_report *report, const char *which);
 
 #endif

@@ -20,6 +20,36 @@ const char *const activity_names[NR_ACTIVITIES] = {
 	[ACTIVITY_SOFTIRQ] = "softirq",
 };
 
+enum activity activity_of(const char *kind)
+{
+	for (int what = 0; what < NR_ACTIVITIES; what++)
+		if (streq(kind, activity_names[what]))
+			return what;
+	return ACTIVITY_UNKNOWN;
+}
+
+const struct path *path_of_wait(struct wait_path *room, const struct wait *wait)
+{
+	const struct callsite *at = wait->at;
+	struct path *step = &room->path;
+
+	room->task = (struct name){ or_empty(wait->comm) };
+	room->blame = (struct name){ wait->blame ?: "unknown" };
+	*step = (struct path){ .task = &room->task, .blame = &room->blame };
+	if (!at)
+		return step;
+	step->what = activity_of(at->kind);
+	*(kind_is_sleep(at->kind) ? &step->stack : &step->around) = at;
+	if (kind_is_runnable(at->kind) && after_prefix(room->blame.text, "quota:"))
+		step->what = ACTIVITY_THROTTLED;
+	if (!streq(at->kind, "wait") && !streq(at->kind, "iwait"))
+		return step;
+	step->what = kind_is_idle(at->kind) ? ACTIVITY_ISLEEP : ACTIVITY_SLEEP;
+	room->stack = (struct callsite){ .kind = at->kind, .site = wait->stack, .held = at->held };
+	step->stack = strchr(or_empty(wait->stack), ';') ? &room->stack : NULL;
+	return step;
+}
+
 const struct name *paths_name(struct paths *paths, const char *prefix, const char *raw, size_t len)
 {
 	static const struct name past_the_limit = { "unknown" };

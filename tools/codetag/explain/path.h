@@ -48,6 +48,20 @@ struct path {
 	bool undecided;			/* between held up and waiting for work */
 };
 
+/* One wait of one task, as the kernel tells of it. What is not known is NULL. */
+struct wait {
+	const char *comm, *blame;
+	const struct callsite *at;
+	const char *stack;		/* whole, where @at is only one place */
+};
+
+/* Room for the path of a wait, and for what that points to. */
+struct wait_path {
+	struct path path;
+	struct name task, blame;
+	struct callsite stack;
+};
+
 /* A zeroed table is empty. */
 struct paths {
 	struct callsite **sites;
@@ -58,6 +72,11 @@ struct paths {
 	struct arena arena;
 	struct strbuf scratch;
 };
+
+/* ACTIVITY_UNKNOWN for a kind that is none. */
+enum activity activity_of(const char *kind);
+/* The one step that a trace of @wait would have given. No text is copied. */
+const struct path *path_of_wait(struct wait_path *room, const struct wait *wait);
 
 /* These take the bytes of a trace record. A NULL @prefix is for a blame that is escaped. */
 const struct name *paths_name(struct paths *paths, const char *prefix, const char *raw, size_t len);

@@ -12,182 +12,96 @@
 #include "symbols/builds.h"
 #include "util/text.h"
 
-#define DEFAULT_TOP 10
-
 struct teller {
 	FILE *out;
-	const struct reasons *reasons;
-	struct symbols *symbols;
-	struct stack_reader *stacks;
+	const struct why_report *report;
 	bool live;		/* /proc/PID is about the same tasks */
-	u64 top;		/* tasks of each list */
+	struct stack_reader stacks;
+	struct account account;	/* of one hang */
+	struct strbuf text;
 };
 
-static void print_name(const struct teller *teller, const struct stuck_task *task)
+/* Moves the text that was built into the account. Returns NULL for none. */
+static const char *keep_text(struct teller *teller)
+{
+	const char *text = arena_strdup(&teller->account.arena,
+					teller->text.len ? teller->text.data : NULL);
+
+	strbuf_reset(&teller->text);
+	return text;
+}
+
+static const char *find_name(struct teller *teller, const struct stuck_task *task)
 {
 	struct task_status status;
-	struct strbuf comm = {};
 
 	if (task->wait)
-		strbuf_puts(&comm, task->wait->comm);
+		strbuf_puts(&teller->text, task->wait->comm);
 	else if (teller->live && task_status_read((int)task->pid, &status))
-		text_escape(&comm, status.comm, strlen(status.comm), " \\");
-	fprintf(teller->out, comm.len ? "%s (pid %llu)" : "%spid %llu", strbuf_text(&comm),
-		task->pid);
-	strbuf_release(&comm);
+		text_escape(&teller->text, status.comm, strlen(status.comm), " \\");
+	return keep_text(teller);
 }
 
-static struct label format_age(const struct pending *wait)
+static const char *find_stack(struct teller *teller, const struct stuck_task *task,
+			      bool with_offsets)
 {
-	struct label age;
+	const struct callsite *at = task->wait ? &task->wait->at : NULL;
 
-	snprintf(age.text, sizeof(age.text), "%s%.30s", wait->approx ? "~" : "",
-		 wait->age_known ? format_duration(wait->age_ns).text : "?");
-	return age;
-}
-
-static void format_frames(struct strbuf *frames, const struct teller *teller,
-			  const struct stuck_task *task)
-{
 	if (teller->live)
-		stack_read(teller->stacks, (int)task->pid, frames, true);
-	if (frames->len || !task->wait || !kind_is_sleep(task->wait->at.kind))
-		return;
-	if (task->wait->at.via)
-		strbuf_printf(frames, "%s;", task->wait->at.via);
-	strbuf_puts(frames, or_empty(task->wait->at.site));
+		stack_read(&teller->stacks, (int)task->pid, &teller->text, with_offsets);
+	if (!teller->text.len && at && kind_is_sleep(at->kind))
+		strbuf_printf(&teller->text, "%s%s%s", or_empty(at->via), at->via ? ";" : "",
+			      or_empty(at->site));
+	return keep_text(teller);
 }
 
-static void print_cgroup(const struct teller *teller, const struct stuck_task *task)
+static const char *find_cgroup(struct teller *teller, const struct stuck_task *task)
 {
-	struct strbuf escaped = {};
 	const char *path;
 	char text[PATH_MAX];
 
 	if (!teller->live || !task_read_file((int)task->pid, "cgroup", text, sizeof(text)))
-		return;
+		return NULL;
 	path = strstr(text, ":freezer:") ?: strstr(text, "0::");
 	path = path ? strchr(path, '/') : NULL;
-	if (path) {
-		text_escape(&escaped, path, strcspn(path, "\n"), "");
-		fprintf(teller->out, ", in cgroup %s", escaped.data);
-	}
-	strbuf_release(&escaped);
+	if (path)
+		text_escape(&teller->text, path, strcspn(path, "\n"), "");
+	return keep_text(teller);
 }
 
-/* The words for what an owner has, by why its waiter is held up. */
-static const struct tie {
-	const char *held, *to_owner, *heading;
-} ties[] = {
-	{ "write",	" to write to ",		"A pipe or socket is not being read" },
-	{ "file-lock",	" for a file lock held by ",	"A file lock is held" },
-	{ "mutex",	" for a pthread mutex held by ", "A pthread mutex is held" },
-	{ "traced",	" for its tracer, ",		"A tracer has stopped a task" },
-	{ NULL,		" for ",			"A lock is held" },
-};
-
-static const struct tie *tie_of(const struct stuck_task *task)
+static void look_up(struct teller *teller, struct stuck_task *task, struct wait *wait)
 {
-	const struct tie *tie = ties;
-
-	while (tie->held && !streq(tie->held, or_empty(task->wait->at.held)))
-		tie++;
-	return tie;
-}
-
-/* The one place of a wait may be in the kernel's means of waiting, which says little. */
-static void format_place(struct strbuf *out, const struct teller *teller,
-			 const struct stuck_task *task)
-{
-	struct callsite at = task->wait->at;
-	const char *function = at.func ?: at.site;
-	struct strbuf frames = {};
-
-	at.held = NULL;
-	if (kind_is_sleep(at.kind))
-		strbuf_puts(&frames, or_empty(at.site));
-	else if (teller->live && function && !*stack_from_caller(function))
-		stack_read(teller->stacks, (int)task->pid, &frames, false);
-	if (frames.len)
-		format_calls(out, frames.data);
-	else
-		callsite_format(out, &at);
-	strbuf_release(&frames);
-}
-
-static bool has_owner(const char *lock)
-{
-	return streq(lock, "mutex") || streq(lock, "rtmutex");
-}
-
-static void print_task(const struct teller *teller, const struct stuck_task *task)
-{
-	const struct pending *wait = task->wait;
-	struct strbuf place = {};
-	FILE *out = teller->out;
-
-	fprintf(out, "%9s  ", wait ? format_age(wait).text : "");
-	print_name(teller, task);
-	if (task->frozen) {
-		fputs(" is frozen", out);
-		print_cgroup(teller, task);
-	} else if (!wait) {
-		fputs(" is running, or in a sleep that a signal can end", out);
-	} else if (streq(or_empty(wait->at.held), "stopped")) {
-		fputs(" is stopped, until kill -CONT", out);
-	} else {
-		format_place(&place, teller, task);
-		fprintf(out, " waits in %s", strbuf_text(&place));
-	}
-	if (task->lock)
-		fprintf(out, " for a %s%s", task->lock, task->owner ? " held by " :
-			has_owner(task->lock) ? " whose owner is not known" : "");
-	else if (wait && task->owner)
-		fputs(tie_of(task)->to_owner, out);
+	task->comm = find_name(teller, task);
+	task->cgroup = task->frozen ? find_cgroup(teller, task) : NULL;
+	wait->comm = task->comm;
 	if (task->owner)
-		print_name(teller, task->owner);
-	fputc('\n', out);
-	strbuf_release(&place);
+		task->owner->comm = find_name(teller, task->owner);
+	if (!wait->at || !kind_is_sleep(wait->at->kind))
+		wait->stack = find_stack(teller, task, false);
+	/* An owner that is not in "pending" is in no uninterruptible sleep. */
+	if (!wait->at && wait->stack)
+		wait->at = arena_copy(&teller->account.arena,
+				      &(struct callsite){ .kind = "isleep", .site = wait->stack },
+				      sizeof(*wait->at));
 }
 
-static void print_tasks(const struct teller *teller, const struct stuck_list *list,
-			size_t nr_stacks)
+/* Thousands may be stuck, so /proc is read only for those that are shown. */
+static void add_tasks(struct teller *teller, struct cause_list *causes,
+		      const struct stuck_list *list, size_t nr_stacks)
 {
-	struct strbuf frames = {};
+	size_t nr_shown = teller->report->top ?: list->count;
 
 	for (size_t i = 0; i < list->count; i++) {
-		if (teller->top && i == teller->top) {
-			fprintf(teller->out, "%9s  and %zu more; --top 0 shows all\n", "",
-				list->count - i);
-			break;
-		}
-		print_task(teller, list->tasks[i]);
-		if (i >= nr_stacks)
-			continue;
-		strbuf_reset(&frames);
-		format_frames(&frames, teller, list->tasks[i]);
-		print_frames(teller->out, "             ", strbuf_text(&frames), teller->symbols);
+		struct stuck_task *task = list->tasks[i];
+		struct wait wait = { .at = task->wait ? &task->wait->at : NULL };
+
+		if (i < nr_shown)
+			look_up(teller, task, &wait);
+		if (i < nr_shown && i < nr_stacks)
+			task->frames = find_stack(teller, task, true);
+		account_add_wait(&teller->account, causes, &wait, task->pid,
+				 task->wait ? task->wait->age_ns : 0)->stuck = task;
 	}
-	strbuf_release(&frames);
-}
-
-/* Writers take a superblock's lock, which fsfreeze holds, inline in these functions. */
-static bool waits_for_thaw(const struct stuck_task *task, const char *frames)
-{
-	static const char *const writers[] = {
-		"mnt_want_write", "mnt_want_write_file", "vfs_write", "vfs_writev",
-		"vfs_iter_write", "vfs_fallocate", "do_ftruncate", "do_sys_ftruncate",
-	};
-	bool locking = streq(or_empty(task->lock), "percpu-rwsem-read");
-	struct frame frame = {};
-
-	while (next_frame(&frames, &frame) &&
-	       memmem(frame.symbol, frame.symbol_len, "percpu_", strlen("percpu_")))
-		locking = true;
-	for (size_t i = 0; locking && i < ARRAY_SIZE(writers); i++)
-		if (frame.symbol && frame_is_in(&frame, writers[i]))
-			return true;
-	return false;
 }
 
 static const struct stuck_task *waiter_of(const struct hang *hang, const struct stuck_task *owner)
@@ -198,55 +112,45 @@ static const struct stuck_task *waiter_of(const struct hang *hang, const struct 
 	return NULL;
 }
 
-/* The stack says more than the line of a wait. */
-static void print_reason(const struct teller *teller, const struct hang *hang)
+static const char *find_heading(struct teller *teller, const struct hang *hang)
 {
-	const struct stuck_task *root = hang->roots.tasks[0], *waiter = waiter_of(hang, root);
-	struct strbuf frames = {}, reason = {};
-
-	format_frames(&frames, teller, root);
-	if (root->frozen)
-		strbuf_puts(&reason, "Frozen");
-	else if (waiter && waiter->wait->at.held &&
-		 (!root->wait || callsite_is_idle(&root->wait->at)))
-		strbuf_puts(&reason, tie_of(waiter)->heading);
-	else if (waits_for_thaw(root, frames.data))
-		strbuf_puts(&reason, "Writing to a frozen file system, until fsfreeze -u");
-	else if (root->wait)
-		reasons_describe_whole(&reason, teller->reasons, &root->wait->at, frames.data);
-	else if (frames.len)
-		reasons_describe(&reason, teller->reasons,
-				 &(struct callsite){ .kind = "isleep", .site = frames.data });
-	else
-		strbuf_puts(&reason, "A lock is held");
-	fputs(reason.data, teller->out);
-	strbuf_release(&frames);
-	strbuf_release(&reason);
-}
-
-static void print_hang(const struct teller *teller, const struct hang *hang)
-{
-	size_t count = hang->roots.count + hang->behind.count;
+	const struct cause *first = teller->account.causes.causes[0];
+	const struct stuck_task *root = first->stuck, *waiter = waiter_of(hang, root);
 
 	if (hang->is_deadlock)
-		fputs("A deadlock", teller->out);
-	else
-		print_reason(teller, hang);
-	fprintf(teller->out, ": %zu task%s, for up to %s\n", count, plural(count),
-		format_age(hang->oldest).text);
-	print_tasks(teller, &hang->roots, hang->is_deadlock ? hang->roots.count : 1);
+		return "A deadlock";
+	if (root->frozen)
+		return "Frozen";
+	if (waiter && waiter->wait->at.held && (!root->wait || callsite_is_idle(&root->wait->at)))
+		return tie_of(waiter)->heading;
+	if (!root->wait && !first->path.stack)
+		return "A lock is held";
+	format_reason(&teller->text, teller->report->reasons, &first->path);
+	return keep_text(teller);
+}
+
+static void tell(struct teller *teller, const struct hang *hang)
+{
+	size_t count = hang->roots.count + hang->behind.count;
+	struct account *account = &teller->account;
+
+	*account = (struct account){};
+	add_tasks(teller, &account->causes, &hang->roots, hang->is_deadlock ? count : 1);
+	add_tasks(teller, &account->behind, &hang->behind, 0);
+	fprintf(teller->out, "%s: %zu task%s, for up to %s\n", find_heading(teller, hang), count,
+		plural(count), format_age(hang->oldest, "?").text);
+	print_causes(teller->out, teller->report, &account->causes, hang->oldest->age_ns);
 	if (hang->behind.count)
 		fprintf(teller->out, "  Behind %s:\n", hang->roots.count == 1 ? "it" : "them");
-	print_tasks(teller, &hang->behind, 0);
+	print_causes(teller->out, teller->report, &account->behind, hang->oldest->age_ns);
 	fputc('\n', teller->out);
+	account_release(account);
 }
 
 static void print_advice(FILE *out, const struct hangs *hangs)
 {
 	for (size_t i = 0; i < hangs->nr_tasks; i++) {
-		const struct stuck_task *task = hangs->tasks[i];
-
-		if (task->lock && has_owner(task->lock) && !task->owner && task->hang->selected) {
+		if (lacks_owner(hangs->tasks[i]) && hangs->tasks[i]->hang->selected) {
 			fprintf(out,
 				"# To learn owners next time: echo 'kind lock on' >%s/control\n",
 				PROC_DIR);
@@ -287,7 +191,7 @@ static void print_suspended_devices(FILE *out)
 	strbuf_release(&line);
 }
 
-int why_pending(const struct options *opts, const struct reasons *reasons)
+int why_pending(const struct options *opts, struct why_report *report)
 {
 	struct source source = {
 		.files = BIT(PROC_PENDING) | BIT(PROC_STATUS),
@@ -295,22 +199,19 @@ int why_pending(const struct options *opts, const struct reasons *reasons)
 	};
 	struct snapshot *snap = &source.latest;
 	int ret = source_load(&source, opts);
-	struct stack_reader stacks = {};
 	struct teller teller = {
 		.out = opts->out,
-		.reasons = reasons,
-		.symbols = source.symbols,
-		.stacks = &stacks,
+		.report = report,
 		.live = !opts->input && is_running_kernel(opts->proc) && tasks_have_host_pids(),
-		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
 	};
 	struct hangs hangs = {};
 
 	if (ret)
 		return source_finish(&source, ret);
+	report->symbols = source.symbols;
 	hangs_find(&hangs, snap, &opts->selector);
 	for (size_t i = 0; i < hangs.count; i++)
-		print_hang(&teller, hangs.list[i]);
+		tell(&teller, hangs.list[i]);
 	if (!hangs.count)
 		fputs("# No task is stuck.\n", opts->out);
 	else if (teller.live)
@@ -318,7 +219,8 @@ int why_pending(const struct options *opts, const struct reasons *reasons)
 	print_advice(opts->out, &hangs);
 	snap->lines_remark = symbols_remark(source.symbols);
 	print_losses(opts->out, snap);
-	stack_reader_stop(&stacks);
+	stack_reader_stop(&teller.stacks);
+	strbuf_release(&teller.text);
 	hangs_release(&hangs);
 	return source_finish(&source, 0);
 }

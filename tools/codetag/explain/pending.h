@@ -3,10 +3,10 @@
 #ifndef CODETAG_PENDING_H
 #define CODETAG_PENDING_H
 
+#include "explain/formats.h"
 #include "input/options.h"
-#include "model/reasons.h"
 
 /* Returns what a subcommand does. */
-int why_pending(const struct options *opts, const struct reasons *reasons);
+int why_pending(const struct options *opts, struct why_report *report);
 
 #endif

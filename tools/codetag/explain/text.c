@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/formats.h"
+#include "explain/hangs.h"
 #include "explain/words.h"
+#include "output/print.h"
 #include "util/units.h"
 
 #define ENDINGS_SHOWN 3
@@ -25,12 +27,6 @@ static int compare_verdicts(const void *left, const void *right)
 	return compare_u64(b->causes.total_ns, a->causes.total_ns) ?: strcmp(a->text, b->text);
 }
 
-static void append(struct arena *arena, struct cause_list *list, struct cause *cause)
-{
-	*arena_push(arena, list->causes, list->count) = cause;
-	list->total_ns += cause->ns;
-}
-
 static struct verdicts gather(const struct why_report *report, const struct cause_list *causes,
 			      typeof(format_verdict) *format)
 {
@@ -53,7 +49,7 @@ static struct verdicts gather(const struct why_report *report, const struct caus
 			*slot = verdict;
 		}
 		verdict = *slot;
-		append(&verdicts.arena, &verdict->causes, cause);
+		cause_list_add(&verdicts.arena, &verdict->causes, cause);
 	}
 	sort(verdicts.list, verdicts.count, sizeof(struct verdict *), compare_verdicts);
 	strbuf_release(&text);
@@ -61,10 +57,10 @@ static struct verdicts gather(const struct why_report *report, const struct caus
 	return verdicts;
 }
 
-/* Returns its width. */
-static int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 total_ns)
+int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 whole_ns)
 {
-	return fprintf(out, "%7s %*s  ", format_share(share_of(ns, total_ns)).text,
+	return fprintf(out, "%7s %*s  ",
+		       format_share(share_of(min_u64(ns, whole_ns), whole_ns)).text,
 		       report->raw_ns ? 12 : 7,
 		       (report->raw_ns ? format_count(ns) : format_duration(ns)).text);
 }
@@ -113,7 +109,7 @@ static void print_endings(FILE *out, int indent, const struct why_report *report
 
 	for (size_t i = 0; i < waits->count; i++)
 		for (size_t j = 0; j < waits->causes[i]->endings.count; j++)
-			append(&arena, &endings, waits->causes[i]->endings.causes[j]);
+			cause_list_add(&arena, &endings, waits->causes[i]->endings.causes[j]);
 	verdicts = gather(report, &endings, format_ending);
 	for (size_t i = 0; i < verdicts.count; i++) {
 		u64 share = share_of(verdicts.list[i]->causes.total_ns, waits->total_ns);
@@ -145,8 +141,8 @@ static void print_verdict(FILE *out, const struct why_report *report, const stru
 	print_endings(out, indent, report, &verdict->causes);
 }
 
-static void print_causes(FILE *out, const struct why_report *report,
-			 const struct cause_list *causes)
+static void print_sums(FILE *out, const struct why_report *report, const struct cause_list *causes,
+		       u64 total_ns)
 {
 	struct verdicts verdicts = gather(report, causes, format_verdict);
 	u64 rest_ns = 0, nr_rest = 0;
@@ -155,24 +151,105 @@ static void print_causes(FILE *out, const struct why_report *report,
 		const struct verdict *verdict = verdicts.list[i];
 
 		if (!report->top || i < report->top || streq(verdict->text, "unknown")) {
-			print_verdict(out, report, verdict, causes->total_ns);
+			print_verdict(out, report, verdict, total_ns);
 		} else {
 			rest_ns += verdict->causes.total_ns;
 			nr_rest++;
 		}
 	}
 	if (nr_rest) {
-		print_figures(out, report, rest_ns, causes->total_ns);
+		print_figures(out, report, rest_ns, total_ns);
 		fprintf(out, "%llu more cause%s; --top 0 shows all\n", nr_rest, plural(nr_rest));
 	}
 	arena_release(&verdicts.arena);
+}
+
+static void print_ended_wait(FILE *out, const struct why_report *report, const struct cause *cause,
+			     u64 total_ns)
+{
+	const struct callsite *stack = cause->path.stack;
+	int indent = print_figures(out, report, cause->ns, total_ns);
+	struct strbuf text = {};
+
+	format_verdict(&text, report->reasons, &cause->path);
+	if (stack && !callsite_was_reset(stack)) {
+		strbuf_printf(&text, "\n%*s", indent + 2, "");
+		format_calls(&text, stack->site);
+	}
+	fprintf(out, "%s (pid %llu): %s\n", step_task(&cause->path), cause->pid, text.data);
+	strbuf_release(&text);
+}
+
+static void format_stuck_name(struct strbuf *out, const struct stuck_task *task)
+{
+	strbuf_printf(out, task->comm ? "%s (pid %llu)" : "%spid %llu", or_empty(task->comm),
+		      task->pid);
+}
+
+/* The one place of a wait may be in the kernel's means of waiting, which says little. */
+static void format_stuck_place(struct strbuf *out, const struct path *step)
+{
+	struct callsite at = *(step->around ?: step->stack);
+
+	at.held = NULL;
+	if (step->stack && *or_empty(step->stack->site) &&
+	    (!step->around || !*stack_from_caller(at.func ?: or_empty(at.site))))
+		format_calls(out, step->stack->site);
+	else
+		callsite_format(out, &at);
+}
+
+static void print_stuck_wait(FILE *out, const struct why_report *report, const struct cause *cause)
+{
+	const struct stuck_task *task = cause->stuck;
+	struct strbuf text = {};
+
+	format_stuck_name(&text, task);
+	if (task->frozen) {
+		strbuf_printf(&text, " is frozen%s%s", task->cgroup ? ", in cgroup " : "",
+			      or_empty(task->cgroup));
+	} else if (!task->wait) {
+		strbuf_puts(&text, " is running, or in a sleep that a signal can end");
+	} else if (streq(or_empty(task->wait->at.held), "stopped")) {
+		strbuf_puts(&text, " is stopped, until kill -CONT");
+	} else {
+		strbuf_puts(&text, " waits in ");
+		format_stuck_place(&text, &cause->path);
+	}
+	if (task->lock)
+		strbuf_printf(&text, " for a %s%s", task->lock, task->owner ? " held by " :
+			      lacks_owner(task) ? " whose owner is not known" : "");
+	else if (task->wait && task->owner)
+		strbuf_puts(&text, tie_of(task)->to_owner);
+	if (task->owner)
+		format_stuck_name(&text, task->owner);
+	fprintf(out, "%9s  %s\n", task->wait ? format_age(task->wait, "?").text : "", text.data);
+	print_frames(out, "             ", or_empty(task->frames), report->symbols);
+	strbuf_release(&text);
+}
+
+void print_causes(FILE *out, const struct why_report *report, const struct cause_list *list,
+		  u64 whole_ns)
+{
+	if (!list->has_waits)
+		print_sums(out, report, list, whole_ns);
+	for (size_t i = 0; list->has_waits && i < list->count; i++) {
+		if (!list->causes[i]->stuck) {
+			print_ended_wait(out, report, list->causes[i], whole_ns);
+		} else if (!report->top || i < report->top) {
+			print_stuck_wait(out, report, list->causes[i]);
+		} else {
+			fprintf(out, "%9s  and %zu more; --top 0 shows all\n", "", list->count - i);
+			break;
+		}
+	}
 }
 
 static void print_section(FILE *out, const struct why_report *report, const char *heading,
 			  const struct cause_list *causes)
 {
 	fprintf(out, "\n%s: %s\n", heading, format_duration(causes->total_ns).text);
-	print_causes(out, report, causes);
+	print_causes(out, report, causes, causes->total_ns);
 }
 
 static void print_service(FILE *out, const struct why_report *report)
@@ -184,7 +261,7 @@ static void print_service(FILE *out, const struct why_report *report)
 	for (size_t i = 0; i < account->causes.count; i++) {
 		struct cause *cause = account->causes.causes[i];
 
-		append(&arena, cause->path.undecided ? &undecided : &known, cause);
+		cause_list_add(&arena, cause->path.undecided ? &undecided : &known, cause);
 	}
 	fprintf(out, "%s had %llu thread%s in %s, of which %llu only waited for work\n",
 		report->subject, account->nr_threads, plural(account->nr_threads),
@@ -207,5 +284,5 @@ void print_why_text(FILE *out, const struct why_report *report)
 		return;
 	}
 	fprintf(out, "%s took %s\n", report->subject, format_duration(causes->total_ns).text);
-	print_causes(out, report, causes);
+	print_causes(out, report, causes, causes->total_ns);
 }

@@ -23,35 +23,31 @@ static const struct path *telling_step(const struct path *path)
 
 static void format_sleep(struct strbuf *out, const struct reasons *reasons, const struct path *step)
 {
-	if (step->stack)
-		reasons_describe(out, reasons, step->stack);
-	else if (step->around)
-		reasons_describe(out, reasons, step->around);
-	else
+	const struct callsite *at = step->stack ?: step->around;
+
+	if (!at)
 		strbuf_puts(out, "Asleep");
+	else if (callsite_was_reset(at))
+		strbuf_printf(out, "In a %s whose row has been reset", at->kind);
+	else
+		reasons_describe(out, reasons, at);
 }
 
 void format_reason(struct strbuf *out, const struct reasons *reasons, const struct path *path)
 {
-	static const char *const fixed[NR_ACTIVITIES] = {
-		[ACTIVITY_UNKNOWN] = "unknown",
-		[ACTIVITY_RUNNING] = "Running",
-		[ACTIVITY_WAKEUP] = "Waiting for a CPU",
-		[ACTIVITY_PREEMPTED] = "Waiting for a CPU",
-		[ACTIVITY_THROTTLED] = "Throttled",
-		[ACTIVITY_HARDIRQ] = "Interrupted",
-		[ACTIVITY_SOFTIRQ] = "Interrupted",
-	};
 	const struct path *end = path_end(path);
+	const char *what = activity_names[end->what];
 
-	if (fixed[end->what])
-		strbuf_puts(out, fixed[end->what]);
-	else if (end->what == ACTIVITY_LOCK && !end->blame)
-		strbuf_printf(out, "Spinning for a %s", end->around->type ?: "lock");
-	else if (end->what == ACTIVITY_RECLAIM)
-		reasons_describe(out, reasons, end->around);
-	else
+	if (activity_is_sleep(end->what) || end->what == ACTIVITY_LOCK)
 		format_sleep(out, reasons, telling_step(path));
+	else if (kind_is_runnable(what))
+		reasons_describe(out, reasons, &(struct callsite){ .kind = what });
+	else if (end->around)
+		reasons_describe(out, reasons, end->around);
+	else if (end->what == ACTIVITY_UNKNOWN)
+		strbuf_puts(out, what);
+	else
+		strbuf_puts(out, end->what == ACTIVITY_RUNNING ? "Running" : "Interrupted");
 }
 
 static void format_cpu_user(struct strbuf *out, const char *blame)
@@ -64,13 +60,13 @@ static void format_cpu_user(struct strbuf *out, const char *blame)
 
 static void format_waker(struct strbuf *out, const struct path *end, const char *blame)
 {
-	if (streq(blame, "unknown"))
-		return;
-	strbuf_puts(out, ", ");
-	if (after_prefix(blame, "task:"))
-		strbuf_printf(out, "woken by %s", after_prefix(blame, "task:"));
+	/* A stopped task does not wait for the one that lets it go on. */
+	if (step_is_held_by(end, "stopped") && after_prefix(blame, "task:"))
+		strbuf_printf(out, ", woken by %s", after_prefix(blame, "task:"));
+	else if (end->what == ACTIVITY_LOCK && !end->blame)
+		strbuf_puts(out, ", spinning");
 	else
-		blame_describe(out, &(struct callsite){ .kind = "sleep" }, blame);
+		blame_append(out, &(struct callsite){ .kind = activity_names[end->what] }, blame);
 	if (end->work)
 		strbuf_printf(out, " through %s", end->work->text);
 }
@@ -100,7 +96,9 @@ static void format_end(struct strbuf *out, const struct reasons *reasons, const 
 		break;
 	case ACTIVITY_HARDIRQ:
 	case ACTIVITY_SOFTIRQ:
-		strbuf_printf(out, " by %s", blame);
+		/* Else it is the interrupt's own event. */
+		if (!end->around)
+			strbuf_printf(out, " by %s", blame);
 		break;
 	default:
 		format_waker(out, end, blame);

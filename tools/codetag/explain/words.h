@@ -6,7 +6,7 @@
 #include "explain/path.h"
 #include "model/reasons.h"
 
-/* What the end of @path did or waited for, as in "Waiting for block I/O". */
+/* What the end of @path did or waited for, as in "Waiting for block I/O": its one name. */
 void format_reason(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* The same, and who is to blame. */
 void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path);
@@ -14,6 +14,12 @@ void format_verdict(struct strbuf *out, const struct reasons *reasons, const str
 void format_ending(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* The function that was called to wait, and its callers, as in "a < b < c". */
 void format_calls(struct strbuf *out, const char *stack);
+
+/* The kernel no longer knows where a hop of an outlier waited. */
+static inline bool callsite_was_reset(const struct callsite *at)
+{
+	return streq(or_empty(at->site), "?");
+}
 
 static inline const char *step_task(const struct path *step)
 {

@@ -185,6 +185,25 @@ static void put_place(struct strbuf *out, const char *before, const char *stack,
 		put_frame(out, " < ", &frame);
 }
 
+/* Writers take a superblock's lock, which fsfreeze holds, inline in these functions. */
+static bool waits_for_thaw(const struct callsite *at, const char *stack)
+{
+	static const char *const writers[] = {
+		"mnt_want_write", "mnt_want_write_file", "vfs_write", "vfs_writev",
+		"vfs_iter_write", "vfs_fallocate", "do_ftruncate", "do_sys_ftruncate",
+	};
+	bool locking = strstr(at->via ?: or_empty(at->type), "percpu");
+	struct frame frame = {};
+
+	while (next_frame(&stack, &frame) &&
+	       memmem(frame.symbol, frame.symbol_len, "percpu_", strlen("percpu_")))
+		locking = true;
+	for (size_t i = 0; locking && i < ARRAY_SIZE(writers); i++)
+		if (frame.symbol && frame_is_in(&frame, writers[i]))
+			return true;
+	return false;
+}
+
 /* A lock is the reason, whatever its caller would otherwise be waiting for. */
 static bool describe_lock(struct strbuf *out, const struct reasons *reasons,
 			  const struct callsite *at, const char *stack)
@@ -279,19 +298,12 @@ void reasons_describe(struct strbuf *out, const struct reasons *reasons, const s
 		strbuf_puts(out, "Stacks that the kernel had no room for");
 	else if (!kind_has_blame(at->kind))
 		put_place(out, "In ", stack, at->module);
+	else if (waits_for_thaw(at, stack))
+		strbuf_puts(out, "Writing to a frozen file system, until fsfreeze -u");
 	else if (!describe_lock(out, reasons, at, stack))
 		describe_stack(out, reasons, at, stack);
 	if (!reason && kind_has_blame(at->kind))
 		describe_occasion(out, reasons, stack);
-}
-
-void reasons_describe_whole(struct strbuf *out, const struct reasons *reasons,
-			    const struct callsite *at, const char *stack)
-{
-	struct callsite whole = { .kind = at->kind, .site = stack, .held = at->held };
-	bool is_wait = streq(at->kind, "wait") || streq(at->kind, "iwait");
-
-	reasons_describe(out, reasons, is_wait && stack && strchr(stack, ';') ? &whole : at);
 }
 
 void reasons_release(struct reasons *reasons)

@@ -21,9 +21,6 @@ int reasons_read_built_in(struct reasons *reasons);
 const char *reasons_explain(const struct reasons *reasons, const char *stack);
 /* For the built-in table. Appends printable words for a row of any kind. */
 void reasons_describe(struct strbuf *out, const struct reasons *reasons, const struct callsite *at);
-/* The same for one event. Its @stack, if not NULL, says more than the one place of a wait. */
-void reasons_describe_whole(struct strbuf *out, const struct reasons *reasons,
-			    const struct callsite *at, const char *stack);
 void reasons_release(struct reasons *reasons);
 
 #endif

@@ -416,13 +416,19 @@ static void format_pending_marks(struct strbuf *out, const struct pending *wait)
 		strbuf_puts(out, " (frozen)");
 }
 
-void format_pending(struct strbuf *out, const struct pending *wait, bool brief)
+struct label format_age(const struct pending *wait, const char *unknown)
 {
 	struct label age;
 
 	snprintf(age.text, sizeof(age.text), "%s%.30s", wait->approx ? "~" : "",
-		 wait->age_known ? format_duration(wait->age_ns).text : "-");
-	strbuf_printf(out, "%7s %7llu %-15s %-5s ", age.text, wait->pid, wait->comm, wait->at.kind);
+		 wait->age_known ? format_duration(wait->age_ns).text : unknown);
+	return age;
+}
+
+void format_pending(struct strbuf *out, const struct pending *wait, bool brief)
+{
+	strbuf_printf(out, "%7s %7llu %-15s %-5s ", format_age(wait, "-").text, wait->pid,
+		      wait->comm, wait->at.kind);
 	if (brief)
 		callsite_format_short(out, &wait->at);
 	else

@@ -30,6 +30,8 @@ void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *
 void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
 		   struct symbols *symbols);
 
+/* With ~ for an estimate. */
+struct label format_age(const struct pending *wait, const char *unknown);
 #define PENDING_HEADER "    age     pid task            kind  callsite"
 void format_pending(struct strbuf *out, const struct pending *wait, bool brief);
 

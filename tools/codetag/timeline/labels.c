@@ -101,11 +101,8 @@ static u64 change_before(const struct task *task, u64 time_ns)
 void label_track(struct machine *machine, struct task *task, const struct callsite *site,
 		 const struct name *blame, u64 start_ns, u64 end_ns)
 {
-	struct label_of_event label = { .site = site, .blame = blame };
+	struct label_of_event label = { activity_of(site->kind), site, blame };
 
-	for (int what = 0; what < NR_ACTIVITIES; what++)
-		if (streq(site->kind, activity_names[what]))
-			label.what = what;
 	machine_settle(machine, task);
 	if (activity_is_sleep(label.what))
 		label_sleep(task, &label, start_ns);
