@@ -51,9 +51,9 @@ $(O)/%.o: %.c Makefile | $(EMBEDDED)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(O)/$*.o' -c -o $@ $<
 
-# A file's bytes, as the initializer of a string.
-$(EMBEDDED): $(O)/%.inc: data/% | $(O)
-	$(Q){ od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0; } >$@
+# A file's bytes, each with a comma after it.
+$(EMBEDDED): $(O)/%.inc: data/% Makefile | $(O)
+	$(Q)od -An -v -tx1 $< | sed "s/ \(..\)/'\\\\x\1',/g" >$@
 
 $(O):
 	$(Q)mkdir -p $@

@@ -9,35 +9,24 @@
 
 static const char page_html[] = {
 #include "page.html.inc"
+	0
 };
 
 static const char page_css[] = {
 #include "page.css.inc"
+	0
 };
 
 /* One script, in which each part uses those before it. */
-static const char *const page_scripts[] = {
-	(const char[]){
+static const char page_script[] = {
 #include "page-format.js.inc"
-	},
-	(const char[]){
 #include "page-keys.js.inc"
-	},
-	(const char[]){
 #include "page-tables.js.inc"
-	},
-	(const char[]){
 #include "page-plots.js.inc"
-	},
-	(const char[]){
 #include "page-flame.js.inc"
-	},
-	(const char[]){
 #include "page-outliers.js.inc"
-	},
-	(const char[]){
 #include "page.js.inc"
-	},
+	0
 };
 
 /* A column of the heat map. Its axis is the time that was recorded, without jumps. */
@@ -242,9 +231,9 @@ static void extend_json(void *context, struct json_object *object, const struct 
 	for (size_t i = 0; heat && i < heat->count; i++) {
 		struct json_object *cell = put_array(cells, NULL);
 
-		append_number(cell, heat->cells[i].slice);
-		append_number(cell, heat->cells[i].octave);
-		append_number(cell, heat->cells[i].count);
+		put_number(cell, NULL, heat->cells[i].slice);
+		put_number(cell, NULL, heat->cells[i].octave);
+		put_number(cell, NULL, heat->cells[i].count);
 	}
 }
 
@@ -255,10 +244,7 @@ static void print_page(FILE *out, struct page *page)
 	fprintf(out, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">\n",
 		page_html, page_css);
 	print_source_json(out, &page->source, &page->view, &extender);
-	fputs("</script>\n<script>\n", out);
-	for (size_t i = 0; i < ARRAY_SIZE(page_scripts); i++)
-		fputs(page_scripts[i], out);
-	fputs("</script>\n", out);
+	fprintf(out, "</script>\n<script>\n%s</script>\n", page_script);
 }
 
 static int run_html(struct options *opts)

@@ -109,14 +109,12 @@ static void name_sleeper(struct sleeper *sleeper, const struct row *part)
 
 static struct sleeper *find_sleeper(struct summary *summary, const struct row *row)
 {
-	void **slot = map_slot(&summary->by_tgid, &row->tgid, sizeof(row->tgid));
-	struct sleeper *sleeper = *slot;
+	struct sleeper *sleeper;
 
-	if (!sleeper) {
-		sleeper = arena_alloc(&summary->arena, sizeof(*sleeper));
+	if (map_get_or_add(&summary->by_tgid, &row->tgid, sizeof(row->tgid), &summary->arena,
+			   sleeper)) {
 		sleeper->tgid = row->tgid;
 		*arena_push(&summary->arena, summary->sleepers, summary->nr_sleepers) = sleeper;
-		*slot = sleeper;
 	}
 	name_sleeper(sleeper, row);
 	return sleeper;
@@ -128,17 +126,13 @@ static void add_events(struct summary *summary, const struct row *row, const cha
 	size_t section = section_of(row->at.kind);
 	struct reason_list *list = &sleeper->lists[section];
 	struct reason *reason;
-	void **slot;
 
 	strbuf_reset(&summary->key);
 	strbuf_printf(&summary->key, "%llu %zu %s", row->tgid, section, text);
-	slot = map_slot(&summary->by_text, summary->key.data, summary->key.len);
-	reason = *slot;
-	if (!reason) {
-		reason = arena_alloc(&summary->arena, sizeof(*reason));
+	if (map_get_or_add(&summary->by_text, summary->key.data, summary->key.len, &summary->arena,
+			   reason)) {
 		reason->text = arena_strdup(&summary->arena, text);
 		*arena_push(&summary->arena, list->reasons, list->count) = reason;
-		*slot = reason;
 	}
 	reason->count = add_sat(reason->count, row->tally.count);
 	reason->total_ns = add_sat(reason->total_ns, row->tally.total);

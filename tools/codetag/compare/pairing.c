@@ -68,17 +68,12 @@ static void group_side(struct grouping *grouping, const struct side *side, bool 
 		struct member *member = &side->members[i];
 		struct lineup *lineup;
 		struct group *group;
-		void **slot;
 
 		if (member->settled || !make_key(&key, &member->row->at, grouping->pass))
 			continue;
-		slot = map_slot(&grouping->by_key, key.data, key.len);
-		group = *slot;
-		if (!group) {
-			group = arena_alloc(&grouping->arena, sizeof(*group));
+		if (map_get_or_add(&grouping->by_key, key.data, key.len, &grouping->arena, group)) {
 			group->next = grouping->groups;
 			grouping->groups = group;
-			*slot = group;
 		}
 		lineup = is_after ? &group->after : &group->before;
 		*arena_push(&grouping->arena, lineup->members, lineup->count) = member;

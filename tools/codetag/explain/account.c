@@ -25,14 +25,11 @@ struct cause *account_add_wait(struct account *account, struct cause_list *list,
 static struct cause *add_to(struct account *account, struct cause_list *list, struct map *by_path,
 			    const struct path *path, u64 ns)
 {
-	void **slot = map_slot(by_path, path, sizeof(*path));
-	struct cause *cause = *slot;
+	struct cause *cause;
 
-	if (!cause) {
-		cause = arena_alloc(&account->arena, sizeof(*cause));
+	if (map_get_or_add(by_path, path, sizeof(*path), &account->arena, cause)) {
 		cause->path = *path;
 		cause_list_add(&account->arena, list, cause);
-		*slot = cause;
 	}
 	cause->ns += ns;
 	list->total_ns += ns;

@@ -3,15 +3,12 @@
 
 static struct stuck_task *task_of(struct hangs *hangs, u64 pid)
 {
-	void **slot = map_slot(&hangs->by_pid, &pid, sizeof(pid));
-	struct stuck_task *task = *slot;
+	struct stuck_task *task;
 
-	if (task)
+	if (!map_get_or_add(&hangs->by_pid, &pid, sizeof(pid), &hangs->arena, task))
 		return task;
-	task = arena_alloc(&hangs->arena, sizeof(*task));
 	task->pid = pid;
 	*arena_push(&hangs->arena, hangs->tasks, hangs->nr_tasks) = task;
-	*slot = task;
 	return task;
 }
 
@@ -36,7 +33,6 @@ static struct hang *hang_at(struct hangs *hangs, const struct stuck_task *root)
 {
 	struct strbuf key = {};
 	struct hang *hang;
-	void **slot;
 
 	if (root->frozen)
 		strbuf_puts(&key, "frozen");
@@ -44,14 +40,11 @@ static struct hang *hang_at(struct hangs *hangs, const struct stuck_task *root)
 		strbuf_printf(&key, "%llu", root->pid);
 	else
 		callsite_key(&key, &root->wait->at);
-	slot = map_slot(&hangs->by_place, key.data, key.len);
+	if (map_get_or_add(&hangs->by_place, key.data, key.len, &hangs->arena, hang)) {
+		hang->is_deadlock = root->in_cycle;
+		*arena_push(&hangs->arena, hangs->list, hangs->count) = hang;
+	}
 	strbuf_release(&key);
-	if (*slot)
-		return *slot;
-	hang = arena_alloc(&hangs->arena, sizeof(*hang));
-	hang->is_deadlock = root->in_cycle;
-	*arena_push(&hangs->arena, hangs->list, hangs->count) = hang;
-	*slot = hang;
 	return hang;
 }
 

@@ -78,17 +78,14 @@ const struct callsite *paths_site(struct paths *paths, const char *kind, size_t 
 {
 	struct strbuf *key = &paths->scratch;
 	struct callsite *at;
-	void **slot;
 
 	strbuf_reset(key);
 	strbuf_add(key, kind, kind_len);
 	strbuf_putc(key, ' ');
 	strbuf_add(key, raw, len);
-	slot = map_slot(&paths->sites_by_text, key->data, key->len);
-	if (*slot)
-		return *slot;
+	if (!map_get_or_add(&paths->sites_by_text, key->data, key->len, &paths->arena, at))
+		return at;
 
-	at = arena_alloc(&paths->arena, sizeof(*at));
 	strbuf_reset(key);
 	text_escape(key, kind, kind_len, " ");
 	at->kind = arena_strdup(&paths->arena, key->data);
@@ -99,22 +96,19 @@ const struct callsite *paths_site(struct paths *paths, const char *kind, size_t 
 	if (len >= TRACED_CALLSITE_LEN && callsite_is_idle(at))
 		at->held = "other";
 	*arena_push(&paths->arena, paths->sites, paths->nr_sites) = at;
-	*slot = at;
 	return at;
 }
 
 const struct name *paths_work(struct paths *paths, u64 function)
 {
-	void **slot = map_slot(&paths->works_by_address, &function, sizeof(function));
-	struct name *name = *slot;
+	struct name *name;
 
-	if (name)
+	if (!map_get_or_add(&paths->works_by_address, &function, sizeof(function), &paths->arena,
+			    name))
 		return name;
-	name = arena_alloc(&paths->arena, sizeof(*name));
 	name->text = "work:?";
 	name->work_function = function;
 	paths->nr_unnamed_works += !!function;
-	*slot = name;
 	return name;
 }
 

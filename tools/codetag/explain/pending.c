@@ -161,12 +161,10 @@ static void print_advice(FILE *out, const struct hangs *hangs)
 
 static bool read_first_line(const char *folder, const char *name, struct strbuf *line)
 {
-	char path[PATH_MAX];
 	struct lines lines;
 
 	strbuf_reset(line);
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	if (lines_open(&lines, path))
+	if (lines_open_in(&lines, folder, name))
 		return false;
 	if (lines_next(&lines) > 0)
 		text_escape(line, lines.text, lines.len, "");

@@ -37,18 +37,13 @@ static struct verdicts gather(const struct why_report *report, const struct caus
 	for (size_t i = 0; i < causes->count; i++) {
 		struct cause *cause = causes->causes[i];
 		struct verdict *verdict;
-		void **slot;
 
 		strbuf_reset(&text);
 		format(&text, report->reasons, &cause->path);
-		slot = map_slot(&by_text, text.data, text.len);
-		if (!*slot) {
-			verdict = arena_alloc(&verdicts.arena, sizeof(*verdict));
+		if (map_get_or_add(&by_text, text.data, text.len, &verdicts.arena, verdict)) {
 			verdict->text = arena_strdup(&verdicts.arena, text.data);
 			*arena_push(&verdicts.arena, verdicts.list, verdicts.count) = verdict;
-			*slot = verdict;
 		}
-		verdict = *slot;
 		cause_list_add(&verdicts.arena, &verdict->causes, cause);
 	}
 	sort(verdicts.list, verdicts.count, sizeof(struct verdict *), compare_verdicts);

@@ -12,22 +12,18 @@ struct flow_site *flow_site(struct flow *flow, const char *kind, size_t kind_len
 {
 	struct strbuf *text = &flow->scratch;
 	struct flow_site *site;
-	void **slot;
 
 	strbuf_reset(text);
 	text_escape(text, kind, strnlen(kind, kind_len), " ");
 	kind_len = text->len;
 	text_escape(text, callsite, strnlen(callsite, callsite_len), "");
-	slot = map_slot(&flow->sites_by_text, text->data, text->len);
-	if (*slot)
-		return *slot;
+	if (!map_get_or_add(&flow->sites_by_text, text->data, text->len, &flow->arena, site))
+		return site;
 
-	site = arena_alloc(&flow->arena, sizeof(*site));
 	site->at.kind = arena_strndup(&flow->arena, text->data, kind_len);
 	callsite_parse(&flow->arena, &site->at, text->data + kind_len);
 	site->selected = selector_matches(flow->selector, &site->at);
 	*arena_push(&flow->arena, flow->sites, flow->nr_sites) = site;
-	*slot = site;
 	return site;
 }
 

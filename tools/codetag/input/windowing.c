@@ -21,13 +21,13 @@ struct stretch {
 
 static struct moment moment_of(struct windowing *windowing, const struct snapshot *snap)
 {
-	void **slot = map_slot(&windowing->boots, snap->boot_id, strlen(snap->boot_id));
 	u64 interval_ns = snap->recorder.interval_ns;
+	struct boot *boot;
 
-	if (!*slot)
-		*slot = arena_alloc(&windowing->arena, sizeof(struct boot));
+	map_get_or_add(&windowing->boots, snap->boot_id, strlen(snap->boot_id), &windowing->arena,
+		       boot);
 	return (struct moment){
-		.boot = *slot,
+		.boot = boot,
 		.now_ns = snap->now_ns,
 		.unix_ns = snapshot_unix_ns(snap, snap->now_ns),
 		.patience_ns = interval_ns ? add_sat(add_sat(interval_ns, interval_ns), SLACK_NS) :

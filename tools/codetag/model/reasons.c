@@ -13,6 +13,7 @@ struct reason {
 
 static const char built_in[] = {
 #include "reasons.trans.inc"
+	0
 };
 
 static const char *printable_copy(struct arena *arena, const char *raw)

@@ -58,16 +58,10 @@ int compare_totals(const void *left, const void *right)
 	       strverscmp(or_empty(a->key), or_empty(b->key));
 }
 
-struct build *append_build(struct snapshot *snap)
-{
-	return arena_push(&snap->arena, snap->builds, snap->nr_builds);
-}
-
 struct holding *append_holding(struct snapshot *snap)
 {
 	if (snap->nr_holdings < HOLDINGS_LIMIT)
-		snap->holdings = arena_grow(&snap->arena, snap->holdings, snap->nr_holdings++,
-					    sizeof(*snap->holdings));
+		return arena_push(&snap->arena, snap->holdings, snap->nr_holdings);
 	return &snap->holdings[snap->nr_holdings - 1];
 }
 

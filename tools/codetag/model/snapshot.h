@@ -137,7 +137,6 @@ void part_store_release(struct part_store *store);
 struct row *append_row(struct arena *arena, struct row ***rows, size_t *count);
 /* For sort() on pointers to rows or parts: the largest total first. */
 int compare_totals(const void *left, const void *right);
-struct build *append_build(struct snapshot *snap);
 /* Beyond HOLDINGS_LIMIT, which the kernel's limit on rules is below, it reuses the last. */
 struct holding *append_holding(struct snapshot *snap);
 struct row_pool *row_pool_get(struct row_pool *pool);

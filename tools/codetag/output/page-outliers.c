@@ -72,15 +72,13 @@ static struct json_object *outlier_to_json(const struct snapshot *snap,
 
 static struct kept_outlier *kept_for(struct longest *longest, const struct callsite *at)
 {
-	void **slot;
+	struct kept_outlier *kept;
 
 	make_key(&longest->key, *at, callsite_is_idle(at));
-	slot = map_slot(&longest->by_callsite, longest->key.data, longest->key.len);
-	if (!*slot) {
-		*slot = arena_alloc(&longest->arena, sizeof(struct kept_outlier));
-		*arena_push(&longest->arena, longest->kept, longest->count) = *slot;
-	}
-	return *slot;
+	if (map_get_or_add(&longest->by_callsite, longest->key.data, longest->key.len,
+			   &longest->arena, kept))
+		*arena_push(&longest->arena, longest->kept, longest->count) = kept;
+	return kept;
 }
 
 static void consider(struct longest *longest, const struct snapshot *snap,

@@ -35,11 +35,6 @@ struct json_object *put_object(struct json_object *parent, const char *key)
 	return put(parent, key, json_object_new_object());
 }
 
-void append_number(struct json_object *array, u64 value)
-{
-	put_number(array, NULL, value);
-}
-
 static void print_escaped(FILE *out, struct json_object *value, size_t left_off)
 {
 	int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
@@ -118,9 +113,9 @@ static void put_tally(struct json_object *object, const struct view *view, const
 	for (unsigned int i = 0; i < tally->nr_buckets; i++) {
 		struct json_object *bucket = put_array(buckets, NULL);
 
-		append_number(bucket, bucket_low(tally->buckets[i].index));
-		append_number(bucket, bucket_high(tally->buckets[i].index));
-		append_number(bucket, tally->buckets[i].count);
+		put_number(bucket, NULL, bucket_low(tally->buckets[i].index));
+		put_number(bucket, NULL, bucket_high(tally->buckets[i].index));
+		put_number(bucket, NULL, tally->buckets[i].count);
 	}
 }
 

@@ -14,7 +14,6 @@ void put_text(struct json_object *object, const char *key, const char *text);
 /* These add an empty value and return it. With a NULL @key, @parent is an array. */
 struct json_object *put_array(struct json_object *parent, const char *key);
 struct json_object *put_object(struct json_object *parent, const char *key);
-void append_number(struct json_object *array, u64 value);
 
 /* Prints and frees @value. The text is safe inside an HTML script element too. */
 void print_json(FILE *out, struct json_object *value);

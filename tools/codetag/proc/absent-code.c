@@ -21,14 +21,10 @@ bool module_is_absent(const char *dir, const char *glob)
 {
 	const struct selector selector = { .values[SELECT_MODULE] = glob };
 	struct callsite at = { .kind = "call" };
-	struct strbuf path = {};
 	struct lines lines;
 	int ret;
 
-	strbuf_printf(&path, "%s/../modules", dir);
-	ret = lines_open(&lines, path.data);
-	strbuf_release(&path);
-	if (ret)
+	if (lines_open_in(&lines, dir, "../modules"))
 		return false;
 	while ((ret = lines_next(&lines)) > 0) {
 		*strchrnul(lines.text, ' ') = '\0';

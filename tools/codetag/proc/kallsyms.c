@@ -44,17 +44,13 @@ int functions_find(struct functions *found, const char *dir, const char *pattern
 	char *func = arena_strdup(&found->arena, pattern);
 	char *module = strchr(func, ':') ? strsep(&func, ":") : NULL;
 	struct selector selector = {};
-	struct strbuf path = {};
 	struct lines lines;
 	int ret;
 
 	if (selector_add(&selector, "func", func) ||
 	    (module && selector_add(&selector, "module", module)))
 		return -1;
-	strbuf_printf(&path, "%s/../kallsyms", dir);
-	ret = lines_open(&lines, path.data);
-	strbuf_release(&path);
-	if (ret)
+	if (lines_open_in(&lines, dir, "../kallsyms"))
 		return -1;
 	while ((ret = lines_next(&lines)) > 0)
 		add_if_matching(found, &selector, lines.text);

@@ -156,11 +156,6 @@ static const char *after_word(const char *text, const char *word)
 	return text && is_blank(*text) ? skip_blanks(text) : NULL;
 }
 
-static void add_row_to(struct arena *arena, struct row ***rows, size_t *count, struct row *row)
-{
-	*arena_push(arena, *rows, *count) = row;
-}
-
 /* Each snapshot gives a row its own parts, so it cannot be the one in the pool. */
 static int place_row(struct parser *parser, struct row *row)
 {
@@ -168,7 +163,7 @@ static int place_row(struct parser *parser, struct row *row)
 
 	if (snap->pool)
 		row = arena_copy(&snap->arena, row, sizeof(*row));
-	add_row_to(&snap->arena, &snap->rows, &snap->nr_rows, row);
+	*arena_push(&snap->arena, snap->rows, snap->nr_rows) = row;
 	if (!row->at.kind || (!row->at.file && !row->at.site))
 		return fail("a row has no kind or no callsite");
 	row->key = NULL;
@@ -191,9 +186,9 @@ static int place_part(struct parser *parser, struct row *part, bool is_share, bo
 	if (!part->key || part->id != row->id)
 		return fail("a part has no key, or does not follow its row");
 	if (is_share)
-		add_row_to(&snap->arena, &row->shares, &row->nr_shares, part);
+		*arena_push(&snap->arena, row->shares, row->nr_shares) = part;
 	else
-		add_row_to(&snap->arena, &row->parts, &row->nr_parts, part);
+		*arena_push(&snap->arena, row->parts, row->nr_parts) = part;
 	if (is_new) {
 		part->at = row->at;
 		part->row_since_ns = row->since_ns;
@@ -395,8 +390,10 @@ static int parse_builds(struct parser *parser, const char *text)
 	text = after_word(text, "build");
 	if (!text)
 		return 0;
-	return fields_parse(&parser->snap->arena, append_build(parser->snap), text, build_fields,
-			    ARRAY_SIZE(build_fields));
+	struct snapshot *snap = parser->snap;
+	struct build *build = arena_push(&snap->arena, snap->builds, snap->nr_builds);
+
+	return fields_parse(&snap->arena, build, text, build_fields, ARRAY_SIZE(build_fields));
 }
 
 static int parse_holder(struct snapshot *snap, const char *text)

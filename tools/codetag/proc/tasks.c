@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -71,7 +70,7 @@ static int next_pid(DIR *dir)
 	return 0;
 }
 
-void tasks_visit_process(int tgid, task_visitor *visit, void *context)
+static void tasks_visit_process(int tgid, task_visitor *visit, void *context)
 {
 	struct task_status status;
 	char path[64];
@@ -100,12 +99,10 @@ void tasks_visit_all(task_visitor *visit, void *context)
 
 static void visit_members(const char *folder, void (*visit)(void *context, int pid), void *context)
 {
-	char path[PATH_MAX];
 	struct lines lines;
 	u64 pid;
 
-	snprintf(path, sizeof(path), "%s/cgroup.threads", folder);
-	if (lines_open(&lines, path))
+	if (lines_open_in(&lines, folder, "cgroup.threads"))
 		return;
 	while (lines_next(&lines) > 0)
 		if (parse_u64(lines.text, &pid))

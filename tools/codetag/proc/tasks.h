@@ -21,7 +21,6 @@ bool tasks_have_host_pids(void);
 
 /* These read only files that answer whatever lock the task holds. */
 bool task_status_read(int pid, struct task_status *status);
-void tasks_visit_process(int tgid, task_visitor *visit, void *context);
 void tasks_visit_all(task_visitor *visit, void *context);
 /* @folder is in the cgroup2 file system. Its descendants count. Gives only the pid. */
 void tasks_visit_cgroup(const char *folder, void (*visit)(void *context, int pid), void *context);

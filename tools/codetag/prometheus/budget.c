@@ -9,16 +9,13 @@
 
 struct candidate *budget_get(struct budget *budget, const char *labels)
 {
-	void **slot = map_slot(&budget->by_labels, labels, strlen(labels));
-	struct candidate *candidate = *slot;
+	struct candidate *candidate;
 
-	if (candidate)
+	if (!map_get_or_add(&budget->by_labels, labels, strlen(labels), &budget->arena, candidate))
 		return candidate;
-	candidate = arena_alloc(&budget->arena, sizeof(*candidate));
 	candidate->labels = arena_strdup(&budget->arena, labels);
 	candidate->since_ns = U64_MAX;
 	*arena_push(&budget->arena, budget->candidates, budget->count) = candidate;
-	*slot = candidate;
 	return candidate;
 }
 

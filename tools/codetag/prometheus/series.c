@@ -134,14 +134,11 @@ static void make_labels(struct collector *collector, const struct row *row, cons
 
 struct series *series_get(struct series_set *set, const char *labels)
 {
-	void **slot = map_slot(&set->by_labels, labels, strlen(labels));
-	struct series *series = *slot;
+	struct series *series;
 
-	if (!series) {
-		series = arena_alloc(&set->arena, sizeof(*series));
+	if (map_get_or_add(&set->by_labels, labels, strlen(labels), &set->arena, series)) {
 		series->labels = arena_strdup(&set->arena, labels);
 		*arena_push(&set->arena, set->series, set->count) = series;
-		*slot = series;
 	}
 	return series;
 }

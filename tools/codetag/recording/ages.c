@@ -49,12 +49,11 @@ static struct stamp read_last_stamp(const struct archive_file *file)
 
 static struct file_end *find_end(struct ages *ages, const char *path)
 {
-	void **slot = map_slot(&ages->by_path, path, strlen(path));
+	struct file_end *end;
 
-	if (!*slot)
-		*slot = arena_copy(&ages->arena, &(struct file_end){ U64_MAX },
-				   sizeof(struct file_end));
-	return *slot;
+	if (map_get_or_add(&ages->by_path, path, strlen(path), &ages->arena, end))
+		end->size = U64_MAX;
+	return end;
 }
 
 static const struct stamp *last_stamp(struct ages *ages, const struct archive_file *file)

@@ -6,11 +6,10 @@ static struct key_history *key_before(struct delta *delta, const char *pattern, 
 {
 	const char *space = memrchr(pattern, ' ', mark - pattern);
 	const char *key = space ? space + 1 : pattern;
-	void **slot = map_slot(&delta->keys, key, mark - key);
+	struct key_history *history;
 
-	if (!*slot)
-		*slot = arena_alloc(&delta->arena, sizeof(struct key_history));
-	return *slot;
+	map_get_or_add(&delta->keys, key, mark - key, &delta->arena, history);
+	return history;
 }
 
 struct template *delta_add_template(struct delta *delta, const char *pattern, size_t len)

@@ -72,7 +72,7 @@ static void add_vmlinux(struct snapshot *snap)
 	if (!id || uname(&system))
 		return;
 	text_escape(&release, system.release, strlen(system.release), " \\");
-	build = append_build(snap);
+	build = arena_push(&snap->arena, snap->builds, snap->nr_builds);
 	build->id = id;
 	build->release = arena_strdup(&snap->arena, release.data);
 	strbuf_release(&release);
@@ -92,7 +92,7 @@ static void add_module(struct snapshot *snap, struct map *seen, const char *name
 	id = read_build_id(&snap->arena, path);
 	if (!id)
 		return;
-	build = append_build(snap);
+	build = arena_push(&snap->arena, snap->builds, snap->nr_builds);
 	build->id = id;
 	build->module = arena_strndup(&snap->arena, name, len);
 }

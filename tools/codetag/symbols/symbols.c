@@ -78,19 +78,15 @@ void symbols_close(struct symbols *symbols)
 static struct object *find_object(struct symbols *symbols, const char *module, size_t len)
 {
 	struct object *object;
-	void **slot;
 
 	if (!module)
 		return &symbols->vmlinux;
-	slot = map_slot(&symbols->modules, module, len);
-	if (!*slot) {
-		object = arena_alloc(&symbols->arena, sizeof(*object));
+	if (map_get_or_add(&symbols->modules, module, len, &symbols->arena, object)) {
 		object->build.module = arena_strndup(&symbols->arena, module, len);
 		object->next = symbols->vmlinux.next;
 		symbols->vmlinux.next = object;
-		*slot = object;
 	}
-	return *slot;
+	return object;
 }
 
 static int check_given(const struct symbols *symbols, const struct build *build)

@@ -66,11 +66,11 @@ int instance_create(struct instance *instance)
 	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
 		return fail("cannot create %s/%s: %s; run as root", path, name.text,
 			    strerror(errno));
-	snprintf(path, sizeof(path), "%s/instances/%s", tracefs_tracing_dir(), name.text);
 	remove_leftovers();
 	if (!create_and_hold(instance, name.text) ||
 	    tracefs_instance_file_write(instance->fs, "options/disable_on_free", "1") < 0)
-		return fail("cannot create %s: %s; see the kernel's log", path, strerror(errno));
+		return fail("cannot create %s/%s: %s; see the kernel's log", path, name.text,
+			    strerror(errno));
 	return 0;
 }
 

@@ -2,11 +2,6 @@
 /* Keeps a machine small: see machine.h. */
 #include "timeline/machine.h"
 
-static void add_cut(struct cuts *cuts, u64 time_ns)
-{
-	*push(cuts->times, cuts->count) = time_ns;
-}
-
 static int compare_times(const void *left, const void *right)
 {
 	return compare_u64(*(const u64 *)left, *(const u64 *)right);
@@ -17,23 +12,23 @@ static struct cuts find_cuts(const struct machine *machine)
 {
 	struct cuts cuts = {};
 
-	add_cut(&cuts, machine->end_ns);
+	*push(cuts.times, cuts.count) = machine->end_ns;
 	for (size_t i = 0; i < machine->nr_tasks; i++) {
 		const struct task *task = machine->tasks[i];
 
 		if (task->parent)
-			add_cut(&cuts, task->track.start_ns);
+			*push(cuts.times, cuts.count) = task->track.start_ns;
 		if (task->state == TASK_DEAD)
 			continue;
-		add_cut(&cuts, track_end(&task->track));
+		*push(cuts.times, cuts.count) = track_end(&task->track);
 		if (task->followed)
-			add_cut(&cuts, task->followed_ns);
+			*push(cuts.times, cuts.count) = task->followed_ns;
 		if (task->queued.blame)
-			add_cut(&cuts, task->queued.time_ns);
+			*push(cuts.times, cuts.count) = task->queued.time_ns;
 	}
 	for (size_t i = 0; i < QUEUED_WORKS; i++)
 		if (machine->queued[i].blame)
-			add_cut(&cuts, machine->queued[i].time_ns);
+			*push(cuts.times, cuts.count) = machine->queued[i].time_ns;
 	sort(cuts.times, cuts.count, sizeof(u64), compare_times);
 	return cuts;
 }

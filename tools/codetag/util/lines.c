@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "util/lines.h"
@@ -27,6 +28,14 @@ int lines_open(struct lines *lines, const char *path)
 			    strerror(errno));
 	lines_init(lines, fd, is_stdin ? "standard input" : path);
 	return 0;
+}
+
+int lines_open_in(struct lines *lines, const char *folder, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	return lines_open(lines, path);
 }
 
 static int refill(struct lines *lines)

@@ -24,6 +24,7 @@ struct lines {
 void lines_init(struct lines *lines, int fd, const char *name);
 /* "-" is standard input. */
 int lines_open(struct lines *lines, const char *path);
+int lines_open_in(struct lines *lines, const char *folder, const char *name);
 /* Returns 1 with the next line that is not blank, 0 at the end, or -1. */
 int lines_next(struct lines *lines);
 /* For what is no text: holds @count bytes from the current place, or all that is left. */

@@ -16,4 +16,14 @@ void *map_get(const struct map *map, const void *key, size_t len);
 void **map_slot(struct map *map, const void *key, size_t len);
 void map_release(struct map *map);
 
+/* Points @value at the key's. If there was none, it is new and zeroed, and the result is true. */
+#define map_get_or_add(map, key, len, arena, value) ({		\
+	void **slot_ = map_slot(map, key, len);			\
+	bool is_new_ = !*slot_;					\
+								\
+	if (is_new_)						\
+		*slot_ = arena_alloc(arena, sizeof(*(value)));	\
+	(value) = *slot_;					\
+	is_new_; })
+
 #endif
