@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Ways to break the kernel code, each with the suite that has to notice."""
+"""Ways to break the code, each with the suite that has to notice."""
 from typing import NamedTuple
 
 
@@ -14,6 +14,9 @@ class Break(NamedTuple):
 # Its two CPUs run at the host's speed, and it links in seconds.
 KUNIT = 'tests/kunit/run uml-7.3'
 GUEST = 'tests/guest/run uml-7.3 waits. access. splits. loading.'
+CODEC = 'tests/tool/run packed'
+DELETING = 'tests/tool/run expiry packed'
+RECORDING = 'tools/codetag/recording/'
 
 BREAKS = [
     Break('plain_increment', KUNIT, 'include/linux/latency_tally.h',
@@ -44,4 +47,29 @@ BREAKS = [
           'if (!going)', 'if (true)'),
     Break('anyone_may_read', GUEST, 'kernel/latency/proc/files.c',
           '\tif (!perfmon_capable())\n\t\treturn -EPERM;\n', ''),
+    Break('falling_number_decodes_as_rising', CODEC,
+          RECORDING + 'delta-decode.c',
+          'base - distance : base + distance',
+          'base + distance : base + distance'),
+    Break('fallen_bucket_is_no_restart', CODEC, RECORDING + 'delta-encode.c',
+          'return BUCKETS_GROW | BUCKETS_RESTART;', 'return BUCKETS_GROW;'),
+    Break('changed_line_reads_as_before', CODEC, RECORDING + 'delta-decode.c',
+          'if (mask)\n', 'if (numbers)\n'),
+    Break('block_is_not_checked', CODEC, RECORDING + 'unpack.c',
+          ' ||\n\t    block_checksum(body, block.size) != block.crc)', ')'),
+    Break('chain_goes_on_in_a_changed_file', CODEC,
+          RECORDING + 'archive-writer.c',
+          ' || file->size != writer->size)', ')'),
+    Break('day_goes_a_day_early', DELETING, RECORDING + 'archive-writer.c',
+          'writer->max_age_ns) / NSEC_PER_DAY;',
+          'writer->max_age_ns) / NSEC_PER_DAY + 1;'),
+    Break('cap_takes_the_newest', DELETING, RECORDING + 'archive-writer.c',
+          'compare_u64(a->end_ns, b->end_ns)',
+          'compare_u64(b->end_ns, a->end_ns)'),
+    Break('cap_takes_more_than_it_needs', DELETING,
+          RECORDING + 'archive-writer.c', '\t\ttotal -= file->size;\n', ''),
+    Break('current_file_is_deleted', DELETING, RECORDING + 'archive-writer.c',
+          'streq(file->path, current->path) ||', 'false ||'),
+    Break('leap_of_the_clock_ages_files', DELETING, RECORDING + 'ages.c',
+          '<= TRUSTED_STEP_NS)', '<= U64_MAX)'),
 ]
