@@ -6,20 +6,27 @@
 
 #define VERSION "1.1"
 
-static const struct {
-	const char *heading;
-	const struct command *command;
-} list[] = {
-#define HEADING(text) { .heading = (text) },
-#define COMMAND(name) { .command = &cmd_##name },
-#include "cmd/list.h"
+/* In the order of --help. */
+static const struct group {
+	const char *question;
+	const struct command *commands[16];	/* with a NULL at the end */
+} groups[] = {
+	{ "What is slow, and why? Start here", { &cmd_why, &cmd_top, &cmd_report } },
+	{ "What exactly happened?",
+	  { &cmd_outliers, &cmd_pending, &cmd_reasons, &cmd_hist, &cmd_flow } },
+	{ "How do I keep it, compare it or share it?",
+	  { &cmd_record, &cmd_diff, &cmd_html, &cmd_export } },
+	{ "What is measured, and how do I change that?",
+	  { &cmd_rules, &cmd_hold, &cmd_on, &cmd_off, &cmd_threshold, &cmd_split, &cmd_filter,
+	    &cmd_probe, &cmd_unprobe, &cmd_forget, &cmd_reset, &cmd_enable, &cmd_disable } },
 };
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(list); i++)
-		if (list[i].command && streq(list[i].command->name, name))
-			return list[i].command;
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
+		for (const struct command *const *command = groups[i].commands; *command; command++)
+			if (streq((*command)->name, name))
+				return *command;
 	return NULL;
 }
 
@@ -27,11 +34,10 @@ static int print_overview(void)
 {
 	puts("Usage: codetag [SUBCOMMAND] [OPTION...] [SELECTOR...] [-- COMMAND...]\n\n"
 	     "Reads and steers the kernel's latency statistics.");
-	for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
-		if (list[i].command)
-			printf("  %-11s%s\n", list[i].command->name, list[i].command->summary);
-		else
-			printf("\n%s\n", list[i].heading);
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+		printf("\n%s\n", groups[i].question);
+		for (const struct command *const *command = groups[i].commands; *command; command++)
+			printf("  %-11s%s\n", (*command)->name, (*command)->summary);
 	}
 	puts("\nSee codetag SUBCOMMAND --help, or man codetag.");
 	return 0;

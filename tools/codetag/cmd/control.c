@@ -5,6 +5,8 @@
 #include "proc/control.h"
 #include "proc/live.h"
 
+#define NO_SITE "warning: no site matches"
+
 static int write_action(struct options *opts)
 {
 	struct strbuf line = {};
@@ -35,7 +37,7 @@ static int write_rule(struct options *opts)
 			nr_sites = rule.nr_sites;
 	lines_close(&lines);
 	if (!nr_sites || selector_names_absent_code(opts->proc, &opts->selector))
-		warn("warning: no site matches now, but the rule stays for modules that are loaded later");
+		warn(NO_SITE " now, but the rule stays for modules that are loaded later");
 	return ret;
 }
 
@@ -54,7 +56,7 @@ static int write_reset(struct options *opts)
 		return -1;
 	}
 	if (!selector_reaches_a_row(&opts->selector, &snap))
-		warn("warning: no site matches, so nothing was reset");
+		warn(NO_SITE ", so nothing was reset");
 	snapshot_release(&snap);
 	return 0;
 }

@@ -105,7 +105,8 @@ static struct option_list list_options(const struct command *command)
 
 static void add_word(struct word_list *list, const char *word, size_t len)
 {
-	*arena_push(&parsed.arena, list->words, list->count) = arena_strndup(&parsed.arena, word, len);
+	*arena_push(&parsed.arena, list->words, list->count) =
+		arena_strndup(&parsed.arena, word, len);
 }
 
 static void add_words(struct word_list *list, const char *text)

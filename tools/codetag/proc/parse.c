@@ -387,13 +387,13 @@ static int parse_status(struct parser *parser, const char *text)
 
 static int parse_builds(struct parser *parser, const char *text)
 {
+	struct snapshot *snap = parser->snap;
+
 	text = after_word(text, "build");
 	if (!text)
 		return 0;
-	struct snapshot *snap = parser->snap;
-	struct build *build = arena_push(&snap->arena, snap->builds, snap->nr_builds);
-
-	return fields_parse(&snap->arena, build, text, build_fields, ARRAY_SIZE(build_fields));
+	return fields_parse(&snap->arena, arena_push(&snap->arena, snap->builds, snap->nr_builds),
+			    text, build_fields, ARRAY_SIZE(build_fields));
 }
 
 static int parse_holder(struct snapshot *snap, const char *text)
