@@ -11,33 +11,33 @@
 #include <linux/workqueue.h>
 
 /**
- * struct latency_job - work that any context may ask for
+ * struct latency_work - work that any context may ask for
  * @asked: set from the request until the work starts
  * @delay: jiffies between the two
  * @relay: queue_work() takes locks, so the request goes through an interrupt
- * @work: the work, whose function must first call latency_job_start()
+ * @work: the work, whose function must first call latency_work_start()
  */
-struct latency_job {
+struct latency_work {
 	atomic_t asked;
 	unsigned long delay;
 	struct irq_work relay;
 	struct delayed_work work;
 };
 
-#define DEFINE_LATENCY_JOB(name, function, jiffies_delay)			\
-	struct latency_job name = {						\
+#define DEFINE_LATENCY_WORK(name, function, jiffies_delay)			\
+	struct latency_work name = {						\
 		.delay = jiffies_delay,						\
-		.relay = IRQ_WORK_INIT_HARD(latency_job_relay),			\
+		.relay = IRQ_WORK_INIT_HARD(latency_work_relay),			\
 		.work = __DELAYED_WORK_INITIALIZER((name).work, function, 0),	\
 	}
 
-int latency_jobs_init(void);
-void latency_jobs_exit(void);
-void latency_job_relay(struct irq_work *relay);
-void latency_job_ask(struct latency_job *job);
-void latency_job_start(struct latency_job *job);
-void latency_job_repeat(struct latency_job *job, unsigned long delay);
-void latency_job_stop(struct latency_job *job);
+int latency_work_init(void);
+void latency_work_exit(void);
+void latency_work_relay(struct irq_work *relay);
+void latency_work_ask(struct latency_work *work);
+void latency_work_start(struct latency_work *work);
+void latency_work_repeat(struct latency_work *work, unsigned long delay);
+void latency_work_stop(struct latency_work *work);
 
 /**
  * struct latency_pool - a reserve of objects of one size

@@ -55,7 +55,7 @@ static const struct step steps[] __refconst = {
 	{ TSTAT_EARLY, "the kernel's symbols", tstat_host_init, tstat_host_exit },
 	{ TSTAT_EARLY, "stack walks", tstat_walk_init },
 	{ TSTAT_EARLY, "kinds", kinds_init },
-	{ TSTAT_EARLY, "jobs", latency_jobs_init, latency_jobs_exit },
+	{ TSTAT_EARLY, "a workqueue", latency_work_init, latency_work_exit },
 	{ TSTAT_EARLY, "requests", tstat_requests_init, tstat_requests_exit },
 	{ TSTAT_EARLY, "tallies", memory_init, latency_tally_exit },
 	{ TSTAT_EARLY, "tracepoints", tstat_trace_init, tstat_trace_exit },

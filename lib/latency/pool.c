@@ -22,11 +22,11 @@
 #define FOR_DETAILS	8
 #define FOR_ALL_THREE	14
 
-static void refill_work(struct work_struct *work);
-static DEFINE_LATENCY_JOB(refill_job, refill_work, 0);
+static void do_refill(struct work_struct *work);
+static DEFINE_LATENCY_WORK(refill_work, do_refill, 0);
 /* The delay spares the end of each task a worker's turn. */
-static void reuse_work(struct work_struct *work);
-static DEFINE_LATENCY_JOB(reuse_job, reuse_work, HZ / 10);
+static void do_reuse(struct work_struct *work);
+static DEFINE_LATENCY_WORK(reuse_work, do_reuse, HZ / 10);
 
 static DEFINE_MUTEX(pool_mutex);
 static LIST_HEAD(pools);
@@ -140,7 +140,7 @@ void latency_memory_uncharge(size_t bytes)
 	atomic_long_sub(bytes, &memory_in_use);
 	atomic_long_sub(bytes, &memory_used);
 	if (READ_ONCE(at_limit))
-		latency_job_repeat(&refill_job, 0);
+		latency_work_repeat(&refill_work, 0);
 }
 
 static void count_for_tasks(struct latency_pool *pool, long objects)
@@ -188,7 +188,7 @@ void *latency_pool_take(struct latency_pool *pool)
 		count_for_tasks(pool, 1);
 	}
 	if (pool_level(pool) < READ_ONCE(pool->low_mark) && !READ_ONCE(at_limit))
-		latency_job_ask(&refill_job);
+		latency_work_ask(&refill_work);
 	return object;
 }
 
@@ -224,7 +224,7 @@ bool latency_pool_has_spare(struct latency_pool *pool)
 void latency_pool_untake(struct latency_pool *pool, void *object)
 {
 	llist_add(object, &pool->unused);
-	latency_job_ask(&reuse_job);
+	latency_work_ask(&reuse_work);
 }
 
 /**
@@ -325,7 +325,7 @@ static bool pool_fill(struct latency_pool *pool)
 	object = kmem_cache_zalloc(pool->cache, GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
 	if (!object) {
 		atomic_long_sub(pool->size, &memory_used);
-		latency_job_repeat(&refill_job, HZ / 10);
+		latency_work_repeat(&refill_work, HZ / 10);
 		return false;
 	}
 	ring_push(pool, object);
@@ -354,15 +354,15 @@ void latency_pool_refill(void)
 	} while (progress);
 }
 
-static void refill_work(struct work_struct *work)
+static void do_refill(struct work_struct *work)
 {
-	latency_job_start(&refill_job);
+	latency_work_start(&refill_work);
 	latency_pool_refill();
 }
 
-static void reuse_work(struct work_struct *work)
+static void do_reuse(struct work_struct *work)
 {
-	latency_job_start(&reuse_job);
+	latency_work_start(&reuse_work);
 	latency_pool_refill();
 }
 
@@ -412,8 +412,8 @@ void latency_pool_stop(struct latency_pool *pool)
 		if (!list_empty(&pools))
 			return;
 	}
-	latency_job_stop(&reuse_job);
-	latency_job_stop(&refill_job);
+	latency_work_stop(&reuse_work);
+	latency_work_stop(&refill_work);
 }
 
 /**

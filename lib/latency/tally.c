@@ -23,7 +23,7 @@ static struct latency_pool store_pool = {
 };
 
 static void shard_work(struct work_struct *work);
-static DEFINE_LATENCY_JOB(shard_job, shard_work, 0);
+static DEFINE_LATENCY_WORK(shard_job, shard_work, 0);
 static LLIST_HEAD(hot_stores);
 /* Held while stores are off that list but not yet dealt with. */
 static DEFINE_MUTEX(hot_mutex);
@@ -49,7 +49,7 @@ int latency_tally_init(void)
  */
 void latency_tally_exit(void)
 {
-	latency_job_stop(&shard_job);
+	latency_work_stop(&shard_job);
 	latency_pool_stop(&octave_pool);
 	latency_pool_stop(&store_pool);
 }
@@ -140,7 +140,7 @@ static void shard_hot_stores(void)
 
 static void shard_work(struct work_struct *work)
 {
-	latency_job_start(&shard_job);
+	latency_work_start(&shard_job);
 	shard_hot_stores();
 }
 
@@ -158,7 +158,7 @@ static void add_heat(struct latency_store *store)
 	if (heat && now - READ_ONCE(store->heat_since) <= HZ) {
 		if (!atomic_xchg(&store->hot_asked, 1))
 			llist_add(&store->hot_link, &hot_stores);
-		latency_job_ask(&shard_job);
+		latency_work_ask(&shard_job);
 	}
 	WRITE_ONCE(store->heat_since, now);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cpu_log.h"
 
-DEFINE_PER_CPU(struct tstat_runs, tstat_cpu_runs);
+DEFINE_PER_CPU(struct tstat_cpu_log, tstat_cpu_logs);
 
 struct share {
 	const struct tstat_blame *who;
@@ -39,7 +39,7 @@ static __always_inline void add_share(struct shares *shares, struct share *first
 }
 
 /* @open is the run that has not ended, or NULL. */
-static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_runs *runs,
+static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_cpu_log *runs,
 				     const struct tstat_run *open, u64 from)
 {
 	struct share all[TSTAT_NR_RUNS + 1] __uninitialized;
@@ -69,13 +69,13 @@ static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_run
 
 u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from)
 {
-	return find_most(blame, raw_cpu_ptr(&tstat_cpu_runs), NULL, from);
+	return find_most(blame, raw_cpu_ptr(&tstat_cpu_logs), NULL, from);
 }
 
 /* For a CPU that is in the middle of a run. */
 u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 now)
 {
-	struct tstat_runs *runs = per_cpu_ptr(&tstat_cpu_runs, cpu);
+	struct tstat_cpu_log *runs = per_cpu_ptr(&tstat_cpu_logs, cpu);
 	struct tstat_run open = { tstat_run_before(runs, 0)->end, now };
 
 	/* Once the probes are going, switches pass unnoted. */

@@ -16,21 +16,21 @@ struct tstat_run {
 };
 
 /**
- * struct tstat_runs - a CPU's latest, which follow each other without a gap
+ * struct tstat_cpu_log - a CPU's latest, which follow each other without a gap
  * @latest: index of the newest
  * @running: the task that has had the CPU since that one ended. The runqueue's lock keeps
  *	     it there. NULL from when the probes come until the first switch.
  * @of: a ring
  */
-struct tstat_runs {
+struct tstat_cpu_log {
 	unsigned long latest;
 	struct task_struct *running;
 	struct tstat_run of[TSTAT_NR_RUNS];
 };
 
-DECLARE_PER_CPU(struct tstat_runs, tstat_cpu_runs);
+DECLARE_PER_CPU(struct tstat_cpu_log, tstat_cpu_logs);
 
-static __always_inline struct tstat_run *tstat_run_before(struct tstat_runs *runs,
+static __always_inline struct tstat_run *tstat_run_before(struct tstat_cpu_log *runs,
 							  unsigned long steps)
 {
 	return &runs->of[(runs->latest - steps) % TSTAT_NR_RUNS];
@@ -55,7 +55,7 @@ static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev
 							struct task_struct *next, u64 watched,
 							u64 now)
 {
-	struct tstat_runs *runs = raw_cpu_ptr(&tstat_cpu_runs);
+	struct tstat_cpu_log *runs = raw_cpu_ptr(&tstat_cpu_logs);
 	struct tstat_run *last = tstat_run_before(runs, 0), *earlier = tstat_run_before(runs, 1);
 	struct tstat_run *run;
 	u64 start = last->end;

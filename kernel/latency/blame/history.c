@@ -36,8 +36,8 @@ static struct latency_pool history_pool = {
 /* When room is short, a task that has been off its CPU for this long loses its history. */
 #define DORMANT_NS	NSEC_PER_SEC
 
-static void reclaim_work(struct work_struct *work);
-static DEFINE_LATENCY_JOB(reclaim_job, reclaim_work, HZ / 2);
+static void do_reclaim(struct work_struct *work);
+static DEFINE_LATENCY_WORK(reclaim_work, do_reclaim, HZ / 2);
 
 u32 tstat_rows_generation __read_mostly;
 
@@ -58,7 +58,7 @@ int __init tstat_tasks_init(void)
 
 void tstat_tasks_exit(void)
 {
-	latency_job_stop(&reclaim_job);
+	latency_work_stop(&reclaim_work);
 	tstat_storage_exit();
 	latency_pool_stop(&history_pool);
 }
@@ -100,9 +100,9 @@ static void take_histories(bool all)
 		latency_pool_free(&history_pool, history);
 }
 
-static void reclaim_work(struct work_struct *work)
+static void do_reclaim(struct work_struct *work)
 {
-	latency_job_start(&reclaim_job);
+	latency_work_start(&reclaim_work);
 	take_histories(false);
 }
 
@@ -124,7 +124,7 @@ struct tstat_history *tstat_history_make(struct tstat_task *state)
 	struct tstat_history *history = NULL;
 
 	if (!latency_memory_has_task_room(true))
-		latency_job_ask(&reclaim_job);
+		latency_work_ask(&reclaim_work);
 	if (latency_memory_has_task_room(false))
 		history = latency_pool_install(&history_pool, (void __force **)&state->history);
 	if (history)

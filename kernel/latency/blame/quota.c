@@ -192,7 +192,7 @@ u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state, u6
 	return here.end;
 }
 
-u64 tstat_quota_account(struct tstat_stay *stay)
+u64 tstat_quota_account(struct tstat_off_cpu *stay)
 {
 	struct task_struct *task = stay->task;
 	struct tstat_task *state = stay->state;

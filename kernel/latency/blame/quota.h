@@ -17,7 +17,7 @@ static __always_inline bool tstat_quota_may_matter(const struct tstat_task *stat
 }
 
 /* Both return since when the task has waited for its CPU alone. */
-u64 tstat_quota_account(struct tstat_stay *stay);
+u64 tstat_quota_account(struct tstat_off_cpu *stay);
 u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state, u64 ready, u64 now);
 #else
 static inline bool tstat_quota_may_matter(const struct tstat_task *state, u64 ready)
@@ -25,7 +25,7 @@ static inline bool tstat_quota_may_matter(const struct tstat_task *state, u64 re
 	return false;
 }
 
-static inline u64 tstat_quota_account(struct tstat_stay *stay) { return 0; }
+static inline u64 tstat_quota_account(struct tstat_off_cpu *stay) { return 0; }
 
 static inline u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state,
 					u64 ready, u64 now)

@@ -212,7 +212,7 @@ static int waker_attach(const char **failed)
 
 	for_each_possible_cpu(cpu) {
 		per_cpu(contexts, cpu) = (struct context){ };
-		per_cpu(tstat_cpu_runs, cpu).running = NULL;
+		per_cpu(tstat_cpu_logs, cpu).running = NULL;
 	}
 	return tstat_histories_start();
 }

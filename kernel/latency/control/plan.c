@@ -147,7 +147,7 @@ static unsigned long kinds_to_attach(const struct plan *plan)
 
 	for_each_kind(kind)
 		if (!kind->needs && (kind->flags & TSTAT_DEFAULT_ON ||
-				     !(tstat_gate_under(&plan->rules, kind) & CODE_TAG_OFF)))
+				     !(tstat_common_settings(&plan->rules, kind) & CODE_TAG_OFF)))
 			kinds |= BIT(kind->index);
 	return plan->enabled ? kinds : 0;
 }
@@ -166,13 +166,13 @@ static bool wants_blame(const struct plan *plan, unsigned long kinds)
 
 		if (!(kinds & BIT(kind->index)))
 			continue;
-		stays |= kind->stays;
+		stays |= kind->off_cpu;
 		for_each_rule(rule, i, &plan->rules) {
 			if (rule->off || !tstat_reaches(rule, &any_row))
 				continue;
 			/* Only its waker tells whether a wait for a futex was held up. */
 			if (rule->holder.id && rule->action == TSTAT_ON &&
-			    kind->stays & BIT(TSTAT_STAY_ISLEEP) && kind->held)
+			    kind->off_cpu & BIT(TSTAT_OFF_CPU_ISLEEP) && kind->held)
 				return true;
 			thresholds |= rule->action == TSTAT_THRESHOLD;
 			if (has_blame && (rule->action == TSTAT_THRESHOLD ||

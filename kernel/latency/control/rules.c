@@ -159,10 +159,10 @@ static u32 settings_of_row(const struct code_tag_row *row, const struct tstat_su
 }
 
 /* Off if all rows of @kind are, and with a filter if they all have that one. */
-u32 tstat_gate_under(const struct tstat_rules *rules, const struct tstat_kind *kind)
+u32 tstat_common_settings(const struct tstat_rules *rules, const struct tstat_kind *kind)
 {
 	const struct tstat_subject any_row = { kind };
-	u32 gate = default_settings(kind);
+	u32 common = default_settings(kind);
 	struct tstat_rule *rule;
 	unsigned int i;
 
@@ -170,16 +170,16 @@ u32 tstat_gate_under(const struct tstat_rules *rules, const struct tstat_kind *k
 		if (!is_for(rule, first_watcher(rules)) || !tstat_reaches(rule, &any_row))
 			continue;
 		if (!tstat_picks_symbols(&rule->selector))
-			gate = apply(gate, rule);
+			common = apply(common, rule);
 		else if (rule->action == TSTAT_ON && !rule->off)
-			gate &= ~CODE_TAG_OFF;
+			common &= ~CODE_TAG_OFF;
 		else if (rule->action == TSTAT_FILTER)
-			gate &= ~TSTAT_SLOT_MASK(TSTAT_FILTER);
+			common &= ~TSTAT_SLOT_MASK(TSTAT_FILTER);
 	}
 	/* A later watcher wants the events that the first one's filter leaves out. */
 	if (rules->watchers.count > 1)
-		gate &= ~TSTAT_SLOT_MASK(TSTAT_FILTER);
-	return gate & (CODE_TAG_OFF | TSTAT_SLOT_MASK(TSTAT_FILTER));
+		common &= ~TSTAT_SLOT_MASK(TSTAT_FILTER);
+	return common & (CODE_TAG_OFF | TSTAT_SLOT_MASK(TSTAT_FILTER));
 }
 
 /* On the stack, since the record path may need it. */
@@ -380,9 +380,9 @@ void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *comma
 	tstat_visit_shadows(begin_shadow_change, &commit);
 	for_each_kind(kind)
 		if (!(kind->flags & TSTAT_TAGGED))
-			tstat_set_settings(&kind->gate, tstat_gate_under(new, kind));
+			tstat_set_settings(&kind->common, tstat_common_settings(new, kind));
 
-	/* Nor may a straggler behind a gate that has closed meet the next commit. */
+	/* Nor may a straggler of a kind that is off now meet the next commit. */
 	if (commit.unfinished || (was_making_rows && !makes_rows()))
 		synchronize_rcu();
 	if (commit.unfinished)

@@ -29,7 +29,7 @@ bool tstat_is_watcher(const struct tstat_rules *rules, u64 id);
 unsigned int tstat_count_probes(const struct tstat_rules *rules);
 void tstat_rules_get(const struct tstat_rules *rules);
 void tstat_rules_put(const struct tstat_rules *rules);
-u32 tstat_gate_under(const struct tstat_rules *rules, const struct tstat_kind *kind);
+u32 tstat_common_settings(const struct tstat_rules *rules, const struct tstat_kind *kind);
 u32 tstat_settings_of_new_row(const struct code_tag_row *row);
 u32 tstat_settings_for(const struct code_tag_row *row, u64 watcher, bool *own_tally);
 void tstat_settle_shadow(struct tstat_shadow *shadow);

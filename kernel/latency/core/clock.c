@@ -38,7 +38,7 @@ static u64 era_began;
 
 static void watch_stability(struct work_struct *work);
 static DECLARE_DEFERRABLE_WORK(stability_work, watch_stability);
-static DEFINE_LATENCY_JOB(alarm_job, watch_stability, 0);
+static DEFINE_LATENCY_WORK(alarm_work, watch_stability, 0);
 
 /* For a recent stamp: the two clocks drift apart by what NTP corrects. */
 u64 tstat_stamp_to_monotonic(u64 stamp)
@@ -112,7 +112,7 @@ bool tstat_clock_vouches(u64 start)
 		return true;
 
 	guard(preempt_notrace)();
-	latency_job_ask(&alarm_job);
+	latency_work_ask(&alarm_work);
 	return false;
 }
 
@@ -151,7 +151,7 @@ static void choose_clock(void)
 
 static void watch_stability(struct work_struct *work)
 {
-	latency_job_start(&alarm_job);
+	latency_work_start(&alarm_work);
 	guard(mutex)(&clock_mutex);
 	choose_clock();
 }
@@ -202,6 +202,6 @@ void tstat_clock_exit(void)
 	unregister_pm_notifier(&pm_notifier_block);
 	tstat_clock_hold_monotonic();
 	synchronize_rcu();
-	latency_job_stop(&alarm_job);
+	latency_work_stop(&alarm_work);
 	cancel_delayed_work_sync(&stability_work);
 }

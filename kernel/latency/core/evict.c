@@ -32,18 +32,18 @@ struct sweep {
 	struct tstat_part *names[TSTAT_MAX_PARTS];
 };
 
-static void sweep_work(struct work_struct *work);
+static void do_sweep(struct work_struct *work);
 /* The delay bounds how often a full table of live tasks is searched in vain. */
-static DEFINE_LATENCY_JOB(sweep_job, sweep_work, HZ / 20);
+static DEFINE_LATENCY_WORK(sweep_work, do_sweep, HZ / 20);
 
 void tstat_parts_sweep_soon(void)
 {
-	latency_job_ask(&sweep_job);
+	latency_work_ask(&sweep_work);
 }
 
 void tstat_evict_exit(void)
 {
-	latency_job_stop(&sweep_job);
+	latency_work_stop(&sweep_work);
 }
 
 bool tstat_parts_are_crowded(const struct code_tag_parts *table)
@@ -169,13 +169,13 @@ static void retire(struct tstat_part *part)
 	cond_resched();
 }
 
-static void sweep_work(struct work_struct *work)
+static void do_sweep(struct work_struct *work)
 {
 	/* Too big for the stack. */
 	static struct sweep sweep;
 	struct tstat_node *node;
 
-	latency_job_start(&sweep_job);
+	latency_work_start(&sweep_work);
 	/* Held to the end: a snapshot meanwhile would miss the evicted events. */
 	guard(mutex)(&tstat_mutex);
 	sweep.number++;
@@ -189,5 +189,5 @@ static void sweep_work(struct work_struct *work)
 
 	/* Those that live now may die without a word. */
 	if (sweep.crowded)
-		latency_job_repeat(&sweep_job, HZ);
+		latency_work_repeat(&sweep_work, HZ);
 }

@@ -10,7 +10,7 @@
 
 struct tstat_kind *tstat_kinds[TSTAT_MAX_KINDS + 1] __ro_after_init;
 struct tstat_kind *tstat_tag_kinds[CODE_TAG_NONE] __ro_after_init;
-unsigned long tstat_stay_kinds[TSTAT_NR_STAY_TYPES] __read_mostly;
+unsigned long tstat_off_cpu_kinds[TSTAT_NR_OFF_CPU_TYPES] __read_mostly;
 
 static struct tstat_probes *const *blame_probes __ro_after_init;
 /* Oldest first, so that they can go in the reverse order. */
@@ -28,7 +28,7 @@ void __init tstat_kind_register(struct tstat_kind *kind)
 	tstat_kinds[kind->index] = kind;
 	if (kind->flags & TSTAT_TAGGED)
 		tstat_tag_kinds[kind->tag] = kind;
-	kind->gate = CODE_TAG_OFF;
+	kind->common = CODE_TAG_OFF;
 	kind->since = U64_MAX;
 	kind->other.settings = CODE_TAG_NONE;
 }
@@ -84,7 +84,7 @@ static int attach_all(unsigned long kinds, bool blame, const char **failed)
 
 static void switch_kinds(unsigned long kinds)
 {
-	unsigned long stay_kinds[TSTAT_NR_STAY_TYPES] = { };
+	unsigned long off_cpu_kinds[TSTAT_NR_OFF_CPU_TYPES] = { };
 	struct tstat_kind *kind;
 	unsigned int type;
 
@@ -93,12 +93,12 @@ static void switch_kinds(unsigned long kinds)
 
 		if (!on || kind->since == U64_MAX)
 			WRITE_ONCE(kind->since, on ? tstat_now() : U64_MAX);
-		for (type = 0; on && type < TSTAT_NR_STAY_TYPES; type++)
-			if (kind->stays & BIT(type))
-				stay_kinds[type] |= BIT(kind->index);
+		for (type = 0; on && type < TSTAT_NR_OFF_CPU_TYPES; type++)
+			if (kind->off_cpu & BIT(type))
+				off_cpu_kinds[type] |= BIT(kind->index);
 	}
-	for (type = 0; type < TSTAT_NR_STAY_TYPES; type++)
-		WRITE_ONCE(tstat_stay_kinds[type], stay_kinds[type]);
+	for (type = 0; type < TSTAT_NR_OFF_CPU_TYPES; type++)
+		WRITE_ONCE(tstat_off_cpu_kinds[type], off_cpu_kinds[type]);
 	attached_kinds = kinds;
 }
 

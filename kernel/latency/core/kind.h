@@ -12,7 +12,7 @@ struct module;
 struct tstat_blame;
 struct tstat_event;
 struct tstat_stack;
-struct tstat_stay;
+struct tstat_off_cpu;
 
 #define TSTAT_MAX_KINDS		24
 #define TSTAT_MAX_TARGETS	64
@@ -54,14 +54,14 @@ enum tstat_kind_flags {
  *	      address as in stack.h.
  * @blame: optional; returns who is to blame for an event, in @room or elsewhere, or NULL
  * @held: for a kind whose events mostly wait for work; returns why one was held up, or NULL
- * @stays: a bit for each enum tstat_stay_type that @stay_ended wants
- * @stay_ended: called when a task gets a CPU again
+ * @off_cpu: a bit for each enum tstat_off_cpu_type that @got_cpu wants
+ * @got_cpu: called when a task gets a CPU again
  * @add_target: for a kind that "probe NAME" drives; explains a failure in @error
  * @remove_target: undoes one call of that
  * @module_changed: optional; a module has become live, or is going
  * @count_lost: optional; counts the losses that the source can only poll for
  * @index: its bit in a set of kinds
- * @gate: settings that all of its rows share, to spare an event the search for its row
+ * @common: settings that all of its rows share, to spare an event the search for its row
  * @since: when it was turned on. An older stamp has missed something. U64_MAX while
  *	   it is off, and never 0, so that one comparison also rejects "no stamp".
  * @identity: what sets its events' keys apart from those of other kinds
@@ -81,7 +81,7 @@ struct tstat_kind {
 					   struct tstat_blame *room);
 	const char *(*held)(const struct tstat_event *event);
 	unsigned int stays;
-	void (*stay_ended)(struct tstat_stay *stay);
+	void (*got_cpu)(struct tstat_off_cpu *stay);
 	int (*add_target)(const char *name, struct tstat_text *error);
 	void (*remove_target)(const char *name);
 	void (*module_changed)(struct module *mod, bool going);
@@ -89,7 +89,7 @@ struct tstat_kind {
 
 	/* The rest is the core's. */
 	unsigned int index;
-	u32 gate;
+	u32 common;
 	u64 since;
 	unsigned long identity;
 	atomic_t entries ____cacheline_aligned;
@@ -97,27 +97,27 @@ struct tstat_kind {
 };
 
 /* A stay off the CPU, as the kinds that tile it tell them apart. */
-enum tstat_stay_type {
-	TSTAT_STAY_SLEEP,
-	TSTAT_STAY_ISLEEP,
-	TSTAT_STAY_RUNNABLE,
+enum tstat_off_cpu_type {
+	TSTAT_OFF_CPU_SLEEP,
+	TSTAT_OFF_CPU_ISLEEP,
+	TSTAT_OFF_CPU_RUNNABLE,
 	/* Any of those is this too, if the task lacked quota in it. */
-	TSTAT_STAY_THROTTLED,
-	TSTAT_NR_STAY_TYPES
+	TSTAT_OFF_CPU_THROTTLED,
+	TSTAT_NR_OFF_CPU_TYPES
 };
 
 /* In the order of their registration, and ending in NULL. */
 extern struct tstat_kind *tstat_kinds[TSTAT_MAX_KINDS + 1];
 extern struct tstat_kind *tstat_tag_kinds[CODE_TAG_NONE];
 /* For each type of stay, the kinds that are on and want it. */
-extern unsigned long tstat_stay_kinds[TSTAT_NR_STAY_TYPES];
+extern unsigned long tstat_off_cpu_kinds[TSTAT_NR_OFF_CPU_TYPES];
 
 #define for_each_kind(kind)	\
 	for (kind = tstat_kinds[0]; kind; kind = tstat_kinds[kind->index + 1])
 
 static __always_inline bool tstat_kind_is_on(const struct tstat_kind *kind)
 {
-	return !(READ_ONCE(kind->gate) & CODE_TAG_OFF);
+	return !(READ_ONCE(kind->common) & CODE_TAG_OFF);
 }
 
 /* Whether a source's saved stamp is set, and from the time since the kind is on. */

@@ -71,7 +71,7 @@ struct tstat_contention {
  * @throttled_ns: what it has spent throttled in this stay, on CPUs that it has left
  * @queued: when it came to its present CPU, if it has left one in this stay
  * @left_in: the task state in which it left; TASK_RUNNING if it stayed runnable
- * @left_for: the enum tstat_stay_type that follows from that
+ * @left_for: the enum tstat_off_cpu_type that follows from that
  * @reclaim_class: of the reclaim below
  * @reclaim_depth: how many have begun and not ended
  * @quota_level: how far above the task's own group lies the one behind @throttled_ns

@@ -58,8 +58,8 @@ static struct latency_pool longest_pool = {
 	.depth = 128,
 };
 
-static void freeze_work(struct work_struct *work);
-static DEFINE_LATENCY_JOB(freeze_job, freeze_work, HZ / 20);
+static void do_freeze(struct work_struct *work);
+static DEFINE_LATENCY_WORK(freeze_work, do_freeze, HZ / 20);
 
 #define for_each_longest(node, chain)						\
 	for (chain = chains; chain < chains + ARRAY_SIZE(chains); chain++)	\
@@ -172,7 +172,7 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 		offer_longest(&slot->outlier);
 		offer_peak(&slot->outlier);
 		if (tstat_outlier_names_cgroup(&slot->outlier))
-			latency_job_ask(&freeze_job);
+			latency_work_ask(&freeze_work);
 	}
 	latency_seq_end_write(&slot->guard);
 }
@@ -225,9 +225,9 @@ void tstat_outliers_freeze(void)
 		freeze_if_new(&to_longest(node)->slot, TSTAT_LONGEST);
 }
 
-static void freeze_work(struct work_struct *work)
+static void do_freeze(struct work_struct *work)
 {
-	latency_job_start(&freeze_job);
+	latency_work_start(&freeze_work);
 	guard(mutex)(&tstat_mutex);
 	tstat_outliers_freeze();
 }
@@ -285,7 +285,7 @@ void tstat_outliers_exit(void)
 {
 	unsigned int i;
 
-	latency_job_stop(&freeze_job);
+	latency_work_stop(&freeze_work);
 	latency_pool_stop(&longest_pool);
 	for (i = 0; i < RING_SIZE; i++)
 		kfree(ring[i].frozen.text);

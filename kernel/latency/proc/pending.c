@@ -116,7 +116,7 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 	/* Pairs with the barrier that the scheduler has in each switch. */
 	smp_rmb();
 	state = READ_ONCE(task->__state);
-	deep = tstat_stay_type(state) == TSTAT_STAY_SLEEP || is_frozen(task);
+	deep = tstat_off_cpu_type(state) == TSTAT_OFF_CPU_SLEEP || is_frozen(task);
 	if (!deep && !(state & (TASK_NORMAL | __TASK_STOPPED | __TASK_TRACED)))
 		return NULL;
 

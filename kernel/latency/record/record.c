@@ -46,9 +46,9 @@ static __always_inline bool admit(u32 settings, const struct tstat_event *event)
 	return false;
 }
 
-bool tstat_gate_lets_through(u32 gate, const struct tstat_event *event)
+bool tstat_admits(u32 common, const struct tstat_event *event)
 {
-	return admit(gate, event);
+	return admit(common, event);
 }
 
 static const char *why_held(const struct tstat_kind *kind, const struct tstat_event *event)

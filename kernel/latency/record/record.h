@@ -22,7 +22,7 @@ void tstat_record(struct tstat_kind *kind, struct code_tag_row *row,
 		  const struct tstat_event *event);
 bool tstat_try_add_with_share(struct code_tag_row *row, struct tstat_part *part, s64 ns,
 			      const struct tstat_blame *culprit);
-bool tstat_gate_lets_through(u32 gate, const struct tstat_event *event);
+bool tstat_admits(u32 common, const struct tstat_event *event);
 
 /*
  * Adds an event that needs nothing but its tally, or does nothing. That is the tally
@@ -68,9 +68,9 @@ static __always_inline void tstat_record_site(struct code_tag_site *site, s64 ns
 static __always_inline bool tstat_kind_wants(const struct tstat_kind *kind,
 					     const struct tstat_event *event)
 {
-	u32 gate = tstat_load_settings(&kind->gate);
+	u32 common = tstat_load_settings(&kind->common);
 
-	return likely(!gate) || tstat_gate_lets_through(gate, event);
+	return likely(!common) || tstat_admits(common, event);
 }
 
 static __always_inline void tstat_record_in(struct tstat_kind *kind, struct code_tag_row *row,

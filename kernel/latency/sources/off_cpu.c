@@ -17,7 +17,7 @@ void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *
 }
 
 /* The event for a part of a stay. */
-struct tstat_event tstat_stay_event(const struct tstat_stay *stay, s64 ns, u64 end)
+struct tstat_event tstat_off_cpu_event(const struct tstat_off_cpu *stay, s64 ns, u64 end)
 {
 	return (struct tstat_event){
 		.ns = ns,
@@ -30,18 +30,18 @@ struct tstat_event tstat_stay_event(const struct tstat_stay *stay, s64 ns, u64 e
 	};
 }
 
-bool tstat_stay_passes_gate(const struct tstat_stay *stay, const struct tstat_kind *kind)
+bool tstat_off_cpu_is_admitted(const struct tstat_off_cpu *stay, const struct tstat_kind *kind)
 {
-	struct tstat_event event = tstat_stay_event(stay, 0, stay->now);
+	struct tstat_event event = tstat_off_cpu_event(stay, 0, stay->now);
 
 	return tstat_kind_wants(kind, &event);
 }
 
-void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *kind,
+void tstat_off_cpu_record_slow(const struct tstat_off_cpu *stay, struct tstat_kind *kind,
 			    struct code_tag_row *row, s64 ns, u64 end,
 			    const struct tstat_blame *culprit)
 {
-	struct tstat_event event = tstat_stay_event(stay, ns, end);
+	struct tstat_event event = tstat_off_cpu_event(stay, ns, end);
 
 	event.culprit = culprit;
 	event.held = kind->held ? stay->held : NULL;
@@ -52,7 +52,7 @@ void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *ki
 /* Stamps up to this are from before the probes were last away, as all are while they are. */
 static __always_inline u64 last_stale_stamp(void)
 {
-	return READ_ONCE(tstat_stay_probes.since) - 1;
+	return READ_ONCE(tstat_off_cpu_probes.since) - 1;
 }
 
 /* With preemption off. Returns 0 if that is not known. */
@@ -89,7 +89,7 @@ static void stay_waking(void *unused, struct task_struct *task)
 static __always_inline void leave(struct task_struct *task, struct tstat_task *state,
 				  unsigned int task_state, u64 now)
 {
-	enum tstat_stay_type type;
+	enum tstat_off_cpu_type type;
 
 	if (is_idle_task(task) || task_state & TASK_DEAD)
 		return;
@@ -102,18 +102,18 @@ static __always_inline void leave(struct task_struct *task, struct tstat_task *s
 	/* A signal may have kept it from blocking, which older tracepoints do not show. */
 	if (task_is_running(task))
 		task_state = TASK_RUNNING;
-	type = tstat_stay_type(task_state);
+	type = tstat_off_cpu_type(task_state);
 	state->left_in = task_state;
 	state->left_for = type;
 	WRITE_ONCE(state->left, now);
 
-	if (type != TSTAT_STAY_RUNNABLE && !tstat_is_in_timed_wait(state) &&
-	    tstat_kind_is_on(type == TSTAT_STAY_SLEEP ? &tstat_sleep_kind : &tstat_isleep_kind))
+	if (type != TSTAT_OFF_CPU_RUNNABLE && !tstat_is_in_timed_wait(state) &&
+	    tstat_kind_is_on(type == TSTAT_OFF_CPU_SLEEP ? &tstat_sleep_kind : &tstat_isleep_kind))
 		__tstat_count(TSTAT_SLEEPS_UNTAGGED);
 }
 
 /* Returns false if the start of the stay went unseen. */
-static __always_inline bool find_start(struct tstat_stay *stay, const struct tstat_task *state,
+static __always_inline bool find_start(struct tstat_off_cpu *stay, const struct tstat_task *state,
 				       unsigned long *type)
 {
 	u64 left = state->left, woken = READ_ONCE(state->woken), stale = last_stale_stamp();
@@ -122,9 +122,9 @@ static __always_inline bool find_start(struct tstat_stay *stay, const struct tst
 	/* A new task, or one that slept before we watched, has only its wake-up. */
 	if (unlikely(left <= stale)) {
 		left = 0;
-		*type = TSTAT_STAY_ISLEEP;
+		*type = TSTAT_OFF_CPU_ISLEEP;
 	}
-	if (*type == TSTAT_STAY_RUNNABLE) {
+	if (*type == TSTAT_OFF_CPU_RUNNABLE) {
 		stay->left = 0;
 		stay->ready = left;
 		return true;
@@ -136,7 +136,7 @@ static __always_inline bool find_start(struct tstat_stay *stay, const struct tst
 }
 
 /* @from is since when the task has waited for this CPU, and for nothing else. */
-static __always_inline void blame_runnable(struct tstat_stay *stay, unsigned long type,
+static __always_inline void blame_runnable(struct tstat_off_cpu *stay, unsigned long type,
 					   const struct tstat_run *last_run, u64 from)
 {
 	const struct tstat_history *history = stay->history;
@@ -149,11 +149,11 @@ static __always_inline void blame_runnable(struct tstat_stay *stay, unsigned lon
 		most = history->elsewhere.ns;
 	}
 	/* Unlike a preemption, a wake-up includes its time without quota. */
-	if (unlikely(stay->throttled_ns > most) && type != TSTAT_STAY_RUNNABLE)
+	if (unlikely(stay->throttled_ns > most) && type != TSTAT_OFF_CPU_RUNNABLE)
 		*blame = tstat_blame_quota(stay);
 }
 
-static __always_inline void add_to_history(struct tstat_stay *stay, unsigned long type,
+static __always_inline void add_to_history(struct tstat_off_cpu *stay, unsigned long type,
 					   const struct tstat_run *last_run, u64 from)
 {
 	const u64 left = stay->left, ready = stay->ready, now = stay->now;
@@ -170,7 +170,7 @@ static __always_inline void add_to_history(struct tstat_stay *stay, unsigned lon
 		past->held_before = history->held_ns;
 		past->rows_generation = generation;
 		past->was_held = false;
-		if (type == TSTAT_STAY_SLEEP)
+		if (type == TSTAT_OFF_CPU_SLEEP)
 			tstat_history_add_held(history, past);
 		tstat_take_waker(past, history, stay->state->woken);
 		stay->blocked = past;
@@ -188,7 +188,7 @@ static __always_inline void add_to_history(struct tstat_stay *stay, unsigned lon
 }
 
 /* Who had the CPU is known even of a task that has found no room for a history. */
-static noinline void do_without_history(struct tstat_stay *stay, unsigned long type,
+static noinline void do_without_history(struct tstat_off_cpu *stay, unsigned long type,
 					const struct tstat_run *last_run, u64 from)
 {
 	static DEFINE_PER_CPU(struct tstat_past, stand_in);
@@ -202,7 +202,7 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 				   const struct tstat_run *last_run, u64 now, unsigned long caller)
 {
 	/* Clearing it first would cost a thirtieth of the whole switch. */
-	struct tstat_stay stay __uninitialized;
+	struct tstat_off_cpu stay __uninitialized;
 	unsigned long type, kinds;
 	u64 from;
 
@@ -221,12 +221,12 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 	stay.runnable = NULL;
 	stay.throttled_ns = 0;
 
-	kinds = READ_ONCE(tstat_stay_kinds[type]);
+	kinds = READ_ONCE(tstat_off_cpu_kinds[type]);
 	from = max(stay.ready, state->queued);
 	if (unlikely(tstat_quota_may_matter(state, stay.ready))) {
 		from = tstat_quota_account(&stay);
 		if (stay.throttled_ns)
-			kinds |= READ_ONCE(tstat_stay_kinds[TSTAT_STAY_THROTTLED]);
+			kinds |= READ_ONCE(tstat_off_cpu_kinds[TSTAT_OFF_CPU_THROTTLED]);
 	}
 	if (last_run) {
 		stay.history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
@@ -237,7 +237,7 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 	}
 
 	for (; kinds; kinds &= kinds - 1)
-		tstat_kinds[__ffs(kinds)]->stay_ended(&stay);
+		tstat_kinds[__ffs(kinds)]->got_cpu(&stay);
 out:
 	WRITE_ONCE(state->left, 0);
 	WRITE_ONCE(state->woken, 0);
@@ -262,7 +262,7 @@ static void stay_switch(void *unused, bool preempt, struct task_struct *prev,
 			  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
 }
 
-void tstat_stay_switch(struct task_struct *prev, struct tstat_task *leaving,
+void tstat_off_cpu_switch(struct task_struct *prev, struct tstat_task *leaving,
 		       struct task_struct *next, struct tstat_task *arriving,
 		       unsigned int task_state, unsigned long caller)
 {
@@ -275,7 +275,7 @@ static void stay_migrate(void *unused, struct task_struct *task, int to)
 {
 	struct tstat_history *history;
 	struct tstat_task *state;
-	struct tstat_stay stay;
+	struct tstat_off_cpu stay;
 	unsigned long type;
 	u64 now, from;
 
@@ -308,11 +308,11 @@ static const struct tstat_tracepoint tracepoints[] = {
 	{ }
 };
 
-struct tstat_probes tstat_stay_probes = { .tracepoints = tracepoints };
+struct tstat_probes tstat_off_cpu_probes = { .tracepoints = tracepoints };
 struct tstat_probes *const tstat_blame_probes[] = {
-	&tstat_stay_probes, &tstat_quota_probes, &tstat_waker_probes, NULL
+	&tstat_off_cpu_probes, &tstat_quota_probes, &tstat_waker_probes, NULL
 };
 #else
-struct tstat_probes tstat_stay_probes;
+struct tstat_probes tstat_off_cpu_probes;
 struct tstat_probes *const tstat_blame_probes[] = { NULL };
 #endif

@@ -16,7 +16,7 @@
 #include "../record/record.h"
 
 /**
- * struct tstat_stay - what a kind's stay_ended() is told, under the runqueue's lock
+ * struct tstat_off_cpu - what a kind's got_cpu() is told, under the runqueue's lock
  * @task: whose it is
  * @state: and that one's state
  * @caller: as in struct tstat_event
@@ -31,7 +31,7 @@
  * @quota: only with @throttled_ns: the cgroup that had none, as in struct tstat_event
  * @held: only for isleep: why it was held up, or NULL
  */
-struct tstat_stay {
+struct tstat_off_cpu {
 	struct task_struct *task;
 	struct tstat_task *state;
 	unsigned long caller;
@@ -47,28 +47,28 @@ struct tstat_stay {
 	const char *held;
 };
 
-#define TSTAT_NEEDS_STAYS	TSTAT_NEEDS(CODETAG_TIME_STATS_SCHED)
+#define TSTAT_NEEDS_SCHED	TSTAT_NEEDS(CODETAG_TIME_STATS_SCHED)
 
-static __always_inline enum tstat_stay_type tstat_stay_type(unsigned int state)
+static __always_inline enum tstat_off_cpu_type tstat_off_cpu_type(unsigned int state)
 {
 	if (state == TASK_RUNNING)
-		return TSTAT_STAY_RUNNABLE;
+		return TSTAT_OFF_CPU_RUNNABLE;
 	return state & (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT) && !(state & TASK_NOLOAD) ?
-	       TSTAT_STAY_SLEEP : TSTAT_STAY_ISLEEP;
+	       TSTAT_OFF_CPU_SLEEP : TSTAT_OFF_CPU_ISLEEP;
 }
 
-struct tstat_event tstat_stay_event(const struct tstat_stay *stay, s64 ns, u64 end);
-bool tstat_stay_passes_gate(const struct tstat_stay *stay, const struct tstat_kind *kind);
-void tstat_stay_record_slow(const struct tstat_stay *stay, struct tstat_kind *kind,
+struct tstat_event tstat_off_cpu_event(const struct tstat_off_cpu *stay, s64 ns, u64 end);
+bool tstat_off_cpu_is_admitted(const struct tstat_off_cpu *stay, const struct tstat_kind *kind);
+void tstat_off_cpu_record_slow(const struct tstat_off_cpu *stay, struct tstat_kind *kind,
 			    struct code_tag_row *row, s64 ns, u64 end,
 			    const struct tstat_blame *culprit);
 
 /* Whether @kind has been on since stamp @start, and any of its rows could take the stay. */
-static __always_inline bool tstat_stay_is_for(const struct tstat_stay *stay,
+static __always_inline bool tstat_off_cpu_is_for(const struct tstat_off_cpu *stay,
 					      const struct tstat_kind *kind, u64 start)
 {
 	return tstat_stamp_is_current(kind, start) &&
-	       (likely(!READ_ONCE(kind->gate)) || tstat_stay_passes_gate(stay, kind));
+	       (likely(!READ_ONCE(kind->common)) || tstat_off_cpu_is_admitted(stay, kind));
 }
 
 /* Lets the history name @past, which may be NULL, as a cause. */
@@ -82,7 +82,7 @@ static __always_inline void tstat_mark_past(struct tstat_past *past, struct tsta
 }
 
 /* Records the part of a stay that @past stands for. Few need a struct tstat_event. */
-static __always_inline void tstat_stay_record(const struct tstat_stay *stay,
+static __always_inline void tstat_off_cpu_record(const struct tstat_off_cpu *stay,
 					      struct tstat_kind *kind, struct code_tag_row *row,
 					      s64 ns, u64 end, struct tstat_past *past)
 {
@@ -90,10 +90,10 @@ static __always_inline void tstat_stay_record(const struct tstat_stay *stay,
 
 	tstat_mark_past(past, kind, row);
 	if (unlikely(!tstat_try_record(row, ns, culprit)))
-		tstat_stay_record_slow(stay, kind, row, ns, end, culprit);
+		tstat_off_cpu_record_slow(stay, kind, row, ns, end, culprit);
 }
 
-static inline struct tstat_blame tstat_blame_quota(const struct tstat_stay *stay)
+static inline struct tstat_blame tstat_blame_quota(const struct tstat_off_cpu *stay)
 {
 	return (struct tstat_blame){
 		.type = TSTAT_BLAME_QUOTA,
@@ -111,11 +111,11 @@ void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *
 			  unsigned int len, struct tstat_text *scratch);
 u64 tstat_blocked_since(struct task_struct *task);
 /* For the module's probe of sched_switch. Either state may be NULL. */
-void tstat_stay_switch(struct task_struct *prev, struct tstat_task *leaving,
+void tstat_off_cpu_switch(struct task_struct *prev, struct tstat_task *leaving,
 		       struct task_struct *next, struct tstat_task *arriving,
 		       unsigned int task_state, unsigned long caller);
 
-extern struct tstat_probes tstat_stay_probes;
+extern struct tstat_probes tstat_off_cpu_probes;
 extern struct tstat_probes *const tstat_blame_probes[];
 
 #endif /* _LATENCY_SOURCES_OFF_CPU_H */

@@ -4,24 +4,24 @@
 #include "kinds.h"
 #include "off_cpu.h"
 
-static void preemption_ended(struct tstat_stay *stay)
+static void preemption_ended(struct tstat_off_cpu *stay)
 {
 	struct tstat_kind *kind = &tstat_preempted_kind;
 	struct code_tag_row *row;
 
-	if (!tstat_stay_is_for(stay, kind, stay->ready))
+	if (!tstat_off_cpu_is_for(stay, kind, stay->ready))
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
-	tstat_stay_record(stay, kind, row, stay->now - stay->ready - stay->throttled_ns, stay->now,
+	tstat_off_cpu_record(stay, kind, row, stay->now - stay->ready - stay->throttled_ns, stay->now,
 			  stay->runnable);
 }
 
 struct tstat_kind tstat_preempted_kind = {
 	.name = "preempted",
-	.needs = TSTAT_NEEDS_STAYS,
-	.probes = { &tstat_stay_probes, &tstat_quota_probes },
+	.needs = TSTAT_NEEDS_SCHED,
+	.probes = { &tstat_off_cpu_probes, &tstat_quota_probes },
 	.describe = tstat_describe_class,
 	.blame = tstat_blame_as_given,
-	.stays = BIT(TSTAT_STAY_RUNNABLE),
-	.stay_ended = preemption_ended,
+	.off_cpu = BIT(TSTAT_OFF_CPU_RUNNABLE),
+	.got_cpu = preemption_ended,
 };

@@ -87,7 +87,7 @@ static void __maybe_unused compaction_end(void *unused, struct compact_control *
  * killable sleep that pressure accounting calls a stall, that is not for I/O, and that
  * lies outside reclaim.
  */
-static void sleep_ended(struct tstat_stay *stay)
+static void sleep_ended(struct tstat_off_cpu *stay)
 {
 #ifdef CONFIG_PSI
 	struct task_struct *task = stay->task;
@@ -96,7 +96,7 @@ static void sleep_ended(struct tstat_stay *stay)
 	if (task->in_memstall && !task->in_iowait && stay->state->left_in == TASK_KILLABLE &&
 	    tstat_stamp_is_current(kind, stay->left) &&
 	    !tstat_stamp_is_current(kind, stay->state->reclaim_start)) {
-		struct tstat_event event = tstat_stay_event(stay, stay->ready - stay->left,
+		struct tstat_event event = tstat_off_cpu_event(stay, stay->ready - stay->left,
 							    stay->ready);
 
 		tstat_record_word(kind, MEMCG, &event);
@@ -137,8 +137,8 @@ static struct tstat_probes probes = { .tracepoints = tracepoints };
 struct tstat_kind tstat_reclaim_kind = {
 	.name = "reclaim",
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_STALLS),
-	.probes = { &probes, &tstat_stay_probes },
+	.probes = { &probes, &tstat_off_cpu_probes },
 	.describe = describe,
-	.stays = BIT(TSTAT_STAY_SLEEP),
-	.stay_ended = sleep_ended,
+	.off_cpu = BIT(TSTAT_OFF_CPU_SLEEP),
+	.got_cpu = sleep_ended,
 };

@@ -8,19 +8,19 @@
 #include "kinds.h"
 #include "off_cpu.h"
 
-static __always_inline void record_sleep(struct tstat_kind *kind, struct tstat_stay *stay,
+static __always_inline void record_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
 					 struct code_tag_row *row)
 {
-	tstat_stay_record(stay, kind, row, stay->ready - stay->left, stay->ready, stay->blocked);
+	tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready, stay->blocked);
 }
 
-static void sleep_ended(struct tstat_stay *stay)
+static void sleep_ended(struct tstat_off_cpu *stay)
 {
 	struct tstat_kind *kind = &tstat_sleep_kind;
 	/* Filling it with a pattern first would cost a tenth of the whole event. */
 	struct tstat_stack stack __uninitialized;
 
-	if (!tstat_stay_is_for(stay, kind, stay->left))
+	if (!tstat_off_cpu_is_for(stay, kind, stay->left))
 		return;
 	tstat_walk_sleeper(&stack, stay->task);
 	record_sleep(kind, stay, tstat_keyed_row(kind, stack.frames, stack.len));
@@ -46,7 +46,7 @@ static void note_held(struct tstat_history *history, struct tstat_past *past, co
 }
 
 /* Returns the row for a sleep that @row's stack alone does not show to wait for work. */
-static noinline struct code_tag_row *row_if_held(struct tstat_stay *stay, struct code_tag_row *row,
+static noinline struct code_tag_row *row_if_held(struct tstat_off_cpu *stay, struct code_tag_row *row,
 						 struct tstat_stack *stack, unsigned long meaning)
 {
 	enum tstat_held held = meaning < TSTAT_NR_HELD ? meaning :
@@ -63,14 +63,14 @@ static noinline struct code_tag_row *row_if_held(struct tstat_stay *stay, struct
 	return tstat_keyed_row(&tstat_isleep_kind, stack->frames, stack->len);
 }
 
-static void isleep_ended(struct tstat_stay *stay)
+static void isleep_ended(struct tstat_off_cpu *stay)
 {
 	struct tstat_kind *kind = &tstat_isleep_kind;
 	struct tstat_stack stack __uninitialized;
 	struct code_tag_row *row;
 	unsigned long meaning;
 
-	if (!tstat_stay_is_for(stay, kind, stay->left))
+	if (!tstat_off_cpu_is_for(stay, kind, stay->left))
 		return;
 	tstat_walk_sleeper(&stack, stay->task);
 	row = tstat_keyed_row(kind, stack.frames, stack.len);
@@ -114,24 +114,24 @@ static void forget_code(struct module *mod, bool going)
 
 struct tstat_kind tstat_sleep_kind = {
 	.name = "sleep",
-	.needs = TSTAT_NEEDS_STAYS,
-	.probes = { &tstat_stay_probes },
+	.needs = TSTAT_NEEDS_SCHED,
+	.probes = { &tstat_off_cpu_probes },
 	.reduce = tstat_stack_to_key,
 	.describe = tstat_describe_stack,
 	.blame = tstat_blame_as_given,
-	.stays = BIT(TSTAT_STAY_SLEEP),
-	.stay_ended = sleep_ended,
+	.off_cpu = BIT(TSTAT_OFF_CPU_SLEEP),
+	.got_cpu = sleep_ended,
 };
 
 struct tstat_kind tstat_isleep_kind = {
 	.name = "isleep",
-	.needs = TSTAT_NEEDS_STAYS,
-	.probes = { &tstat_stay_probes },
+	.needs = TSTAT_NEEDS_SCHED,
+	.probes = { &tstat_off_cpu_probes },
 	.reduce = reduce_isleep,
 	.describe = describe_isleep,
 	.blame = tstat_blame_as_given,
 	.held = held_as_given,
-	.stays = BIT(TSTAT_STAY_ISLEEP),
-	.stay_ended = isleep_ended,
+	.off_cpu = BIT(TSTAT_OFF_CPU_ISLEEP),
+	.got_cpu = isleep_ended,
 	.module_changed = forget_code,
 };

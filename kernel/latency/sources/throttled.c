@@ -4,14 +4,14 @@
 #include "kinds.h"
 #include "off_cpu.h"
 
-static void throttling_ended(struct tstat_stay *stay)
+static void throttling_ended(struct tstat_off_cpu *stay)
 {
 	struct tstat_kind *kind = &tstat_throttled_kind;
 	struct tstat_past *past = stay->runnable;
 	struct tstat_blame blame = tstat_blame_quota(stay);
 	struct code_tag_row *row;
 
-	if (!tstat_stay_is_for(stay, kind, stay->ready))
+	if (!tstat_off_cpu_is_for(stay, kind, stay->ready))
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
 	/* As a cause, the stay goes by what took most of it. This kind is the last to see it. */
@@ -21,16 +21,16 @@ static void throttling_ended(struct tstat_stay *stay)
 		tstat_history_end(stay->history);
 		tstat_mark_past(past, kind, row);
 	}
-	tstat_stay_record_slow(stay, kind, row, stay->throttled_ns, stay->unthrottled, &blame);
+	tstat_off_cpu_record_slow(stay, kind, row, stay->throttled_ns, stay->unthrottled, &blame);
 }
 
 struct tstat_kind tstat_throttled_kind = {
 	.name = "throttled",
-	.needs = IS_ENABLED(CONFIG_CFS_BANDWIDTH) ? TSTAT_NEEDS_STAYS : "CONFIG_CFS_BANDWIDTH",
+	.needs = IS_ENABLED(CONFIG_CFS_BANDWIDTH) ? TSTAT_NEEDS_SCHED : "CONFIG_CFS_BANDWIDTH",
 	.flags = TSTAT_BLAME_IS_FREE,
-	.probes = { &tstat_stay_probes, &tstat_quota_probes },
+	.probes = { &tstat_off_cpu_probes, &tstat_quota_probes },
 	.describe = tstat_describe_class,
 	.blame = tstat_blame_as_given,
-	.stays = BIT(TSTAT_STAY_THROTTLED),
-	.stay_ended = throttling_ended,
+	.off_cpu = BIT(TSTAT_OFF_CPU_THROTTLED),
+	.got_cpu = throttling_ended,
 };

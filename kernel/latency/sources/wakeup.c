@@ -3,23 +3,23 @@
 #include "kinds.h"
 #include "off_cpu.h"
 
-static void wakeup_ended(struct tstat_stay *stay)
+static void wakeup_ended(struct tstat_off_cpu *stay)
 {
 	struct tstat_kind *kind = &tstat_wakeup_kind;
 	struct code_tag_row *row;
 
-	if (!tstat_stay_is_for(stay, kind, stay->ready))
+	if (!tstat_off_cpu_is_for(stay, kind, stay->ready))
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
-	tstat_stay_record(stay, kind, row, stay->now - stay->ready, stay->now, stay->runnable);
+	tstat_off_cpu_record(stay, kind, row, stay->now - stay->ready, stay->now, stay->runnable);
 }
 
 struct tstat_kind tstat_wakeup_kind = {
 	.name = "wakeup",
-	.needs = TSTAT_NEEDS_STAYS,
-	.probes = { &tstat_stay_probes },
+	.needs = TSTAT_NEEDS_SCHED,
+	.probes = { &tstat_off_cpu_probes },
 	.describe = tstat_describe_class,
 	.blame = tstat_blame_as_given,
-	.stays = BIT(TSTAT_STAY_SLEEP) | BIT(TSTAT_STAY_ISLEEP),
-	.stay_ended = wakeup_ended,
+	.off_cpu = BIT(TSTAT_OFF_CPU_SLEEP) | BIT(TSTAT_OFF_CPU_ISLEEP),
+	.got_cpu = wakeup_ended,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The end of a task only marks its storage, since that comes on any CPU. A job removes it. */
+/* The end of a task only marks its storage, since that comes on any CPU. Work removes it. */
 #include <linux/latency_pool.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
@@ -25,8 +25,8 @@ static unsigned long removed_gp;
 
 #define SWEEP_DELAY	(HZ / 10)
 
-static void sweep_work(struct work_struct *work);
-static DEFINE_LATENCY_JOB(sweep_job, sweep_work, SWEEP_DELAY);
+static void do_sweep(struct work_struct *work);
+static DEFINE_LATENCY_WORK(sweep_work, do_sweep, SWEEP_DELAY);
 
 static struct tstat_storage *to_storage(const struct tstat_node *node)
 {
@@ -70,7 +70,7 @@ static void task_freed(void *unused, struct task_struct *task)
 	/* Pairs with the test_and_clear_bit() in sweep(). */
 	smp_mb__before_atomic();
 	set_bit(chain_of(task), dirty);
-	latency_job_ask(&sweep_job);
+	latency_work_ask(&sweep_work);
 }
 
 static void sweep(bool everything)
@@ -100,9 +100,9 @@ static void free_removed(void)
 }
 
 /* It polls, since a wait for each grace period would top the table that we show. */
-static void sweep_work(struct work_struct *work)
+static void do_sweep(struct work_struct *work)
 {
-	latency_job_start(&sweep_job);
+	latency_work_start(&sweep_work);
 	if (!removed || poll_state_synchronize_rcu(removed_gp)) {
 		free_removed();
 		sweep(false);
@@ -110,7 +110,7 @@ static void sweep_work(struct work_struct *work)
 			return;
 		removed_gp = start_poll_synchronize_rcu();
 	}
-	latency_job_repeat(&sweep_job, SWEEP_DELAY);
+	latency_work_repeat(&sweep_work, SWEEP_DELAY);
 }
 
 static const struct tstat_tracepoint tracepoints[] = {
@@ -160,7 +160,7 @@ void tstat_storage_exit(void)
 {
 	tstat_tracepoints_detach(tracepoints);
 	tracepoint_synchronize_unregister();
-	latency_job_stop(&sweep_job);
+	latency_work_stop(&sweep_work);
 	bitmap_fill(dirty, ARRAY_SIZE(tstat_storage_chains));
 	sweep(true);
 	synchronize_rcu();

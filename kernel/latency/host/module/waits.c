@@ -316,8 +316,8 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 	struct tstat_task *leaving = tstat_task_find(prev), *arriving = tstat_task_find(next);
 
 	/* First, since a wait that ends here takes its blame from the stay that does. */
-	if (READ_ONCE(tstat_stay_probes.since))
-		tstat_stay_switch(prev, leaving, next, arriving,
+	if (READ_ONCE(tstat_off_cpu_probes.since))
+		tstat_off_cpu_switch(prev, leaving, next, arriving,
 				  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
 	if (leaving && unlikely(leaving->call->wait.where))
 		call_left_cpu(leaving->call);
