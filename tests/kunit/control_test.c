@@ -167,13 +167,13 @@ static void a_held_rule_is_its_holders_alone(struct kunit *test)
 static void every_rule_can_be_replaced_at_the_limit(struct kunit *test)
 {
 	char *buf = kunit_kmalloc(test, TSTAT_MAX_WRITE, GFP_KERNEL);
-	struct tstat_text all;
+	struct seq_buf all;
 	int i;
 
 	KUNIT_ASSERT_NOT_NULL(test, buf);
-	all = tstat_text_fixed(buf, TSTAT_MAX_WRITE);
+	all = tstat_text_in(buf, TSTAT_MAX_WRITE);
 	for (i = 1; i <= TSTAT_MAX_RULES; i++)
-		tstat_printf(&all, "line %d threshold 1s\n", i);
+		seq_buf_printf(&all, "line %d threshold 1s\n", i);
 	for (i = 0; i < 3; i++)
 		CONTROL(test, buf);
 
@@ -214,7 +214,7 @@ static void no_stamp_counts_while_probes_are_away(struct kunit *test)
 #define PICK(rnd, array)	((array)[prandom_u32_state(rnd) % ARRAY_SIZE(array)])
 
 /* Random words, or a good command with a few bytes changed. */
-static void make_fuzz(struct rnd_state *rnd, struct tstat_text *input)
+static void make_fuzz(struct rnd_state *rnd, struct seq_buf *input)
 {
 	static const char *const words[] = {
 		"file", "line", "func", "module", "name", "kind", "on", "off", "threshold", "split",
@@ -227,25 +227,25 @@ static void make_fuzz(struct rnd_state *rnd, struct tstat_text *input)
 
 	if (prandom_u32_state(rnd) % 2) {
 		while (n--)
-			tstat_printf(input, "%s ", PICK(rnd, words));
+			seq_buf_printf(input, "%s ", PICK(rnd, words));
 		return;
 	}
-	tstat_puts(input, PICK(rnd, spellings)[0]);
+	seq_buf_puts(input, PICK(rnd, spellings)[0]);
 	for (n /= 2; n; n--)
-		input->buf[prandom_u32_state(rnd) % input->len] = prandom_u32_state(rnd);
+		input->buffer[prandom_u32_state(rnd) % input->len] = prandom_u32_state(rnd);
 }
 
 /* Writes the rules among the commands of @input to @out. */
-static int parse_and_print(struct tstat_text *input, struct tstat_text *out)
+static int parse_and_print(struct seq_buf *input, struct seq_buf *out)
 {
 	struct tstat_rule *rule, *next;
 	LIST_HEAD(commands);
-	int err = tstat_parse(input->buf, input->len, true, &commands, out);
+	int err = tstat_parse(input->buffer, input->len, true, &commands, out);
 
 	list_for_each_entry_safe(rule, next, &commands, link) {
 		if (!err && rule->action < TSTAT_NR_SETTINGS) {
 			tstat_put_rule(out, rule);
-			tstat_puts(out, "\n");
+			seq_buf_puts(out, "\n");
 		}
 		tstat_rule_put(rule);
 	}
@@ -261,9 +261,9 @@ static void fuzzed_input_is_refused_or_reads_back(struct kunit *test)
 
 	prandom_seed_state(&rnd, 2026);
 	for (round = 0; round < 20000; round++) {
-		struct tstat_text input = tstat_text_fixed(raw, sizeof(raw));
-		struct tstat_text first = tstat_text_fixed(once, sizeof(once));
-		struct tstat_text second = tstat_text_fixed(twice, sizeof(twice));
+		struct seq_buf input = tstat_text_in(raw, sizeof(raw));
+		struct seq_buf first = tstat_text_in(once, sizeof(once));
+		struct seq_buf second = tstat_text_in(twice, sizeof(twice));
 		int err;
 
 		make_fuzz(&rnd, &input);
@@ -295,11 +295,11 @@ static void fuzzed_writes_apply_whole_or_not_at_all(struct kunit *test)
 
 	prandom_seed_state(&rnd, 612);
 	for (round = 0; round < 200; round++) {
-		struct tstat_text input = tstat_text_fixed(raw, sizeof(raw));
+		struct seq_buf input = tstat_text_in(raw, sizeof(raw));
 		const char *before = rules_text(test);
 
 		make_fuzz(&rnd, &input);
-		if (tstat_test_write(input.buf))
+		if (tstat_test_write(input.buffer))
 			KUNIT_ASSERT_STREQ(test, rules_text(test), before);
 	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the suites share: writing to control, and reading rows and files. */
 #include <linux/latency_pool.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "../core/mutex.h"
@@ -53,7 +54,7 @@ static void sum_part(struct tstat_part *part, void *summary)
 
 static void sum_if_named(struct code_tag_row *row, void *arg)
 {
-	struct tstat_text scratch = tstat_locked_scratch();
+	struct seq_buf scratch = tstat_locked_scratch();
 	struct tstat_callsite callsite;
 	struct search *search = arg;
 	const char *name;
@@ -87,18 +88,18 @@ struct latency_summary *tstat_test_row(struct kunit *test, const char *name)
 	return summary;
 }
 
-KUNIT_DEFINE_ACTION_WRAPPER(free_text, kvfree, const void *);
-
 /* Returns a file's text, without its version line. */
-char *tstat_test_render(struct kunit *test, int (*show)(struct tstat_text *out))
+char *tstat_test_render(struct kunit *test, int (*show)(struct seq_buf *out))
 {
-	struct tstat_text text = { .gfp = GFP_KERNEL };
+	static char buffer[SZ_512K];
+	struct seq_buf text = tstat_text_in(buffer, sizeof(buffer));
+	char *copy;
 
 	KUNIT_EXPECT_EQ(test, show(&text), 0);
-	tstat_put(&text, "", 1);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_text, text.buf), 0);
-	KUNIT_ASSERT_FALSE(test, text.failed);
-	return text.buf;
+	KUNIT_ASSERT_FALSE(test, seq_buf_has_overflowed(&text));
+	copy = kunit_kmalloc(test, text.len + 1, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, copy);
+	return memcpy(copy, buffer, text.len + 1);
 }
 
 bool tstat_test_is_ordered(const struct latency_summary *summary)

@@ -14,7 +14,7 @@ int tstat_test_write(const char *commands);
 const char *tstat_test_error(void);
 struct latency_summary *tstat_test_row(struct kunit *test, const char *name);
 void tstat_test_sum(struct latency_summary *summary, const char *name);
-char *tstat_test_render(struct kunit *test, int (*show)(struct tstat_text *out));
+char *tstat_test_render(struct kunit *test, int (*show)(struct seq_buf *out));
 bool tstat_test_is_ordered(const struct latency_summary *summary);
 
 #define CONTROL(test, commands)							\

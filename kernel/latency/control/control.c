@@ -22,7 +22,7 @@ struct tstat_write {
 	struct list_head commands;
 	u64 leaving_holder;
 	int err;
-	struct tstat_text error;
+	struct seq_buf error;
 	char error_text[TSTAT_ERROR_SIZE];
 };
 
@@ -50,7 +50,7 @@ void tstat_count_rules(unsigned int *rules, unsigned int *probes)
 static int conclude(struct tstat_write *write)
 {
 	if (write->err && !write->error.len)
-		tstat_printf(&write->error, "could not carry out the commands: %pe",
+		seq_buf_printf(&write->error, "could not carry out the commands: %pe",
 			     ERR_PTR(write->err));
 
 	raw_spin_lock(&status_lock);
@@ -91,12 +91,12 @@ static struct tstat_write *new_write(void)
 		return NULL;
 	tstat_request_init(&write->request, run_write, free_write);
 	INIT_LIST_HEAD(&write->commands);
-	write->error = tstat_text_fixed(write->error_text, sizeof(write->error_text));
+	write->error = tstat_text_in(write->error_text, sizeof(write->error_text));
 	return write;
 }
 
 /* A thread's id stands for its process. Only the host can name one that is yet to come. */
-static int resolve_pid(struct tstat_rule *rule, struct tstat_text *error)
+static int resolve_pid(struct tstat_rule *rule, struct seq_buf *error)
 {
 	struct task_struct *task;
 
@@ -107,18 +107,18 @@ static int resolve_pid(struct tstat_rule *rule, struct tstat_text *error)
 		rule->value.pid = task->tgid;
 	if (task || task_active_pid_ns(current) == &init_pid_ns)
 		return 0;
-	tstat_printf(error, "at '%d': expected the pid of a task in the writer's pid namespace",
+	seq_buf_printf(error, "at '%d': expected the pid of a task in the writer's pid namespace",
 		     rule->value.pid);
 	return -EINVAL;
 }
 
 static int start_holding(struct tstat_writer *writer, struct tstat_holder *holder,
-			 struct tstat_text *error)
+			 struct seq_buf *error)
 {
 	static atomic64_t last_id;
 
 	if (!writer) {
-		tstat_puts(error, "at 'hold': expected an open file to hold the rules");
+		seq_buf_puts(error, "at 'hold': expected an open file to hold the rules");
 		return -EINVAL;
 	}
 	if (!writer->farewell) {
@@ -166,7 +166,7 @@ int tstat_control_write(struct tstat_writer *writer, char *input, size_t len)
 	if (!write)
 		return -ENOMEM;
 	if (len > TSTAT_MAX_WRITE) {
-		tstat_printf(&write->error, "a write of %zu bytes: expected at most %d", len,
+		seq_buf_printf(&write->error, "a write of %zu bytes: expected at most %d", len,
 			     TSTAT_MAX_WRITE);
 		write->err = -E2BIG;
 	} else {
@@ -226,7 +226,7 @@ void tstat_control_exit(void)
 {
 	struct tstat_rule defaults = { .action = TSTAT_DEFAULTS };
 	struct tstat_rule disable = { .action = TSTAT_DISABLE };
-	struct tstat_text error = tstat_text_fixed(last_error, sizeof(last_error));
+	struct seq_buf error = tstat_text_in(last_error, sizeof(last_error));
 	LIST_HEAD(commands);
 
 	list_add_tail(&defaults.link, &commands);

@@ -9,11 +9,11 @@
 #include "../sources/call.h"
 #include "later.h"
 
-static int refuse_path(const char *path, const char *cure, struct tstat_text *error)
+static int refuse_path(const char *path, const char *cure, struct seq_buf *error)
 {
-	tstat_puts(error, "expected the path of an existing cgroup2 group at '");
+	seq_buf_puts(error, "expected the path of an existing cgroup2 group at '");
 	tstat_put_escaped(error, path);
-	tstat_printf(error, "'; %s", cure);
+	seq_buf_printf(error, "'; %s", cure);
 	return -EINVAL;
 }
 
@@ -30,7 +30,7 @@ static char *path_to_come(const char *path)
 }
 
 /* Gives the rule the path that the host sees. */
-int tstat_find_cgroup(struct tstat_rule *rule, enum tstat_when when, struct tstat_text *error)
+int tstat_find_cgroup(struct tstat_rule *rule, enum tstat_when when, struct seq_buf *error)
 {
 	char *typed = rule->value.path;
 	char *path = when == TSTAT_AFTER_START ? ERR_PTR(-ENOENT) : tstat_cgroup_resolve(typed);
@@ -51,14 +51,14 @@ int tstat_find_cgroup(struct tstat_rule *rule, enum tstat_when when, struct tsta
 	return 0;
 }
 
-int tstat_find_module(const struct tstat_rule *rule, struct tstat_text *error)
+int tstat_find_module(const struct tstat_rule *rule, struct seq_buf *error)
 {
 	if (!tstat_target_is_away(rule->target))
 		return 0;
-	tstat_puts(error, "at '");
+	seq_buf_puts(error, "at '");
 	tstat_put_escaped(error, rule->target);
-	tstat_puts(error, "': expected a known function; this one is unknown or inlined; ");
-	tstat_puts(error, "add 'later' if its module is yet to be loaded");
+	seq_buf_puts(error, "': expected a known function; this one is unknown or inlined; ");
+	seq_buf_puts(error, "add 'later' if its module is yet to be loaded");
 	return -EINVAL;
 }
 

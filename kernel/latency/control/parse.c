@@ -22,7 +22,7 @@ struct parser {
 	char *word;		/* the current one, or NULL at the end */
 	const char *previous;
 	bool at_start;
-	struct tstat_text *error;
+	struct seq_buf *error;
 };
 
 struct unit {
@@ -73,9 +73,9 @@ static int syntax_error(struct parser *p, const char *what)
 	char shown[WORD_SHOWN];
 
 	strscpy(shown, p->word ?: p->previous, sizeof(shown));
-	tstat_puts(p->error, p->word ? "at '" : "after '");
+	seq_buf_puts(p->error, p->word ? "at '" : "after '");
 	tstat_put_escaped(p->error, shown);
-	tstat_printf(p->error, "': expected %s", what);
+	seq_buf_printf(p->error, "': expected %s", what);
 	return -EINVAL;
 }
 
@@ -216,7 +216,7 @@ static int unknown_kind(struct parser *p)
 	struct tstat_kind *kind;
 
 	for_each_kind(kind)
-		tstat_printf(p->error, " %s", kind->name);
+		seq_buf_printf(p->error, " %s", kind->name);
 	return err;
 }
 
@@ -275,7 +275,7 @@ static int need_cgroups(struct parser *p)
 {
 	if (IS_ENABLED(CONFIG_CGROUPS))
 		return 0;
-	tstat_puts(p->error, "at 'cgroup': expected a kernel built with CONFIG_CGROUPS");
+	seq_buf_puts(p->error, "at 'cgroup': expected a kernel built with CONFIG_CGROUPS");
 	return -EINVAL;
 }
 
@@ -475,13 +475,13 @@ static int parse_command(struct parser *p, struct list_head *commands)
  * @commands, also on failure. -EINVAL comes with its reason in @error.
  */
 int tstat_parse(char *input, size_t len, bool at_start, struct list_head *commands,
-		struct tstat_text *error)
+		struct seq_buf *error)
 {
 	struct parser p = { .at_start = at_start, .error = error };
 	int err = 0;
 
 	if (strlen(input) != len) {
-		tstat_printf(error, "at byte %zu: expected text, not a NUL as in UTF-16",
+		seq_buf_printf(error, "at byte %zu: expected text, not a NUL as in UTF-16",
 			     strlen(input));
 		return -EINVAL;
 	}
@@ -490,26 +490,26 @@ int tstat_parse(char *input, size_t len, bool at_start, struct list_head *comman
 	return err;
 }
 
-static void put_selector(struct tstat_text *out, const struct tstat_selector *selector)
+static void put_selector(struct seq_buf *out, const struct tstat_selector *selector)
 {
 	int which;
 
 	for (which = 0; which < TSTAT_NR_GLOBS; which++) {
 		if (selector->globs[which]) {
-			tstat_printf(out, "%s ", glob_names[which]);
+			seq_buf_printf(out, "%s ", glob_names[which]);
 			tstat_encode_value(out, selector->globs[which]);
-			tstat_puts(out, " ");
+			seq_buf_puts(out, " ");
 		}
 		if (which != TSTAT_GLOB_FILE || !selector->last_line)
 			continue;
-		tstat_printf(out, "line %u", selector->first_line);
+		seq_buf_printf(out, "line %u", selector->first_line);
 		if (selector->last_line != selector->first_line)
-			tstat_printf(out, "-%u", selector->last_line);
-		tstat_puts(out, " ");
+			seq_buf_printf(out, "-%u", selector->last_line);
+		seq_buf_puts(out, " ");
 	}
 }
 
-static void put_duration(struct tstat_text *out, u64 ns)
+static void put_duration(struct seq_buf *out, u64 ns)
 {
 	const struct unit *unit;
 	u64 count;
@@ -520,11 +520,11 @@ static void put_duration(struct tstat_text *out, u64 ns)
 		if (!rest)
 			break;
 	}
-	tstat_printf(out, "%llu%s", count, unit->name);
+	seq_buf_printf(out, "%llu%s", count, unit->name);
 }
 
 /* The value of a split or filter, with @separator between its words. */
-void tstat_put_value(struct tstat_text *out, const struct tstat_rule *rule, char separator)
+void tstat_put_value(struct seq_buf *out, const struct tstat_rule *rule, char separator)
 {
 	static const char *const split_names[] = {
 		[TSTAT_BY_CPU] = "cpu",
@@ -537,33 +537,33 @@ void tstat_put_value(struct tstat_text *out, const struct tstat_rule *rule, char
 	const struct tstat_value *value = &rule->value;
 
 	if (rule->action == TSTAT_SPLIT) {
-		tstat_puts(out, split_names[value->by]);
+		seq_buf_puts(out, split_names[value->by]);
 		if (value->by == TSTAT_BY_BLAME_CGROUP)
-			tstat_printf(out, "%ccgroup", separator);
+			seq_buf_printf(out, "%ccgroup", separator);
 		if (value->depth != TSTAT_OWN_CGROUP)
-			tstat_printf(out, "%c%u", separator, value->depth);
+			seq_buf_printf(out, "%c%u", separator, value->depth);
 	} else if (value->by == TSTAT_BY_CPU) {
-		tstat_printf(out, "cpu%c%*pbl", separator, cpumask_pr_args(value->cpus));
+		seq_buf_printf(out, "cpu%c%*pbl", separator, cpumask_pr_args(value->cpus));
 	} else if (value->by == TSTAT_BY_TASK) {
-		tstat_printf(out, "pid%c%d", separator, value->pid);
+		seq_buf_printf(out, "pid%c%d", separator, value->pid);
 	} else {
-		tstat_printf(out, "cgroup%c", separator);
+		seq_buf_printf(out, "cgroup%c", separator);
 		tstat_put_word(out, value->path);
 	}
 }
 
 /* Writes a command that tstat_parse() turns into the same rule. May sleep. */
-void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule)
+void tstat_put_rule(struct seq_buf *out, const struct tstat_rule *rule)
 {
 	put_selector(out, &rule->selector);
 	if (rule->action == TSTAT_ON) {
-		tstat_puts(out, rule->off ? "off" : "on");
+		seq_buf_puts(out, rule->off ? "off" : "on");
 		return;
 	}
 
-	tstat_printf(out, "%s ", action_names[rule->action]);
+	seq_buf_printf(out, "%s ", action_names[rule->action]);
 	if (rule->off)
-		tstat_puts(out, "off");
+		seq_buf_puts(out, "off");
 	else if (rule->target)
 		tstat_put_word(out, rule->target);
 	else if (rule->action == TSTAT_THRESHOLD)
@@ -571,5 +571,5 @@ void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule)
 	else
 		tstat_put_value(out, rule, ' ');
 	if (tstat_is_for_later(rule))
-		tstat_puts(out, " later");
+		seq_buf_puts(out, " later");
 }

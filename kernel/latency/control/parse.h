@@ -5,8 +5,8 @@
 #include "rule.h"
 
 int tstat_parse(char *input, size_t len, bool at_start, struct list_head *commands,
-		struct tstat_text *error);
-void tstat_put_rule(struct tstat_text *out, const struct tstat_rule *rule);
-void tstat_put_value(struct tstat_text *out, const struct tstat_rule *rule, char separator);
+		struct seq_buf *error);
+void tstat_put_rule(struct seq_buf *out, const struct tstat_rule *rule);
+void tstat_put_value(struct seq_buf *out, const struct tstat_rule *rule, char separator);
 
 #endif /* _LATENCY_CONTROL_PARSE_H */

@@ -24,14 +24,14 @@ struct plan {
 	bool enabled;
 	const struct tstat_rule *limit;
 	unsigned int resets;
-	struct tstat_text *error;
+	struct seq_buf *error;
 };
 
 static int refuse(struct plan *plan, const char *word, const char *expected, const char *detail)
 {
-	tstat_puts(plan->error, "at '");
+	seq_buf_puts(plan->error, "at '");
 	tstat_put_escaped(plan->error, word);
-	tstat_printf(plan->error, "': expected %s%s", expected, detail);
+	seq_buf_printf(plan->error, "': expected %s%s", expected, detail);
 	return -EINVAL;
 }
 
@@ -87,11 +87,11 @@ static bool drop_rules(struct tstat_rules *rules, const struct tstat_rule *comma
 static int refuse_one_more(struct plan *plan, const struct tstat_rule *rule, const char *what,
 			   int limit, const char *cure)
 {
-	tstat_printf(plan->error,
+	seq_buf_printf(plan->error,
 		     "too many %s: expected at most the limit of %d, so %s one before '",
 		     what, limit, cure);
 	tstat_put_rule(plan->error, rule);
-	tstat_puts(plan->error, "'");
+	seq_buf_puts(plan->error, "'");
 	return -EINVAL;
 }
 
@@ -259,7 +259,7 @@ static int execute(struct plan *plan, struct list_head *commands)
 }
 
 /* First drops the rules of @leaving_holder, unless that is 0. */
-int tstat_carry_out(struct list_head *commands, u64 leaving_holder, struct tstat_text *error)
+int tstat_carry_out(struct list_head *commands, u64 leaving_holder, struct seq_buf *error)
 {
 	/* Too big for the stack, and under the lock like the rules themselves. */
 	static struct plan plan;

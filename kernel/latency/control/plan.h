@@ -4,6 +4,6 @@
 
 #include "rule.h"
 
-int tstat_carry_out(struct list_head *commands, u64 leaving_holder, struct tstat_text *error);
+int tstat_carry_out(struct list_head *commands, u64 leaving_holder, struct seq_buf *error);
 
 #endif /* _LATENCY_CONTROL_PLAN_H */

@@ -190,13 +190,13 @@ struct tag_room {
 
 static struct tstat_subject subject_of(const struct code_tag_row *row, struct tag_room *room)
 {
-	struct tstat_text scratch;
+	struct seq_buf scratch;
 
 	if (tstat_row_is_keyed(row))
 		return (struct tstat_subject){ tstat_row_kind(row), .row = row };
-	scratch = tstat_text_fixed(room->path, sizeof(room->path));
+	scratch = tstat_text_in(room->path, sizeof(room->path));
 	tstat_row_describe(row, &room->callsite, &scratch);
-	if (scratch.failed)
+	if (seq_buf_has_overflowed(&scratch))
 		room->callsite.fields[TSTAT_FILE] =
 			container_of(row, struct code_tag_site, row)->ct.filename;
 	return (struct tstat_subject){ room->callsite.kind, .tag = &room->callsite };

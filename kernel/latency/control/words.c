@@ -121,10 +121,10 @@ const char *tstat_decode_value(char *word)
 	return NULL;
 }
 
-void tstat_encode_value(struct tstat_text *out, const char *value)
+void tstat_encode_value(struct seq_buf *out, const char *value)
 {
 	if (is_quote(*value) || *value == '`') {
-		tstat_printf(out, "\\%03o", *value++);
+		seq_buf_printf(out, "\\%03o", *value++);
 		if (!*value)
 			return;
 	}

@@ -14,6 +14,6 @@ const char *tstat_decode_value(char *word);
 const char *tstat_tidy_glob(char *glob, enum tstat_glob which);
 const char *tstat_tidy_target(char *target);
 
-void tstat_encode_value(struct tstat_text *out, const char *value);
+void tstat_encode_value(struct seq_buf *out, const char *value);
 
 #endif /* _LATENCY_CONTROL_WORDS_H */

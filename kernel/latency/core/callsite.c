@@ -67,8 +67,8 @@ int tstat_callsite_compare(const struct tstat_callsite *a, const struct tstat_ca
 	return order ?: by_kind;
 }
 
-/* As tables show it. Safe on the record path, with a fixed buffer. */
-void tstat_put_callsite(struct tstat_text *out, const struct tstat_callsite *callsite)
+/* As tables show it. Safe on the record path. */
+void tstat_put_callsite(struct seq_buf *out, const struct tstat_callsite *callsite)
 {
 	enum tstat_field field;
 
@@ -78,23 +78,23 @@ void tstat_put_callsite(struct tstat_text *out, const struct tstat_callsite *cal
 		if (!text)
 			continue;
 		if (field == TSTAT_SITE) {
-			tstat_puts(out, text);
+			tstat_put(out, text, strlen(text));
 		} else if (field == TSTAT_FILE) {
 			tstat_put_escaped(out, text);
-			tstat_printf(out, ":%u", callsite->line);
+			seq_buf_printf(out, ":%u", callsite->line);
 		} else if (field == TSTAT_MODULE) {
-			tstat_puts(out, " [");
+			seq_buf_puts(out, " [");
 			tstat_put_escaped(out, text);
-			tstat_puts(out, "]");
+			seq_buf_puts(out, "]");
 		} else {
-			tstat_printf(out, " %s:", field_names[field]);
+			seq_buf_printf(out, " %s:", field_names[field]);
 			tstat_put_escaped(out, text);
 		}
 	}
 }
 
 /* As records show it. */
-void tstat_put_callsite_fields(struct tstat_text *out, const struct tstat_callsite *callsite)
+void tstat_put_callsite_fields(struct seq_buf *out, const struct tstat_callsite *callsite)
 {
 	enum tstat_field field;
 
@@ -104,8 +104,8 @@ void tstat_put_callsite_fields(struct tstat_text *out, const struct tstat_callsi
 		if (!text)
 			continue;
 		if (field == TSTAT_SITE) {
-			tstat_puts(out, " site=");
-			tstat_puts(out, text);
+			seq_buf_puts(out, " site=");
+			seq_buf_puts(out, text);
 		} else {
 			tstat_put_field(out, field_names[field], text);
 		}

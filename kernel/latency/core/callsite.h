@@ -32,7 +32,7 @@ struct tstat_callsite {
 size_t tstat_callsite_size(const struct tstat_callsite *callsite);
 struct tstat_callsite *tstat_callsite_copy(void *room, const struct tstat_callsite *callsite);
 int tstat_callsite_compare(const struct tstat_callsite *a, const struct tstat_callsite *b);
-void tstat_put_callsite(struct tstat_text *out, const struct tstat_callsite *callsite);
-void tstat_put_callsite_fields(struct tstat_text *out, const struct tstat_callsite *callsite);
+void tstat_put_callsite(struct seq_buf *out, const struct tstat_callsite *callsite);
+void tstat_put_callsite_fields(struct seq_buf *out, const struct tstat_callsite *callsite);
 
 #endif /* _LATENCY_CORE_CALLSITE_H */

@@ -2,7 +2,6 @@
 /* cgroup2 never renames a group, so its ancestors' names can be read without a lock. */
 #include <linux/slab.h>
 
-#include "../host/compat.h"
 #include "cgroup.h"
 
 static const char *name_at(struct cgroup *cgroup, int level)
@@ -29,8 +28,8 @@ bool tstat_cgroup_holds(const char *path, struct task_struct *task)
 	return true;
 }
 
-/* Appends at most @depth levels, unescaped, to a fixed buffer. Refuses a v1 group. */
-bool tstat_put_cgroup_path(struct tstat_text *out, struct cgroup *cgroup, u32 depth)
+/* Appends at most @depth levels, unescaped. Refuses a v1 group. */
+bool tstat_put_cgroup_path(struct seq_buf *out, struct cgroup *cgroup, u32 depth)
 {
 	u32 level;
 
@@ -40,10 +39,10 @@ bool tstat_put_cgroup_path(struct tstat_text *out, struct cgroup *cgroup, u32 de
 	guard(preempt_notrace)();
 	depth = min_t(u32, depth, cgroup->level);
 	if (!depth)
-		tstat_puts(out, "/");
+		seq_buf_puts(out, "/");
 	for (level = 1; level <= depth; level++) {
-		tstat_puts(out, "/");
-		tstat_puts(out, name_at(cgroup, level));
+		seq_buf_puts(out, "/");
+		seq_buf_puts(out, name_at(cgroup, level));
 	}
 	return true;
 }
@@ -71,16 +70,17 @@ void tstat_cgroup_put(struct cgroup *cgroup)
 char *tstat_cgroup_resolve(const char *path)
 {
 	struct cgroup *cgroup = cgroup_get_from_path(path);
-	struct tstat_text text;
+	struct seq_buf text;
 	char *buf, *resolved = NULL;
 
 	if (IS_ERR(cgroup))
 		return ERR_PTR(-ENOENT);
 	buf = kmalloc(PATH_MAX, GFP_KERNEL);
 	if (buf) {
-		text = tstat_text_fixed(buf, PATH_MAX);
+		text = tstat_text_in(buf, PATH_MAX);
 		tstat_put_cgroup_path(&text, cgroup, U32_MAX);
-		resolved = text.failed ? ERR_PTR(-ENOENT) : kstrdup(buf, GFP_KERNEL);
+		resolved = seq_buf_has_overflowed(&text) ? ERR_PTR(-ENOENT) :
+							   kstrdup(buf, GFP_KERNEL);
 	}
 	kfree(buf);
 	cgroup_put(cgroup);

@@ -18,7 +18,7 @@ static __always_inline struct cgroup *tstat_cgroup_of(struct task_struct *task, 
 
 /* These two work in any context. */
 bool tstat_cgroup_holds(const char *path, struct task_struct *task);
-bool tstat_put_cgroup_path(struct tstat_text *out, struct cgroup *cgroup, u32 depth);
+bool tstat_put_cgroup_path(struct seq_buf *out, struct cgroup *cgroup, u32 depth);
 
 struct cgroup *tstat_cgroup_tryget(struct cgroup *cgroup);
 struct cgroup *tstat_cgroup_get(u64 id);
@@ -28,7 +28,7 @@ char *tstat_cgroup_resolve(const char *path);
 static inline struct cgroup *tstat_cgroup_of(struct task_struct *task, u32 depth) { return NULL; }
 static inline bool tstat_cgroup_holds(const char *path, struct task_struct *task) { return true; }
 
-static inline bool tstat_put_cgroup_path(struct tstat_text *out, struct cgroup *cgroup, u32 depth)
+static inline bool tstat_put_cgroup_path(struct seq_buf *out, struct cgroup *cgroup, u32 depth)
 {
 	return false;
 }

@@ -11,21 +11,21 @@ const struct tstat_blame *tstat_blame_as_given(const struct tstat_event *event,
 	return event->culprit;
 }
 
-static bool put_function(struct tstat_text *out, unsigned long function)
+static bool put_function(struct seq_buf *out, unsigned long function)
 {
 	struct tstat_symbol symbol;
 
 	if (!function || !tstat_symbol_at(function - 1, &symbol))
 		return false;
-	tstat_puts(out, symbol.name);
+	seq_buf_puts(out, symbol.name);
 	return true;
 }
 
 /*
- * Appends a blame, unescaped, to a fixed buffer, in any context. For a blame that
+ * Appends a blame, unescaped, in any context. For a blame that
  * names a cgroup, @cgroup is that or NULL, and @depth how much of its path to give.
  */
-void tstat_put_blame(struct tstat_text *out, enum tstat_blame_type type,
+void tstat_put_blame(struct seq_buf *out, enum tstat_blame_type type,
 		     const union tstat_name *name, struct cgroup *cgroup, u32 depth)
 {
 	static const char *const prefixes[] = {
@@ -39,10 +39,10 @@ void tstat_put_blame(struct tstat_text *out, enum tstat_blame_type type,
 		[TSTAT_BLAME_IDLE] = "idle",
 		[TSTAT_BLAME_CGROUP] = "cgroup:",
 	};
-	size_t start = out->len;
+	size_t start = seq_buf_used(out);
 	bool known = true;
 
-	tstat_puts(out, prefixes[type]);
+	seq_buf_puts(out, prefixes[type]);
 	if (type == TSTAT_BLAME_WORK)
 		known = put_function(out, name->function);
 	else if (type == TSTAT_BLAME_QUOTA || type == TSTAT_BLAME_CGROUP)
@@ -52,12 +52,12 @@ void tstat_put_blame(struct tstat_text *out, enum tstat_blame_type type,
 
 	if (!known) {
 		out->len = start;
-		tstat_puts(out, prefixes[TSTAT_BLAME_UNKNOWN]);
+		seq_buf_puts(out, prefixes[TSTAT_BLAME_UNKNOWN]);
 	}
 }
 
 /* Escapes what tstat_put_blame() made. A task's name may be empty, like any text. */
-void tstat_put_blame_text(struct tstat_text *out, const char *blame)
+void tstat_put_blame_text(struct seq_buf *out, const char *blame)
 {
 	tstat_put_escaped(out, blame);
 	if (!strcmp(blame, "task:"))

@@ -65,8 +65,8 @@ static inline bool tstat_blame_has_cgroup(const struct tstat_blame *blame)
 
 const struct tstat_blame *tstat_blame_as_given(const struct tstat_event *event,
 					       struct tstat_blame *room);
-void tstat_put_blame(struct tstat_text *out, enum tstat_blame_type type,
+void tstat_put_blame(struct seq_buf *out, enum tstat_blame_type type,
 		     const union tstat_name *name, struct cgroup *cgroup, u32 depth);
-void tstat_put_blame_text(struct tstat_text *out, const char *blame);
+void tstat_put_blame_text(struct seq_buf *out, const char *blame);
 
 #endif /* _LATENCY_CORE_CULPRIT_H */

@@ -59,49 +59,49 @@ static bool look_up(unsigned long address, struct tstat_symbol *symbol)
 }
 
 /* Unlike %pS, this never falls back to the raw address. */
-static bool put_symbol(struct tstat_text *out, unsigned long address, bool with_offset,
+static bool put_symbol(struct seq_buf *out, unsigned long address, bool with_offset,
 		       struct tstat_symbol *symbol)
 {
 	if (!look_up(address, symbol)) {
-		tstat_puts(out, "?");
+		seq_buf_puts(out, "?");
 		return false;
 	}
 	tstat_put_word(out, symbol->name);
 	if (with_offset)
-		tstat_printf(out, "+0x%lx", symbol->offset + 1);
+		seq_buf_printf(out, "+0x%lx", symbol->offset + 1);
 	return true;
 }
 
-void tstat_put_frame(struct tstat_text *out, unsigned long address, bool with_offset)
+void tstat_put_frame(struct seq_buf *out, unsigned long address, bool with_offset)
 {
 	struct tstat_symbol symbol;
 
 	if (!put_symbol(out, address, with_offset, &symbol) || !symbol.module)
 		return;
-	tstat_puts(out, "[");
+	seq_buf_puts(out, "[");
 	tstat_put_word(out, symbol.module);
-	tstat_puts(out, "]");
+	seq_buf_puts(out, "]");
 }
 
-void tstat_put_stack(struct tstat_text *out, const unsigned long *frames, unsigned int len,
+void tstat_put_stack(struct seq_buf *out, const unsigned long *frames, unsigned int len,
 		     bool with_offsets)
 {
 	unsigned int i;
 
 	if (!len)
-		tstat_puts(out, "?");
+		seq_buf_puts(out, "?");
 	for (i = 0; i < len && i < TSTAT_STACK_SHOWN; i++) {
 		if (i)
-			tstat_puts(out, ";");
+			seq_buf_puts(out, ";");
 		tstat_put_frame(out, READ_ONCE(frames[i]), with_offsets);
 	}
 }
 
 /* The function's name in the source, without a suffix such as ".isra.0"; or NULL. */
-const char *tstat_plain_name(unsigned long address, struct tstat_text *scratch)
+const char *tstat_plain_name(unsigned long address, struct seq_buf *scratch)
 {
 	struct tstat_symbol symbol;
-	size_t start = scratch->len;
+	size_t start = seq_buf_used(scratch);
 
 	if (!look_up(address, &symbol))
 		return NULL;
@@ -110,39 +110,39 @@ const char *tstat_plain_name(unsigned long address, struct tstat_text *scratch)
 }
 
 void tstat_describe_stack(struct tstat_callsite *callsite, const unsigned long *key,
-			  unsigned int len, struct tstat_text *scratch)
+			  unsigned int len, struct seq_buf *scratch)
 {
 	size_t start;
 
 	callsite->fields[TSTAT_VIA] = tstat_plain_name(key[0], scratch);
-	start = scratch->len;
+	start = seq_buf_used(scratch);
 	tstat_put_stack(scratch, key + 1, len - 1, false);
 	callsite->fields[TSTAT_SITE] = tstat_text_seal(scratch, start);
 }
 
 static void describe_symbol(struct tstat_callsite *callsite, unsigned long address,
-			    bool with_offset, struct tstat_text *scratch)
+			    bool with_offset, struct seq_buf *scratch)
 {
 	struct tstat_symbol symbol;
-	size_t start = scratch->len;
+	size_t start = seq_buf_used(scratch);
 	bool found = put_symbol(scratch, address, with_offset, &symbol);
 
 	callsite->fields[TSTAT_SITE] = tstat_text_seal(scratch, start);
 	if (!found || !symbol.module)
 		return;
-	start = scratch->len;
-	tstat_puts(scratch, symbol.module);
+	start = seq_buf_used(scratch);
+	seq_buf_puts(scratch, symbol.module);
 	callsite->fields[TSTAT_MODULE] = tstat_text_seal(scratch, start);
 }
 
 void tstat_describe_place(struct tstat_callsite *callsite, const unsigned long *key,
-			  unsigned int len, struct tstat_text *scratch)
+			  unsigned int len, struct seq_buf *scratch)
 {
 	describe_symbol(callsite, READ_ONCE(key[0]), true, scratch);
 }
 
 void tstat_describe_function(struct tstat_callsite *callsite, const unsigned long *key,
-			     unsigned int len, struct tstat_text *scratch)
+			     unsigned int len, struct seq_buf *scratch)
 {
 	describe_symbol(callsite, READ_ONCE(key[0]), false, scratch);
 }

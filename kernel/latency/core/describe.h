@@ -19,17 +19,17 @@ unsigned long tstat_stack_drop_scheduler(struct tstat_stack *stack);
 /* A stack's key is the outermost of the scheduler's frames, and then those that are shown. */
 void tstat_stack_to_key(struct tstat_stack *stack);
 void tstat_describe_stack(struct tstat_callsite *callsite, const unsigned long *key,
-			  unsigned int len, struct tstat_text *scratch);
+			  unsigned int len, struct seq_buf *scratch);
 
 /* Of key[0]: "symbol+0xoff [module]", and "symbol [module]". */
 void tstat_describe_place(struct tstat_callsite *callsite, const unsigned long *key,
-			  unsigned int len, struct tstat_text *scratch);
+			  unsigned int len, struct seq_buf *scratch);
 void tstat_describe_function(struct tstat_callsite *callsite, const unsigned long *key,
-			     unsigned int len, struct tstat_text *scratch);
+			     unsigned int len, struct seq_buf *scratch);
 
-const char *tstat_plain_name(unsigned long address, struct tstat_text *scratch);
-void tstat_put_frame(struct tstat_text *out, unsigned long address, bool with_offset);
-void tstat_put_stack(struct tstat_text *out, const unsigned long *frames, unsigned int len,
+const char *tstat_plain_name(unsigned long address, struct seq_buf *scratch);
+void tstat_put_frame(struct seq_buf *out, unsigned long address, bool with_offset);
+void tstat_put_stack(struct seq_buf *out, const unsigned long *frames, unsigned int len,
 		     bool with_offsets);
 
 #endif /* _LATENCY_CORE_DESCRIBE_H */

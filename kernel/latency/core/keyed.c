@@ -244,7 +244,7 @@ const struct tstat_callsite *tstat_keyed_kept_name(const struct code_tag_row *ro
 }
 
 void tstat_keyed_describe(const struct code_tag_row *row, struct tstat_callsite *callsite,
-			  struct tstat_text *scratch)
+			  struct seq_buf *scratch)
 {
 	struct entry *entry = entry_of(row);
 	const struct tstat_callsite *kept = entry ? READ_ONCE(entry->name) : NULL;
@@ -351,7 +351,7 @@ void tstat_keyed_forget_init(struct module *mod)
 {
 	struct tstat_callsite callsite;
 	struct tstat_node __rcu **chain;
-	struct tstat_text scratch;
+	struct seq_buf scratch;
 	struct tstat_node *node;
 
 	for_each_table_node(node, chain) {

@@ -17,7 +17,7 @@ struct tstat_kind *tstat_keyed_kind(const struct code_tag_row *row);
 unsigned int tstat_keyed_key(const struct code_tag_row *row, const unsigned long **key);
 const struct tstat_callsite *tstat_keyed_kept_name(const struct code_tag_row *row);
 void tstat_keyed_describe(const struct code_tag_row *row, struct tstat_callsite *callsite,
-			  struct tstat_text *scratch);
+			  struct seq_buf *scratch);
 
 /* These need tstat_mutex. */
 void tstat_keyed_init(void);

@@ -103,14 +103,14 @@ static void switch_kinds(unsigned long kinds)
 }
 
 /* Adds the probes of @kinds, and with @blame those that find culprits: all or none. */
-int tstat_kinds_attach(unsigned long kinds, bool blame, struct tstat_text *error)
+int tstat_kinds_attach(unsigned long kinds, bool blame, struct seq_buf *error)
 {
 	const char *failed = "a probe";
 	int err = attach_all(kinds, blame, &failed);
 
 	if (err) {
 		tstat_kinds_detach(attached_kinds, blame_attached);
-		tstat_printf(error, "could not attach to %s: %pe", failed, ERR_PTR(err));
+		seq_buf_printf(error, "could not attach to %s: %pe", failed, ERR_PTR(err));
 		return err;
 	}
 	switch_kinds(attached_kinds | kinds);

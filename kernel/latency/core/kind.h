@@ -76,13 +76,13 @@ struct tstat_kind {
 	struct tstat_probes *probes[2];
 	void (*reduce)(struct tstat_stack *key);
 	void (*describe)(struct tstat_callsite *callsite, const unsigned long *key,
-			 unsigned int len, struct tstat_text *scratch);
+			 unsigned int len, struct seq_buf *scratch);
 	const struct tstat_blame *(*blame)(const struct tstat_event *event,
 					   struct tstat_blame *room);
 	const char *(*held)(const struct tstat_event *event);
-	unsigned int stays;
+	unsigned int off_cpu;
 	void (*got_cpu)(struct tstat_off_cpu *stay);
-	int (*add_target)(const char *name, struct tstat_text *error);
+	int (*add_target)(const char *name, struct seq_buf *error);
 	void (*remove_target)(const char *name);
 	void (*module_changed)(struct module *mod, bool going);
 	void (*count_lost)(void);
@@ -128,7 +128,7 @@ static __always_inline bool tstat_stamp_is_current(const struct tstat_kind *kind
 
 void tstat_kind_register(struct tstat_kind *kind);
 void tstat_blame_register(struct tstat_probes *const *probes);
-int tstat_kinds_attach(unsigned long kinds, bool blame, struct tstat_text *error);
+int tstat_kinds_attach(unsigned long kinds, bool blame, struct seq_buf *error);
 void tstat_kinds_detach(unsigned long keep, bool blame);
 
 #endif /* _LATENCY_CORE_KIND_H */

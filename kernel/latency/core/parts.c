@@ -193,7 +193,7 @@ struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct ts
 static void label_part(struct tstat_part *part)
 {
 	struct cgroup *cgroup = part->cgroup;
-	struct tstat_text text;
+	struct seq_buf text;
 
 	if (part->label || (part->by != TSTAT_BY_CGROUP && !is_by_blame(part->by)))
 		return;
@@ -207,7 +207,7 @@ static void label_part(struct tstat_part *part)
 	else
 		tstat_put_cgroup_path(&text, cgroup, TSTAT_OWN_CGROUP);
 	if (text.len)
-		part->label = tstat_keep_text(text.buf);
+		part->label = tstat_keep_text(text.buffer);
 	tstat_cgroup_put(cgroup);
 }
 

@@ -34,12 +34,12 @@ u64 tstat_new_generation(void)
 }
 
 /* An empty buffer for the holder of the lock, which lasts until the next call. */
-struct tstat_text tstat_locked_scratch(void)
+struct seq_buf tstat_locked_scratch(void)
 {
 	static char buf[TSTAT_SCRATCH_SIZE];
 
 	lockdep_assert_held(&tstat_mutex);
-	return tstat_text_fixed(buf, sizeof(buf));
+	return tstat_text_in(buf, sizeof(buf));
 }
 
 struct tstat_kind *tstat_row_kind(const struct code_tag_row *row)
@@ -51,7 +51,7 @@ struct tstat_kind *tstat_row_kind(const struct code_tag_row *row)
 
 /* The callsite lasts as long as both the row and @scratch do. */
 void tstat_row_describe(const struct code_tag_row *row, struct tstat_callsite *callsite,
-			struct tstat_text *scratch)
+			struct seq_buf *scratch)
 {
 	if (tstat_row_is_keyed(row))
 		tstat_keyed_describe(row, callsite, scratch);

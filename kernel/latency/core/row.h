@@ -19,12 +19,12 @@ extern u32 (*tstat_row_policy)(const struct code_tag_row *row);
 
 u32 tstat_new_id(void);
 u64 tstat_new_generation(void);
-struct tstat_text tstat_locked_scratch(void);
+struct seq_buf tstat_locked_scratch(void);
 
 /* These two work in any context. */
 struct tstat_kind *tstat_row_kind(const struct code_tag_row *row);
 void tstat_row_describe(const struct code_tag_row *row, struct tstat_callsite *callsite,
-			struct tstat_text *scratch);
+			struct seq_buf *scratch);
 
 void tstat_row_clear(struct code_tag_row *row);
 void tstat_row_doom(struct code_tag_row *row, void *unused);

@@ -65,13 +65,14 @@ void tstat_visit_module_sites(struct module *mod, tstat_row_fn *fn)
 }
 
 void tstat_site_describe(const struct code_tag_site *site, struct tstat_callsite *callsite,
-			 struct tstat_text *scratch)
+			 struct seq_buf *scratch)
 {
 	const char *file = site->ct.filename;
-	size_t start = scratch->len;
+	size_t start = seq_buf_used(scratch);
 
-	tstat_puts(scratch, file);
-	scratch->len = start + tstat_tidy_path(scratch->buf + start);
+	seq_buf_puts(scratch, file);
+	if (!seq_buf_has_overflowed(scratch))
+		scratch->len = start + tstat_tidy_path(scratch->buffer + start);
 	*callsite = (struct tstat_callsite){
 		.kind = tstat_row_kind(&site->row),
 		.line = site->ct.lineno,
@@ -88,7 +89,7 @@ static int compare_sites(const void *left, const void *right)
 {
 	const struct code_tag_site *a = *(void *const *)left, *b = *(void *const *)right;
 	struct tstat_callsite first, second;
-	struct tstat_text scratch;
+	struct seq_buf scratch;
 
 	if (a->ct.lineno != b->ct.lineno)
 		return a->ct.lineno < b->ct.lineno ? -1 : 1;

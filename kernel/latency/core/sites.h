@@ -12,6 +12,6 @@ void tstat_visit_sites(tstat_row_fn *fn, void *arg);
 void tstat_visit_module_sites(struct module *mod, tstat_row_fn *fn);
 size_t tstat_nr_sites(void);
 void tstat_site_describe(const struct code_tag_site *site, struct tstat_callsite *callsite,
-			 struct tstat_text *scratch);
+			 struct seq_buf *scratch);
 
 #endif /* _LATENCY_CORE_SITES_H */

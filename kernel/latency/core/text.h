@@ -3,48 +3,33 @@
 #define _LATENCY_CORE_TEXT_H
 
 #include <linux/gfp_types.h>
+#include <linux/seq_buf.h>
 #include <linux/string.h>
-#include <linux/types.h>
+
+#include "../host/compat.h"
 
 /* For the holder of tstat_mutex, which must not wait for I/O or the OOM killer. */
 #define TSTAT_GFP_LOCKED	(GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN)
 
-/**
- * struct tstat_text - a buffer to append to
- * @buf: the content, followed by a NUL; NULL if a growing one is still empty
- * @len: its length
- * @size: of @buf
- * @gfp: how to grow it, or 0 if it is fixed and cuts off what does not fit
- * @failed: something did not fit
- */
-struct tstat_text {
-	char *buf;
-	size_t len;
-	size_t size;
-	gfp_t gfp;
-	bool failed;
-};
-
-struct tstat_text tstat_text_fixed(char *buf, size_t size);
-void tstat_text_free(struct tstat_text *text);
-void tstat_put(struct tstat_text *text, const void *data, size_t len);
-void tstat_put_digits(struct tstat_text *text, u64 number);
-__printf(2, 3) void tstat_printf(struct tstat_text *text, const char *format, ...);
-void tstat_put_escaped(struct tstat_text *text, const char *string);
-void tstat_put_word(struct tstat_text *text, const char *string);
-void tstat_put_field(struct tstat_text *text, const char *key, const char *value);
-const char *tstat_text_seal(struct tstat_text *text, size_t start);
-size_t tstat_tidy_path(char *path);
-
-static inline void tstat_puts(struct tstat_text *text, const char *string)
+/* Its buffer is a string at all times, also once it has overflowed. */
+static inline struct seq_buf tstat_text_in(char *buffer, size_t size)
 {
-	tstat_put(text, string, strlen(string));
+	buffer[0] = '\0';
+	return (struct seq_buf){ .buffer = buffer, .size = size };
 }
 
-/* For what each row has many of: it takes a fraction of tstat_printf()'s time. */
-static inline void tstat_put_number(struct tstat_text *text, const char *before, u64 number)
+void tstat_put(struct seq_buf *text, const void *data, size_t len);
+void tstat_put_digits(struct seq_buf *text, u64 number);
+void tstat_put_escaped(struct seq_buf *text, const char *string);
+void tstat_put_word(struct seq_buf *text, const char *string);
+void tstat_put_field(struct seq_buf *text, const char *key, const char *value);
+const char *tstat_text_seal(struct seq_buf *text, size_t start);
+size_t tstat_tidy_path(char *path);
+
+/* For what each row has many of: it takes a fraction of seq_buf_printf()'s time. */
+static inline void tstat_put_number(struct seq_buf *text, const char *before, u64 number)
 {
-	tstat_puts(text, before);
+	tstat_put(text, before, strlen(before));
 	tstat_put_digits(text, number);
 }
 

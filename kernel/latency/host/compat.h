@@ -7,6 +7,7 @@
 #define _LATENCY_HOST_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/seq_buf.h>
 #include <linux/version.h>
 
 #ifdef TSTAT_HAVE_FILELOCK_HEADER
@@ -26,10 +27,8 @@
 #define tstat_assign_str(field)		__assign_str(field)
 #endif
 
-#if LINUX_BEFORE(6, 12)
-#define tstat_kvrealloc(old, old_size, size, gfp) kvrealloc(old, old_size, size, gfp)
-#else
-#define tstat_kvrealloc(old, old_size, size, gfp) ((void)(old_size), kvrealloc(old, size, gfp))
+#if LINUX_BEFORE(6, 8)
+#define seq_buf_puts(text, string)	seq_buf_printf(text, "%s", string)
 #endif
 
 #if LINUX_BEFORE(6, 13)

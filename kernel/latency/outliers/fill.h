@@ -32,6 +32,6 @@ struct tstat_outlier {
 void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 			const struct tstat_event *event, const struct tstat_blame *blame);
 bool tstat_outlier_names_cgroup(const struct tstat_outlier *outlier);
-void tstat_put_outlier(struct tstat_text *out, const struct tstat_outlier *outlier);
+void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier);
 
 #endif /* _LATENCY_OUTLIERS_FILL_H */

@@ -6,6 +6,7 @@
 #include <linux/hash.h>
 #include <linux/latency_pool.h>
 #include <linux/latency_tally.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "../core/mutex.h"
@@ -16,6 +17,7 @@
 
 #define RING_SIZE	256
 #define CHAIN_BITS	8
+#define TEXT_ROOM	SZ_256K
 
 /*
  * A storm of short outliers turns the ring over before anybody reads it. So the longest of
@@ -50,6 +52,7 @@ struct longest {
 static struct slot ring[RING_SIZE];
 static struct slot peaks[NR_PEAKS];
 static atomic64_t last_seq;
+static char *text_room;
 static struct tstat_node __rcu *chains[1 << CHAIN_BITS];
 
 static struct latency_pool longest_pool = {
@@ -180,10 +183,11 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 static void freeze(struct slot *slot, const struct tstat_outlier *outlier,
 		   enum tstat_kept_as kept_as)
 {
-	struct tstat_text text = { .gfp = TSTAT_GFP_LOCKED };
+	struct seq_buf text;
 
 	if (outlier->seq == slot->frozen.seq)
 		return;
+	text = tstat_text_in(text_room, TEXT_ROOM);
 	tstat_put_outlier(&text, outlier);
 	kfree(slot->frozen.text);
 	slot->frozen = (struct tstat_outlier_text){
@@ -191,11 +195,10 @@ static void freeze(struct slot *slot, const struct tstat_outlier *outlier,
 		.id = outlier->row->id,
 		.seq = outlier->seq,
 		.ns = outlier->ns,
-		.text = text.failed ? NULL : kstrdup(text.buf, TSTAT_GFP_LOCKED),
+		.text = seq_buf_has_overflowed(&text) ? NULL : kstrdup(text_room, TSTAT_GFP_LOCKED),
 	};
 	if (!slot->frozen.text)
 		tstat_count(TSTAT_LOST_OUTLIERS_DROPPED);
-	tstat_text_free(&text);
 	cond_resched();
 }
 
@@ -277,7 +280,9 @@ void tstat_longest_free(struct tstat_node *removed)
 
 int tstat_outliers_start(void)
 {
-	return latency_pool_start(&longest_pool);
+	if (!text_room)
+		text_room = kvmalloc(TEXT_ROOM, GFP_KERNEL);
+	return text_room ? latency_pool_start(&longest_pool) : -ENOMEM;
 }
 
 /* Once all rows are reaped. */
@@ -287,6 +292,7 @@ void tstat_outliers_exit(void)
 
 	latency_work_stop(&freeze_work);
 	latency_pool_stop(&longest_pool);
+	kvfree(text_room);
 	for (i = 0; i < RING_SIZE; i++)
 		kfree(ring[i].frozen.text);
 	for (i = 0; i < NR_PEAKS; i++)

@@ -85,7 +85,7 @@ static struct code_tag_row *as_watched(const struct tstat_capture *capture,
 static struct tstat_row_copy *copy_row(struct tstat_capture *capture, struct code_tag_row *row)
 {
 	struct tstat_row_copy *copy = add_item(capture, &capture->items, sizeof(*copy));
-	struct tstat_text scratch = tstat_locked_scratch();
+	struct seq_buf scratch = tstat_locked_scratch();
 	struct tstat_callsite callsite;
 	void *room;
 
@@ -219,14 +219,14 @@ void tstat_capture_put(struct tstat_capture *capture)
 }
 
 /* Returns -ENOMEM, or -EINTR if the caller is being killed. */
-struct tstat_capture *tstat_capture(enum tstat_content content, gfp_t gfp)
+struct tstat_capture *tstat_capture(enum tstat_content content)
 {
 	size_t size = READ_ONCE(last_used[content]) / 4 * 5 + SZ_16K;
 	struct tstat_capture *capture;
 	int err;
 
 	for (;; size *= 2) {
-		capture = kvmalloc(sizeof(*capture) + size, gfp | __GFP_NOWARN);
+		capture = kvmalloc(sizeof(*capture) + size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 		if (!capture)
 			return ERR_PTR(-ENOMEM);
 		memset(capture, 0, sizeof(*capture));
@@ -246,12 +246,12 @@ struct tstat_capture *tstat_capture(enum tstat_content content, gfp_t gfp)
 	return capture;
 }
 
-void *tstat_items_sort(const struct tstat_items *items, gfp_t gfp, cmp_func_t compare)
+void *tstat_items_sort(const struct tstat_items *items, cmp_func_t compare)
 {
 	struct tstat_item **array, *item;
 	size_t i = 0;
 
-	array = kvmalloc_array(items->count, sizeof(*array), gfp | __GFP_NOWARN);
+	array = kvmalloc_array(items->count, sizeof(*array), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!array)
 		return NULL;
 	for (item = items->first; item; item = item->next)

@@ -87,11 +87,11 @@ struct tstat_capture {
 	u64 room[];
 };
 
-struct tstat_capture *tstat_capture(enum tstat_content content, gfp_t gfp);
+struct tstat_capture *tstat_capture(enum tstat_content content);
 void tstat_capture_put(struct tstat_capture *capture);
 
 /* Returns a sorted array for kvfree(), or NULL if memory ran out. */
-void *tstat_items_sort(const struct tstat_items *items, gfp_t gfp, cmp_func_t compare);
+void *tstat_items_sort(const struct tstat_items *items, cmp_func_t compare);
 
 DEFINE_FREE(tstat_capture, struct tstat_capture *, tstat_capture_put(_T))
 

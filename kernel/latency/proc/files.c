@@ -7,6 +7,7 @@
 #include <linux/fs.h>
 #include <linux/proc_fs.h>
 #include <linux/security.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/uio.h>
@@ -20,18 +21,19 @@
 
 struct file_type {
 	const char *name;
-	int (*show)(struct tstat_text *out);
+	int (*show)(struct seq_buf *out);
 	bool writable;
+	size_t last_size;
 };
 
 struct open_file {
 	struct mutex mutex;	/* threads may share a descriptor */
-	const struct file_type *type;
-	struct tstat_text snapshot;
+	struct file_type *type;
+	struct seq_buf snapshot;
 	struct tstat_writer writer;
 };
 
-static const struct file_type file_types[] = {
+static struct file_type file_types[] = {
 	{ "stats", tstat_show_stats },
 	{ "histograms", tstat_show_histograms },
 	{ "sites", tstat_show_sites },
@@ -43,7 +45,7 @@ static const struct file_type file_types[] = {
 
 static int latency_open(struct inode *inode, struct file *file)
 {
-	const struct file_type *type = pde_data(inode);
+	struct file_type *type = pde_data(inode);
 	struct open_file *open;
 	int err;
 
@@ -61,34 +63,49 @@ static int latency_open(struct inode *inode, struct file *file)
 		return -ENOMEM;
 	mutex_init(&open->mutex);
 	open->type = type;
-	open->snapshot.gfp = GFP_KERNEL_ACCOUNT;
 	file->private_data = open;
 	return 0;
 }
 
+/*
+ * As a seq_file does, this starts again with more room until all fits. But that would take
+ * a new snapshot at each lseek(), and a shell's "read" seeks after each line.
+ */
 static int take_snapshot(struct open_file *open)
 {
-	struct tstat_text *text = &open->snapshot;
-	int err;
+	struct file_type *type = open->type;
+	size_t size = READ_ONCE(type->last_size) / 4 * 5 + SZ_8K;
+	struct seq_buf *text = &open->snapshot;
+	int err = 0;
 
-	text->len = 0;
-	tstat_printf(text, "%slatency_%s - version: 1.0\n", open->type->writable ? "# " : "",
-		     open->type->name);
-	err = open->type->show(text) ?: text->failed ? -ENOMEM : 0;
-	if (err)
-		tstat_text_free(text);
+	for (; !err; size *= 4) {
+		kvfree(text->buffer);
+		text->buffer = kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+		if (!text->buffer)
+			return -ENOMEM;
+		*text = tstat_text_in(text->buffer, size);
+		seq_buf_printf(text, "%slatency_%s - version: 1.0\n", type->writable ? "# " : "",
+			       type->name);
+		err = type->show(text);
+		if (!err && !seq_buf_has_overflowed(text)) {
+			WRITE_ONCE(type->last_size, text->len);
+			return 0;
+		}
+	}
+	kvfree(text->buffer);
+	text->buffer = NULL;
 	return err;
 }
 
 static ssize_t read_snapshot(struct open_file *open, loff_t *pos, struct iov_iter *to)
 {
-	struct tstat_text *text = &open->snapshot;
-	int err = *pos && text->buf ? 0 : take_snapshot(open);
+	struct seq_buf *text = &open->snapshot;
+	int err = *pos && text->buffer ? 0 : take_snapshot(open);
 	size_t copied;
 
 	if (err || *pos >= text->len || !iov_iter_count(to))
 		return err;
-	copied = copy_to_iter(text->buf + *pos, text->len - *pos, to);
+	copied = copy_to_iter(text->buffer + *pos, text->len - *pos, to);
 	*pos += copied;
 	return copied ?: -EFAULT;
 }
@@ -132,7 +149,7 @@ static int latency_release(struct inode *inode, struct file *file)
 	struct open_file *open = file->private_data;
 
 	tstat_control_close(&open->writer);
-	tstat_text_free(&open->snapshot);
+	kvfree(open->snapshot.buffer);
 	mutex_destroy(&open->mutex);
 	kfree(open);
 	return 0;
@@ -150,10 +167,9 @@ static const struct proc_ops latency_ops = {
 static struct proc_dir_entry *folder, *alias;
 
 static struct proc_dir_entry * __init add_file(const char *name, struct proc_dir_entry *parent,
-					       const struct file_type *type)
+					       struct file_type *type)
 {
-	return proc_create_data(name, type->writable ? 0644 : 0444, parent, &latency_ops,
-				(void *)type);
+	return proc_create_data(name, type->writable ? 0644 : 0444, parent, &latency_ops, type);
 }
 
 /* The last step of all, since built in the files are permanent. */

@@ -4,13 +4,13 @@
  * themselves, so it shows a hang that began before anyone looked. It waits for no
  * sleeping lock, so it also shows one that a writer of ours is caught in.
  */
+#include <linux/list_sort.h>
 #include <linux/pid.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/jobctl.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
-#include <linux/sort.h>
 
 #include "../core/describe.h"
 #include "../core/event.h"
@@ -24,16 +24,17 @@
 #define SEARCH_AFTER_NS	(50 * NSEC_PER_MSEC)
 
 struct line {
+	struct list_head link;
 	bool last;	/* an iwait */
 	bool frozen;
 	u64 start;	/* a stamp */
 	struct tstat_obstacle obstacle;
-	size_t offset;	/* of its text, which follows the age */
+	char text[];	/* what follows the age */
 };
 
 struct pending {
-	struct tstat_text lines;
-	struct tstat_text texts;
+	struct list_head lines;
+	bool out_of_memory;
 	struct xarray readers;
 	/* For the task in hand. */
 	struct tstat_blocked blocked;
@@ -58,30 +59,31 @@ static void add_line(struct pending *pending, const struct tstat_kind *kind, u64
 {
 	struct task_struct *task = pending->blocked.task;
 	bool exact = start && tstat_clock_vouches(start);
-	struct line line = {
-		.last = kind == &tstat_iwait_kind,
-		.frozen = is_frozen(task),
-		.start = exact ? start : estimate,
-		.obstacle = pending->obstacle,
-		.offset = pending->texts.len,
-	};
+	struct seq_buf text = tstat_text_in(pending->scratch, sizeof(pending->scratch));
 	char comm[TASK_COMM_LEN];
+	struct line *line;
 
-	if (line.obstacle.channel && tstat_now() > line.start + SEARCH_AFTER_NS)
-		tstat_want_reader(&pending->readers, line.obstacle.channel, task->tgid,
-				  pending->lines.gfp);
-	tstat_put(&pending->lines, &line, sizeof(line));
 	tstat_copy_comm(comm, task);
-	tstat_printf(&pending->texts, "%d ", task->pid);
-	tstat_put_escaped(&pending->texts, comm);
-	tstat_printf(&pending->texts, " %s %s%s", kind->name, pending->callsite,
-		     exact ? "" : " approx:1");
-	tstat_put(&pending->texts, "", 1);
+	seq_buf_printf(&text, "%d ", task->pid);
+	tstat_put_escaped(&text, comm);
+	seq_buf_printf(&text, " %s %s%s", kind->name, pending->callsite, exact ? "" : " approx:1");
+	line = kzalloc(struct_size(line, text, text.len + 1), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	pending->out_of_memory |= !line;
+	if (!line)
+		return;
+	memcpy(line->text, text.buffer, seq_buf_used(&text));
+	line->last = kind == &tstat_iwait_kind;
+	line->frozen = is_frozen(task);
+	line->start = exact ? start : estimate;
+	line->obstacle = pending->obstacle;
+	list_add_tail(&line->link, &pending->lines);
+	if (line->obstacle.channel && tstat_now() > line->start + SEARCH_AFTER_NS)
+		tstat_want_reader(&pending->readers, line->obstacle.channel, task->tgid);
 }
 
 static void print_callsite(struct pending *pending, struct tstat_callsite *callsite)
 {
-	struct tstat_text text = tstat_text_fixed(pending->callsite, sizeof(pending->callsite));
+	struct seq_buf text = tstat_text_in(pending->callsite, sizeof(pending->callsite));
 
 	if (callsite->kind->held)
 		callsite->fields[TSTAT_HELD] = tstat_held_names[pending->blocked.held];
@@ -125,7 +127,7 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 		if (!deep)
 			blocked->held = tstat_why_held(task, &blocked->stack, &blocked->call);
 	}
-	/* Only a task that is still on its CPU, or has died, has no frames. */
+	/* A task that is still on its CPU, or has died, has no frames. */
 	if (!blocked->stack.len || (!deep && !blocked->held))
 		return NULL;
 	tstat_find_user_obstacle(&pending->obstacle, blocked);
@@ -142,7 +144,7 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 
 static void add_sleep(struct pending *pending, const struct tstat_kind *kind)
 {
-	struct tstat_text scratch = tstat_text_fixed(pending->scratch, sizeof(pending->scratch));
+	struct seq_buf scratch = tstat_text_in(pending->scratch, sizeof(pending->scratch));
 	struct tstat_stack *stack = &pending->blocked.stack;
 	struct task_struct *task = pending->blocked.task;
 	struct tstat_callsite callsite = { kind };
@@ -161,7 +163,7 @@ static void add_sleep(struct pending *pending, const struct tstat_kind *kind)
 /* Returns the kind of the wait in a slot, or NULL. */
 static const struct tstat_kind *add_wait(struct pending *pending, unsigned int slot)
 {
-	struct tstat_text scratch = tstat_text_fixed(pending->scratch, sizeof(pending->scratch));
+	struct seq_buf scratch = tstat_text_in(pending->scratch, sizeof(pending->scratch));
 	struct task_struct *task = pending->blocked.task;
 	struct tstat_callsite callsite;
 	u64 start;
@@ -218,15 +220,12 @@ static struct task_struct *next_task_from(int *nr)
 	return task;
 }
 
-static int compare_lines(const void *left, const void *right)
+static int comes_later(void *unused, const struct list_head *left, const struct list_head *right)
 {
-	const struct line *a = left, *b = right;
+	const struct line *a = list_entry(left, struct line, link);
+	const struct line *b = list_entry(right, struct line, link);
 
-	if (a->last != b->last)
-		return a->last - b->last;
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	return a->offset < b->offset ? -1 : a->offset > b->offset;
+	return a->last != b->last ? a->last : a->start > b->start;
 }
 
 static void offer_reader(struct pending *pending, struct task_struct *task)
@@ -247,50 +246,45 @@ static void visit_tasks(struct pending *pending,
 	}
 }
 
-static void put_line(struct tstat_text *out, struct pending *pending, const struct line *line,
+static void put_line(struct seq_buf *out, struct pending *pending, const struct line *line,
 		     u64 now)
 {
 	const struct tstat_obstacle *obstacle = &line->obstacle;
 	pid_t owner = obstacle->channel ? tstat_reader_of(&pending->readers, obstacle->channel) :
 					  obstacle->owner;
 
-	tstat_printf(out, "%llu %s", now - min(now, line->start),
-		     pending->texts.buf + line->offset);
+	seq_buf_printf(out, "%llu %s", now - min(now, line->start), line->text);
 	if (obstacle->lock)
-		tstat_printf(out, " lock:%s", obstacle->lock);
+		seq_buf_printf(out, " lock:%s", obstacle->lock);
 	if (owner)
-		tstat_printf(out, " owner:%d", owner);
-	tstat_puts(out, line->frozen ? " frozen:1\n" : "\n");
+		seq_buf_printf(out, " owner:%d", owner);
+	seq_buf_puts(out, line->frozen ? " frozen:1\n" : "\n");
 }
 
-int tstat_show_pending(struct tstat_text *out)
+int tstat_show_pending(struct seq_buf *out)
 {
-	struct pending *pending = kvzalloc(sizeof(*pending), out->gfp);
-	struct line *lines;
-	size_t i, count;
+	struct pending *pending = kvzalloc(sizeof(*pending), GFP_KERNEL_ACCOUNT);
+	struct line *line, *next;
+	int err;
 	u64 now;
 
 	if (!pending)
 		return -ENOMEM;
-	pending->lines.gfp = out->gfp;
-	pending->texts.gfp = out->gfp;
+	INIT_LIST_HEAD(&pending->lines);
 	xa_init(&pending->readers);
 	visit_tasks(pending, add_task);
 	now = tstat_now();
 	if (!xa_empty(&pending->readers))
 		visit_tasks(pending, offer_reader);
 
-	lines = (void *)pending->lines.buf;
-	count = pending->lines.len / sizeof(*lines);
-	sort(lines, count, sizeof(*lines), compare_lines, NULL);
-	out->failed |= pending->lines.failed || pending->texts.failed;
-
-	tstat_puts(out, "# age_ns pid comm kind callsite\n");
-	for (i = 0; i < count && !out->failed; i++)
-		put_line(out, pending, &lines[i], now);
+	list_sort(NULL, &pending->lines, comes_later);
+	seq_buf_puts(out, "# age_ns pid comm kind callsite\n");
+	list_for_each_entry_safe(line, next, &pending->lines, link) {
+		put_line(out, pending, line, now);
+		kfree(line);
+	}
+	err = pending->out_of_memory ? -ENOMEM : 0;
 	tstat_readers_free(&pending->readers);
-	tstat_text_free(&pending->lines);
-	tstat_text_free(&pending->texts);
 	kvfree(pending);
-	return 0;
+	return err;
 }

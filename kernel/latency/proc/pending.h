@@ -4,6 +4,6 @@
 
 #include "../core/text.h"
 
-int tstat_show_pending(struct tstat_text *out);
+int tstat_show_pending(struct seq_buf *out);
 
 #endif /* _LATENCY_PROC_PENDING_H */

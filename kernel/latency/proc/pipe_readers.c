@@ -29,14 +29,14 @@ static unsigned long index_of(const void *channel)
 }
 
 /* Without memory, the reader is only unknown. */
-void tstat_want_reader(struct xarray *readers, const void *channel, pid_t writer, gfp_t gfp)
+void tstat_want_reader(struct xarray *readers, const void *channel, pid_t writer)
 {
-	struct reader *reader = kzalloc(sizeof(*reader), gfp);
+	struct reader *reader = kzalloc(sizeof(*reader), GFP_KERNEL_ACCOUNT);
 
 	if (!reader)
 		return;
 	reader->writer = writer;
-	if (xa_insert(readers, index_of(channel), reader, gfp))
+	if (xa_insert(readers, index_of(channel), reader, GFP_KERNEL_ACCOUNT))
 		kfree(reader);
 }
 

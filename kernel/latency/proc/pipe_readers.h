@@ -6,7 +6,7 @@
 #include <linux/sched.h>
 #include <linux/xarray.h>
 
-void tstat_want_reader(struct xarray *readers, const void *channel, pid_t writer, gfp_t gfp);
+void tstat_want_reader(struct xarray *readers, const void *channel, pid_t writer);
 /* For each task in turn, in the order of their pids. */
 void tstat_offer_reader(struct xarray *readers, struct task_struct *task);
 pid_t tstat_reader_of(struct xarray *readers, const void *channel);

@@ -14,53 +14,52 @@
 #include "show.h"
 #include "snapshot.h"
 
-static void stats_row(struct tstat_text *out, const struct tstat_capture *capture,
+static void stats_row(struct seq_buf *out, const struct tstat_capture *capture,
 		      const struct tstat_row_copy *row, const struct latency_summary *sum)
 {
-	tstat_printf(out, "%10llu %15llu %11llu %11llu %11llu %11llu %11llu %11llu %11llu %-6s ",
+	seq_buf_printf(out, "%10llu %15llu %11llu %11llu %11llu %11llu %11llu %11llu %11llu %-6s ",
 		     sum->count, sum->total, sum->min, latency_summary_mean(sum),
 		     latency_summary_quantile(sum, 500), latency_summary_quantile(sum, 900),
 		     latency_summary_quantile(sum, 990), latency_summary_quantile(sum, 999),
 		     sum->max, row->callsite->kind->name);
 	tstat_put_callsite(out, row->callsite);
 	if (sum->unbucketed)
-		tstat_printf(out, " unbucketed:%llu", sum->unbucketed);
+		seq_buf_printf(out, " unbucketed:%llu", sum->unbucketed);
 	if (sum->total == U64_MAX)
-		tstat_puts(out, " saturated:1");
-	tstat_puts(out, "\n");
+		seq_buf_puts(out, " saturated:1");
+	seq_buf_puts(out, "\n");
 }
 
-int tstat_show_stats(struct tstat_text *out)
+int tstat_show_stats(struct seq_buf *out)
 {
-	struct tstat_capture *capture __free(tstat_capture) =
-		tstat_capture(TSTAT_CAPTURE_ROWS, out->gfp);
+	struct tstat_capture *capture __free(tstat_capture) = tstat_capture(TSTAT_CAPTURE_ROWS);
 	static const struct tstat_view view = { .row = stats_row };
 
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
-	tstat_printf(out, "#%9s %15s %11s %11s %11s %11s %11s %11s %11s %-6s %s\n", "count",
+	seq_buf_printf(out, "#%9s %15s %11s %11s %11s %11s %11s %11s %11s %-6s %s\n", "count",
 		     "total_ns", "min_ns", "mean_ns", "p50_ns", "p90_ns", "p99_ns", "p999_ns",
 		     "max_ns", "kind", "callsite");
 	return tstat_snapshot(out, capture, &view);
 }
 
-static void put_split_or_filter(struct tstat_text *out, const char *key,
+static void put_split_or_filter(struct seq_buf *out, const char *key,
 				const struct tstat_rule *rule)
 {
-	tstat_puts(out, key);
+	seq_buf_puts(out, key);
 	if (rule)
 		tstat_put_value(out, rule, ':');
 	else
-		tstat_puts(out, "off");
+		seq_buf_puts(out, "off");
 }
 
-static void put_settings(struct tstat_text *out, const struct tstat_capture *capture,
+static void put_settings(struct seq_buf *out, const struct tstat_capture *capture,
 			 const struct tstat_kind *kind, u32 settings)
 {
 	const struct tstat_rule *threshold = tstat_rule_of(capture, settings, TSTAT_THRESHOLD);
 
 	if (!threshold)
-		tstat_puts(out, " threshold_ns=off");
+		seq_buf_puts(out, " threshold_ns=off");
 	else if (kind->held && threshold->value.only_stalls)
 		tstat_put_number(out, " threshold_ns=off held_threshold_ns=", threshold->value.ns);
 	else
@@ -69,18 +68,18 @@ static void put_settings(struct tstat_text *out, const struct tstat_capture *cap
 	put_split_or_filter(out, " filter=", tstat_rule_of(capture, settings, TSTAT_FILTER));
 }
 
-static void put_row(struct tstat_text *out, const char *type, const struct tstat_capture *capture,
+static void put_row(struct seq_buf *out, const char *type, const struct tstat_capture *capture,
 		    const struct tstat_row_copy *row)
 {
-	tstat_puts(out, type);
+	seq_buf_puts(out, type);
 	tstat_put_number(out, " id=", row->id);
-	tstat_puts(out, " kind=");
-	tstat_puts(out, row->callsite->kind->name);
+	seq_buf_puts(out, " kind=");
+	seq_buf_puts(out, row->callsite->kind->name);
 	tstat_put_callsite_fields(out, row->callsite);
 	put_settings(out, capture, row->callsite->kind, row->settings);
 }
 
-static void put_summary(struct tstat_text *out, u64 since, const struct latency_summary *sum)
+static void put_summary(struct seq_buf *out, u64 since, const struct latency_summary *sum)
 {
 	const char *comma = "";
 	unsigned int bucket;
@@ -101,17 +100,17 @@ static void put_summary(struct tstat_text *out, u64 since, const struct latency_
 		tstat_put_field(out, "worst_comm", sum->worst.comm);
 	}
 
-	tstat_puts(out, " buckets=");
+	seq_buf_puts(out, " buckets=");
 	for_each_latency_bucket(bucket, sum) {
 		tstat_put_number(out, comma, latency_bucket_low(bucket));
 		tstat_put_number(out, "-", latency_bucket_high(bucket));
 		tstat_put_number(out, ":", sum->buckets[bucket]);
 		comma = ",";
 	}
-	tstat_puts(out, "\n");
+	seq_buf_puts(out, "\n");
 }
 
-static void histograms_row(struct tstat_text *out, const struct tstat_capture *capture,
+static void histograms_row(struct seq_buf *out, const struct tstat_capture *capture,
 			   const struct tstat_row_copy *row, const struct latency_summary *sum)
 {
 	put_row(out, "row", capture, row);
@@ -120,39 +119,38 @@ static void histograms_row(struct tstat_text *out, const struct tstat_capture *c
 	put_summary(out, row->since, sum);
 }
 
-static void histograms_part(struct tstat_text *out, const char *type, enum tstat_by by,
+static void histograms_part(struct seq_buf *out, const char *type, enum tstat_by by,
 			    const struct tstat_row_copy *row, const struct tstat_part_copy *part,
 			    const struct latency_summary *sum)
 {
-	tstat_puts(out, type);
+	seq_buf_puts(out, type);
 	tstat_put_number(out, " id=", row->id);
-	tstat_puts(out, " key=");
+	seq_buf_puts(out, " key=");
 	if (!part) {
-		tstat_puts(out, "other");
+		seq_buf_puts(out, "other");
 	} else if (by == TSTAT_BY_CPU) {
-		tstat_printf(out, "cpu:%llu", part->id);
+		seq_buf_printf(out, "cpu:%llu", part->id);
 	} else if (by == TSTAT_BY_TASK) {
-		tstat_printf(out, "task:%llu tgid=%d", part->id, part->tgid);
+		seq_buf_printf(out, "task:%llu tgid=%d", part->id, part->tgid);
 		tstat_put_field(out, "comm", part->comm);
 	} else if (by >= TSTAT_BY_BLAME) {
-		tstat_puts(out, "blame:");
+		seq_buf_puts(out, "blame:");
 		tstat_put_blame_text(out, part->label);
 	} else {
-		tstat_puts(out, by == TSTAT_BY_COMM ? "comm:" : "cgroup:");
+		seq_buf_puts(out, by == TSTAT_BY_COMM ? "comm:" : "cgroup:");
 		tstat_put_escaped(out, part->label);
 	}
 	put_summary(out, part ? part->since : row->since, sum);
 }
 
-int tstat_show_histograms(struct tstat_text *out)
+int tstat_show_histograms(struct seq_buf *out)
 {
-	struct tstat_capture *capture __free(tstat_capture) =
-		tstat_capture(TSTAT_CAPTURE_PARTS, out->gfp);
+	struct tstat_capture *capture __free(tstat_capture) = tstat_capture(TSTAT_CAPTURE_PARTS);
 	static const struct tstat_view view = { .row = histograms_row, .part = histograms_part };
 
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
-	tstat_printf(out, "boot id=%s now_ns=%llu wall_offset_ns=%lld\n", capture->boot_id,
+	seq_buf_printf(out, "boot id=%s now_ns=%llu wall_offset_ns=%lld\n", capture->boot_id,
 		     capture->now, ktime_to_ns(ktime_mono_to_real(0)));
 	return tstat_snapshot(out, capture, &view);
 }
@@ -162,31 +160,30 @@ static const char *state_of(u32 settings)
 	return settings & CODE_TAG_OFF ? "off" : "on";
 }
 
-int tstat_show_sites(struct tstat_text *out)
+int tstat_show_sites(struct seq_buf *out)
 {
-	struct tstat_capture *capture __free(tstat_capture) =
-		tstat_capture(TSTAT_CAPTURE_SITES, out->gfp);
+	struct tstat_capture *capture __free(tstat_capture) = tstat_capture(TSTAT_CAPTURE_SITES);
 	struct tstat_index index;
 	struct tstat_kind *kind;
 
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
-	if (tstat_index_init(&index, capture, out->gfp))
+	if (tstat_index_init(&index, capture))
 		return -ENOMEM;
 	while (tstat_index_next(&index)) {
 		const struct tstat_row_copy *row = index.group[0];
 
 		put_row(out, "site", capture, row);
-		tstat_printf(out, " state=%s gen=%llu\n", state_of(row->settings), row->since);
+		seq_buf_printf(out, " state=%s gen=%llu\n", state_of(row->settings), row->since);
 	}
 	tstat_index_free(&index);
 
 	for_each_kind(kind) {
 		if (kind->flags & TSTAT_TAGGED)
 			continue;
-		tstat_printf(out, "kind name=%s", kind->name);
+		seq_buf_printf(out, "kind name=%s", kind->name);
 		put_settings(out, capture, kind, capture->kinds[kind->index]);
-		tstat_printf(out, " state=%s available=%d\n", state_of(capture->kinds[kind->index]),
+		seq_buf_printf(out, " state=%s available=%d\n", state_of(capture->kinds[kind->index]),
 			     !kind->needs);
 	}
 	return 0;
@@ -209,10 +206,9 @@ static unsigned int count_reached(const struct tstat_rule *rule, struct tstat_in
 	return count;
 }
 
-int tstat_show_control(struct tstat_text *out)
+int tstat_show_control(struct seq_buf *out)
 {
-	struct tstat_capture *capture __free(tstat_capture) =
-		tstat_capture(TSTAT_CAPTURE_SITES, out->gfp);
+	struct tstat_capture *capture __free(tstat_capture) = tstat_capture(TSTAT_CAPTURE_SITES);
 	struct tstat_index index;
 	struct tstat_rule *rule;
 	unsigned int i;
@@ -221,16 +217,16 @@ int tstat_show_control(struct tstat_text *out)
 		return PTR_ERR(capture);
 	if (!capture->rules.count)
 		return 0;
-	if (tstat_index_init(&index, capture, out->gfp))
+	if (tstat_index_init(&index, capture))
 		return -ENOMEM;
 	for_each_rule(rule, i, &capture->rules) {
 		tstat_put_rule(out, rule);
-		tstat_printf(out, " # %u sites", count_reached(rule, index));
+		seq_buf_printf(out, " # %u sites", count_reached(rule, index));
 		if (rule->holder.id) {
-			tstat_printf(out, " held_pid:%d held_comm:", rule->holder.pid);
+			seq_buf_printf(out, " held_pid:%d held_comm:", rule->holder.pid);
 			tstat_put_escaped(out, rule->holder.comm);
 		}
-		tstat_puts(out, "\n");
+		seq_buf_puts(out, "\n");
 	}
 	tstat_index_free(&index);
 	return 0;
@@ -252,30 +248,29 @@ static int compare_outliers(const void *left, const void *right)
 }
 
 /* The causes of a peak have a type of their own, so that whoever skips the one skips both. */
-static void put_outlier(struct tstat_text *out, const struct tstat_outlier_text *outlier)
+static void put_outlier(struct seq_buf *out, const struct tstat_outlier_text *outlier)
 {
 	const char *prefix = outlier->kept_as == TSTAT_PEAK ? "peak_" : "", *line, *end;
 
-	tstat_puts(out, prefix);
-	tstat_puts(out, outlier->kept_as == TSTAT_LONGEST ? "longest" : "outlier");
+	seq_buf_puts(out, prefix);
+	seq_buf_puts(out, outlier->kept_as == TSTAT_LONGEST ? "longest" : "outlier");
 	for (line = outlier->text; (end = strchr(line, '\n')); line = end + 1) {
 		if (line != outlier->text)
-			tstat_puts(out, prefix);
+			seq_buf_puts(out, prefix);
 		tstat_put(out, line, end + 1 - line);
 	}
 }
 
-int tstat_show_outliers(struct tstat_text *out)
+int tstat_show_outliers(struct seq_buf *out)
 {
-	struct tstat_capture *capture __free(tstat_capture) =
-		tstat_capture(TSTAT_CAPTURE_OUTLIERS, out->gfp);
+	struct tstat_capture *capture __free(tstat_capture) = tstat_capture(TSTAT_CAPTURE_OUTLIERS);
 	struct tstat_outlier_copy **sorted;
 	u32 last_longest = 0;
 	size_t i;
 
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
-	sorted = tstat_items_sort(&capture->items, out->gfp, compare_outliers);
+	sorted = tstat_items_sort(&capture->items, compare_outliers);
 	if (!sorted)
 		return -ENOMEM;
 	for (i = 0; i < capture->items.count; i++) {
@@ -293,7 +288,7 @@ int tstat_show_outliers(struct tstat_text *out)
 }
 
 /* Needs no capture, so it answers while a writer is stalled. */
-int tstat_show_status(struct tstat_text *out)
+int tstat_show_status(struct seq_buf *out)
 {
 	size_t sites = tstat_nr_sites();
 	char error[TSTAT_ERROR_SIZE];
@@ -309,24 +304,24 @@ int tstat_show_status(struct tstat_text *out)
 	tstat_count_rules(&rules, &probes);
 	tstat_last_error(error);
 
-	tstat_printf(out, "state %s\n",
+	seq_buf_printf(out, "state %s\n",
 		     static_key_enabled(&code_tag_time_stats_key) ? "enabled" : "disabled");
-	tstat_printf(out, "build %s\n", TSTAT_BUILD_NAME);
-	tstat_printf(out, "clock %s\n", tstat_on_sched_clock() ? "sched_clock" : "monotonic");
-	tstat_printf(out, "clock_step_ns %llu\n", tstat_clock_step());
-	tstat_printf(out, "memory_bytes %lu\n", used);
-	tstat_printf(out, "memory_limit_bytes %lu\n", latency_memory_limit());
-	tstat_printf(out, "memory_reserve_bytes %lu\n", reserved);
-	tstat_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
+	seq_buf_printf(out, "build %s\n", TSTAT_BUILD_NAME);
+	seq_buf_printf(out, "clock %s\n", tstat_on_sched_clock() ? "sched_clock" : "monotonic");
+	seq_buf_printf(out, "clock_step_ns %llu\n", tstat_clock_step());
+	seq_buf_printf(out, "memory_bytes %lu\n", used);
+	seq_buf_printf(out, "memory_limit_bytes %lu\n", latency_memory_limit());
+	seq_buf_printf(out, "memory_reserve_bytes %lu\n", reserved);
+	seq_buf_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
 		     tstat_keyed_static_size() + tstat_outliers_static_size() +
 		     tstat_shadows_static_size() + tstat_walk_static_size() +
 		     tstat_held_static_size());
-	tstat_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
-	tstat_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
-	tstat_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);
+	seq_buf_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
+	seq_buf_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
+	seq_buf_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);
 	for (counter = 0; counter < TSTAT_NR_COUNTERS; counter++)
-		tstat_printf(out, "%s %llu\n", tstat_counter_names[counter],
+		seq_buf_printf(out, "%s %llu\n", tstat_counter_names[counter],
 			     tstat_counter_read(counter));
-	tstat_printf(out, "last_error %s\n", error);
+	seq_buf_printf(out, "last_error %s\n", error);
 	return 0;
 }

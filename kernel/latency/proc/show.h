@@ -5,11 +5,11 @@
 
 #include "../core/text.h"
 
-int tstat_show_stats(struct tstat_text *out);
-int tstat_show_histograms(struct tstat_text *out);
-int tstat_show_sites(struct tstat_text *out);
-int tstat_show_outliers(struct tstat_text *out);
-int tstat_show_control(struct tstat_text *out);
-int tstat_show_status(struct tstat_text *out);
+int tstat_show_stats(struct seq_buf *out);
+int tstat_show_histograms(struct seq_buf *out);
+int tstat_show_sites(struct seq_buf *out);
+int tstat_show_outliers(struct seq_buf *out);
+int tstat_show_control(struct seq_buf *out);
+int tstat_show_status(struct seq_buf *out);
 
 #endif /* _LATENCY_PROC_SHOW_H */

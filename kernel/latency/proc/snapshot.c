@@ -11,8 +11,8 @@ struct snapshot {
 	const struct tstat_capture *capture;
 	const struct tstat_view *view;
 	struct tstat_index index;
-	struct tstat_text part_lines;
-	struct latency_summary row, part, other;
+	struct seq_buf *out;
+	struct latency_summary part, other;
 };
 
 static int compare_rows(const void *left, const void *right)
@@ -22,9 +22,9 @@ static int compare_rows(const void *left, const void *right)
 	return tstat_callsite_compare(a->callsite, b->callsite) ?: compare(a->id, b->id);
 }
 
-int tstat_index_init(struct tstat_index *index, const struct tstat_capture *capture, gfp_t gfp)
+int tstat_index_init(struct tstat_index *index, const struct tstat_capture *capture)
 {
-	struct tstat_row_copy **rows = tstat_items_sort(&capture->items, gfp, compare_rows);
+	struct tstat_row_copy **rows = tstat_items_sort(&capture->items, compare_rows);
 
 	*index = (struct tstat_index){ rows, capture->items.count, rows };
 	return rows ? 0 : -ENOMEM;
@@ -64,14 +64,6 @@ static int compare_parts(const void *left, const void *right)
 	return compare_keys(a, b) ?: compare(b->born, a->born) ?: compare(a->since, b->since);
 }
 
-static void finish_part(struct snapshot *snap, const char *type, enum tstat_by by,
-			const struct tstat_part_copy *part, struct latency_summary *summary)
-{
-	if (summary->count)
-		snap->view->part(&snap->part_lines, type, by, snap->index.group[0], part, summary);
-	latency_summary_clear(summary);
-}
-
 /* Joins the lists of the group's copies. */
 static struct tstat_items all_parts(const struct tstat_index *index, bool shares)
 {
@@ -91,104 +83,102 @@ static struct tstat_items all_parts(const struct tstat_index *index, bool shares
 	return all;
 }
 
-static int sum_by_parts(struct snapshot *snap, enum tstat_by by)
+/* Whether @part can go by the key of @first, which sorts as its equal. */
+static bool has_key(const struct tstat_part_copy *part, const struct tstat_part_copy *first,
+		    enum tstat_by by, bool shares)
 {
-	struct tstat_items all = all_parts(&snap->index, false);
-	struct tstat_part_copy **parts, *first = NULL;
+	/* A cgroup may have gone before it got its name. */
+	if (shares)
+		return first->label && strstarts(first->label, "cgroup:");
+	/* A dead task's pid may be another's now. */
+	return part->born == first->born && (by <= TSTAT_BY_TASK || first->label);
+}
+
+static void finish_part(struct snapshot *snap, enum tstat_by by, bool share,
+			const struct tstat_part_copy *part, struct latency_summary *summary)
+{
+	/* A share's worst event is not kept up. */
+	summary->has_worst &= !share;
+	if (summary->count)
+		snap->view->part(snap->out, share ? "share" : "part", by, snap->index.group[0],
+				 part, summary);
+	latency_summary_clear(summary);
+}
+
+/* The parts without a key go to @snap->other, and such shares nowhere. */
+static int show_parts(struct snapshot *snap, const struct tstat_items *all, enum tstat_by by,
+		      bool shares)
+{
+	struct tstat_part_copy **parts = tstat_items_sort(all, compare_parts), *first = NULL;
 	size_t i;
 
-	parts = tstat_items_sort(&all, snap->part_lines.gfp, compare_parts);
 	if (!parts)
 		return -ENOMEM;
-	for (i = 0; i < snap->index.copies; i++)
-		latency_summary_add_packed(&snap->other, snap->index.group[i]->tally);
-
-	for (i = 0; i < all.count; i++) {
-		bool keyless;
-
+	for (i = 0; i < all->count; i++) {
 		if (!first || compare_keys(first, parts[i])) {
-			finish_part(snap, "part", by, first, &snap->part);
+			finish_part(snap, by, shares, first, &snap->part);
 			first = parts[i];
 		}
-		/* A dead task whose pid is another's now, or a part without its label. */
-		keyless = parts[i]->born != first->born || (by > TSTAT_BY_TASK && !first->label);
-		latency_summary_add_packed(keyless ? &snap->other : &snap->part, parts[i]->tally);
-		latency_summary_add_packed(&snap->row, parts[i]->tally);
+		if (has_key(parts[i], first, by, shares))
+			latency_summary_add_packed(&snap->part, parts[i]->tally);
+		else if (!shares)
+			latency_summary_add_packed(&snap->other, parts[i]->tally);
 	}
-	finish_part(snap, "part", by, first, &snap->part);
-	finish_part(snap, "part", by, NULL, &snap->other);
+	finish_part(snap, by, shares, first, &snap->part);
+	finish_part(snap, by, shares, NULL, &snap->other);
 	kvfree(parts);
 	return 0;
 }
 
-static void finish_share(struct snapshot *snap, const struct tstat_part_copy *share)
+static void sum_copies(const struct tstat_index *index, struct latency_summary *summary)
 {
-	/* Its worst event is not kept up. */
-	snap->part.has_worst = false;
-	finish_part(snap, "share", TSTAT_BY_BLAME_CGROUP, share, &snap->part);
-}
-
-static int sum_by_shares(struct snapshot *snap)
-{
-	struct tstat_items all = all_parts(&snap->index, true);
-	struct tstat_part_copy **shares, *first = NULL;
 	size_t i;
 
-	shares = tstat_items_sort(&all, snap->part_lines.gfp, compare_parts);
-	if (!shares)
-		return -ENOMEM;
-	for (i = 0; i < all.count && shares[i]->label; i++) {
-		if (!first || compare_keys(first, shares[i])) {
-			finish_share(snap, first);
-			first = shares[i];
-		}
-		/* A cgroup may have gone before it got its name. */
-		if (strstarts(first->label, "cgroup:"))
-			latency_summary_add_packed(&snap->part, shares[i]->tally);
-	}
-	finish_share(snap, first);
-	kvfree(shares);
-	return 0;
+	for (i = 0; i < index->copies; i++)
+		latency_summary_add_packed(summary, index->group[i]->tally);
 }
 
-static int show_group(struct snapshot *snap, struct tstat_text *out)
+static int show_group(struct snapshot *snap)
 {
 	const struct tstat_row_copy *row = snap->index.group[0];
 	const struct tstat_rule *split = tstat_rule_of(snap->capture, row->settings, TSTAT_SPLIT);
-	int err = 0;
-	size_t i;
+	struct tstat_items parts = all_parts(&snap->index, false);
+	struct tstat_items shares = all_parts(&snap->index, true);
+	struct tstat_item *item;
 
-	if (split && snap->view->part)
-		err = sum_by_parts(snap, split->value.by) ?: sum_by_shares(snap);
-	for (i = 0; i < snap->index.copies; i++)
-		latency_summary_add_packed(&snap->row, snap->index.group[i]->tally);
-	if (snap->row.count)
-		snap->view->row(out, snap->capture, row, &snap->row);
-	tstat_put(out, snap->part_lines.buf, snap->part_lines.len);
-	snap->part_lines.len = 0;
-	latency_summary_clear(&snap->row);
-	return snap->part_lines.failed ? -ENOMEM : err;
+	for (item = parts.first; item; item = item->next)
+		latency_summary_add_packed(&snap->part,
+					   container_of(item, struct tstat_part_copy, item)->tally);
+	sum_copies(&snap->index, &snap->part);
+	if (snap->part.count)
+		snap->view->row(snap->out, snap->capture, row, &snap->part);
+	latency_summary_clear(&snap->part);
+	if (!split || !snap->view->part)
+		return 0;
+
+	sum_copies(&snap->index, &snap->other);
+	return show_parts(snap, &parts, split->value.by, false) ?:
+	       show_parts(snap, &shares, TSTAT_BY_BLAME_CGROUP, true);
 }
 
 /* Appends every row that has events. */
-int tstat_snapshot(struct tstat_text *out, const struct tstat_capture *capture,
+int tstat_snapshot(struct seq_buf *out, const struct tstat_capture *capture,
 		   const struct tstat_view *view)
 {
-	struct snapshot *snap = kvzalloc(sizeof(*snap), out->gfp);
+	struct snapshot *snap = kvzalloc(sizeof(*snap), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!snap)
 		return -ENOMEM;
 	snap->capture = capture;
 	snap->view = view;
-	snap->part_lines.gfp = out->gfp;
+	snap->out = out;
 
-	err = tstat_index_init(&snap->index, capture, out->gfp);
-	while (!err && tstat_index_next(&snap->index))
-		err = fatal_signal_pending(current) ? -EINTR : show_group(snap, out);
+	err = tstat_index_init(&snap->index, capture);
+	while (!err && !seq_buf_has_overflowed(out) && tstat_index_next(&snap->index))
+		err = fatal_signal_pending(current) ? -EINTR : show_group(snap);
 
 	tstat_index_free(&snap->index);
-	tstat_text_free(&snap->part_lines);
 	kvfree(snap);
 	return err;
 }

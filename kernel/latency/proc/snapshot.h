@@ -19,7 +19,7 @@ struct tstat_index {
 	size_t copies;
 };
 
-int tstat_index_init(struct tstat_index *index, const struct tstat_capture *capture, gfp_t gfp);
+int tstat_index_init(struct tstat_index *index, const struct tstat_capture *capture);
 bool tstat_index_next(struct tstat_index *index);
 void tstat_index_free(struct tstat_index *index);
 
@@ -27,17 +27,17 @@ void tstat_index_free(struct tstat_index *index);
  * struct tstat_view - how a file shows the rows that have events
  * @row: appends a row's line
  * @part: if set, appends the line of a part or share of a split row, which is NULL for
- *	  "other"; those lines end up after their row's
+ *	  "other"
  */
 struct tstat_view {
-	void (*row)(struct tstat_text *out, const struct tstat_capture *capture,
+	void (*row)(struct seq_buf *out, const struct tstat_capture *capture,
 		    const struct tstat_row_copy *row, const struct latency_summary *summary);
-	void (*part)(struct tstat_text *out, const char *type, enum tstat_by by,
+	void (*part)(struct seq_buf *out, const char *type, enum tstat_by by,
 		     const struct tstat_row_copy *row, const struct tstat_part_copy *part,
 		     const struct latency_summary *summary);
 };
 
-int tstat_snapshot(struct tstat_text *out, const struct tstat_capture *capture,
+int tstat_snapshot(struct seq_buf *out, const struct tstat_capture *capture,
 		   const struct tstat_view *view);
 
 #endif /* _LATENCY_PROC_SNAPSHOT_H */

@@ -74,8 +74,8 @@ void codetag_trace_unregister(void)
 static void fire(struct code_tag_row *row, const struct tstat_event *event,
 		 const struct tstat_blame *blame, bool outlier, struct texts *texts)
 {
-	struct tstat_text text = tstat_text_fixed(texts->callsite, sizeof(texts->callsite));
-	struct tstat_text scratch = tstat_text_fixed(texts->scratch, sizeof(texts->scratch));
+	struct seq_buf text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
+	struct seq_buf scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
 	pid_t pid = event->task ? event->task->pid : 0;
 	u64 start = tstat_event_start(event);
 	struct tstat_callsite callsite;
@@ -83,15 +83,15 @@ static void fire(struct code_tag_row *row, const struct tstat_event *event,
 
 	tstat_row_describe(row, &callsite, &scratch);
 	tstat_put_callsite(&text, &callsite);
-	scratch = tstat_text_fixed(texts->scratch, sizeof(texts->scratch));
+	scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
 	if (blame)
 		tstat_put_blame(&scratch, blame->type, &blame->name, event->quota,
 				TSTAT_OWN_CGROUP);
 
-	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buf, scratch.buf);
+	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buffer, scratch.buffer);
 	if (outlier)
-		trace_latency_outlier(id, pid, start, event->ns, callsite.kind->name, text.buf,
-				      scratch.buf);
+		trace_latency_outlier(id, pid, start, event->ns, callsite.kind->name, text.buffer,
+				      scratch.buffer);
 }
 
 void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,

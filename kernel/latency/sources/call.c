@@ -125,11 +125,11 @@ bool tstat_target_is_away(const char *name)
 	return strchr(name, ':') && !count_namesakes(name);
 }
 
-static int refuse(const char *name, const char *expected, struct tstat_text *error)
+static int refuse(const char *name, const char *expected, struct seq_buf *error)
 {
-	tstat_puts(error, "at '");
+	seq_buf_puts(error, "at '");
 	tstat_put_escaped(error, name);
-	tstat_printf(error, "': expected %s", expected);
+	seq_buf_printf(error, "': expected %s", expected);
 	return -EINVAL;
 }
 
@@ -143,7 +143,7 @@ static struct target *find_target(const char *name)
 	return NULL;
 }
 
-static int add_target(const char *name, struct tstat_text *error)
+static int add_target(const char *name, struct seq_buf *error)
 {
 	struct target *target = find_target(name);
 	int namesakes, err;
@@ -174,7 +174,7 @@ static int add_target(const char *name, struct tstat_text *error)
 	if (err) {
 		kfree(target);
 		refuse(name, "a function that can be traced; this one cannot be probed", error);
-		tstat_printf(error, " (%pe)", ERR_PTR(err));
+		seq_buf_printf(error, " (%pe)", ERR_PTR(err));
 		return -EINVAL;
 	}
 	scoped_guard(raw_spinlock, &targets_lock)
@@ -213,7 +213,7 @@ static void module_changed(struct module *mod, bool going)
 }
 #else
 /* The kind is refused before this could be called. */
-static int add_target(const char *name, struct tstat_text *error) { return -EINVAL; }
+static int add_target(const char *name, struct seq_buf *error) { return -EINVAL; }
 #endif
 
 struct tstat_kind tstat_call_kind = {

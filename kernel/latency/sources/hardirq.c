@@ -46,11 +46,11 @@ static void handler_exit(void *unused, int irq, struct irqaction *action, int re
 }
 
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
-		     struct tstat_text *scratch)
+		     struct seq_buf *scratch)
 {
-	size_t start = scratch->len;
+	size_t start = seq_buf_used(scratch);
 
-	tstat_puts(scratch, "name:");
+	seq_buf_puts(scratch, "name:");
 	tstat_put_escaped(scratch, (const char *)key);
 	callsite->fields[TSTAT_SITE] = tstat_text_seal(scratch, start);
 }

@@ -122,7 +122,7 @@ static void lock_end(void *unused, void *lock, int result)
 }
 
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
-		     struct tstat_text *scratch)
+		     struct seq_buf *scratch)
 {
 	tstat_describe_place(callsite, key, len, scratch);
 	callsite->fields[TSTAT_TYPE] = tstat_lock_names[key[1]];

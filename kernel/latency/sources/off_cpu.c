@@ -9,7 +9,7 @@
 #include "wait.h"
 
 void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,
-			  unsigned int len, struct tstat_text *scratch)
+			  unsigned int len, struct seq_buf *scratch)
 {
 	static const char *const names[] = { "class:deadline", "class:rt", "class:fair" };
 

@@ -108,7 +108,7 @@ static __always_inline unsigned long tstat_class_of(const struct task_struct *ta
 }
 
 void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,
-			  unsigned int len, struct tstat_text *scratch);
+			  unsigned int len, struct seq_buf *scratch);
 u64 tstat_blocked_since(struct task_struct *task);
 /* For the module's probe of sched_switch. Either state may be NULL. */
 void tstat_off_cpu_switch(struct task_struct *prev, struct tstat_task *leaving,

@@ -105,7 +105,7 @@ static void sleep_ended(struct tstat_off_cpu *stay)
 }
 
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
-		     struct tstat_text *scratch)
+		     struct seq_buf *scratch)
 {
 	static const char *const names[] = {
 		[DIRECT] = "class:direct",

@@ -93,7 +93,7 @@ static void reduce_isleep(struct tstat_stack *key)
 }
 
 static void describe_isleep(struct tstat_callsite *callsite, const unsigned long *key,
-			    unsigned int len, struct tstat_text *scratch)
+			    unsigned int len, struct seq_buf *scratch)
 {
 	unsigned long meaning = key[len - 1];
 

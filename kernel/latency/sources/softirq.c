@@ -25,11 +25,11 @@ static void softirq_exit(void *unused, unsigned int number)
 }
 
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
-		     struct tstat_text *scratch)
+		     struct seq_buf *scratch)
 {
-	size_t start = scratch->len;
+	size_t start = seq_buf_used(scratch);
 
-	tstat_printf(scratch, "name:%s", tstat_softirq_name(key[0]));
+	seq_buf_printf(scratch, "name:%s", tstat_softirq_name(key[0]));
 	callsite->fields[TSTAT_SITE] = tstat_text_seal(scratch, start);
 }
 

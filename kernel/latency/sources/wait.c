@@ -79,7 +79,7 @@ bool tstat_has_live_wait(struct tstat_task *state)
 }
 
 static void describe_caller(struct tstat_callsite *callsite, const unsigned long *key,
-			    unsigned int len, struct tstat_text *scratch)
+			    unsigned int len, struct seq_buf *scratch)
 {
 	tstat_describe_place(callsite, key, len, scratch);
 	callsite->fields[TSTAT_FUNC] = tstat_plain_name(READ_ONCE(key[0]), scratch);
@@ -87,7 +87,7 @@ static void describe_caller(struct tstat_callsite *callsite, const unsigned long
 
 /* Describes the wait that is in progress in a slot of any task. Returns its start, or 0. */
 u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_callsite *callsite,
-		    struct tstat_text *scratch)
+		    struct seq_buf *scratch)
 {
 	bool is_call = !TSTAT_PATCHED_KERNEL && slot == TSTAT_WAIT_SLOTS;
 	struct tstat_task *state = tstat_task_find(task);

@@ -30,7 +30,7 @@ void tstat_abandon_wait(struct code_tag_wait *wait);
 bool tstat_has_live_wait(struct tstat_task *state);
 bool tstat_is_in_wait_call(struct task_struct *task, const struct tstat_wait_call *call);
 u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_callsite *callsite,
-		    struct tstat_text *scratch);
+		    struct seq_buf *scratch);
 
 static __always_inline struct tstat_kind *tstat_wait_kind_of(bool idle)
 {

@@ -37,8 +37,8 @@ static __always_inline void tstat_walk_sleeper(struct tstat_stack *stack, struct
 }
 
 /*
- * Of any other task, with its system call unless @call is NULL. If it is running, both may
- * be garbage. This takes a lock of the scheduler's, so it is not for the record path.
+ * Of any other task, with its system call unless @call is NULL. It has no frames while
+ * it is on a CPU. This takes a lock of the scheduler's, so it is not for the record path.
  */
 void tstat_walk_task(struct tstat_stack *stack, struct tstat_syscall *call,
 		     struct task_struct *task);
