@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import signal
+import threading
 import time
 
 import guest
@@ -132,7 +133,24 @@ class SlowReader(guest.Case):
         os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
         hog = self.fork(guest.spin, cpu=1)
         os.setpriority(os.PRIO_PROCESS, hog, -20)
+        done = threading.Event()
+        turns = []
+
+        def end_stuck_grace_periods():
+            """open() and kmalloc() are RCU readers too, now and then."""
+            while not done.wait(1):
+                if any('rcu' in procfs.callsite(wait) and wait.kind != 'iwait'
+                       and wait.age_ns > 4 * SECOND
+                       for wait in procfs.pending()):
+                    turns.append(read_file(f'/proc/{pid}/stack'))
+                    os.kill(hog, signal.SIGSTOP)
+                    time.sleep(0.1)
+                    os.kill(hog, signal.SIGCONT)
+        watcher = guest.Thread(end_stuck_grace_periods)
+        self.addCleanup(watcher.result)
+        self.addCleanup(done.set)
         self.assertOvertaken(finished_reads)
+        self.assertLess(len(turns), 4, turns)
 
     def test_stopped_with_half_of_the_file_read(self):
         pid, _ = self.start_reader()

@@ -83,21 +83,23 @@ class Throttled(culprits.Case):
         control('kind throttled on; kind preempted on; '
                 'kind throttled split task; kind preempted split task; '
                 'kind throttled threshold 10ms')
-        reader, writer = os.pipe()
-        self.addCleanup(os.close, reader)
-        self.addCleanup(os.close, writer)
+        # A pipe each: its readers wake one another in turn, periods apart.
+        pipes = [os.pipe() for _ in range(threads)]
+        for fd in sum(pipes, ()):
+            self.addCleanup(os.close, fd)
 
-        def spin_until_told():
+        def spin_until_told(reader):
             end = int(os.read(reader, 20))
             while time.monotonic_ns() < end:
                 pass
-        pids = [self.fork(spin_until_told, cpu=os.cpu_count() - 1,
-                          cgroup=cgroup) for _ in range(threads)]
+        pids = [self.fork(lambda: spin_until_told(reader), cgroup=cgroup,
+                          cpu=os.cpu_count() - 1) for reader, _ in pipes]
         time.sleep(0.3)
         control('reset')
         before = throttled_ns('/pod')
         end = time.monotonic_ns() + 3 * SECOND
-        os.write(writer, b'%20d' % end * threads)
+        for _, writer in pipes:
+            os.write(writer, b'%20d' % end)
         for pid in pids:
             os.waitpid(pid, 0)
         theirs = throttled_ns('/pod') - before
