@@ -17,27 +17,26 @@ tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq s
 	       timer critical
 tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) off_cpu owner user_owner)
 
-tstat-y += record/record.o
+tstat-y += $(addprefix record/, postpone.o reap.o record.o)
 tstat-$(CONFIG_MODULES) += record/modules.o
 tstat-$(CONFIG_EVENT_TRACING) += record/trace.o
 
-tstat-y += $(addprefix outliers/, fill.o store.o)
+tstat-y += $(addprefix outliers/, fill.o print.o store.o)
 
 tstat-y += $(addprefix blame/, held.o history.o quota.o)
 tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += blame/cpu_log.o blame/waker.o
 
 tstat-y += $(addprefix core/, callsite.o clock.o counters.o culprit.o describe.o evict.o keyed.o \
-	   kind.o mutex.o parts.o row.o shadow.o sites.o text.o)
+	   kind.o mutex.o parts.o row.o shadow.o sites.o table.o task.o text.o)
 tstat-$(CONFIG_CGROUPS) += core/cgroup.o
 
-tstat-y += stack/walk.o
+tstat-y += stack/trim.o stack/walk.o
 tstat-$(CONFIG_UNWINDER_ORC) += stack/orc.o
 
 tstat-y += host/tracepoint.o
 
 ifeq ($(tstat-src),$(src))
-obj-y += $(tstat-y) $(addprefix host/builtin/, build.o symbols.o task.o)
-obj-$(CONFIG_CODETAG_TIME_STATS_WAITS) += host/builtin/waits.o
+obj-y += $(tstat-y) $(addprefix host/builtin/, build.o symbols.o task.o waits.o)
 obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += host/builtin/quota.o
 obj-$(CONFIG_CODETAG_TIME_STATS_KUNIT_TEST) += tests/
 else

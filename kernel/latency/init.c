@@ -12,10 +12,11 @@
 #include "control/rules.h"
 #include "core/clock.h"
 #include "core/mutex.h"
-#include "core/row.h"
 #include "host/build.h"
 #include "proc/files.h"
 #include "record/modules.h"
+#include "record/postpone.h"
+#include "record/reap.h"
 #include "record/trace.h"
 #include "sources/kinds.h"
 #include "sources/off_cpu.h"
@@ -58,9 +59,11 @@ static const struct step steps[] __refconst = {
 	{ TSTAT_EARLY, "a workqueue", latency_work_init, latency_work_exit },
 	{ TSTAT_EARLY, "requests", tstat_requests_init, tstat_requests_exit },
 	{ TSTAT_EARLY, "tallies", memory_init, latency_tally_exit },
-	{ TSTAT_EARLY, "tracepoints", tstat_trace_init, tstat_trace_exit },
-	{ TSTAT_EARLY, "the tasks' state", tstat_tasks_init, tstat_tasks_exit },
+	{ TSTAT_EARLY, "histories", NULL, tstat_histories_exit },
+	{ TSTAT_EARLY, "the tasks' state", tstat_tasks_init, tstat_storage_exit },
 	{ TSTAT_EARLY, "rows", tstat_rows_init, tstat_rows_exit },
+	{ TSTAT_EARLY, "tracepoints", tstat_trace_init, tstat_trace_exit },
+	{ TSTAT_EARLY, "postponed events", tstat_postpone_init, tstat_postpone_exit },
 	{ TSTAT_EARLY, "modules", tstat_modules_init, tstat_modules_exit },
 	{ TSTAT_EARLY, NULL, tstat_control_init, tstat_control_exit },
 	{ TSTAT_LATE, "the clock", tstat_clock_init, tstat_clock_exit },
@@ -79,7 +82,7 @@ static void stop(void)
 static int __init start(enum tstat_phase phase)
 {
 	for (; nr_done < ARRAY_SIZE(steps) && steps[nr_done].phase == phase; nr_done++) {
-		int err = steps[nr_done].init();
+		int err = steps[nr_done].init ? steps[nr_done].init() : 0;
 
 		if (!err)
 			continue;
@@ -92,24 +95,7 @@ static int __init start(enum tstat_phase phase)
 	return 0;
 }
 
-static int early_error __initdata;
-
-#if TSTAT_PATCHED_KERNEL
-/* Called from start_kernel(). */
-void __init code_tag_time_stats_init(void)
-{
-	early_error = start(TSTAT_EARLY);
-}
-#endif
-
-static int __init latency_stats_init(void)
-{
-	if (!TSTAT_PATCHED_KERNEL)
-		early_error = start(TSTAT_EARLY);
-	return early_error ?: start(TSTAT_LATE);
-}
-
-tstat_late_entry(latency_stats_init);
+TSTAT_ENTRY(start);
 module_exit(stop);
 
 MODULE_DESCRIPTION("Latency statistics by callsite");

@@ -131,3 +131,31 @@ class Tracepoints(waiters.Case):
                           '--no-buildid-cache', '--synth=no', '-o', data],
                          ['perf', 'script', '-F', 'event,trace', '-i', data])
         os.unlink(data)
+
+
+class Names(guest.Case):
+    def test_no_symbol_is_looked_up_under_a_runqueues_lock(self):
+        """That lock keeps interrupts off, and they are on in all our work."""
+        self.need('FUNCTION_TRACER', 'CODETAG_TIME_STATS_SCHED')
+        control('kind *sleep on; kind wakeup on; kind *sleep split blame; '
+                'kind * func nothing threshold 1s')
+        ftrace.enable(self, 'codetag/latency', 'duration_ns > 20000000')
+        self.addCleanup(run, 'sh', '-c', f'echo >{ftrace.ROOT}'
+                        'set_ftrace_filter')
+        ftrace.write('set_ftrace_filter', 'kallsyms_lookup*')
+        self.set_file(ftrace.ROOT + 'current_tracer', 'function')
+        for _ in range(3):
+            control('reset')
+            run('sleep', '0.05')
+        ftrace.write('tracing_on', 0)
+        trace = ftrace.read('trace')
+
+        # The first flag says that interrupts are off, the third who runs.
+        contexts = set(re.findall(r'\] (.).(.)\S* .*: kallsyms_lookup', trace))
+        self.assertIn(('d', 'h'), contexts)
+        self.assertEqual({(off, place) for off, place in contexts
+                          if off in 'dD' and place not in 'hH'}, set())
+        self.assertEqual(sum('nanosleep' in event
+                             for event in ftrace.events('latency', trace)), 3)
+        self.assertEqual(sum(row.count for row in histograms()
+                             if 'nanosleep' in str(row.site)), 1)

@@ -7,6 +7,7 @@
 #include "../core/mutex.h"
 #include "../core/parts.h"
 #include "../core/sites.h"
+#include "../core/table.h"
 #include "helpers.h"
 
 struct search {

@@ -39,19 +39,19 @@ static __always_inline void add_share(struct shares *shares, struct share *first
 }
 
 /* @open is the run that has not ended, or NULL. */
-static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_cpu_log *runs,
+static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_cpu_log *log,
 				     const struct tstat_run *open, u64 from)
 {
 	struct share all[TSTAT_NR_RUNS + 1] __uninitialized;
 	struct shares shares = { .end = all, .most = all };
-	u64 until = tstat_run_before(runs, 0)->end;
+	u64 until = tstat_run_before(log, 0)->end;
 	unsigned long i;
 
 	all->ns = 0;
 	if (open && open->end > max(open->start, from))
 		add_share(&shares, all, &open->who, open->end - max(open->start, from));
 	for (i = 0; i < TSTAT_NR_RUNS && until > from; i++) {
-		const struct tstat_run *run = tstat_run_before(runs, i);
+		const struct tstat_run *run = tstat_run_before(log, i);
 
 		if (run->end != until)
 			break;
@@ -72,17 +72,16 @@ u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from)
 	return find_most(blame, raw_cpu_ptr(&tstat_cpu_logs), NULL, from);
 }
 
-/* For a CPU that is in the middle of a run. */
+/* For a CPU that is in the middle of a run, while switches are being noted. */
 u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 now)
 {
-	struct tstat_cpu_log *runs = per_cpu_ptr(&tstat_cpu_logs, cpu);
-	struct tstat_run open = { tstat_run_before(runs, 0)->end, now };
+	struct tstat_cpu_log *log = per_cpu_ptr(&tstat_cpu_logs, cpu);
+	struct tstat_run open = { tstat_run_before(log, 0)->end, now };
 
-	/* Once the probes are going, switches pass unnoted. */
-	if (!READ_ONCE(tstat_waker_probes.since) || !runs->running) {
+	if (!log->running) {
 		*blame = (struct tstat_blame){ };
 		return now - from;
 	}
-	tstat_blame_runner(&open.who, runs->running);
-	return find_most(blame, runs, &open, from);
+	tstat_blame_runner(&open.who, log->running);
+	return find_most(blame, log, &open, from);
 }

@@ -3,7 +3,7 @@
 #ifndef _LATENCY_BLAME_CPU_LOG_H
 #define _LATENCY_BLAME_CPU_LOG_H
 
-#include "waker.h"
+#include "history.h"
 
 #define TSTAT_NR_RUNS	16
 /* A run this much shorter than the next one can be nobody's longest. */
@@ -30,10 +30,10 @@ struct tstat_cpu_log {
 
 DECLARE_PER_CPU(struct tstat_cpu_log, tstat_cpu_logs);
 
-static __always_inline struct tstat_run *tstat_run_before(struct tstat_cpu_log *runs,
+static __always_inline struct tstat_run *tstat_run_before(struct tstat_cpu_log *log,
 							  unsigned long steps)
 {
-	return &runs->of[(runs->latest - steps) % TSTAT_NR_RUNS];
+	return &log->of[(log->latest - steps) % TSTAT_NR_RUNS];
 }
 
 static __always_inline void tstat_blame_runner(struct tstat_blame *blame, struct task_struct *task)
@@ -46,7 +46,7 @@ static __always_inline void tstat_blame_runner(struct tstat_blame *blame, struct
 	}
 	/* A worker is through with its work by the time that it gives up the CPU. */
 	if (unlikely(task->flags & PF_WQ_WORKER))
-		history = tstat_history_of(tstat_task_find(task));
+		history = tstat_history_of(tstat_sched_state_find(task));
 	tstat_blame_task(blame, task, history ? READ_ONCE(history->work) : 0);
 }
 
@@ -55,8 +55,8 @@ static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev
 							struct task_struct *next, u64 watched,
 							u64 now)
 {
-	struct tstat_cpu_log *runs = raw_cpu_ptr(&tstat_cpu_logs);
-	struct tstat_run *last = tstat_run_before(runs, 0), *earlier = tstat_run_before(runs, 1);
+	struct tstat_cpu_log *log = raw_cpu_ptr(&tstat_cpu_logs);
+	struct tstat_run *last = tstat_run_before(log, 0), *earlier = tstat_run_before(log, 1);
 	struct tstat_run *run;
 	u64 start = last->end;
 
@@ -69,16 +69,16 @@ static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev
 	    earlier->who.pid == prev->pid && earlier->end == last->start &&
 	    earlier->start >= watched) {
 		*last = (struct tstat_run){ };
-		runs->latest--;
+		log->latest--;
 		run = earlier;
 	} else {
-		runs->latest++;
-		run = tstat_run_before(runs, 0);
+		log->latest++;
+		run = tstat_run_before(log, 0);
 		run->start = start;
 	}
 	run->end = now;
 	tstat_blame_runner(&run->who, prev);
-	runs->running = next;
+	log->running = next;
 	return run;
 }
 

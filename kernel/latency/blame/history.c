@@ -44,22 +44,21 @@ u32 tstat_rows_generation __read_mostly;
 /* Nobody else can reach a task that is being freed, so this needs no grace period. */
 static void release_task_state(void *storage)
 {
-	struct tstat_task *state = storage;
+	struct tstat_sched_state *state = storage;
 	struct tstat_history *history = unrcu_pointer(xchg(&state->history, NULL));
 
 	if (history)
 		latency_pool_untake(&history_pool, history);
 }
 
-int __init tstat_tasks_init(void)
-{
-	return tstat_storage_init(sizeof(struct tstat_task), release_task_state);
-}
+struct tstat_per_task tstat_sched_room __read_mostly = {
+	.size = sizeof(struct tstat_sched_state),
+	.release = release_task_state,
+};
 
-void tstat_tasks_exit(void)
+/* After the tasks' state has gone. */
+void tstat_histories_exit(void)
 {
-	latency_work_stop(&reclaim_work);
-	tstat_storage_exit();
 	latency_pool_stop(&history_pool);
 }
 
@@ -68,7 +67,7 @@ int tstat_histories_start(void)
 	return latency_pool_start(&history_pool);
 }
 
-static bool is_dormant(const struct tstat_task *state)
+static bool is_dormant(const struct tstat_sched_state *state)
 {
 	u64 left = READ_ONCE(state->left);
 
@@ -79,13 +78,13 @@ static void take_histories(bool all)
 {
 	struct task_struct *process, *task;
 	struct tstat_history *history, *next;
-	struct tstat_task *state;
+	struct tstat_sched_state *state;
 	LLIST_HEAD(unused);
 
 	rcu_read_lock();
 	for_each_process_thread(process, task) {
 		guard(preempt)();
-		state = tstat_task_find(task);
+		state = tstat_sched_state_find(task);
 		if (!tstat_history_of(state) || !(all || is_dormant(state)))
 			continue;
 		history = unrcu_pointer(xchg(&state->history, NULL));
@@ -109,6 +108,7 @@ static void do_reclaim(struct work_struct *work)
 /* Nothing may make one any more. */
 void tstat_histories_stop(void)
 {
+	latency_work_stop(&reclaim_work);
 	take_histories(true);
 }
 
@@ -119,7 +119,7 @@ void tstat_histories_forget_rows(void)
 	smp_store_release(&tstat_rows_generation, tstat_rows_generation + 1);
 }
 
-struct tstat_history *tstat_history_make(struct tstat_task *state)
+struct tstat_history *tstat_history_make(struct tstat_sched_state *state)
 {
 	struct tstat_history *history = NULL;
 
@@ -203,7 +203,7 @@ static void search(const struct tstat_pasts *pasts, struct window *window, struc
 static bool longest_of(struct task_struct *task, struct window window, bool blocked_only,
 		       struct tstat_past *found)
 {
-	struct tstat_history *history = task ? tstat_history_of(tstat_task_find(task)) : NULL;
+	struct tstat_history *history = task ? tstat_history_of(tstat_sched_state_find(task)) : NULL;
 	unsigned int seq, tries;
 
 	for (tries = 0; history && tries < 4; tries++, cpu_relax()) {

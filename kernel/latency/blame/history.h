@@ -12,7 +12,7 @@
 
 #include "../core/culprit.h"
 #include "../core/kind.h"
-#include "../core/task.h"
+#include "sched_state.h"
 
 /**
  * struct tstat_past - a stay, or its blocked or its runnable part
@@ -109,19 +109,18 @@ struct tstat_cause {
 
 extern u32 tstat_rows_generation;
 
-int tstat_tasks_init(void);
-void tstat_tasks_exit(void);
 int tstat_histories_start(void);
 void tstat_histories_stop(void);
+void tstat_histories_exit(void);
 void tstat_histories_forget_rows(void);
-struct tstat_history *tstat_history_make(struct tstat_task *state);
+struct tstat_history *tstat_history_make(struct tstat_sched_state *state);
 void tstat_pasts_make_room(struct tstat_pasts *pasts);
 u64 tstat_held_up_since(const struct tstat_history *history, u64 from);
 const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
 						    struct tstat_blame *room);
 unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes);
 
-static __always_inline struct tstat_history *tstat_history_of(struct tstat_task *state)
+static __always_inline struct tstat_history *tstat_history_of(struct tstat_sched_state *state)
 {
 	return state ? rcu_dereference_raw(state->history) : NULL;
 }
@@ -171,14 +170,6 @@ static __always_inline u32 tstat_load_rows_generation(void)
 {
 	/* Pairs with the release in tstat_histories_forget_rows(). */
 	return smp_load_acquire(&tstat_rows_generation);
-}
-
-/* How much of a stay lies between stamps @from and @to. */
-static __always_inline u64 tstat_overlap(u64 start, u64 end, u64 from, u64 to)
-{
-	start = max(start, from);
-	end = min(end, to);
-	return end > start ? end - start : 0;
 }
 
 #endif /* _LATENCY_BLAME_HISTORY_H */

@@ -4,6 +4,9 @@
 
 #include <linux/interrupt.h>
 
+/* The handler of a line that devices share through a chip runs theirs inside it. */
+#define TSTAT_HANDLER_DEPTH	8
+
 /* As in /proc/softirqs, whose table is not exported. */
 static inline const char *tstat_softirq_name(unsigned int number)
 {

@@ -10,6 +10,7 @@
 #include <linux/math64.h>
 #include <linux/slab.h>
 
+#include "../core/clock.h"
 #include "../host/quota.h"
 #include "quota.h"
 
@@ -180,7 +181,8 @@ static struct throttling throttling_of(struct task_struct *task, u64 from, u64 t
 }
 
 /* Adds what the task has spent throttled on its present CPU to its state. */
-u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state, u64 ready, u64 now)
+u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_sched_state *state, u64 ready,
+			  u64 now)
 {
 	struct throttling here = throttling_of(task, max(ready, state->queued), now);
 
@@ -192,23 +194,21 @@ u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state, u6
 	return here.end;
 }
 
-u64 tstat_quota_account(struct tstat_off_cpu *stay)
+u64 tstat_quota_account(struct tstat_throttled *throttled, struct task_struct *task,
+			struct tstat_sched_state *state, u64 ready, u64 now)
 {
-	struct task_struct *task = stay->task;
-	struct tstat_task *state = stay->state;
+	u64 from = tstat_quota_leave_cpu(task, state, ready, now);
 	struct cgroup_subsys_state *css;
 	unsigned int level;
-	u64 from;
 
-	from = tstat_quota_leave_cpu(task, state, stay->ready, stay->now);
-	stay->throttled_ns = min(state->throttled_ns, stay->now - stay->ready);
-	stay->unthrottled = max(from, stay->ready + stay->throttled_ns);
+	throttled->ns = min(state->throttled_ns, now - ready);
+	throttled->end = max(from, ready + throttled->ns);
 	state->throttled_ns = 0;
 
 	css = rcu_dereference_raw(task->cgroups)->subsys[cpu_cgrp_id];
 	for (level = state->quota_level; level && css->parent; level--)
 		css = css->parent;
-	stay->quota = css->cgroup;
+	throttled->cgroup = css->cgroup;
 	return from;
 }
 

@@ -3,7 +3,20 @@
 #ifndef _LATENCY_BLAME_QUOTA_H
 #define _LATENCY_BLAME_QUOTA_H
 
-#include "../sources/off_cpu.h"
+#include "../core/kind.h"
+#include "sched_state.h"
+
+/**
+ * struct tstat_throttled - the part of a stay in which a task had no quota
+ * @ns: its length. If that is 0, the rest is not set.
+ * @end: when it last got some again
+ * @cgroup: the one that had none. It is the task's or above, so RCU keeps it.
+ */
+struct tstat_throttled {
+	u64 ns;
+	u64 end;
+	struct cgroup *cgroup;
+};
 
 extern struct tstat_probes tstat_quota_probes;
 
@@ -11,27 +24,18 @@ extern struct tstat_probes tstat_quota_probes;
 extern u64 tstat_last_unthrottle;
 
 /* False for nearly every stay. */
-static __always_inline bool tstat_quota_may_matter(const struct tstat_task *state, u64 ready)
+static __always_inline bool tstat_quota_may_matter(const struct tstat_sched_state *state, u64 ready)
 {
 	return READ_ONCE(tstat_last_unthrottle) > ready || state->throttled_ns;
 }
-
-/* Both return since when the task has waited for its CPU alone. */
-u64 tstat_quota_account(struct tstat_off_cpu *stay);
-u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state, u64 ready, u64 now);
 #else
-static inline bool tstat_quota_may_matter(const struct tstat_task *state, u64 ready)
-{
-	return false;
-}
-
-static inline u64 tstat_quota_account(struct tstat_off_cpu *stay) { return 0; }
-
-static inline u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_task *state,
-					u64 ready, u64 now)
-{
-	return max(ready, state->queued);
-}
+#define tstat_quota_may_matter(state, ready)	false
 #endif
+
+/* Only if it may matter. Both return since when the task has waited for its CPU alone. */
+u64 tstat_quota_account(struct tstat_throttled *throttled, struct task_struct *task,
+			struct tstat_sched_state *state, u64 ready, u64 now);
+u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_sched_state *state, u64 ready,
+			  u64 now);
 
 #endif /* _LATENCY_BLAME_QUOTA_H */

@@ -6,10 +6,10 @@
 #include <trace/events/workqueue.h>
 
 #include "../host/compat.h"
-#include "../sources/hardirq.h"
 #include "cpu_log.h"
 #include "held.h"
 #include "interrupts.h"
+#include "waker.h"
 
 /* These do the work of all tasks, whichever one raised them. */
 #define SHARED_SOFTIRQS	(BIT(TIMER_SOFTIRQ) | BIT(HRTIMER_SOFTIRQ) | BIT(SCHED_SOFTIRQ) | \
@@ -97,7 +97,7 @@ static void softirq_exit(void *unused, unsigned int number)
 
 static void work_start(void *unused, struct work_struct *work)
 {
-	struct tstat_task *state = tstat_task_get(current);
+	struct tstat_sched_state *state = tstat_sched_state_get(current);
 	struct tstat_history *history = tstat_history_of(state);
 
 	if (!history && state)
@@ -110,7 +110,7 @@ static void work_start(void *unused, struct work_struct *work)
 
 static void work_end(void *unused, struct work_struct *work, work_func_t function)
 {
-	struct tstat_history *history = tstat_history_of(tstat_task_find(current));
+	struct tstat_history *history = tstat_history_of(tstat_sched_state_find(current));
 
 	if (history)
 		history->working = false;
@@ -158,19 +158,19 @@ static __always_inline const struct tstat_past *passed_on(const struct tstat_his
 static noinline bool was_held_for(struct task_struct *sleeper, const struct tstat_history *own,
 				  u64 left, u64 now)
 {
-	return tstat_cgroup_of(sleeper, U32_MAX) == tstat_cgroup_of(current, U32_MAX) &&
+	return tstat_cgroup_of(sleeper) == tstat_cgroup_of(current) &&
 	       tstat_held_up_since(own, left) > (now - left) / 2;
 }
 
 /* Apart, so that the other wake-ups need save no registers for a call. */
-static noinline void note_first_waker(struct task_struct *task, struct tstat_task *state, u64 now)
+static noinline void note_first_waker(struct task_struct *task, struct tstat_sched_state *state, u64 now)
 {
 	if (tstat_history_make(state))
 		tstat_note_waker(task, state, now);
 }
 
 /* In the waker's context. The task cannot run before this has returned. */
-void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 now)
+void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state, u64 now)
 {
 	const struct context *context = raw_cpu_ptr(&contexts);
 	struct tstat_history *history = rcu_dereference_raw(state->history), *own;
@@ -191,7 +191,7 @@ void tstat_note_waker(struct task_struct *task, struct tstat_task *state, u64 no
 	}
 
 	history->waker = current->pid;
-	own = tstat_history_of(tstat_task_find(current));
+	own = tstat_history_of(tstat_sched_state_find(current));
 	if (own && left)
 		first = passed_on(own, task, left, now);
 	/* Only then can it have been for most of the time. */

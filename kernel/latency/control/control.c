@@ -202,14 +202,14 @@ static int write_copy(const char *commands)
 	return err;
 }
 
-/* A typo must not cost a boot its statistics, but modprobe can say no and be run again. */
+/* A typo must not cost a boot its statistics. */
 int __init tstat_control_init(void)
 {
 	int err = write_copy("defaults");
 
 	if (!err && tstat_initial_commands) {
 		err = write_copy(tstat_initial_commands);
-		if (err && TSTAT_PATCHED_KERNEL) {
+		if (err && !TSTAT_MAY_REFUSE_START) {
 			pr_err("boot parameter ignored: %s\n", last_error);
 			return 0;
 		}

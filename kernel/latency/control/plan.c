@@ -3,9 +3,9 @@
 #include <linux/latency_pool.h>
 
 #include "../core/counters.h"
+#include "../core/evict.h"
 #include "../core/keyed.h"
 #include "../core/mutex.h"
-#include "../core/parts.h"
 #include "../outliers/store.h"
 #include "parse.h"
 #include "plan.h"
@@ -195,7 +195,7 @@ static int start_pools(const struct plan *plan, unsigned long kinds)
 			err = tstat_keyed_start();
 	for_each_rule(rule, i, &plan->rules) {
 		if (rule->action == TSTAT_SPLIT && !rule->off)
-			err = err ?: tstat_parts_start();
+			err = err ?: tstat_evict_start();
 		if (rule->value.by == TSTAT_BY_BLAME || plan->rules.watchers.count > 1)
 			err = err ?: tstat_shadows_start();
 		if (rule->action == TSTAT_THRESHOLD && !rule->off)

@@ -7,6 +7,7 @@
 #include <linux/list.h>
 #include <linux/sched.h>
 
+#include "../core/callsite.h"
 #include "../core/kind.h"
 #include "../core/settings.h"
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "../core/mutex.h"
 #include "../core/parts.h"
-#include "../core/row.h"
+#include "../core/table.h"
+#include "../record/reap.h"
 #include "rules.h"
 
 static_assert(2 * TSTAT_MAX_RULES < TSTAT_NR_SLOTS);

@@ -9,10 +9,9 @@ static const char *name_at(struct cgroup *cgroup, int level)
 	return kernfs_node_name(cgroup->ancestors[level]->kn);
 }
 
-/* Whether @task is in or below @path. By name, so that it outlives any one cgroup. */
-bool tstat_cgroup_holds(const char *path, struct task_struct *task)
+/* Whether @cgroup is at or below @path. By name, so that it outlives any one cgroup. */
+bool tstat_cgroup_holds(const char *path, struct cgroup *cgroup)
 {
-	struct cgroup *cgroup = tstat_cgroup_of(task, U32_MAX);
 	const char *name;
 	int level;
 

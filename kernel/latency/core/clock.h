@@ -4,6 +4,7 @@
 
 #include <linux/jump_label.h>
 #include <linux/ktime.h>
+#include <linux/minmax.h>
 #include <linux/preempt.h>
 
 #include "../host/clock.h"
@@ -30,10 +31,20 @@ static __always_inline u64 tstat_now(void)
 {
 	u64 now;
 
+	if (TSTAT_CLOCK_GUARDS_ITSELF)
+		return __tstat_now();
 	preempt_disable_notrace();
 	now = __tstat_now();
 	preempt_enable_notrace();
 	return now;
+}
+
+/* How much of the time from @start to @end lies between @from and @to. */
+static __always_inline u64 tstat_overlap(u64 start, u64 end, u64 from, u64 to)
+{
+	start = max(start, from);
+	end = min(end, to);
+	return end > start ? end - start : 0;
 }
 
 int tstat_clock_init(void);

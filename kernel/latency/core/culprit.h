@@ -5,10 +5,7 @@
 
 #include <linux/types.h>
 
-#include "text.h"
-
-struct cgroup;
-struct tstat_event;
+#include "event.h"
 
 enum tstat_blame_type {
 	TSTAT_BLAME_UNKNOWN,
@@ -61,6 +58,22 @@ static inline bool tstat_blames_a_task(const struct tstat_blame *blame)
 static inline bool tstat_blame_has_cgroup(const struct tstat_blame *blame)
 {
 	return IS_ENABLED(CONFIG_CGROUPS) && tstat_blames_a_task(blame);
+}
+
+/* @work is its work function, or 0. */
+static __always_inline void tstat_blame_task(struct tstat_blame *blame, struct task_struct *task,
+					     unsigned long work)
+{
+	blame->type = work ? TSTAT_BLAME_WORK : TSTAT_BLAME_TASK;
+	blame->pid = task->pid;
+	blame->cgroup = IS_ENABLED(CONFIG_CGROUPS) ? cgroup_id(tstat_cgroup_of(task)) : 0;
+	if (work) {
+		blame->name = (union tstat_name){ .words = { work } };
+		return;
+	}
+	/* The rest of the name's buffer ends it, whatever a rename is doing. */
+	data_race(memcpy(blame->name.text, task->comm, TASK_COMM_LEN));
+	memset(blame->name.text + TASK_COMM_LEN, 0, sizeof(blame->name) - TASK_COMM_LEN);
 }
 
 const struct tstat_blame *tstat_blame_as_given(const struct tstat_event *event,

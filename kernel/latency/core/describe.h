@@ -9,15 +9,10 @@
 #include "../stack/walk.h"
 #include "callsite.h"
 
-#define TSTAT_STACK_SHOWN	32
 /* Words of a key below this are numbers, and no addresses. */
 #define TSTAT_LEAST_ADDRESS	4096
 
-void tstat_stack_of_current(struct tstat_stack *stack, unsigned long first);
-unsigned long tstat_stack_drop_scheduler(struct tstat_stack *stack);
-
-/* A stack's key is the outermost of the scheduler's frames, and then those that are shown. */
-void tstat_stack_to_key(struct tstat_stack *stack);
+/* Of a key that tstat_stack_to_key() has made. */
 void tstat_describe_stack(struct tstat_callsite *callsite, const unsigned long *key,
 			  unsigned int len, struct seq_buf *scratch);
 

@@ -6,16 +6,37 @@
 #include <linux/sched.h>
 #include <linux/string.h>
 
+#include "../stack/walk.h"
+#include "cgroup.h"
 #include "clock.h"
 
-struct cgroup;
 struct tstat_blame;
+
+/**
+ * struct tstat_payer - who is charged for an event; all zeroes is nobody
+ * @pid: a task, or 0
+ * @tgid: its process
+ * @prio: as the kernel has it
+ * @born: its start time, since pids are reused
+ * @comm: a name
+ * @cgroup: or NULL. The source keeps it, or RCU does.
+ */
+struct tstat_payer {
+	pid_t pid;
+	pid_t tgid;
+	int prio;
+	u64 born;
+	char comm[TASK_COMM_LEN];
+	struct cgroup *cgroup;
+};
 
 /**
  * struct tstat_event - one event on its way into a row
  * @ns: its duration
  * @end: the stamp at which it ended
- * @task: whose it is, or NULL
+ * @task: the one whose stack and history explain it, or NULL
+ * @payer: who is charged, if that is not @task. Read it through tstat_payer_of().
+ * @stack: what tstat_event_stack() gave, if the event has been postponed
  * @caller: a return address; an outlier's stack starts at this frame
  * @end_ip: where a critical section ended, or 0
  * @culprit: for tstat_blame_as_given()
@@ -26,11 +47,14 @@ struct tstat_blame;
  * @displaces: @task is about to take the CPU from the current task
  * @in_hindsight: @caller is all that is left of the stack
  * @given: @ns was not measured with our clock
+ * @locked: a runqueue may be locked, and interrupts are off; see record/postpone.h
  */
 struct tstat_event {
 	s64 ns;
 	u64 end;
 	struct task_struct *task;
+	const struct tstat_payer *payer;
+	const struct tstat_stack *stack;
 	unsigned long caller;
 	unsigned long end_ip;
 	const struct tstat_blame *culprit;
@@ -41,6 +65,7 @@ struct tstat_event {
 	bool displaces;
 	bool in_hindsight;
 	bool given;
+	bool locked;
 };
 
 /* CLOCK_MONOTONIC; 0 if a duration measured elsewhere is longer than the uptime. */
@@ -81,6 +106,40 @@ static __always_inline void tstat_copy_comm(char comm[TASK_COMM_LEN],
 	/* Without the task's lock, a rename may show half done. */
 	data_race(memcpy(comm, task->comm, TASK_COMM_LEN));
 	comm[TASK_COMM_LEN - 1] = '\0';
+}
+
+static __always_inline const struct tstat_payer *tstat_payer_of(const struct tstat_event *event,
+								struct tstat_payer *room)
+{
+	struct task_struct *task = event->task;
+
+	if (event->payer)
+		return event->payer;
+	*room = (struct tstat_payer){ };
+	if (task) {
+		room->pid = task->pid;
+		room->tgid = task->tgid;
+		room->prio = READ_ONCE(task->prio);
+		room->born = task->start_time;
+		room->cgroup = tstat_cgroup_of(task);
+		tstat_copy_comm(room->comm, task);
+	}
+	return room;
+}
+
+/* With the scheduler's frames, if the event is @off_cpu. */
+static inline void tstat_event_stack(struct tstat_stack *stack, const struct tstat_event *event)
+{
+	if (event->stack) {
+		*stack = *event->stack;
+	} else if (event->off_cpu) {
+		tstat_walk_sleeper(stack, event->task);
+	} else if (event->in_hindsight) {
+		stack->len = 1;
+		stack->frames[0] = event->caller;
+	} else {
+		tstat_stack_of_current(stack, event->caller);
+	}
 }
 
 #endif /* _LATENCY_CORE_EVENT_H */

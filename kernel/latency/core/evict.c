@@ -8,10 +8,10 @@
 #include "counters.h"
 #include "evict.h"
 #include "mutex.h"
+#include "parts.h"
 #include "shadow.h"
+#include "table.h"
 
-/* Eviction begins here, so that newcomers still find room. */
-#define CROWDED		(TSTAT_MAX_PARTS * 3 / 4)
 /* Of a row's names, a quarter stay for their size and a quarter for being recent. */
 #define KEPT_SHARE	4
 #define LEAST_KEPT	8
@@ -36,19 +36,14 @@ static void do_sweep(struct work_struct *work);
 /* The delay bounds how often a full table of live tasks is searched in vain. */
 static DEFINE_LATENCY_WORK(sweep_work, do_sweep, HZ / 20);
 
-void tstat_parts_sweep_soon(void)
+int tstat_evict_start(void)
 {
-	latency_work_ask(&sweep_work);
+	return tstat_parts_start(&sweep_work);
 }
 
 void tstat_evict_exit(void)
 {
 	latency_work_stop(&sweep_work);
-}
-
-bool tstat_parts_are_crowded(const struct code_tag_parts *table)
-{
-	return (table && atomic_read(&table->count) >= CROWDED) || latency_memory_spare_is_low();
 }
 
 static bool task_lives(const struct tstat_part_key *key)

@@ -3,12 +3,8 @@
 #ifndef _LATENCY_CORE_EVICT_H
 #define _LATENCY_CORE_EVICT_H
 
-#include "parts.h"
-
-/* For the record path. The first also gets new parts their labels. */
-void tstat_parts_sweep_soon(void);
-bool tstat_parts_are_crowded(const struct code_tag_parts *table);
-
+/* Starts the parts too. */
+int tstat_evict_start(void);
 void tstat_evict_exit(void);
 
 #endif /* _LATENCY_CORE_EVICT_H */

@@ -13,6 +13,7 @@
 #include "describe.h"
 #include "keyed.h"
 #include "mutex.h"
+#include "parts.h"
 #include "settings.h"
 
 #define CHAIN_BITS	13
@@ -161,8 +162,8 @@ static noinline struct code_tag_row *add_with_alias(struct tstat_kind *kind,
 	return add_entry(kind, exact, row);
 }
 
-static noinline struct code_tag_row *add_key(struct tstat_kind *kind, const unsigned long *key,
-					     unsigned int len)
+struct code_tag_row *tstat_keyed_add(struct tstat_kind *kind, const unsigned long *key,
+				     unsigned int len)
 {
 	struct lookup lookup = { key, len, kind->identity + len };
 	struct code_tag_row *row = NULL;
@@ -176,28 +177,27 @@ static noinline struct code_tag_row *add_key(struct tstat_kind *kind, const unsi
 	return &kind->other;
 }
 
-struct code_tag_row *tstat_keyed_row(struct tstat_kind *kind, const unsigned long *key,
-				     unsigned int len)
+struct code_tag_row *tstat_keyed_find(struct tstat_kind *kind, const unsigned long *key,
+ 				     unsigned int len)
 {
 	struct lookup lookup = { key, len, kind->identity + len };
 	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 
-	return likely(node) ? to_entry(node)->target : add_key(kind, key, len);
+	return likely(node) ? to_entry(node)->target : NULL;
 }
 
-static noinline struct code_tag_row *add_word(struct tstat_kind *kind, unsigned long key)
+struct code_tag_row *tstat_keyed_add_word(struct tstat_kind *kind, unsigned long key)
 {
-	return add_key(kind, &key, 1);
+	return tstat_keyed_add(kind, &key, 1);
 }
 
-/* For a kind that does not reduce its keys. */
-struct code_tag_row *tstat_keyed_row_of_word(struct tstat_kind *kind, unsigned long key)
+struct code_tag_row *tstat_keyed_find_word(struct tstat_kind *kind, unsigned long key)
 {
 	unsigned long word = key;
 	struct lookup lookup = { &word, 1, kind->identity + 1 };
 	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 
-	return likely(node) ? to_entry(node)->target : add_word(kind, key);
+	return likely(node) ? to_entry(node)->target : NULL;
 }
 
 unsigned long tstat_keyed_last_word(const struct code_tag_row *row)
@@ -260,25 +260,31 @@ void tstat_keyed_describe(const struct code_tag_row *row, struct tstat_callsite 
 		callsite->fields[TSTAT_SITE] = "other";
 }
 
-static void keep_name(struct entry *entry, const struct tstat_callsite *callsite)
+static void keep_name(struct entry *entry)
 {
-	size_t size = tstat_callsite_size(callsite);
-	void *room = kmalloc(size, TSTAT_GFP_LOCKED);
+	struct seq_buf scratch = tstat_locked_scratch();
+	struct tstat_callsite callsite;
+	size_t size;
+	void *room;
 
+	tstat_keyed_describe(&entry->row, &callsite, &scratch);
+	size = tstat_callsite_size(&callsite);
+	room = kmalloc(size, TSTAT_GFP_LOCKED);
 	if (!room)
 		return;
 	latency_memory_charge(size);
 	/* Pairs with the READ_ONCE() of each reader, whose loads depend on it. */
-	smp_store_release(&entry->name, tstat_callsite_copy(room, callsite));
+	smp_store_release(&entry->name, tstat_callsite_copy(room, &callsite));
+	cond_resched();
 }
 
-/* Spares later readers the symbol lookups, if there is memory to spare. */
-void tstat_keyed_keep_name(struct code_tag_row *row, const struct tstat_callsite *callsite)
+/* Spares readers and tracepoints the symbol lookups, if there is memory to spare. */
+void tstat_keyed_keep_name(struct code_tag_row *row, void *unused)
 {
 	struct entry *entry = entry_of(row);
 
 	if (entry && !entry->name && latency_memory_has_plenty())
-		keep_name(entry, callsite);
+		keep_name(entry);
 }
 
 void tstat_visit_keyed(tstat_row_fn *fn, void *arg)
@@ -349,9 +355,7 @@ bool tstat_keyed_doom_module(struct module *mod)
 /* Keeps rows readable, and unmatched, when other code takes the init text's place. */
 void tstat_keyed_forget_init(struct module *mod)
 {
-	struct tstat_callsite callsite;
 	struct tstat_node __rcu **chain;
-	struct seq_buf scratch;
 	struct tstat_node *node;
 
 	for_each_table_node(node, chain) {
@@ -359,11 +363,8 @@ void tstat_keyed_forget_init(struct module *mod)
 
 		if (!points_into(entry, mod, true))
 			continue;
-		if (!is_alias(entry) && !entry->name) {
-			scratch = tstat_locked_scratch();
-			tstat_keyed_describe(&entry->row, &callsite, &scratch);
-			keep_name(entry, &callsite);
-		}
+		if (!is_alias(entry) && !entry->name)
+			keep_name(entry);
 		entry->init_of = mod;
 		forget_addresses(entry, mod, true);
 	}

@@ -6,10 +6,20 @@
 #include "../host/chain.h"
 #include "row.h"
 
-/* Finds or makes a row, on the record path. These never fail. */
-struct code_tag_row *tstat_keyed_row(struct tstat_kind *kind, const unsigned long *key,
+/* On the record path. The second is for a kind that does not reduce its keys. */
+struct code_tag_row *tstat_keyed_find(struct tstat_kind *kind, const unsigned long *key,
+				      unsigned int len);
+struct code_tag_row *tstat_keyed_find_word(struct tstat_kind *kind, unsigned long key);
+/* Makes the row that those did not find, or gives "other". It may look up the key's addresses. */
+struct code_tag_row *tstat_keyed_add(struct tstat_kind *kind, const unsigned long *key,
 				     unsigned int len);
-struct code_tag_row *tstat_keyed_row_of_word(struct tstat_kind *kind, unsigned long key);
+struct code_tag_row *tstat_keyed_add_word(struct tstat_kind *kind, unsigned long key);
+
+static __always_inline struct code_tag_row *tstat_keyed_row_of_word(struct tstat_kind *kind,
+								    unsigned long key)
+{
+	return tstat_keyed_find_word(kind, key) ?: tstat_keyed_add_word(kind, key);
+}
 
 /* Not for the row "other". */
 unsigned long tstat_keyed_last_word(const struct code_tag_row *row);
@@ -22,7 +32,7 @@ void tstat_keyed_describe(const struct code_tag_row *row, struct tstat_callsite 
 /* These need tstat_mutex. */
 void tstat_keyed_init(void);
 int tstat_keyed_start(void);
-void tstat_keyed_keep_name(struct code_tag_row *row, const struct tstat_callsite *callsite);
+void tstat_keyed_keep_name(struct code_tag_row *row, void *unused);
 void tstat_visit_keyed(tstat_row_fn *fn, void *arg);
 bool tstat_keyed_doom_module(struct module *mod);
 void tstat_keyed_forget_init(struct module *mod);

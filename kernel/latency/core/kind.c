@@ -5,6 +5,8 @@
 #include "clock.h"
 #include "kind.h"
 #include "mutex.h"
+#include "task.h"
+#include "text.h"
 
 #define MAX_ATTACHED	(2 * TSTAT_MAX_KINDS)
 
@@ -21,6 +23,10 @@ static bool blame_attached;
 
 void __init tstat_kind_register(struct tstat_kind *kind)
 {
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(kind->probes) && kind->probes[i]; i++)
+		tstat_per_task_register(kind->probes[i]->per_task);
 	while (tstat_kinds[kind->index])
 		kind->index++;
 	if (WARN_ON(kind->index == TSTAT_MAX_KINDS))

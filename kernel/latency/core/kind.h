@@ -5,14 +5,17 @@
 
 #include <linux/codetag_time_stats.h>
 
+#include "../host/build.h"
 #include "../host/tracepoint.h"
-#include "callsite.h"
 
 struct module;
+struct seq_buf;
 struct tstat_blame;
+struct tstat_callsite;
 struct tstat_event;
-struct tstat_stack;
 struct tstat_off_cpu;
+struct tstat_per_task;
+struct tstat_stack;
 
 #define TSTAT_MAX_KINDS		24
 #define TSTAT_MAX_TARGETS	64
@@ -23,12 +26,14 @@ struct tstat_off_cpu;
  *	    failed in its argument.
  * @detach: optional; undoes that, a grace period after the last probe ran
  * @tracepoints: optional; ends in an empty entry
+ * @per_task: optional; the state that they keep in each task
  * @since: the stamp from which all of it has been in place, or else 0
  */
 struct tstat_probes {
 	int (*attach)(const char **failed);
 	void (*detach)(void);
 	const struct tstat_tracepoint *tracepoints;
+	struct tstat_per_task *per_task;
 	u64 since;
 	/* private: */
 	bool needed;
@@ -101,7 +106,11 @@ enum tstat_off_cpu_type {
 	TSTAT_OFF_CPU_SLEEP,
 	TSTAT_OFF_CPU_ISLEEP,
 	TSTAT_OFF_CPU_RUNNABLE,
-	/* Any of those is this too, if the task lacked quota in it. */
+	/*
+	 * A stay may be one of these too: if the task slept for lack of memory, or lacked
+	 * quota. Their kinds see it after those of its own type.
+	 */
+	TSTAT_OFF_CPU_MEMSTALL,
 	TSTAT_OFF_CPU_THROTTLED,
 	TSTAT_NR_OFF_CPU_TYPES
 };

@@ -4,9 +4,12 @@
 
 #include "cgroup.h"
 #include "counters.h"
-#include "evict.h"
 #include "mutex.h"
-#include "shadow.h"
+#include "parts.h"
+#include "row.h"
+
+/* Eviction begins here, so that newcomers still find room. */
+#define CROWDED		(TSTAT_MAX_PARTS * 3 / 4)
 
 static struct latency_pool table_pool = {
 	.name = "latency_parts",
@@ -20,21 +23,26 @@ static struct latency_pool part_pool = {
 	.depth = 1024,
 };
 
-static bool started;
+/* Makes room, and gets new parts their labels. NULL until there can be any. */
+static struct latency_work *sweeper;
 
-int tstat_parts_start(void)
+int tstat_parts_start(struct latency_work *sweep)
 {
-	int err = started ? 0 : latency_pool_start(&table_pool) ?: latency_pool_start(&part_pool);
+	int err = sweeper ? 0 : latency_pool_start(&table_pool) ?: latency_pool_start(&part_pool);
 
-	WRITE_ONCE(started, !err);
+	WRITE_ONCE(sweeper, err ? NULL : sweep);
 	return err;
 }
 
 void tstat_parts_exit(void)
 {
-	tstat_evict_exit();
 	latency_pool_stop(&part_pool);
 	latency_pool_stop(&table_pool);
+}
+
+bool tstat_parts_are_crowded(const struct code_tag_parts *table)
+{
+	return (table && atomic_read(&table->count) >= CROWDED) || latency_memory_spare_is_low();
 }
 
 static struct tstat_part *to_part(const struct tstat_node *node)
@@ -45,8 +53,8 @@ static struct tstat_part *to_part(const struct tstat_node *node)
 /* For the record path, when it found no storage. */
 void tstat_parts_make_room(void)
 {
-	if (READ_ONCE(started) && tstat_parts_are_crowded(NULL))
-		tstat_parts_sweep_soon();
+	if (READ_ONCE(sweeper) && tstat_parts_are_crowded(NULL))
+		latency_work_ask(sweeper);
 }
 
 static bool is_by_blame(enum tstat_by by)
@@ -79,6 +87,8 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 					    const struct tstat_part_key *key,
 					    const struct tstat_event *event)
 {
+	struct tstat_payer room;
+	const struct tstat_payer *payer = tstat_payer_of(event, &room);
 	struct code_tag_parts *table = READ_ONCE(row->parts);
 	/* Rows come first: a part that took the last storage would cost them a bucket. */
 	bool spare = latency_tally_has_spare();
@@ -87,7 +97,7 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 	if (!table && spare)
 		table = latency_pool_install(&table_pool, (void **)&row->parts);
 	if (!table || tstat_parts_are_crowded(table))
-		tstat_parts_sweep_soon();
+		latency_work_ask(sweeper);
 	if (!table || !spare || !atomic_add_unless(&table->count, 1, TSTAT_MAX_PARTS))
 		return NULL;
 
@@ -101,17 +111,18 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 	part->row = row;
 	part->by = split->by;
 	part->depth = key->id == TSTAT_BLAME_CGROUP ? split->depth : TSTAT_OWN_CGROUP;
-	part->tgid = event->task ? event->task->tgid : 0;
+	part->tgid = payer->tgid;
 	if (tstat_part_names_cgroup(part)) {
 		if (key->id != TSTAT_BLAME_CGROUP)
 			part->cgroup = tstat_cgroup_tryget(split->by == TSTAT_BY_CGROUP ?
-					tstat_cgroup_of(event->task, split->depth) : event->quota);
-		tstat_parts_sweep_soon();
+					tstat_cgroup_at(payer->cgroup, split->depth) :
+					event->quota);
+		latency_work_ask(sweeper);
 	}
 
 	winner = to_part(tstat_chain_add(chain_of(table, key), &part->node, matches, key));
 	if (winner != part) {
-		/* Never the last reference, since the event's task is in or below it. */
+		/* Never the last reference, since the event's payer is in or below it. */
 		tstat_cgroup_put(part->cgroup);
 		latency_pool_untake(&part_pool, part);
 		atomic_dec(&table->count);
@@ -120,13 +131,12 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 }
 
 /* A child has its parent's name at first, which is seldom the one to show. */
-static void follow_rename(struct tstat_part *part, const struct task_struct *task)
+static void follow_rename(struct tstat_part *part, const struct tstat_payer *payer)
 {
 	unsigned long comm[ARRAY_SIZE(part->comm)];
 	unsigned int i;
 
-	/* A name that is read half changed is put right by the next event. */
-	data_race(memcpy(comm, task->comm, sizeof(comm)));
+	memcpy(comm, payer->comm, sizeof(comm));
 	for (i = 0; i < ARRAY_SIZE(comm); i++)
 		if (READ_ONCE(part->comm[i]) != comm[i])
 			WRITE_ONCE(part->comm[i], comm[i]);
@@ -135,10 +145,9 @@ static void follow_rename(struct tstat_part *part, const struct task_struct *tas
 /* Returns false if the event has nothing that the split could go by. */
 static __always_inline bool make_key(struct tstat_part_key *key, const struct tstat_value *split,
 				     const struct tstat_event *event,
+				     const struct tstat_payer *payer,
 				     const struct tstat_blame *blame)
 {
-	struct task_struct *task = event->task;
-
 	if (is_by_blame(split->by)) {
 		if (!blame)
 			return false;
@@ -155,18 +164,18 @@ static __always_inline bool make_key(struct tstat_part_key *key, const struct ts
 		key->id = event->cpu;
 		return true;
 	}
-	if (!task)
-		return false;
-
 	if (split->by == TSTAT_BY_TASK) {
-		key->id = task->pid;
-		key->name.words[0] = task->start_time;
-	} else if (split->by == TSTAT_BY_COMM) {
-		tstat_copy_comm(key->name.text, task);
-	} else {
-		key->name.cgroup = cgroup_id(tstat_cgroup_of(task, split->depth));
+		key->id = payer->pid;
+		key->name.words[0] = payer->born;
+		return payer->pid;
 	}
-	return true;
+	if (split->by == TSTAT_BY_COMM) {
+		memcpy(key->name.text, payer->comm, sizeof(payer->comm));
+		return payer->pid || payer->comm[0];
+	}
+	if (payer->cgroup)
+		key->name.cgroup = cgroup_id(tstat_cgroup_at(payer->cgroup, split->depth));
+	return payer->cgroup;
 }
 
 /* Finds or makes the tally for an event of a split row. */
@@ -174,10 +183,12 @@ struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct ts
 				       const struct tstat_event *event,
 				       const struct tstat_blame *blame)
 {
+	struct tstat_payer room __uninitialized;
+	const struct tstat_payer *payer = tstat_payer_of(event, &room);
 	struct tstat_part_key key;
 	struct tstat_part *part;
 
-	if (!make_key(&key, split, event, blame))
+	if (!make_key(&key, split, event, payer, blame))
 		return &row->tally;
 	part = tstat_part_find(row, key.id, &key.name) ?: add_part(row, split, &key, event);
 	if (unlikely(!part)) {
@@ -185,7 +196,7 @@ struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct ts
 		return &row->tally;
 	}
 	if (split->by == TSTAT_BY_TASK)
-		follow_rename(part, event->task);
+		follow_rename(part, payer);
 	return &part->tally;
 }
 
@@ -260,16 +271,15 @@ static void forget_function(struct tstat_part *part, void *mod)
 	WRITE_ONCE(part->key.name.function, 0);
 }
 
-static void forget_functions(struct code_tag_row *row, void *mod)
+/* The parts that blame the work functions of module @mod keep their names, and match no more. */
+void tstat_parts_forget_module(struct code_tag_row *row, void *mod)
 {
 	visit(row, forget_function, mod, false);
 }
 
-/* The parts that blame its work functions keep their names, and match no more. */
-void tstat_parts_forget_module(struct module *mod)
+/* No event may have been let into the row for a grace period. */
+void tstat_row_clear(struct code_tag_row *row)
 {
-	if (!started)
-		return;
-	tstat_visit_rows(forget_functions, mod);
-	tstat_visit_shadows(forget_functions, mod);
+	tstat_parts_fold(row);
+	latency_tally_clear(&row->tally);
 }

@@ -7,6 +7,7 @@
 #define _LATENCY_CORE_PARTS_H
 
 #include <linux/hash.h>
+#include <linux/latency_pool.h>
 #include <linux/latency_tally.h>
 
 #include "../host/chain.h"
@@ -105,14 +106,16 @@ struct latency_tally *tstat_part_tally(struct code_tag_row *row, const struct ts
 				       const struct tstat_event *event,
 				       const struct tstat_blame *blame);
 void tstat_parts_make_room(void);
+bool tstat_parts_are_crowded(const struct code_tag_parts *table);
 
 /* These need tstat_mutex. */
-int tstat_parts_start(void);
+int tstat_parts_start(struct latency_work *sweep);
 void tstat_visit_parts(struct code_tag_row *row, tstat_part_fn *fn, void *arg);
 bool tstat_part_names_cgroup(const struct tstat_part *part);
 void tstat_part_fold(struct tstat_part *part, void *unused);
 void tstat_parts_fold(struct code_tag_row *row);
-void tstat_parts_forget_module(struct module *mod);
+void tstat_parts_forget_module(struct code_tag_row *row, void *mod);
+void tstat_row_clear(struct code_tag_row *row);
 
 void tstat_parts_exit(void);
 

@@ -20,17 +20,6 @@ extern u32 (*tstat_row_policy)(const struct code_tag_row *row);
 u32 tstat_new_id(void);
 u64 tstat_new_generation(void);
 struct seq_buf tstat_locked_scratch(void);
-
-/* These two work in any context. */
-struct tstat_kind *tstat_row_kind(const struct code_tag_row *row);
-void tstat_row_describe(const struct code_tag_row *row, struct tstat_callsite *callsite,
-			struct seq_buf *scratch);
-
-void tstat_row_clear(struct code_tag_row *row);
 void tstat_row_doom(struct code_tag_row *row, void *unused);
-void tstat_visit_rows(tstat_row_fn *fn, void *arg);
-void tstat_rows_reap(void);
-int tstat_rows_init(void);
-void tstat_rows_exit(void);
 
 #endif /* _LATENCY_CORE_ROW_H */

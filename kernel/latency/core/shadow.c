@@ -4,6 +4,7 @@
 #include <linux/latency_tally.h>
 
 #include "counters.h"
+#include "parts.h"
 #include "shadow.h"
 
 #define CHAIN_BITS	10

@@ -74,7 +74,7 @@ void tstat_site_describe(const struct code_tag_site *site, struct tstat_callsite
 	if (!seq_buf_has_overflowed(scratch))
 		scratch->len = start + tstat_tidy_path(scratch->buffer + start);
 	*callsite = (struct tstat_callsite){
-		.kind = tstat_row_kind(&site->row),
+		.kind = tstat_tag_kinds[READ_ONCE(site->row.settings) & CODE_TAG_KIND_MASK],
 		.line = site->ct.lineno,
 		.fields[TSTAT_FILE] = tstat_text_seal(scratch, start),
 		.fields[TSTAT_MODULE] = site->ct.modname,

@@ -13,17 +13,53 @@ enum tstat_phase {
 
 #ifdef MODULE
 #define TSTAT_BUILD_NAME	"module"
-#define TSTAT_PATCHED_KERNEL	0
 #define TSTAT_PROC_FLAGS	0
+/* modprobe can say no to a typo, and be run again. A boot cannot. */
+#define TSTAT_MAY_REFUSE_START	1
+/* Those of a driver that was stripped of their symbols. */
+#define TSTAT_MAY_MISS_TAGS	1
+/* Waits in functions whose return no hook tells of; see module/waits.c. */
+#define TSTAT_CALL_SLOTS	1
+#define TSTAT_WAIT_KIND_FLAGS	0
 
-#define tstat_late_entry(fn)	module_init(fn)
-#define tstat_is_own_code(address)	within_module(address, THIS_MODULE)
+/* The probe of the waits passes each switch on: a second would cost some 70 instructions. */
+#define TSTAT_SWITCH_TRACEPOINT(probe)
+#define TSTAT_NEEDS_PATCHES(option)	\
+	"our patches and CONFIG_" #option "; the module lacks this kind"
+
+#define TSTAT_ENTRY(start)					\
+static int __init latency_stats_init(void)			\
+{								\
+	return start(TSTAT_EARLY) ?: start(TSTAT_LATE);		\
+}								\
+module_init(latency_stats_init)
 #else
 #define TSTAT_BUILD_NAME	"builtin"
-#define TSTAT_PATCHED_KERNEL	1
 #define TSTAT_PROC_FLAGS	PROC_ENTRY_PERMANENT
+#define TSTAT_MAY_REFUSE_START	0
+#define TSTAT_MAY_MISS_TAGS	0
+#define TSTAT_CALL_SLOTS	0
+#define TSTAT_WAIT_KIND_FLAGS	TSTAT_TAGGED
 
-#define tstat_late_entry(fn)	late_initcall_sync(fn)
+#define TSTAT_SWITCH_TRACEPOINT(probe)	TSTAT_TRACEPOINT(sched_switch, probe),
+#define TSTAT_NEEDS_PATCHES		TSTAT_NEEDS
+
+/* With the module's name in /sys/module, its init would never get to say why it is refused. */
+#undef MODULE_PARAM_PREFIX
+#define MODULE_PARAM_PREFIX	"latency."
+
+/* start_kernel() calls the first. */
+#define TSTAT_ENTRY(start)					\
+static int early_error __initdata;				\
+void __init code_tag_time_stats_init(void)			\
+{								\
+	early_error = start(TSTAT_EARLY);			\
+}								\
+static int __init latency_stats_init(void)			\
+{								\
+	return early_error ?: start(TSTAT_LATE);		\
+}								\
+late_initcall_sync(latency_stats_init)
 #endif
 
 /* What a kind needs: NULL if this build has Kconfig option @option, or else its name. */

@@ -23,10 +23,12 @@
 #define tstat_sched_clock_is_stable()	sched_clock_stable()
 #endif
 
-/* Needs preemption off. */
+/* Needs preemption off, unless it sees to that itself. */
 #ifdef MODULE
+#define TSTAT_CLOCK_GUARDS_ITSELF	1
 #define tstat_sched_clock()		sched_clock()
 #else
+#define TSTAT_CLOCK_GUARDS_ITSELF	0
 #define tstat_sched_clock()		sched_clock_noinstr()
 #endif
 

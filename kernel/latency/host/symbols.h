@@ -6,6 +6,7 @@
 #include <linux/kallsyms.h>
 #include <linux/module.h>
 #include <linux/sched/debug.h>
+#include <asm/sections.h>
 
 struct code_tag_site;
 
@@ -34,8 +35,14 @@ static __always_inline bool tstat_in_scheduler(unsigned long address)
 	return address - tstat_sched_text < tstat_sched_text_size ||
 	       address - tstat_lock_text < tstat_lock_text_size;
 }
+
+#define tstat_in_entry_code(address)	false
+#define TSTAT_HAS_ARCH_STACK_WALK	0
 #else
-#define tstat_in_scheduler	in_sched_functions
+#define tstat_in_scheduler		in_sched_functions
+#define tstat_in_entry_code(address)	\
+	memory_contains(__entry_text_start, __entry_text_end, (void *)(address), 1)
+#define TSTAT_HAS_ARCH_STACK_WALK	IS_ENABLED(CONFIG_ARCH_STACKWALK)
 #endif
 
 /* @module is NULL for vmlinux. Returns how many functions have that name. */

@@ -21,8 +21,6 @@ static int switch_probe(const struct tstat_tracepoint *entry, bool attach)
 {
 	struct search search = { entry->name };
 
-	if (entry->omit)
-		return 0;
 	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
 		return -ENOENT;
 	for_each_kernel_tracepoint(take_if_named, &search);

@@ -8,19 +8,16 @@
 struct tstat_tracepoint {
 	const char *name;
 	void *probe;
-	/* This build gets the event in another way. */
-	bool omit;
 };
 
 #ifdef CONFIG_TRACEPOINTS
 /* The call under sizeof checks the probe's type against the tracepoint's. */
-#define TSTAT_TRACEPOINT(event, function, ...) {					\
+#define TSTAT_TRACEPOINT(event, function) {						\
 	.name = &#event[0 * sizeof((check_trace_callback_type_##event(function), 0))], \
 	.probe = function,							\
-	__VA_ARGS__								\
 }
 #else
-#define TSTAT_TRACEPOINT(event, function, ...)	{ #event, function, __VA_ARGS__ }
+#define TSTAT_TRACEPOINT(event, function)	{ #event, function }
 #endif
 
 /* @list ends in an empty entry. All are attached or none, and *@failed says which. */

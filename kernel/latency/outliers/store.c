@@ -10,8 +10,8 @@
 #include <linux/slab.h>
 
 #include "../core/mutex.h"
-#include "../core/row.h"
 #include "../core/settings.h"
+#include "../core/table.h"
 #include "fill.h"
 #include "store.h"
 

@@ -6,6 +6,7 @@
 #include "../core/keyed.h"
 #include "../core/parts.h"
 #include "../core/sites.h"
+#include "../core/table.h"
 #include "../host/build.h"
 #include "capture.h"
 
@@ -85,15 +86,16 @@ static struct code_tag_row *as_watched(const struct tstat_capture *capture,
 static struct tstat_row_copy *copy_row(struct tstat_capture *capture, struct code_tag_row *row)
 {
 	struct tstat_row_copy *copy = add_item(capture, &capture->items, sizeof(*copy));
-	struct seq_buf scratch = tstat_locked_scratch();
 	struct tstat_callsite callsite;
+	struct seq_buf scratch;
 	void *room;
 
 	if (!copy)
 		return NULL;
-	tstat_row_describe(row, &callsite, &scratch);
 	if (tstat_row_is_keyed(row))
-		tstat_keyed_keep_name(row, &callsite);
+		tstat_keyed_keep_name(row, NULL);
+	scratch = tstat_locked_scratch();
+	tstat_row_describe(row, &callsite, &scratch);
 	room = take_room(capture, tstat_callsite_size(&callsite));
 	if (room)
 		copy->callsite = tstat_callsite_copy(room, &callsite);

@@ -194,7 +194,7 @@ static void add_task(struct pending *pending, struct task_struct *task)
 	if (obstacle.lock)
 		pending->obstacle = (struct tstat_obstacle){ };
 
-	for (slot = 0; slot < TSTAT_WAITS_TO_PEEK; slot++) {
+	for (slot = 0; slot < TSTAT_ALL_WAIT_SLOTS; slot++) {
 		wait = add_wait(pending, slot);
 		/* Nor does an iwait explain an uninterruptible sleep there. */
 		explained |= wait && (wait == &tstat_wait_kind || sleep != &tstat_sleep_kind);

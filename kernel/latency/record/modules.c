@@ -5,10 +5,13 @@
 #include "../core/keyed.h"
 #include "../core/mutex.h"
 #include "../core/parts.h"
+#include "../core/shadow.h"
 #include "../core/sites.h"
+#include "../core/table.h"
 #include "../outliers/store.h"
 #include "../stack/walk.h"
 #include "modules.h"
+#include "reap.h"
 
 static void tell_kinds(struct module *mod, bool going)
 {
@@ -28,7 +31,8 @@ static void module_going(struct module *mod)
 	if (tstat_keyed_doom_module(mod))
 		synchronize_rcu();
 	tstat_rows_reap();
-	tstat_parts_forget_module(mod);
+	tstat_visit_rows(tstat_parts_forget_module, mod);
+	tstat_visit_shadows(tstat_parts_forget_module, mod);
 	tstat_sites_remove(mod);
 }
 

@@ -5,8 +5,10 @@
 #include "../core/cgroup.h"
 #include "../core/parts.h"
 #include "../core/shadow.h"
+#include "../core/table.h"
 #include "../host/build.h"
 #include "../outliers/store.h"
+#include "postpone.h"
 #include "record.h"
 
 /* A shorter event hides no jump of the clock that would matter. */
@@ -19,13 +21,16 @@ EXPORT_SYMBOL(code_tag_time_stats_key);
 
 static bool passes_filter(const struct tstat_value *filter, const struct tstat_event *event)
 {
+	struct tstat_payer room __uninitialized;
+	const struct tstat_payer *payer = tstat_payer_of(event, &room);
+
 	switch (filter->by) {
 	case TSTAT_BY_CPU:
 		return cpumask_test_cpu(event->cpu, filter->cpus);
 	case TSTAT_BY_TASK:
-		return event->task && event->task->tgid == filter->pid;
+		return payer->tgid == filter->pid;
 	default:
-		return event->task && tstat_cgroup_holds(filter->path, event->task);
+		return payer->cgroup && tstat_cgroup_holds(filter->path, payer->cgroup);
 	}
 }
 
@@ -59,15 +64,17 @@ static const char *why_held(const struct tstat_kind *kind, const struct tstat_ev
 static void offer_worst(const struct tstat_kind *kind, struct latency_hist *hist,
 			const struct tstat_event *event)
 {
+	struct tstat_payer room;
+	const struct tstat_payer *payer = tstat_payer_of(event, &room);
 	struct latency_worst worst = {
 		.ns = event->ns,
 		.time = tstat_stamp_to_monotonic(event->end),
 		.cpu = event->cpu,
-		.pid = event->task ? event->task->pid : 0,
+		.pid = payer->pid,
 		.note = why_held(kind, event),
 	};
 
-	tstat_copy_comm(worst.comm, event->task);
+	memcpy(worst.comm, payer->comm, sizeof(worst.comm));
 	if (!latency_hist_offer_worst(hist, &worst))
 		tstat_count(TSTAT_LOST_WORST);
 }
@@ -276,23 +283,64 @@ void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigne
 	};
 
 	/* Nothing would free the storage of a tag that a stripped driver hides from us. */
-	if (!TSTAT_PATCHED_KERNEL && unlikely(!READ_ONCE(row->id)))
+	if (TSTAT_MAY_MISS_TAGS && unlikely(!READ_ONCE(row->id)))
 		tstat_count(TSTAT_LOST_TAGS);
 	else
 		tstat_record(tstat_row_kind(row), row, &event);
+}
+
+static void resume_keyed(struct tstat_postponed *postponed)
+{
+	tstat_record_keyed(postponed->kind, postponed->key, postponed->len, &postponed->event);
+}
+
+/* @row is NULL if there is none yet. Why an event was held up takes names too. */
+static noinline void record_keyed_slow(struct tstat_kind *kind, struct code_tag_row *row,
+				       const unsigned long *key, unsigned int len,
+				       const struct tstat_event *event)
+{
+	struct tstat_postponed *postponed = NULL;
+
+	if (event->locked && (!row || kind->held || tstat_has_postponed()) &&
+	    !WARN_ON_ONCE(len > ARRAY_SIZE(postponed->key)))
+		postponed = tstat_postpone(kind, event, resume_keyed);
+	if (!postponed) {
+		tstat_record(kind, row ?: tstat_keyed_add(kind, key, len), event);
+		return;
+	}
+	memcpy(postponed->key, key, len * sizeof(*key));
+	postponed->len = len;
+	tstat_event_stack(&postponed->stack, event);
+	postponed->event.stack = &postponed->stack;
 }
 
 /* Records an event in the row of @kind that @key identifies. */
 void tstat_record_keyed(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
 			const struct tstat_event *event)
 {
-	if (tstat_kind_wants(kind, event))
-		tstat_record_in(kind, tstat_keyed_row(kind, key, len), event);
+	struct code_tag_row *row;
+
+	if (!tstat_kind_wants(kind, event))
+		return;
+	row = tstat_keyed_find(kind, key, len);
+	if (!row || !tstat_try_record(row, event->ns, NULL))
+		record_keyed_slow(kind, row, key, len, event);
+}
+
+static noinline void record_word_slow(struct tstat_kind *kind, struct code_tag_row *row,
+				      unsigned long key, const struct tstat_event *event)
+{
+	record_keyed_slow(kind, row, &key, 1, event);
 }
 
 /* The same for a key of one word. */
 void tstat_record_word(struct tstat_kind *kind, unsigned long key, const struct tstat_event *event)
 {
-	if (tstat_kind_wants(kind, event))
-		tstat_record_in(kind, tstat_keyed_row_of_word(kind, key), event);
+	struct code_tag_row *row;
+
+	if (!tstat_kind_wants(kind, event))
+		return;
+	row = tstat_keyed_find_word(kind, key);
+	if (!row || !tstat_try_record(row, event->ns, NULL))
+		record_word_slow(kind, row, key, event);
 }

@@ -73,13 +73,6 @@ static __always_inline bool tstat_kind_wants(const struct tstat_kind *kind,
 	return likely(!common) || tstat_admits(common, event);
 }
 
-static __always_inline void tstat_record_in(struct tstat_kind *kind, struct code_tag_row *row,
-					    const struct tstat_event *event)
-{
-	if (!tstat_try_record(row, event->ns, NULL))
-		tstat_record(kind, row, event);
-}
-
 void tstat_record_keyed(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
 			const struct tstat_event *event);
 void tstat_record_word(struct tstat_kind *kind, unsigned long key, const struct tstat_event *event);

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tracepoints codetag:latency and codetag:latency_outlier. */
+#include <linux/latency_pool.h>
 #include <linux/module.h>
 
 #include "../core/counters.h"
 #include "../core/culprit.h"
 #include "../core/event.h"
-#include "../core/row.h"
+#include "../core/keyed.h"
+#include "../core/mutex.h"
 #include "../core/settings.h"
+#include "../core/table.h"
 #include "../host/compat.h"
+#include "postpone.h"
 #include "trace.h"
 
 #define CREATE_TRACE_POINTS
@@ -30,6 +34,16 @@ struct buffers {
 /* A module gets too little static per-CPU room for these. */
 static struct buffers __percpu *buffers __read_mostly;
 
+static void keep_names(struct work_struct *work);
+static DEFINE_LATENCY_WORK(naming_work, keep_names, HZ / 20);
+
+static void keep_names(struct work_struct *work)
+{
+	latency_work_start(&naming_work);
+	guard(mutex)(&tstat_mutex);
+	tstat_visit_keyed(tstat_keyed_keep_name, NULL);
+}
+
 int __init tstat_trace_init(void)
 {
 	buffers = alloc_percpu(struct buffers);
@@ -38,6 +52,7 @@ int __init tstat_trace_init(void)
 
 void tstat_trace_exit(void)
 {
+	latency_work_stop(&naming_work);
 	free_percpu(buffers);
 }
 
@@ -76,7 +91,8 @@ static void fire(struct code_tag_row *row, const struct tstat_event *event,
 {
 	struct seq_buf text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
 	struct seq_buf scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
-	pid_t pid = event->task ? event->task->pid : 0;
+	struct tstat_payer room;
+	pid_t pid = tstat_payer_of(event, &room)->pid;
 	u64 start = tstat_event_start(event);
 	struct tstat_callsite callsite;
 	u32 id = READ_ONCE(row->id);
@@ -94,13 +110,42 @@ static void fire(struct code_tag_row *row, const struct tstat_event *event,
 				      scratch.buffer);
 }
 
+static void resume(struct tstat_postponed *postponed)
+{
+	tstat_trace(postponed->row, &postponed->event, postponed->event.culprit,
+		    postponed->outlier);
+}
+
+static bool postpone(struct code_tag_row *row, const struct tstat_event *event,
+		     const struct tstat_blame *blame, bool outlier)
+{
+	const unsigned long *key;
+	bool unnamed = tstat_row_is_keyed(row) && tstat_keyed_key(row, &key) &&
+		       !tstat_keyed_kept_name(row);
+	struct tstat_postponed *postponed;
+
+	if (unnamed && latency_memory_has_plenty())
+		latency_work_ask(&naming_work);
+	if (!event->locked ||
+	    !(unnamed || (blame && blame->type == TSTAT_BLAME_WORK) || tstat_has_postponed()))
+		return false;
+	postponed = tstat_postpone(NULL, event, resume);
+	if (!postponed)
+		return false;
+	postponed->row = row;
+	postponed->outlier = outlier;
+	postponed->event.culprit = blame ? memcpy(&postponed->culprit, blame, sizeof(*blame)) : NULL;
+	return true;
+}
+
 void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,
 		 const struct tstat_blame *blame, bool outlier)
 {
 	struct buffers *cpu = raw_cpu_ptr(buffers);
 	unsigned int depth = READ_ONCE(cpu->used);
 
-	if (!trace_latency_enabled() && !trace_latency_outlier_enabled())
+	if ((!trace_latency_enabled() && !(outlier && trace_latency_outlier_enabled())) ||
+	    postpone(row, event, blame, outlier))
 		return;
 	if (depth == MAX_NESTING) {
 		tstat_count(TSTAT_LOST_TRACE);

@@ -51,6 +51,8 @@ static int call_return(struct kretprobe_instance *call, struct pt_regs *regs)
 
 	guard(preempt_notrace)();
 	event = tstat_event_since(start, instruction_pointer(regs));
+	/* It may be one of the scheduler's functions. */
+	event.locked = in_task() && irqs_disabled();
 	if (probe && tstat_stamp_is_current(&tstat_call_kind, start))
 		tstat_record_word(&tstat_call_kind, (unsigned long)probe->kp.addr + 1, &event);
 	return 0;

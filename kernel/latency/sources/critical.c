@@ -106,7 +106,8 @@ static void record_section(struct tstat_kind *kind, unsigned long began, struct 
 	/* Only an outlier shows where it ended, and that may take a walk. */
 	if (READ_ONCE(row->settings) & TSTAT_SLOT_MASK(TSTAT_THRESHOLD))
 		event->end_ip = event->end_ip ?: lock_caller(ip, parent);
-	tstat_record_in(kind, row, event);
+	if (!tstat_try_record(row, event->ns, NULL))
+		tstat_record(kind, row, event);
 }
 
 static void close_sections(struct cpu_sections *cpu, unsigned long kinds, unsigned long ip,
@@ -212,8 +213,7 @@ static const struct tstat_tracepoint preempt_tracepoints[] = {
 static struct tstat_probes irq_probes = { .tracepoints = irq_tracepoints };
 static struct tstat_probes preempt_probes = { .tracepoints = preempt_tracepoints };
 
-#define NEEDS	(TSTAT_PATCHED_KERNEL ? TSTAT_NEEDS(CODETAG_TIME_STATS_CRITICAL) :	\
-		 "our patches and CONFIG_CODETAG_TIME_STATS_CRITICAL; the module lacks this kind")
+#define NEEDS	TSTAT_NEEDS_PATCHES(CODETAG_TIME_STATS_CRITICAL)
 
 struct tstat_kind tstat_irqsoff_kind = {
 	.name = "irqsoff",

@@ -3,9 +3,9 @@
 #include <linux/interrupt.h>
 #include <trace/events/irq.h>
 
+#include "../blame/interrupts.h"
 #include "../host/build.h"
 #include "../record/record.h"
-#include "hardirq.h"
 #include "kinds.h"
 
 #define NAME_SIZE	64

@@ -22,6 +22,8 @@
 /* A spinning lock is waited for on one CPU, and also where there is no task to ask. */
 static DEFINE_PER_CPU(struct tstat_contention[NR_CONTEXTS], spinning);
 
+struct tstat_per_task tstat_lock_room __read_mostly = { .size = sizeof(struct tstat_contention) };
+
 const char *const tstat_lock_names[TSTAT_NR_LOCK_TYPES] = {
 	[TSTAT_MUTEX] = "mutex",
 	[TSTAT_RWSEM_READ] = "rwsem-read",
@@ -73,9 +75,9 @@ static bool is_open(const struct tstat_contention *contention)
 	return contention && tstat_stamp_is_current(&tstat_lock_kind, contention->start);
 }
 
-static struct tstat_contention *of_task(struct tstat_task *state)
+static struct tstat_contention *of_task(struct task_struct *task)
 {
-	return state ? &state->contention : NULL;
+	return tstat_task_find(task, &tstat_lock_room);
 }
 
 static void lock_begin(void *unused, void *lock, unsigned int flags)
@@ -84,11 +86,11 @@ static void lock_begin(void *unused, void *lock, unsigned int flags)
 	enum tstat_lock_type type = type_of(flags);
 	u64 now;
 
-	if (is_open(contention) || (in_task() && is_open(of_task(tstat_task_find(current)))))
+	if (is_open(contention) || (in_task() && is_open(of_task(current))))
 		return;
 	/* On PREEMPT_RT a softirq may sleep too, in a task. */
 	if (type < TSTAT_SPINLOCK) {
-		contention = of_task(tstat_task_get(current));
+		contention = tstat_task_get(current, &tstat_lock_room);
 		if (!contention || is_open(contention))
 			return;
 	}
@@ -107,7 +109,7 @@ static void lock_end(void *unused, void *lock, int result)
 	unsigned long key[2];
 
 	if (!is_open(contention))
-		contention = in_hardirq() || in_nmi() ? NULL : of_task(tstat_task_find(current));
+		contention = in_hardirq() || in_nmi() ? NULL : of_task(current);
 	if (!contention || contention->lock != lock)
 		return;
 	WRITE_ONCE(contention->lock, NULL);
@@ -115,6 +117,8 @@ static void lock_end(void *unused, void *lock, int result)
 		return;
 
 	event = tstat_event_since(contention->start, contention->caller);
+	/* Any such lock may be a runqueue's. */
+	event.locked = contention->type >= TSTAT_SPINLOCK && irqs_disabled();
 	key[0] = contention->caller;
 	key[1] = contention->type;
 	WRITE_ONCE(contention->start, 0);
@@ -138,19 +142,23 @@ static const struct tstat_tracepoint tracepoints[] = {
 static int forget_locks(const char **failed)
 {
 	struct task_struct *process, *task;
-	struct tstat_task *state;
+	struct tstat_contention *contention;
 
 	guard(rcu)();
 	for_each_process_thread(process, task) {
 		guard(preempt)();
-		state = tstat_task_find(task);
-		if (state)
-			WRITE_ONCE(state->contention.lock, NULL);
+		contention = of_task(task);
+		if (contention)
+			WRITE_ONCE(contention->lock, NULL);
 	}
 	return 0;
 }
 
-struct tstat_probes tstat_lock_probes = { .attach = forget_locks, .tracepoints = tracepoints };
+struct tstat_probes tstat_lock_probes = {
+	.attach = forget_locks,
+	.tracepoints = tracepoints,
+	.per_task = &tstat_lock_room,
+};
 
 struct tstat_kind tstat_lock_kind = {
 	.name = "lock",

@@ -3,6 +3,7 @@
 #define _LATENCY_SOURCES_LOCK_H
 
 #include "../core/kind.h"
+#include "../core/task.h"
 
 enum tstat_lock_type {
 	TSTAT_MUTEX,
@@ -19,6 +20,21 @@ enum tstat_lock_type {
 	TSTAT_NR_LOCK_TYPES
 };
 
+/**
+ * struct tstat_contention - a wait for a lock
+ * @start: its stamp, or 0
+ * @lock: for what; NULL once it is over
+ * @caller: where
+ * @type: an enum tstat_lock_type
+ */
+struct tstat_contention {
+	u64 start;
+	void *lock;
+	unsigned long caller;
+	unsigned int type;
+};
+
+extern struct tstat_per_task tstat_lock_room;
 extern const char *const tstat_lock_names[TSTAT_NR_LOCK_TYPES];
 extern struct tstat_probes tstat_lock_probes;
 

@@ -24,9 +24,11 @@ struct tstat_event tstat_off_cpu_event(const struct tstat_off_cpu *stay, s64 ns,
 		.end = end,
 		.task = stay->task,
 		.caller = stay->caller,
-		.quota = stay->throttled_ns ? stay->quota : NULL,
+		.stack = stay->stack,
+		.quota = stay->throttled.ns ? stay->throttled.cgroup : NULL,
 		.cpu = raw_smp_processor_id(),
 		.off_cpu = true,
+		.locked = !stay->stack,
 	};
 }
 
@@ -58,7 +60,7 @@ static __always_inline u64 last_stale_stamp(void)
 /* With preemption off. Returns 0 if that is not known. */
 u64 tstat_blocked_since(struct task_struct *task)
 {
-	struct tstat_task *state = tstat_task_find(task);
+	struct tstat_sched_state *state = tstat_sched_state_find(task);
 	u64 left = state ? READ_ONCE(state->left) : 0;
 
 	/* Twice, since a 32-bit CPU may have loaded it in halves. */
@@ -76,7 +78,7 @@ static __always_inline bool wants_blame(void)
 /* This precedes any interrupt to the task's CPU, and runs in the waker's context. */
 static void stay_waking(void *unused, struct task_struct *task)
 {
-	struct tstat_task *state = tstat_task_get(task);
+	struct tstat_sched_state *state = tstat_sched_state_get(task);
 	u64 now = __tstat_now();
 
 	if (unlikely(!state))
@@ -86,17 +88,19 @@ static void stay_waking(void *unused, struct task_struct *task)
 		tstat_note_waker(task, state, now);
 }
 
-static __always_inline void leave(struct task_struct *task, struct tstat_task *state,
+static __always_inline void leave(struct task_struct *task, void *storage,
 				  unsigned int task_state, u64 now)
 {
+	struct tstat_sched_state *state = tstat_state_in(storage, &tstat_sched_room);
 	enum tstat_off_cpu_type type;
 
 	if (is_idle_task(task) || task_state & TASK_DEAD)
 		return;
 	if (unlikely(!state)) {
-		state = tstat_task_get(task);
+		state = tstat_sched_state_get(task);
 		if (!state)
 			return;
+		storage = tstat_storage_find(task);
 	}
 
 	/* A signal may have kept it from blocking, which older tracepoints do not show. */
@@ -107,13 +111,14 @@ static __always_inline void leave(struct task_struct *task, struct tstat_task *s
 	state->left_for = type;
 	WRITE_ONCE(state->left, now);
 
-	if (type != TSTAT_OFF_CPU_RUNNABLE && !tstat_is_in_timed_wait(state) &&
+	if (type != TSTAT_OFF_CPU_RUNNABLE &&
+	    !tstat_is_in_timed_wait(tstat_state_in(storage, &tstat_wait_room)) &&
 	    tstat_kind_is_on(type == TSTAT_OFF_CPU_SLEEP ? &tstat_sleep_kind : &tstat_isleep_kind))
 		__tstat_count(TSTAT_SLEEPS_UNTAGGED);
 }
 
 /* Returns false if the start of the stay went unseen. */
-static __always_inline bool find_start(struct tstat_off_cpu *stay, const struct tstat_task *state,
+static __always_inline bool find_start(struct tstat_off_cpu *stay, const struct tstat_sched_state *state,
 				       unsigned long *type)
 {
 	u64 left = state->left, woken = READ_ONCE(state->woken), stale = last_stale_stamp();
@@ -149,7 +154,7 @@ static __always_inline void blame_runnable(struct tstat_off_cpu *stay, unsigned 
 		most = history->elsewhere.ns;
 	}
 	/* Unlike a preemption, a wake-up includes its time without quota. */
-	if (unlikely(stay->throttled_ns > most) && type != TSTAT_OFF_CPU_RUNNABLE)
+	if (unlikely(stay->throttled.ns > most) && type != TSTAT_OFF_CPU_RUNNABLE)
 		*blame = tstat_blame_quota(stay);
 }
 
@@ -197,13 +202,30 @@ static noinline void do_without_history(struct tstat_off_cpu *stay, unsigned lon
 	blame_runnable(stay, type, last_run, from);
 }
 
+static __always_inline void tell_kinds(struct tstat_off_cpu *stay, enum tstat_off_cpu_type type)
+{
+	unsigned long kinds;
+
+	for (kinds = READ_ONCE(tstat_off_cpu_kinds[type]); kinds; kinds &= kinds - 1)
+		tstat_kinds[__ffs(kinds)]->got_cpu(stay);
+}
+
+static __always_inline bool is_in_memstall(struct task_struct *task)
+{
+#ifdef CONFIG_PSI
+	return task->in_memstall;
+#else
+	return false;
+#endif
+}
+
 /* @last_run is NULL unless blame is wanted. */
-static __always_inline void arrive(struct task_struct *task, struct tstat_task *state,
+static __always_inline void arrive(struct task_struct *task, struct tstat_sched_state *state,
 				   const struct tstat_run *last_run, u64 now, unsigned long caller)
 {
 	/* Clearing it first would cost a thirtieth of the whole switch. */
 	struct tstat_off_cpu stay __uninitialized;
-	unsigned long type, kinds;
+	unsigned long type;
 	u64 from;
 
 	if (!state || is_idle_task(task))
@@ -214,20 +236,17 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 	stay.task = task;
 	stay.state = state;
 	stay.caller = caller;
+	stay.stack = NULL;
 	/* Another CPU's clock may be a little ahead. */
 	stay.now = max(now, stay.ready);
 	stay.history = NULL;
 	stay.blocked = NULL;
 	stay.runnable = NULL;
-	stay.throttled_ns = 0;
+	stay.throttled.ns = 0;
 
-	kinds = READ_ONCE(tstat_off_cpu_kinds[type]);
 	from = max(stay.ready, state->queued);
-	if (unlikely(tstat_quota_may_matter(state, stay.ready))) {
-		from = tstat_quota_account(&stay);
-		if (stay.throttled_ns)
-			kinds |= READ_ONCE(tstat_off_cpu_kinds[TSTAT_OFF_CPU_THROTTLED]);
-	}
+	if (unlikely(tstat_quota_may_matter(state, stay.ready)))
+		from = tstat_quota_account(&stay.throttled, task, state, stay.ready, stay.now);
 	if (last_run) {
 		stay.history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
 		if (likely(stay.history))
@@ -236,45 +255,45 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_task *
 			do_without_history(&stay, type, last_run, from);
 	}
 
-	for (; kinds; kinds &= kinds - 1)
-		tstat_kinds[__ffs(kinds)]->got_cpu(&stay);
+	tell_kinds(&stay, type);
+	if (type == TSTAT_OFF_CPU_SLEEP && unlikely(is_in_memstall(task)))
+		tell_kinds(&stay, TSTAT_OFF_CPU_MEMSTALL);
+	if (unlikely(stay.throttled.ns))
+		tell_kinds(&stay, TSTAT_OFF_CPU_THROTTLED);
 out:
 	WRITE_ONCE(state->left, 0);
 	WRITE_ONCE(state->woken, 0);
 }
 
-static __always_inline void hand_over(struct task_struct *prev, struct tstat_task *leaving,
-				      struct task_struct *next, struct tstat_task *arriving,
+static __always_inline void hand_over(struct task_struct *prev, void *leaving,
+				      struct task_struct *next, void *arriving,
 				      unsigned int task_state, unsigned long caller)
 {
 	u64 now = __tstat_now(), watched = READ_ONCE(tstat_waker_probes.since);
 
 	leave(prev, leaving, task_state, now);
-	arrive(next, arriving, watched ? tstat_note_run(prev, next, watched, now) : NULL, now,
-	       caller);
+	arrive(next, tstat_state_in(arriving, &tstat_sched_room),
+	       watched ? tstat_note_run(prev, next, watched, now) : NULL, now, caller);
 }
 
-static void stay_switch(void *unused, bool preempt, struct task_struct *prev,
-			struct task_struct *next, unsigned int prev_state)
+static void __maybe_unused stay_switch(void *unused, bool preempt, struct task_struct *prev,
+				       struct task_struct *next, unsigned int prev_state)
 {
-	if (TSTAT_PATCHED_KERNEL)
-		hand_over(prev, tstat_task_find(prev), next, tstat_task_find(next),
-			  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
+	hand_over(prev, tstat_storage_find(prev), next, tstat_storage_find(next),
+		  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
 }
 
-void tstat_off_cpu_switch(struct task_struct *prev, struct tstat_task *leaving,
-		       struct task_struct *next, struct tstat_task *arriving,
-		       unsigned int task_state, unsigned long caller)
+void tstat_off_cpu_switch(struct task_struct *prev, void *leaving, struct task_struct *next,
+			  void *arriving, unsigned int task_state, unsigned long caller)
 {
-	if (!TSTAT_PATCHED_KERNEL)
-		hand_over(prev, leaving, next, arriving, task_state, caller);
+	hand_over(prev, leaving, next, arriving, task_state, caller);
 }
 
 /* What held up a runnable task on the CPU that it leaves can be told only there. */
 static void stay_migrate(void *unused, struct task_struct *task, int to)
 {
 	struct tstat_history *history;
-	struct tstat_task *state;
+	struct tstat_sched_state *state;
 	struct tstat_off_cpu stay;
 	unsigned long type;
 	u64 now, from;
@@ -282,12 +301,14 @@ static void stay_migrate(void *unused, struct task_struct *task, int to)
 	/* A task that is being woken is on no runqueue, and its old one is not locked. */
 	if (!READ_ONCE(task->on_rq) || !task_is_running(task))
 		return;
-	state = tstat_task_find(task);
+	state = tstat_sched_state_find(task);
 	if (!state || !find_start(&stay, state, &type))
 		return;
 
 	now = __tstat_now();
-	from = tstat_quota_leave_cpu(task, state, stay.ready, now);
+	from = max(stay.ready, state->queued);
+	if (IS_ENABLED(CONFIG_CFS_BANDWIDTH))
+		from = tstat_quota_leave_cpu(task, state, stay.ready, now);
 	state->queued = now;
 
 	history = wants_blame() ? tstat_history_of(state) : NULL;
@@ -304,15 +325,18 @@ static const struct tstat_tracepoint tracepoints[] = {
 	TSTAT_TRACEPOINT(sched_waking, stay_waking),
 	TSTAT_TRACEPOINT(sched_wakeup_new, stay_waking),
 	TSTAT_TRACEPOINT(sched_migrate_task, stay_migrate),
-	TSTAT_TRACEPOINT(sched_switch, stay_switch, .omit = !TSTAT_PATCHED_KERNEL),
+	TSTAT_SWITCH_TRACEPOINT(stay_switch)
 	{ }
 };
 
-struct tstat_probes tstat_off_cpu_probes = { .tracepoints = tracepoints };
+struct tstat_probes tstat_off_cpu_probes = {
+	.tracepoints = tracepoints,
+	.per_task = &tstat_sched_room,
+};
 struct tstat_probes *const tstat_blame_probes[] = {
 	&tstat_off_cpu_probes, &tstat_quota_probes, &tstat_waker_probes, NULL
 };
 #else
-struct tstat_probes tstat_off_cpu_probes;
+struct tstat_probes tstat_off_cpu_probes = { .per_task = &tstat_sched_room };
 struct tstat_probes *const tstat_blame_probes[] = { NULL };
 #endif

@@ -12,7 +12,9 @@
 #define _LATENCY_SOURCES_OFF_CPU_H
 
 #include "../blame/history.h"
+#include "../blame/quota.h"
 #include "../core/cgroup.h"
+#include "../host/build.h"
 #include "../record/record.h"
 
 /**
@@ -20,30 +22,28 @@
  * @task: whose it is
  * @state: and that one's state
  * @caller: as in struct tstat_event
+ * @stack: likewise. With one, the runqueue is no longer locked.
  * @left: when it blocked, or 0 if that is not known or it did not
  * @ready: when it was woken, or left its CPU still runnable
  * @now: when it got one again
  * @history: the task's, or NULL
  * @blocked: the history's entry for the time before @ready, or NULL
  * @runnable: and for the time after
- * @throttled_ns: how much of the time since @ready it had no quota for
- * @unthrottled: only with @throttled_ns: when it last got some again
- * @quota: only with @throttled_ns: the cgroup that had none, as in struct tstat_event
+ * @throttled: how much of the time since @ready it had no quota for
  * @held: only for isleep: why it was held up, or NULL
  */
 struct tstat_off_cpu {
 	struct task_struct *task;
-	struct tstat_task *state;
+	struct tstat_sched_state *state;
 	unsigned long caller;
+	const struct tstat_stack *stack;
 	u64 left;
 	u64 ready;
 	u64 now;
 	struct tstat_history *history;
 	struct tstat_past *blocked;
 	struct tstat_past *runnable;
-	u64 throttled_ns;
-	u64 unthrottled;
-	struct cgroup *quota;
+	struct tstat_throttled throttled;
 	const char *held;
 };
 
@@ -97,7 +97,7 @@ static inline struct tstat_blame tstat_blame_quota(const struct tstat_off_cpu *s
 {
 	return (struct tstat_blame){
 		.type = TSTAT_BLAME_QUOTA,
-		.name.words = { cgroup_id(stay->quota) },
+		.name.words = { cgroup_id(stay->throttled.cgroup) },
 	};
 }
 
@@ -110,10 +110,9 @@ static __always_inline unsigned long tstat_class_of(const struct task_struct *ta
 void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,
 			  unsigned int len, struct seq_buf *scratch);
 u64 tstat_blocked_since(struct task_struct *task);
-/* For the module's probe of sched_switch. Either state may be NULL. */
-void tstat_off_cpu_switch(struct task_struct *prev, struct tstat_task *leaving,
-		       struct task_struct *next, struct tstat_task *arriving,
-		       unsigned int task_state, unsigned long caller);
+/* For a build that has a probe of sched_switch already, and the storage of both tasks. */
+void tstat_off_cpu_switch(struct task_struct *prev, void *leaving, struct task_struct *next,
+			  void *arriving, unsigned int task_state, unsigned long caller);
 
 extern struct tstat_probes tstat_off_cpu_probes;
 extern struct tstat_probes *const tstat_blame_probes[];

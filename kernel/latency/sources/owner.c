@@ -10,7 +10,6 @@
 #include <linux/rwsem.h>
 #include <linux/uaccess.h>
 
-#include "../core/task.h"
 #include "../host/symbols.h"
 #include "lock.h"
 #include "owner.h"
@@ -93,15 +92,15 @@ static pid_t owner_of(void *lock, enum tstat_lock_type type, const struct tstat_
 
 void tstat_find_kernel_lock(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked)
 {
+	struct tstat_contention *contention;
 	enum tstat_lock_type type;
-	struct tstat_task *state;
 	void *lock = NULL;
 
 	guard(preempt)();
-	state = tstat_task_find(blocked->task);
-	if (state && READ_ONCE(tstat_lock_probes.since))
-		lock = READ_ONCE(state->contention.lock);
-	type = lock ? READ_ONCE(state->contention.type) : type_of_stack(&blocked->stack);
+	contention = tstat_task_find(blocked->task, &tstat_lock_room);
+	if (contention && READ_ONCE(tstat_lock_probes.since))
+		lock = READ_ONCE(contention->lock);
+	type = lock ? READ_ONCE(contention->type) : type_of_stack(&blocked->stack);
 	if (type >= TSTAT_NR_LOCK_TYPES)
 		return;
 	obstacle->lock = tstat_lock_names[type];

@@ -14,6 +14,25 @@ struct compact_control;
 
 enum reclaim_class { DIRECT, MEMCG, COMPACTION };
 
+/**
+ * struct stall - the outermost reclaim that a task is in
+ * @start: its stamp, or 0
+ * @class: what it is for
+ * @depth: how many have begun and not ended
+ */
+struct stall {
+	u64 start;
+	enum reclaim_class class;
+	unsigned int depth;
+};
+
+static struct tstat_per_task room __read_mostly = { .size = sizeof(struct stall) };
+
+static bool is_open(const struct stall *stall)
+{
+	return stall && tstat_stamp_is_current(&tstat_reclaim_kind, stall->start);
+}
+
 /* These two work for all, and stall nobody by it. */
 static bool is_daemon(void)
 {
@@ -23,30 +42,24 @@ static bool is_daemon(void)
 
 static void begin(enum reclaim_class class)
 {
-	struct tstat_task *state = in_task() && !is_daemon() ? tstat_task_get(current) : NULL;
+	struct stall *stall = in_task() && !is_daemon() ? tstat_task_get(current, &room) : NULL;
 
-	if (!state)
-		return;
-	if (tstat_stamp_is_current(&tstat_reclaim_kind, state->reclaim_start)) {
-		state->reclaim_depth++;
-		return;
-	}
-	state->reclaim_start = __tstat_now();
-	state->reclaim_class = class;
-	state->reclaim_depth = 1;
+	if (is_open(stall))
+		stall->depth++;
+	else if (stall)
+		*stall = (struct stall){ __tstat_now(), class, 1 };
 }
 
 static __always_inline void end(void)
 {
-	struct tstat_task *state = in_task() ? tstat_task_find(current) : NULL;
+	struct stall *stall = in_task() ? tstat_task_find(current, &room) : NULL;
 	struct tstat_event event;
 
-	if (!state || !tstat_stamp_is_current(&tstat_reclaim_kind, state->reclaim_start) ||
-	    --state->reclaim_depth)
+	if (!is_open(stall) || --stall->depth)
 		return;
-	event = tstat_event_since(state->reclaim_start, _RET_IP_);
-	state->reclaim_start = 0;
-	tstat_record_word(&tstat_reclaim_kind, state->reclaim_class, &event);
+	event = tstat_event_since(stall->start, _RET_IP_);
+	stall->start = 0;
+	tstat_record_word(&tstat_reclaim_kind, stall->class, &event);
 }
 
 static void direct_begin(void *unused, TSTAT_RECLAIM_BEGIN_ARGS)
@@ -89,19 +102,12 @@ static void __maybe_unused compaction_end(void *unused, struct compact_control *
  */
 static void sleep_ended(struct tstat_off_cpu *stay)
 {
-#ifdef CONFIG_PSI
-	struct task_struct *task = stay->task;
-	struct tstat_kind *kind = &tstat_reclaim_kind;
+	struct tstat_event event = tstat_off_cpu_event(stay, stay->ready - stay->left, stay->ready);
 
-	if (task->in_memstall && !task->in_iowait && stay->state->left_in == TASK_KILLABLE &&
-	    tstat_stamp_is_current(kind, stay->left) &&
-	    !tstat_stamp_is_current(kind, stay->state->reclaim_start)) {
-		struct tstat_event event = tstat_off_cpu_event(stay, stay->ready - stay->left,
-							    stay->ready);
-
-		tstat_record_word(kind, MEMCG, &event);
-	}
-#endif
+	if (!stay->task->in_iowait && stay->state->left_in == TASK_KILLABLE &&
+	    tstat_stamp_is_current(&tstat_reclaim_kind, stay->left) &&
+	    !is_open(tstat_task_find(stay->task, &room)))
+		tstat_record_word(&tstat_reclaim_kind, MEMCG, &event);
 }
 
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
@@ -132,13 +138,13 @@ static const struct tstat_tracepoint tracepoints[] = {
 	{ }
 };
 
-static struct tstat_probes probes = { .tracepoints = tracepoints };
+static struct tstat_probes probes = { .tracepoints = tracepoints, .per_task = &room };
 
 struct tstat_kind tstat_reclaim_kind = {
 	.name = "reclaim",
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_STALLS),
 	.probes = { &probes, &tstat_off_cpu_probes },
 	.describe = describe,
-	.off_cpu = BIT(TSTAT_OFF_CPU_SLEEP),
+	.off_cpu = BIT(TSTAT_OFF_CPU_MEMSTALL),
 	.got_cpu = sleep_ended,
 };

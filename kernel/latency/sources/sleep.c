@@ -5,26 +5,9 @@
  */
 #include "../blame/held.h"
 #include "../core/describe.h"
+#include "../record/postpone.h"
 #include "kinds.h"
 #include "off_cpu.h"
-
-static __always_inline void record_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
-					 struct code_tag_row *row)
-{
-	tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready, stay->blocked);
-}
-
-static void sleep_ended(struct tstat_off_cpu *stay)
-{
-	struct tstat_kind *kind = &tstat_sleep_kind;
-	/* Filling it with a pattern first would cost a tenth of the whole event. */
-	struct tstat_stack stack __uninitialized;
-
-	if (!tstat_off_cpu_is_for(stay, kind, stay->left))
-		return;
-	tstat_walk_sleeper(&stack, stay->task);
-	record_sleep(kind, stay, tstat_keyed_row(kind, stack.frames, stack.len));
-}
 
 /* The key of an isleep's row ends in its meaning, so that few events have to find that. */
 static void add_meaning(struct tstat_stack *key, unsigned long meaning)
@@ -45,41 +28,117 @@ static void note_held(struct tstat_history *history, struct tstat_past *past, co
 	tstat_history_end(history);
 }
 
+/* NULL if there is none yet, unless the runqueue is @unlocked. */
+static __always_inline struct code_tag_row *row_of(struct tstat_kind *kind,
+						   const struct tstat_stack *stack, bool unlocked)
+{
+	return tstat_keyed_find(kind, stack->frames, stack->len) ?:
+	       unlocked ? tstat_keyed_add(kind, stack->frames, stack->len) : NULL;
+}
+
 /* Returns the row for a sleep that @row's stack alone does not show to wait for work. */
-static noinline struct code_tag_row *row_if_held(struct tstat_off_cpu *stay, struct code_tag_row *row,
-						 struct tstat_stack *stack, unsigned long meaning)
+static noinline struct code_tag_row *row_if_held(struct tstat_off_cpu *stay,
+						 struct code_tag_row *row,
+						 struct tstat_stack *stack, unsigned long meaning,
+						 bool unlocked)
 {
 	enum tstat_held held = meaning < TSTAT_NR_HELD ? meaning :
 			       tstat_look_closer(meaning, stay->task, NULL, stay->blocked);
+	unsigned int len = stack->len;
 
 	if (!held)
 		return row;
+	if (held != meaning) {
+		add_meaning(stack, held);
+		row = row_of(&tstat_isleep_kind, stack, unlocked);
+		stack->len = min_t(unsigned int, len, TSTAT_STACK_DEPTH - 1);
+	}
 	stay->held = tstat_held_names[held];
-	if (stay->blocked)
+	if (row && stay->blocked)
 		note_held(stay->history, stay->blocked, stay->held);
-	if (held == meaning)
-		return row;
-	add_meaning(stack, held);
-	return tstat_keyed_row(&tstat_isleep_kind, stack->frames, stack->len);
+	return row;
 }
 
-static void isleep_ended(struct tstat_off_cpu *stay)
+/* Returns false if that would take a new row, and the runqueue is not @unlocked. */
+static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
+					 struct tstat_stack *stack, bool unlocked)
 {
-	struct tstat_kind *kind = &tstat_isleep_kind;
-	struct tstat_stack stack __uninitialized;
-	struct code_tag_row *row;
+	struct code_tag_row *row = row_of(kind, stack, unlocked);
 	unsigned long meaning;
+
+	if (likely(row) && kind == &tstat_isleep_kind) {
+		meaning = unlocked && row == &kind->other ? tstat_meaning_of(stack) :
+							    tstat_keyed_last_word(row);
+		stay->held = NULL;
+		if (meaning != TSTAT_WAITS_FOR_WORK)
+			row = row_if_held(stay, row, stack, meaning, unlocked);
+	}
+	if (likely(row))
+		tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,
+				     stay->blocked);
+	return row;
+}
+
+static noinline void record_new_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
+				      struct tstat_stack *stack)
+{
+	record_sleep(kind, stay, stack, true);
+}
+
+/* The task has its CPU by now, and has not yet left the scheduler. */
+static void resume_sleep(struct tstat_postponed *postponed)
+{
+	const struct tstat_event *event = &postponed->event;
+	struct tstat_off_cpu stay = {
+		.task = current,
+		.state = tstat_sched_state_find(current),
+		.stack = &postponed->stack,
+		.left = event->end - event->ns,
+		.ready = event->end,
+	};
+
+	if (event->task != current || !tstat_off_cpu_is_for(&stay, postponed->kind, stay.left))
+		return;
+	stay.history = event->culprit ? tstat_history_of(stay.state) : NULL;
+	if (stay.history && stay.history->blocked.used)
+		stay.blocked = tstat_pasts_end(&stay.history->blocked) - 1;
+	record_new_sleep(postponed->kind, &stay, &postponed->stack);
+}
+
+static noinline void postpone_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
+				    struct tstat_stack *stack)
+{
+	struct tstat_event event = tstat_off_cpu_event(stay, stay->ready - stay->left, stay->ready);
+	struct tstat_postponed *postponed;
+
+	event.culprit = stay->blocked ? &stay->blocked->blame : NULL;
+	postponed = tstat_postpone(kind, &event, resume_sleep);
+	if (postponed)
+		postponed->stack = *stack;
+	else
+		record_new_sleep(kind, stay, stack);
+}
+
+static __always_inline void end_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay)
+{
+	/* Filling it with a pattern first would cost a tenth of the whole event. */
+	struct tstat_stack stack __uninitialized;
 
 	if (!tstat_off_cpu_is_for(stay, kind, stay->left))
 		return;
 	tstat_walk_sleeper(&stack, stay->task);
-	row = tstat_keyed_row(kind, stack.frames, stack.len);
-	meaning = likely(row != &kind->other) ? tstat_keyed_last_word(row) :
-						tstat_meaning_of(&stack);
-	stay->held = NULL;
-	if (meaning != TSTAT_WAITS_FOR_WORK)
-		row = row_if_held(stay, row, &stack, meaning);
-	record_sleep(kind, stay, row);
+	if (unlikely(!record_sleep(kind, stay, &stack, false)))
+		postpone_sleep(kind, stay, &stack);
+}
+
+static void sleep_ended(struct tstat_off_cpu *stay)
+{
+	end_sleep(&tstat_sleep_kind, stay);
+}
+
+static void isleep_ended(struct tstat_off_cpu *stay)
+{
+	end_sleep(&tstat_isleep_kind, stay);
 }
 
 static void reduce_isleep(struct tstat_stack *key)

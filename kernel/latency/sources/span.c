@@ -2,14 +2,12 @@
 /* span: what the macros of <linux/codetag_time_stats.h> call. */
 #include <linux/export.h>
 
-#include "../host/build.h"
 #include "../record/record.h"
 #include "kinds.h"
 
 u64 __code_tag_time_stats_now(void)
 {
-	/* The clock that a module may call turns preemption off by itself. */
-	return TSTAT_PATCHED_KERNEL ? tstat_now() : __tstat_now();
+	return tstat_now();
 }
 EXPORT_SYMBOL(__code_tag_time_stats_now);
 

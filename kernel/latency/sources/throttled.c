@@ -14,14 +14,14 @@ static void throttling_ended(struct tstat_off_cpu *stay)
 	if (!tstat_off_cpu_is_for(stay, kind, stay->ready))
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
-	/* As a cause, the stay goes by what took most of it. This kind is the last to see it. */
-	if (stay->history && stay->throttled_ns > past->ns / 2) {
+	/* As a cause, the stay goes by what took most of it. */
+	if (stay->history && stay->throttled.ns > past->ns / 2) {
 		tstat_history_begin(stay->history);
 		past->blame = blame;
 		tstat_history_end(stay->history);
 		tstat_mark_past(past, kind, row);
 	}
-	tstat_off_cpu_record_slow(stay, kind, row, stay->throttled_ns, stay->unthrottled, &blame);
+	tstat_off_cpu_record_slow(stay, kind, row, stay->throttled.ns, stay->throttled.end, &blame);
 }
 
 struct tstat_kind tstat_throttled_kind = {

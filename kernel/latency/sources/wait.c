@@ -8,7 +8,6 @@
 #include "../blame/held.h"
 #include "../blame/history.h"
 #include "../core/describe.h"
-#include "../core/row.h"
 #include "kinds.h"
 #include "wait.h"
 
@@ -41,7 +40,7 @@ void tstat_abandon_wait(struct code_tag_wait *wait)
 	tstat_count(TSTAT_LOST_WAITS_ABANDONED);
 }
 
-struct code_tag_wait *tstat_find_free_slot(struct tstat_task *state)
+struct code_tag_wait *tstat_find_free_slot(struct tstat_waits *state)
 {
 	struct code_tag_wait *wait;
 
@@ -60,7 +59,7 @@ struct code_tag_wait *tstat_find_free_slot(struct tstat_task *state)
 }
 
 /* For every switch, so an entry on the task's own stack is read without a guard. */
-bool tstat_has_live_wait(struct tstat_task *state)
+bool tstat_has_live_wait(struct tstat_waits *state)
 {
 	struct wait_queue_entry *entry;
 	struct code_tag_wait *wait;
@@ -89,19 +88,19 @@ static void describe_caller(struct tstat_callsite *callsite, const unsigned long
 u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_callsite *callsite,
 		    struct seq_buf *scratch)
 {
-	bool is_call = !TSTAT_PATCHED_KERNEL && slot == TSTAT_WAIT_SLOTS;
-	struct tstat_task *state = tstat_task_find(task);
+	bool is_call = TSTAT_CALL_SLOTS && slot >= TSTAT_WAIT_SLOTS;
+	struct tstat_waits *state = tstat_waits_find(task);
 	struct code_tag_wait *wait, copy;
 	unsigned long where;
 
 	if (!state)
 		return 0;
-	wait = is_call ? &state->call->wait : &state->waits[slot];
+	wait = &state->of[slot];
 	/* Pairs with the release in tstat_begin_wait(). */
 	where = smp_load_acquire(&wait->where);
 	/* A torn copy is thrown away below. */
 	copy = data_race(*wait);
-	if (!where || (is_call ? !tstat_is_in_wait_call(task, state->call) :
+	if (!where || (is_call ? !tstat_is_in_wait_call(task, wait) :
 				 copy.entry && !is_queued(copy.entry, copy.simple)))
 		return 0;
 	/* Pairs with the same release: a slot that changed hands shows it below. */
@@ -109,12 +108,8 @@ u64 tstat_wait_peek(struct task_struct *task, unsigned int slot, struct tstat_ca
 	if (READ_ONCE(wait->where) != where || READ_ONCE(wait->start) != copy.start)
 		return 0;
 
-	if (TSTAT_PATCHED_KERNEL) {
-		tstat_row_describe(&((struct code_tag_site *)where)->row, callsite, scratch);
-	} else {
-		*callsite = (struct tstat_callsite){ tstat_wait_kind_of(copy.idle) };
-		describe_caller(callsite, &where, 1, scratch);
-	}
+	copy.where = where;
+	tstat_describe_wait(callsite, &copy, scratch);
 	return copy.start;
 }
 
@@ -130,20 +125,16 @@ static void forget_if_inside(struct code_tag_wait *wait, struct module *mod)
 static void forget_module(struct module *mod, bool going)
 {
 	struct task_struct *process, *task;
-	struct code_tag_wait *wait;
-	struct tstat_task *state;
+	struct tstat_waits *state;
+	unsigned int slot;
 
 	if (!going)
 		return;
 	guard(rcu)();
 	for_each_process_thread(process, task) {
-		state = tstat_task_find(task);
-		if (!state)
-			continue;
-		for_each_wait_slot(wait, state)
-			forget_if_inside(wait, mod);
-		if (!TSTAT_PATCHED_KERNEL)
-			forget_if_inside(&state->call->wait, mod);
+		state = tstat_waits_find(task);
+		for (slot = 0; state && slot < TSTAT_ALL_WAIT_SLOTS; slot++)
+			forget_if_inside(&state->of[slot], mod);
 	}
 }
 
@@ -155,19 +146,16 @@ static const char *why_iwait_was_held(const struct tstat_event *event)
 	/* Its stack is gone, and so it is not known to be held up. */
 	if (event->in_hindsight || !event->task)
 		return NULL;
-	if (event->off_cpu)
-		tstat_walk_sleeper(&stack, event->task);
-	else
-		tstat_stack_of_current(&stack, event->caller);
+	tstat_event_stack(&stack, event);
 	return tstat_held_names[tstat_why_held(event->task, &stack, NULL)];
 }
 
 #define WAIT_KIND(kind_name, kind_tag)						\
 	.name = kind_name,							\
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_WAITS),				\
-	.flags = TSTAT_DEFAULT_ON | (TSTAT_PATCHED_KERNEL ? TSTAT_TAGGED : 0),	\
+	.flags = TSTAT_DEFAULT_ON | TSTAT_WAIT_KIND_FLAGS,			\
 	.tag = kind_tag,							\
-	.probes = { TSTAT_PATCHED_KERNEL ? NULL : &tstat_wait_hooks },		\
+	.probes = { &tstat_wait_probes },					\
 	.describe = describe_caller,						\
 	.blame = tstat_blame_longest_sleep
 

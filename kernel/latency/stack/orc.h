@@ -7,7 +7,9 @@
 #ifndef _LATENCY_STACK_ORC_H
 #define _LATENCY_STACK_ORC_H
 
-#include "walk.h"
+#include <linux/sched.h>
+
+#include "stack.h"
 
 /* As in walk.h. Both return false if the unwinder has to do it. */
 bool tstat_orc_follow_sleeper(struct tstat_stack *stack, struct task_struct *task);

@@ -9,18 +9,13 @@
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 #include <linux/string.h>
-#include <asm/sections.h>
 
+#include "../host/build.h"
+#include "../host/symbols.h"
 #include "../host/syscall.h"
 #include "orc.h"
 #include "rethook.h"
 #include "walk.h"
-
-/* With the module's name in /sys/module, its init would never get to say why it is refused. */
-#ifndef MODULE
-#undef MODULE_PARAM_PREFIX
-#define MODULE_PARAM_PREFIX "latency."
-#endif
 
 bool tstat_verify_walks __read_mostly;
 module_param_named(verify_walks, tstat_verify_walks, bool, 0644);
@@ -41,9 +36,7 @@ MODULE_PARM_DESC(walks_verified, "About how many stacks were checked");
  */
 static bool is_nmi_entry(unsigned long address)
 {
-	return IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && !__is_defined(MODULE) && in_nmi() &&
-	       address >= (unsigned long)__entry_text_start &&
-	       address < (unsigned long)__entry_text_end;
+	return IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && in_nmi() && tstat_in_entry_code(address);
 }
 
 static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_struct *task)
@@ -63,7 +56,7 @@ static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_st
 		inner = address;
 	}
 }
-#elif defined(CONFIG_ARCH_STACKWALK) && !defined(MODULE)
+#elif TSTAT_HAS_ARCH_STACK_WALK
 static bool add_frame(void *arg, unsigned long address)
 {
 	struct tstat_stack *stack = arg;

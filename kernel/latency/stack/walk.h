@@ -6,22 +6,10 @@
 #include <linux/compiler.h>
 #include <linux/types.h>
 
-struct module;
+#include "stack.h"
+
 struct task_struct;
 struct tstat_syscall;
-
-/* Frames taken, which include some that are not shown. */
-#define TSTAT_STACK_DEPTH	48
-
-/**
- * struct tstat_stack - return addresses, innermost first
- * @len: how many
- * @frames: the addresses
- */
-struct tstat_stack {
-	unsigned int len;
-	unsigned long frames[TSTAT_STACK_DEPTH];
-};
 
 extern bool tstat_verify_walks;
 
@@ -45,9 +33,9 @@ void tstat_walk_task(struct tstat_stack *stack, struct tstat_syscall *call,
 /* Of the caller, up to @depth frames. */
 void tstat_walk_current(struct tstat_stack *stack, unsigned int depth);
 
-int tstat_walk_init(void);
-/* Other code is about to take the place of @mod's, or of its init text. */
-void tstat_walk_forget(struct module *mod);
-size_t tstat_walk_static_size(void);
+void tstat_stack_of_current(struct tstat_stack *stack, unsigned long first);
+unsigned long tstat_stack_drop_scheduler(struct tstat_stack *stack);
+/* A stack's key is the outermost of the scheduler's frames, and then those that are shown. */
+void tstat_stack_to_key(struct tstat_stack *stack);
 
 #endif /* _LATENCY_STACK_WALK_H */

@@ -2,9 +2,20 @@
 /* What a patched kernel's wait macros call. Modules of any licence wait, hence the exports. */
 #include <linux/export.h>
 
+#include "../../core/table.h"
 #include "../../record/record.h"
 #include "../../sources/wait.h"
 
+struct tstat_per_task tstat_wait_room __read_mostly = { .size = sizeof(struct tstat_waits) };
+struct tstat_probes tstat_wait_probes = { .per_task = &tstat_wait_room };
+
+void tstat_describe_wait(struct tstat_callsite *callsite, const struct code_tag_wait *wait,
+			 struct seq_buf *scratch)
+{
+	tstat_row_describe(&((struct code_tag_site *)wait->where)->row, callsite, scratch);
+}
+
+#ifdef CONFIG_CODETAG_TIME_STATS_WAITS
 static_assert(CODE_TAG_IWAIT_STATES == (TASK_INTERRUPTIBLE | TASK_NOLOAD));
 static_assert(WQ_FLAG_TIMED == TSTAT_WQ_FLAG_TIMED);
 
@@ -16,7 +27,7 @@ static __always_inline bool is_on(struct code_tag_site *site)
 static __always_inline struct code_tag_wait *begin(struct code_tag_site *site,
 						   struct wait_queue_entry *entry)
 {
-	struct code_tag_wait *wait = tstat_free_slot(tstat_task_find(current));
+	struct code_tag_wait *wait = tstat_free_slot(tstat_waits_find(current));
 
 	if (likely(wait))
 		tstat_begin_wait(wait, (unsigned long)site, entry, tstat_now());
@@ -63,7 +74,7 @@ static noinline struct wait_queue_entry *begin_entry(struct wait_queue_entry *en
 	if (!in_task())
 		return entry;
 
-	wait = tstat_slot_of(tstat_task_find(current), entry);
+	wait = tstat_slot_of(tstat_waits_find(current), entry);
 	if (wait) {
 		if (entry->flags & WQ_FLAG_TIMED)
 			return entry;
@@ -84,10 +95,11 @@ EXPORT_SYMBOL(__code_tag_wait_prepare);
 
 void __code_tag_wait_finish(struct wait_queue_entry *entry)
 {
-	struct tstat_task *state = tstat_task_find(current);
+	struct tstat_waits *state = tstat_waits_find(current);
 	struct code_tag_wait *wait = in_task() ? tstat_slot_of(state, entry) : NULL;
 
 	tstat_mark_entry(entry, false);
 	if (wait)
 		end(wait);
 }
+#endif

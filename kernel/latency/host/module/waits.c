@@ -48,6 +48,39 @@ struct tstat_wait_way {
 	bool resumes;
 };
 
+/**
+ * struct tstat_wait_call - a wait function whose return no hook tells of
+ * @wait: as for any wait; its entry is what the function waits for
+ * @ran: the stamp at which the task last got a CPU inside it, or 0
+ * @deadline: jiffies, if it has a timeout
+ * @way: which function it is
+ * @state: the task state that it waits in
+ * @bit: for a bit wait
+ * @timed: it has a timeout
+ */
+struct tstat_wait_call {
+	struct code_tag_wait wait;
+	u64 ran;
+	unsigned long deadline;
+	const struct tstat_wait_way *way;
+	unsigned int state;
+	int bit;
+	bool timed;
+};
+
+/* A struct tstat_waits, whose last slot is the call's. */
+struct waits_and_call {
+	struct code_tag_wait queued[TSTAT_WAIT_SLOTS];
+	struct tstat_wait_call call;
+};
+
+struct tstat_per_task tstat_wait_room __read_mostly = { .size = sizeof(struct waits_and_call) };
+
+static __always_inline struct tstat_wait_call *call_of(struct tstat_waits *state)
+{
+	return &((struct waits_and_call *)state)->call;
+}
+
 static const struct tstat_wait_way ways[] = {
 	{ wait_woken, ON_WAKING, .state_arg = 1 },
 	{ io_schedule, ON_WAKING },
@@ -91,6 +124,7 @@ static __always_inline void record(struct code_tag_wait *wait, struct task_struc
 		.caller = frame ?: caller,
 		.off_cpu = task != current,
 		.in_hindsight = task == current && !frame,
+		.locked = !frame && irqs_disabled(),
 	};
 
 	WRITE_ONCE(wait->where, 0);
@@ -100,7 +134,7 @@ static __always_inline void record(struct code_tag_wait *wait, struct task_struc
 
 static __always_inline void finish(const void *entry, unsigned long caller)
 {
-	struct tstat_task *state = in_task() ? tstat_task_find(current) : NULL;
+	struct tstat_waits *state = in_task() ? tstat_waits_find(current) : NULL;
 	struct code_tag_wait *wait = state ? tstat_slot_of(state, entry) : NULL;
 
 	if (!wait)
@@ -117,13 +151,13 @@ static __always_inline bool begin(void *entry, unsigned int task_state, unsigned
 {
 	bool idle = is_idle_state(task_state);
 	struct code_tag_wait *wait;
-	struct tstat_task *state;
+	struct tstat_waits *state;
 
 	/* The wait functions below use queues too, and are timed by their own callers. */
 	if (!tstat_kind_is_on(tstat_wait_kind_of(idle)) || !in_task() ||
 	    tstat_in_scheduler(caller))
 		return false;
-	state = tstat_task_get(current);
+	state = tstat_task_get(current, &tstat_wait_room);
 	if (unlikely(!state))
 		return true;
 
@@ -181,7 +215,7 @@ TSTAT_HOOK(on_finish)
 
 static void end_call(struct tstat_wait_call *call, struct task_struct *task)
 {
-	if (call->ran && call->wait.start >= READ_ONCE(tstat_wait_hooks.since))
+	if (call->ran && call->wait.start >= READ_ONCE(tstat_wait_probes.since))
 		record(&call->wait, task, call->ran, 0);
 	else
 		WRITE_ONCE(call->wait.where, 0);
@@ -217,8 +251,8 @@ static void begin_call(const struct tstat_wait_way *way, unsigned long caller,
 		       const unsigned long *args)
 {
 	void *entry = (void *)args[way->ending == ON_BIT_KEY || way->ending == ON_RETURN];
-	struct tstat_task *state = tstat_task_get(current);
-	struct tstat_wait_call *call = state ? state->call : NULL;
+	struct tstat_waits *state = tstat_task_get(current, &tstat_wait_room);
+	struct tstat_wait_call *call = state ? call_of(state) : NULL;
 	int bit = args[1];
 
 	if (!call || goes_on(call, way, caller, entry))
@@ -254,7 +288,7 @@ TSTAT_HOOK(on_other)
 	unsigned int i;
 
 	/* One wait function may call another, and our own waits are no events. */
-	if (!in_task() || tstat_in_scheduler(caller) || tstat_is_own_code(caller))
+	if (!in_task() || tstat_in_scheduler(caller) || within_module(caller, THIS_MODULE))
 		return;
 	for (i = 0; i < ARRAY_SIZE(args); i++)
 		args[i] = tstat_hook_arg(i);
@@ -276,9 +310,9 @@ TSTAT_HOOK(on_other)
 		begin_call(way, caller, args);
 }
 
-bool tstat_is_in_wait_call(struct task_struct *task, const struct tstat_wait_call *call)
+bool tstat_is_in_wait_call(struct task_struct *task, const struct code_tag_wait *wait)
 {
-	unsigned long caller = READ_ONCE(call->wait.where);
+	unsigned long caller = READ_ONCE(wait->where);
 	struct tstat_stack stack __uninitialized;
 	unsigned int i;
 
@@ -292,9 +326,16 @@ bool tstat_is_in_wait_call(struct task_struct *task, const struct tstat_wait_cal
 	return false;
 }
 
+void tstat_describe_wait(struct tstat_callsite *callsite, const struct code_tag_wait *wait,
+			 struct seq_buf *scratch)
+{
+	*callsite = (struct tstat_callsite){ tstat_wait_kind_of(wait->idle) };
+	callsite->kind->describe(callsite, &wait->where, 1, scratch);
+}
+
 static noinline void call_left_cpu(struct tstat_wait_call *call)
 {
-	if (!tstat_is_in_wait_call(current, call))
+	if (!tstat_is_in_wait_call(current, &call->wait))
 		end_call(call, current);
 }
 
@@ -309,20 +350,22 @@ static noinline void call_got_cpu(struct tstat_wait_call *call, struct task_stru
 		end_call(call, task);
 }
 
-/* It serves the stays too: a second probe would cost each switch some 70 instructions. */
 static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		      struct task_struct *next, unsigned int prev_state)
 {
-	struct tstat_task *leaving = tstat_task_find(prev), *arriving = tstat_task_find(next);
+	void *leaving = tstat_storage_find(prev), *arriving = tstat_storage_find(next);
+	struct tstat_waits *state;
 
 	/* First, since a wait that ends here takes its blame from the stay that does. */
 	if (READ_ONCE(tstat_off_cpu_probes.since))
 		tstat_off_cpu_switch(prev, leaving, next, arriving,
-				  preempt ? TASK_RUNNING : prev_state, _RET_IP_);
-	if (leaving && unlikely(leaving->call->wait.where))
-		call_left_cpu(leaving->call);
-	if (arriving && unlikely(arriving->call->wait.where))
-		call_got_cpu(arriving->call, next);
+				     preempt ? TASK_RUNNING : prev_state, _RET_IP_);
+	state = tstat_state_in(leaving, &tstat_wait_room);
+	if (state && unlikely(call_of(state)->wait.where))
+		call_left_cpu(call_of(state));
+	state = tstat_state_in(arriving, &tstat_wait_room);
+	if (state && unlikely(call_of(state)->wait.where))
+		call_got_cpu(call_of(state), next);
 }
 
 static struct tstat_hook hooks[] = {
@@ -363,8 +406,9 @@ static const struct tstat_tracepoint tracepoints[] = {
 	{ }
 };
 
-struct tstat_probes tstat_wait_hooks = {
+struct tstat_probes tstat_wait_probes = {
 	.attach = hooks_attach,
 	.detach = hooks_detach,
 	.tracepoints = tracepoints,
+	.per_task = &tstat_wait_room,
 };

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the scheduler's probes keep in each task. */
+#ifndef _LATENCY_BLAME_SCHED_STATE_H
+#define _LATENCY_BLAME_SCHED_STATE_H
+
+#include "../core/task.h"
+
+/**
+ * struct tstat_sched_state - a task's present stay off the CPU
+ * @left: stamp of the switch that took it off its CPU, or 0 while it has one
+ * @woken: stamp of the wake-up that it has not yet run for, or 0
+ * @throttled_ns: what it has spent throttled in this stay, on CPUs that it has left
+ * @queued: when it came to its present CPU, if it has left one in this stay
+ * @left_in: the task state in which it left; TASK_RUNNING if it stayed runnable
+ * @left_for: the enum tstat_off_cpu_type that follows from that
+ * @quota_level: how far above the task's own group lies the one behind @throttled_ns
+ * @history: its recent stays, while blame is wanted
+ */
+struct tstat_sched_state {
+	u64 left;
+	u64 woken;
+	u64 throttled_ns;
+	u64 queued;
+	u16 left_in;
+	u8 left_for;
+	u8 quota_level;
+	struct tstat_history __rcu *history;
+};
+
+extern struct tstat_per_task tstat_sched_room;
+
+static __always_inline struct tstat_sched_state *tstat_sched_state_find(struct task_struct *task)
+{
+	return tstat_task_find(task, &tstat_sched_room);
+}
+
+static __always_inline struct tstat_sched_state *tstat_sched_state_get(struct task_struct *task)
+{
+	return tstat_task_get(task, &tstat_sched_room);
+}
+
+#endif /* _LATENCY_BLAME_SCHED_STATE_H */

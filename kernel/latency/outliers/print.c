@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An outlier as text. */
+#include "../core/settings.h"
+#include "../core/table.h"
+#include "fill.h"
+
+static void put_blame(struct seq_buf *out, const struct tstat_blame *blame)
+{
+	struct seq_buf text = tstat_locked_scratch();
+	struct cgroup *cgroup = NULL;
+
+	if (blame->type == TSTAT_BLAME_QUOTA)
+		cgroup = tstat_cgroup_get(blame->name.cgroup);
+	tstat_put_blame(&text, blame->type, &blame->name, cgroup, TSTAT_OWN_CGROUP);
+	tstat_cgroup_put(cgroup);
+	seq_buf_puts(out, " blame=");
+	tstat_put_blame_text(out, text.buffer);
+}
+
+static void put_row(struct seq_buf *out, const struct code_tag_row *row, const char *held)
+{
+	struct seq_buf scratch = tstat_locked_scratch();
+	struct tstat_callsite callsite = { .fields[TSTAT_SITE] = "?" };
+
+	if (row)
+		tstat_row_describe(row, &callsite, &scratch);
+	callsite.fields[TSTAT_HELD] = held;
+	tstat_put_callsite_fields(out, &callsite);
+}
+
+static void put_stack(struct seq_buf *out, const char *key, const struct tstat_stack *stack,
+		      bool with_offsets)
+{
+	seq_buf_printf(out, " %s=", key);
+	tstat_put_stack(out, stack->frames, stack->len, with_offsets);
+}
+
+static void put_cause(struct seq_buf *out, const struct tstat_outlier *outlier, unsigned int hop)
+{
+	const struct tstat_cause *cause = &outlier->causes[hop];
+
+	seq_buf_printf(out, "cause seq=%llu hop=%u pid=%d", outlier->seq, hop, cause->pid);
+	tstat_put_field(out, "comm", cause->comm);
+	seq_buf_printf(out, " kind=%s duration_ns=%llu", cause->past.kind->name, cause->past.ns);
+	put_row(out, cause->past.row, cause->past.held);
+	put_blame(out, &cause->past.blame);
+	seq_buf_puts(out, "\n");
+}
+
+/* Its record after the type, and the records of its causes. Under tstat_mutex. */
+void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
+{
+	unsigned int hop;
+
+	seq_buf_printf(out, " seq=%llu id=%u start_ns=%llu duration_ns=%llu cpu=%d pid=%d",
+		     outlier->seq, outlier->row->id, outlier->start, outlier->ns, outlier->cpu,
+		     outlier->pid);
+	tstat_put_field(out, "comm", outlier->comm);
+	seq_buf_printf(out, " prio=%d kind=%s", outlier->prio, tstat_row_kind(outlier->row)->name);
+	put_row(out, outlier->row, outlier->held);
+
+	if (outlier->end_ip) {
+		seq_buf_puts(out, " end=");
+		tstat_put_frame(out, outlier->end_ip, true);
+	}
+	put_stack(out, "stack", &outlier->stack, false);
+	if (outlier->has_holder) {
+		seq_buf_printf(out, " holder_pid=%d", outlier->holder_pid);
+		tstat_put_field(out, "holder_comm", outlier->holder_comm);
+		put_stack(out, "holder_stack", &outlier->holder_stack, false);
+	}
+	put_stack(out, "frames", &outlier->stack, true);
+	if (outlier->has_blame)
+		put_blame(out, &outlier->blame);
+	seq_buf_puts(out, "\n");
+
+	for (hop = 0; hop < outlier->nr_causes; hop++)
+		put_cause(out, outlier, hop);
+}
