@@ -208,6 +208,15 @@ def test_size_is_capped_within_one_day_too():
     equal(events("--last"), 200)
 
 
+def test_size_cap_spares_the_file_that_is_being_written():
+    """The other file passes for the later one."""
+    record([ticking(1), ticking(2)])
+    Path("log/2027-01-16.rec").write_bytes(bytes(8192))
+    record([ticking(3), ticking(4)], "--dir", "log", "--max-size", "8K")
+    equal(os.listdir("log"), [TODAY.name])
+    equal(events(), 3)
+
+
 def test_goes_on_after_a_kill():
     with Recorder(9, "--dir", "log") as recorder:
         recorder.feed(ticking(1), ticking(2), ticking(3))
