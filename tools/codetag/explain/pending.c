@@ -114,8 +114,8 @@ static const struct stuck_task *waiter_of(const struct hang *hang, const struct 
 
 static const char *find_heading(struct teller *teller, const struct hang *hang)
 {
-	const struct cause *first = teller->account.causes.causes[0];
-	const struct stuck_task *root = first->stuck, *waiter = waiter_of(hang, root);
+	const struct cause_list *roots = &teller->account.causes;
+	const struct stuck_task *root = hang->roots.tasks[0], *waiter = waiter_of(hang, root);
 
 	if (hang->is_deadlock)
 		return "A deadlock";
@@ -123,9 +123,9 @@ static const char *find_heading(struct teller *teller, const struct hang *hang)
 		return "Frozen";
 	if (waiter && waiter->wait->at.held && (!root->wait || callsite_is_idle(&root->wait->at)))
 		return tie_of(waiter)->heading;
-	if (!root->wait && !first->path.stack)
+	if (!roots->count || !(root->wait || roots->causes[0]->path.stack))
 		return "A lock is held";
-	format_reason(&teller->text, teller->report->reasons, &first->path);
+	format_reason(&teller->text, teller->report->reasons, &roots->causes[0]->path);
 	return keep_text(teller);
 }
 
