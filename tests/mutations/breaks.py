@@ -17,6 +17,11 @@ GUEST = 'tests/guest/run uml-7.3 waits. access. splits. loading.'
 CODEC = 'tests/tool/run packed'
 DELETING = 'tests/tool/run expiry packed'
 RECORDING = 'tools/codetag/recording/'
+BLAME = ('tests/guest/run debian-6.12 blame. locks.queue '
+         'runnable.four_threads')
+HOOKS = ('tests/guest/run debian-6.12 waits.woken waits.signal module.20000 '
+         'pending.lock_and tracing.no_symbol')
+MODULE = 'kernel/latency/host/module/'
 
 BREAKS = [
     Break('plain_increment', KUNIT, 'include/linux/latency_tally.h',
@@ -47,6 +52,27 @@ BREAKS = [
           'if (!going)', 'if (true)'),
     Break('anyone_may_read', GUEST, 'kernel/latency/proc/files.c',
           '\tif (!perfmon_capable())\n\t\treturn -EPERM;\n', ''),
+    Break('blame_is_not_passed_on', BLAME, 'kernel/latency/blame/waker.c',
+          '\t\t\treturn past;', '\t\t\treturn NULL;'),
+    Break('interrupt_blames_the_bystander', BLAME,
+          'kernel/latency/blame/waker.c',
+          'unlikely(!is_task(context))', 'is_idle_task(current)'),
+    Break('last_run_takes_all_blame', BLAME, 'kernel/latency/blame/cpu_log.h',
+          'unlikely(share < (now - from) / 2)', 'false'),
+    Break('quota_of_the_own_group_only', BLAME, 'kernel/latency/blame/quota.c',
+          'level && css->parent;', 'false;'),
+    Break('completion_is_over_at_any_waking', HOOKS, MODULE + 'waits.c',
+          '&completion->done) || done;', '&completion->done) || true;'),
+    Break('signal_leaves_the_wait_open', HOOKS, MODULE + 'waits.c',
+          'unlikely(signal_pending_state(task_state, current)) &&',
+          'false &&'),
+    Break('dead_task_keeps_its_state', HOOKS, MODULE + 'task.c',
+          '\tset_bit(chain_of(task), dirty);\n', ''),
+    Break('sources_share_one_room', HOOKS, 'kernel/latency/core/task.c',
+          'room->offset = total_size;', 'room->offset = 0;'),
+    Break('names_are_looked_up_under_the_lock', HOOKS,
+          'kernel/latency/record/postpone.c',
+          '!arch_irq_work_has_interrupt()', 'true'),
     Break('falling_number_decodes_as_rising', CODEC,
           RECORDING + 'delta-decode.c',
           'base - distance : base + distance',

@@ -46,7 +46,7 @@ static __always_inline void tstat_blame_runner(struct tstat_blame *blame, struct
 	}
 	/* A worker is through with its work by the time that it gives up the CPU. */
 	if (unlikely(task->flags & PF_WQ_WORKER))
-		history = tstat_history_of(tstat_sched_state_find(task));
+		history = tstat_history_find(task);
 	tstat_blame_task(blame, task, history ? READ_ONCE(history->work) : 0);
 }
 

@@ -131,10 +131,7 @@ void tstat_held_forget(void)
 		WRITE_ONCE(known[i], 0);
 }
 
-size_t tstat_held_static_size(void)
-{
-	return sizeof(known);
-}
+const size_t tstat_held_static_size = sizeof(known);
 
 /* A plain mutex with waiters holds 2, and a robust one its owner's id and a flag. */
 static bool waits_for_mutex(const struct tstat_syscall *call)

@@ -55,6 +55,6 @@ static inline enum tstat_held tstat_why_held(struct task_struct *task,
 
 /* Other code is about to take the place of some. */
 void tstat_held_forget(void);
-size_t tstat_held_static_size(void);
+extern const size_t tstat_held_static_size;
 
 #endif /* _LATENCY_BLAME_HELD_H */

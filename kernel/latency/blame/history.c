@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/latency_pool.h>
 #include <linux/math64.h>
-#include <linux/pid.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
 #include "../core/event.h"
@@ -203,7 +201,7 @@ static void search(const struct tstat_pasts *pasts, struct window *window, struc
 static bool longest_of(struct task_struct *task, struct window window, bool blocked_only,
 		       struct tstat_past *found)
 {
-	struct tstat_history *history = task ? tstat_history_of(tstat_sched_state_find(task)) : NULL;
+	struct tstat_history *history = task ? tstat_history_find(task) : NULL;
 	unsigned int seq, tries;
 
 	for (tries = 0; history && tries < 4; tries++, cpu_relax()) {
@@ -258,8 +256,7 @@ unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cau
 		window.from = max(window.from, past->end - past->ns);
 		window.to = min(window.to, past->end);
 		past->ns = window.to - window.from;
-		task = past->waker ? pid_task(find_pid_ns(past->waker, &init_pid_ns), PIDTYPE_PID) :
-				     NULL;
+		task = past->waker ? tstat_task_by_pid(past->waker) : NULL;
 	}
 	return cause - causes;
 }

@@ -125,6 +125,11 @@ static __always_inline struct tstat_history *tstat_history_of(struct tstat_sched
 	return state ? rcu_dereference_raw(state->history) : NULL;
 }
 
+static __always_inline struct tstat_history *tstat_history_find(struct task_struct *task)
+{
+	return tstat_history_of(tstat_sched_state_find(task));
+}
+
 static __always_inline void tstat_history_begin(struct tstat_history *history)
 {
 	WRITE_ONCE(history->seq, history->seq + 1);

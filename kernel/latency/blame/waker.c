@@ -110,7 +110,7 @@ static void work_start(void *unused, struct work_struct *work)
 
 static void work_end(void *unused, struct work_struct *work, work_func_t function)
 {
-	struct tstat_history *history = tstat_history_of(tstat_sched_state_find(current));
+	struct tstat_history *history = tstat_history_find(current);
 
 	if (history)
 		history->working = false;
@@ -163,7 +163,8 @@ static noinline bool was_held_for(struct task_struct *sleeper, const struct tsta
 }
 
 /* Apart, so that the other wake-ups need save no registers for a call. */
-static noinline void note_first_waker(struct task_struct *task, struct tstat_sched_state *state, u64 now)
+static noinline void note_first_waker(struct task_struct *task, struct tstat_sched_state *state,
+				      u64 now)
 {
 	if (tstat_history_make(state))
 		tstat_note_waker(task, state, now);
@@ -191,7 +192,7 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	}
 
 	history->waker = current->pid;
-	own = tstat_history_of(tstat_sched_state_find(current));
+	own = tstat_history_find(current);
 	if (own && left)
 		first = passed_on(own, task, left, now);
 	/* Only then can it have been for most of the time. */

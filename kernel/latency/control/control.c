@@ -51,7 +51,7 @@ static int conclude(struct tstat_write *write)
 {
 	if (write->err && !write->error.len)
 		seq_buf_printf(&write->error, "could not carry out the commands: %pe",
-			     ERR_PTR(write->err));
+			       ERR_PTR(write->err));
 
 	raw_spin_lock(&status_lock);
 	if (write->err)
@@ -108,7 +108,7 @@ static int resolve_pid(struct tstat_rule *rule, struct seq_buf *error)
 	if (task || task_active_pid_ns(current) == &init_pid_ns)
 		return 0;
 	seq_buf_printf(error, "at '%d': expected the pid of a task in the writer's pid namespace",
-		     rule->value.pid);
+		       rule->value.pid);
 	return -EINVAL;
 }
 
@@ -117,10 +117,8 @@ static int start_holding(struct tstat_writer *writer, struct tstat_holder *holde
 {
 	static atomic64_t last_id;
 
-	if (!writer) {
-		seq_buf_puts(error, "at 'hold': expected an open file to hold the rules");
-		return -EINVAL;
-	}
+	if (!writer)
+		return tstat_refuse(error, "hold", "an open file to hold the rules");
 	if (!writer->farewell) {
 		writer->farewell = new_write();
 		if (!writer->farewell)
@@ -167,7 +165,7 @@ int tstat_control_write(struct tstat_writer *writer, char *input, size_t len)
 		return -ENOMEM;
 	if (len > TSTAT_MAX_WRITE) {
 		seq_buf_printf(&write->error, "a write of %zu bytes: expected at most %d", len,
-			     TSTAT_MAX_WRITE);
+			       TSTAT_MAX_WRITE);
 		write->err = -E2BIG;
 	} else {
 		write->err = tstat_parse(input, len, !writer, &write->commands, &write->error) ?:

@@ -53,13 +53,10 @@ int tstat_find_cgroup(struct tstat_rule *rule, enum tstat_when when, struct seq_
 
 int tstat_find_module(const struct tstat_rule *rule, struct seq_buf *error)
 {
-	if (!tstat_target_is_away(rule->target))
-		return 0;
-	seq_buf_puts(error, "at '");
-	tstat_put_escaped(error, rule->target);
-	seq_buf_puts(error, "': expected a known function; this one is unknown or inlined; ");
-	seq_buf_puts(error, "add 'later' if its module is yet to be loaded");
-	return -EINVAL;
+	return !tstat_target_is_away(rule->target) ? 0 :
+	       tstat_refuse(error, rule->target,
+			    "a known function; this one is unknown or inlined; "
+			    "add 'later' if its module is yet to be loaded");
 }
 
 /* Whether it would take "later" to write this rule now. May sleep. */

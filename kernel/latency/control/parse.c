@@ -273,10 +273,8 @@ static int parse_selectors(struct parser *p, struct tstat_selector *selector)
 
 static int need_cgroups(struct parser *p)
 {
-	if (IS_ENABLED(CONFIG_CGROUPS))
-		return 0;
-	seq_buf_puts(p->error, "at 'cgroup': expected a kernel built with CONFIG_CGROUPS");
-	return -EINVAL;
+	return IS_ENABLED(CONFIG_CGROUPS) ? 0 :
+	       tstat_refuse(p->error, "cgroup", "a kernel built with CONFIG_CGROUPS");
 }
 
 static int parse_cpus(struct parser *p, struct tstat_rule *rule)
@@ -482,7 +480,7 @@ int tstat_parse(char *input, size_t len, bool at_start, struct list_head *comman
 
 	if (strlen(input) != len) {
 		seq_buf_printf(error, "at byte %zu: expected text, not a NUL as in UTF-16",
-			     strlen(input));
+			       strlen(input));
 		return -EINVAL;
 	}
 	while (!err && (p.rest = tstat_cut_command(&input)))

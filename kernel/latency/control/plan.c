@@ -27,11 +27,10 @@ struct plan {
 	struct seq_buf *error;
 };
 
-static int refuse(struct plan *plan, const char *word, const char *expected, const char *detail)
+static int refuse_kind(struct plan *plan, const char *word, const char *needs)
 {
-	seq_buf_puts(plan->error, "at '");
-	tstat_put_escaped(plan->error, word);
-	seq_buf_printf(plan->error, "': expected %s%s", expected, detail);
+	tstat_refuse(plan->error, word, "a kernel built with ");
+	seq_buf_puts(plan->error, needs);
 	return -EINVAL;
 }
 
@@ -48,7 +47,7 @@ static int check_kinds(struct plan *plan, const struct tstat_selector *selector)
 			return 0;
 		needs = kind->needs;
 	}
-	return refuse(plan, selector->globs[TSTAT_GLOB_KIND], "a kernel built with ", needs);
+	return refuse_kind(plan, selector->globs[TSTAT_GLOB_KIND], needs);
 }
 
 static struct tstat_kind *probed_kind(void)
@@ -88,8 +87,8 @@ static int refuse_one_more(struct plan *plan, const struct tstat_rule *rule, con
 			   int limit, const char *cure)
 {
 	seq_buf_printf(plan->error,
-		     "too many %s: expected at most the limit of %d, so %s one before '",
-		     what, limit, cure);
+		       "too many %s: expected at most the limit of %d, so %s one before '",
+		       what, limit, cure);
 	tstat_put_rule(plan->error, rule);
 	seq_buf_puts(plan->error, "'");
 	return -EINVAL;
@@ -100,7 +99,7 @@ static int plan_rule(struct plan *plan, struct tstat_rule *rule)
 	if (rule->action == TSTAT_ON && !rule->off && check_kinds(plan, &rule->selector))
 		return -EINVAL;
 	if (rule->target && probed_kind()->needs)
-		return refuse(plan, "probe", "a kernel built with ", probed_kind()->needs);
+		return refuse_kind(plan, "probe", probed_kind()->needs);
 
 	drop_rules(&plan->rules, rule, 0);
 	if (rule->target && tstat_count_probes(&plan->rules) == TSTAT_MAX_TARGETS)
@@ -119,7 +118,7 @@ static int plan_command(struct plan *plan, struct tstat_rule *command)
 		return 0;
 	case TSTAT_UNPROBE:
 		return drop_rules(&plan->rules, command, 0) ? 0 :
-		       refuse(plan, command->target, "a function that is probed", "");
+		       tstat_refuse(plan->error, command->target, "a function that is probed");
 	case TSTAT_RESET:
 		plan->resets++;
 		return 0;

@@ -13,8 +13,9 @@ static const struct tstat_rules __rcu *in_force = RCU_INITIALIZER(&sets[0]);
 
 struct commit {
 	struct list_head *commands;
-	/* Rows wait for a grace period, and then for finish_change(). */
+	/* Rows wait for a grace period, and then for a second pass. */
 	bool unfinished;
+	bool waited;
 	bool reaps;
 };
 
@@ -240,33 +241,32 @@ static bool is_reset(struct commit *commit, const struct tstat_subject *subject)
 	return false;
 }
 
-/* Gives a row its new settings, but steers events off what is to be freed. */
-static void begin_change(struct code_tag_row *row, void *arg)
+/* Gives a row or a shadow its new settings, but steers events off what is to be freed. */
+static void change(struct commit *commit, struct code_tag_row *row, u32 settings)
+{
+	if (commit->waited && !tstat_value_of(row->settings, TSTAT_SPLIT))
+		tstat_parts_fold(row);
+	if (split_ends(row->settings, settings)) {
+		settings &= ~TSTAT_SLOT_MASK(TSTAT_SPLIT);
+		commit->unfinished = true;
+	}
+	tstat_set_settings(&row->settings, settings);
+	cond_resched();
+}
+
+static void change_row(struct code_tag_row *row, void *arg)
 {
 	struct tag_room room __uninitialized;
 	struct tstat_subject subject = subject_of(row, &room);
 	u32 settings = settings_of_row(row, &subject);
 	struct commit *commit = arg;
 
-	if (split_ends(row->settings, settings)) {
-		settings &= ~TSTAT_SLOT_MASK(TSTAT_SPLIT);
-		commit->unfinished = true;
-	}
-	if (is_reset(commit, &subject)) {
+	if (!commit->waited && is_reset(commit, &subject)) {
 		settings |= TSTAT_RESETTING;
 		commit->unfinished = true;
 		commit->reaps = true;
 	}
-	tstat_set_settings(&row->settings, settings);
-	cond_resched();
-}
-
-static void finish_change(struct code_tag_row *row, void *unused)
-{
-	if (!tstat_value_of(row->settings, TSTAT_SPLIT))
-		tstat_parts_fold(row);
-	tstat_set_settings(&row->settings, tstat_settings_of_new_row(row));
-	cond_resched();
+	change(commit, row, settings);
 }
 
 static bool is_wanted(const struct tstat_shadow *shadow)
@@ -278,8 +278,7 @@ static bool is_wanted(const struct tstat_shadow *shadow)
 	return tstat_is_watcher(tstat_rules_in_force(), shadow->watcher);
 }
 
-/* As begin_change(), and after it. */
-static void begin_shadow_change(struct code_tag_row *row, void *arg)
+static void change_shadow(struct code_tag_row *row, void *arg)
 {
 	struct tstat_shadow *shadow = container_of(row, struct tstat_shadow, row);
 	struct commit *commit = arg;
@@ -290,29 +289,10 @@ static void begin_shadow_change(struct code_tag_row *row, void *arg)
 	if (!is_wanted(shadow) || shadow->watcher == TSTAT_SHARES)
 		return;
 	settings = tstat_settings_for(shadow->of, shadow->watcher, &tallies);
-	if (split_ends(row->settings, settings)) {
-		settings &= ~TSTAT_SLOT_MASK(TSTAT_SPLIT);
-		commit->unfinished = true;
-	}
 	if (tallies && !shadow->tallies)
 		row->since = tstat_new_generation();
-	tstat_set_settings(&row->settings, settings);
+	change(commit, row, settings);
 	WRITE_ONCE(shadow->tallies, tallies);
-	cond_resched();
-}
-
-static void finish_shadow_change(struct code_tag_row *row, void *unused)
-{
-	struct tstat_shadow *shadow = container_of(row, struct tstat_shadow, row);
-	bool tallies;
-
-	if (shadow->watcher == TSTAT_SHARES)
-		return;
-	if (!tstat_value_of(row->settings, TSTAT_SPLIT))
-		tstat_parts_fold(row);
-	tstat_set_settings(&row->settings,
-			   tstat_settings_for(shadow->of, shadow->watcher, &tallies));
-	cond_resched();
 }
 
 /* Only after the grace period, since an event that was under way may have made one. */
@@ -377,8 +357,8 @@ void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *comma
 	/* A row or shadow that is being made under the old rules has to be there for the visit. */
 	if (was_making_rows || old->watchers.count)
 		synchronize_rcu();
-	tstat_visit_rows(begin_change, &commit);
-	tstat_visit_shadows(begin_shadow_change, &commit);
+	tstat_visit_rows(change_row, &commit);
+	tstat_visit_shadows(change_shadow, &commit);
 	for_each_kind(kind)
 		if (!(kind->flags & TSTAT_TAGGED))
 			tstat_set_settings(&kind->common, tstat_common_settings(new, kind));
@@ -391,8 +371,9 @@ void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *comma
 	if (commit.reaps)
 		tstat_rows_reap();
 	if (commit.unfinished) {
-		tstat_visit_rows(finish_change, NULL);
-		tstat_visit_shadows(finish_shadow_change, NULL);
+		commit.waited = true;
+		tstat_visit_rows(change_row, &commit);
+		tstat_visit_shadows(change_shadow, &commit);
 	}
 
 	for_each_rule(rule, i, old)

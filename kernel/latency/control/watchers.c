@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/pid.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/sort.h>
 
+#include "../core/event.h"
 #include "watchers.h"
 
 void tstat_reader_is_current(struct tstat_reader *reader)
@@ -25,7 +24,7 @@ static pid_t session_of(pid_t pid)
 	struct task_struct *task;
 
 	guard(rcu)();
-	task = pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
+	task = tstat_task_by_pid(pid);
 	return task ? pid_nr(task_session(task)) : -1;
 }
 

@@ -3,6 +3,7 @@
 #define _LATENCY_CORE_EVENT_H
 
 #include <linux/minmax.h>
+#include <linux/pid_namespace.h>
 #include <linux/sched.h>
 #include <linux/string.h>
 
@@ -94,6 +95,12 @@ static __always_inline struct tstat_event tstat_event_since(u64 start, unsigned 
 		.cpu = raw_smp_processor_id(),
 		.caller = caller,
 	};
+}
+
+/* Under RCU. NULL if there is none. */
+static inline struct task_struct *tstat_task_by_pid(pid_t pid)
+{
+	return pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
 }
 
 /* Empty if there is no task. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/latency_pool.h>
-#include <linux/pid.h>
-#include <linux/pid_namespace.h>
 #include <linux/sort.h>
 
 #include "cgroup.h"
@@ -51,7 +49,7 @@ static bool task_lives(const struct tstat_part_key *key)
 	struct task_struct *task;
 
 	guard(rcu)();
-	task = pid_task(find_pid_ns(key->id, &init_pid_ns), PIDTYPE_PID);
+	task = tstat_task_by_pid(key->id);
 	return task && task->start_time == key->name.words[0] && !READ_ONCE(task->exit_state);
 }
 

@@ -56,10 +56,6 @@ static struct latency_pool entry_pool = {
 	.depth = 512,
 };
 
-#define for_each_table_node(node, chain)					\
-	for (chain = chains; chain < chains + ARRAY_SIZE(chains); chain++)	\
-		for_each_chain_node(node, chain)
-
 static struct entry *to_entry(const struct tstat_node *node)
 {
 	return container_of(node, struct entry, node);
@@ -178,7 +174,7 @@ struct code_tag_row *tstat_keyed_add(struct tstat_kind *kind, const unsigned lon
 }
 
 struct code_tag_row *tstat_keyed_find(struct tstat_kind *kind, const unsigned long *key,
- 				     unsigned int len)
+				      unsigned int len)
 {
 	struct lookup lookup = { key, len, kind->identity + len };
 	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
@@ -302,31 +298,25 @@ void tstat_visit_keyed(tstat_row_fn *fn, void *arg)
 	}
 	if (!any)
 		return;
-	for_each_table_node(node, chain)
+	for_each_table_node(node, chain, chains)
 		if (!is_alias(to_entry(node)))
 			fn(&to_entry(node)->row, arg);
 }
 
-static bool points_into(const struct entry *entry, struct module *mod, bool init_only)
+/* With @forget, it zeroes those addresses, so that they match no code that takes their place. */
+static bool points_into(struct entry *entry, struct module *mod, bool init_only, bool forget)
 {
-	unsigned int i;
+	unsigned long *frame = entry->key.frames;
+	bool any = false;
 
-	for (i = 0; i < entry->key.len; i++)
-		if (init_only ? within_module_init(entry->key.frames[i], mod) :
-				within_module(entry->key.frames[i], mod))
-			return true;
-	return false;
-}
-
-/* Zeroes the addresses, so that they do not match the code that takes their place. */
-static void forget_addresses(struct entry *entry, struct module *mod, bool init_only)
-{
-	unsigned int i;
-
-	for (i = 0; i < entry->key.len; i++)
-		if (init_only ? within_module_init(entry->key.frames[i], mod) :
-				within_module(entry->key.frames[i], mod))
-			WRITE_ONCE(entry->key.frames[i], 0);
+	for (; frame < entry->key.frames + entry->key.len; frame++) {
+		if (!(init_only ? within_module_init(*frame, mod) : within_module(*frame, mod)))
+			continue;
+		any = true;
+		if (forget)
+			WRITE_ONCE(*frame, 0);
+	}
+	return any;
 }
 
 /* Returns whether there were any rows that point into @mod. */
@@ -336,16 +326,13 @@ bool tstat_keyed_doom_module(struct module *mod)
 	struct tstat_node *node;
 	bool any = false;
 
-	for_each_table_node(node, chain) {
+	for_each_table_node(node, chain, chains) {
 		struct entry *entry = to_entry(node);
 
-		if (entry->init_of != mod && !points_into(entry, mod, false))
+		/* An alias's row stays if the module's frames lie beyond those that are shown. */
+		if ((!points_into(entry, mod, false, is_alias(entry)) && entry->init_of != mod) ||
+		    is_alias(entry))
 			continue;
-		/* Its row stays if the module's frames lie beyond those that are shown. */
-		if (is_alias(entry)) {
-			forget_addresses(entry, mod, false);
-			continue;
-		}
 		tstat_row_doom(&entry->row, NULL);
 		any = true;
 	}
@@ -358,15 +345,15 @@ void tstat_keyed_forget_init(struct module *mod)
 	struct tstat_node __rcu **chain;
 	struct tstat_node *node;
 
-	for_each_table_node(node, chain) {
+	for_each_table_node(node, chain, chains) {
 		struct entry *entry = to_entry(node);
 
-		if (!points_into(entry, mod, true))
+		if (!points_into(entry, mod, true, false))
 			continue;
 		if (!is_alias(entry) && !entry->name)
 			keep_name(entry);
 		entry->init_of = mod;
-		forget_addresses(entry, mod, true);
+		points_into(entry, mod, true, true);
 	}
 }
 
@@ -375,7 +362,7 @@ struct tstat_node *tstat_keyed_remove_doomed(void)
 	struct tstat_node *node, *removed = NULL;
 	struct tstat_node __rcu **chain;
 
-	for_each_table_node(node, chain) {
+	for_each_table_node(node, chain, chains) {
 		if (!(to_entry(node)->target->settings & TSTAT_DOOMED))
 			continue;
 		tstat_chain_remove(chain, node, &removed);
@@ -422,7 +409,4 @@ void tstat_keyed_exit(void)
 	latency_pool_stop(&entry_pool);
 }
 
-size_t tstat_keyed_static_size(void)
-{
-	return sizeof(chains);
-}
+const size_t tstat_keyed_static_size = sizeof(chains);

@@ -40,6 +40,6 @@ struct tstat_node *tstat_keyed_remove_doomed(void);
 void tstat_keyed_free(struct tstat_node *removed);
 
 void tstat_keyed_exit(void);
-size_t tstat_keyed_static_size(void);
+extern const size_t tstat_keyed_static_size;
 
 #endif /* _LATENCY_CORE_KEYED_H */

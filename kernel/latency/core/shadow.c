@@ -25,10 +25,6 @@ static struct latency_pool shadow_pool = {
 	.depth = 256,
 };
 
-#define for_each_shadow(node, chain)						\
-	for (chain = chains; chain < chains + ARRAY_SIZE(chains); chain++)	\
-		for_each_chain_node(node, chain)
-
 static struct tstat_shadow *to_shadow(const struct tstat_node *node)
 {
 	return container_of(node, struct tstat_shadow, node);
@@ -86,7 +82,7 @@ void tstat_visit_shadows(tstat_row_fn *fn, void *arg)
 	struct tstat_node __rcu **chain;
 	struct tstat_node *node;
 
-	for_each_shadow(node, chain)
+	for_each_table_node(node, chain, chains)
 		fn(&to_shadow(node)->row, arg);
 }
 
@@ -95,7 +91,7 @@ struct tstat_node *tstat_shadows_remove_doomed(void)
 	struct tstat_node *node, *removed = NULL;
 	struct tstat_node __rcu **chain;
 
-	for_each_shadow(node, chain)
+	for_each_table_node(node, chain, chains)
 		if ((to_shadow(node)->of->settings | to_shadow(node)->row.settings) & TSTAT_DOOMED)
 			tstat_chain_remove(chain, node, &removed);
 	return removed;
@@ -123,7 +119,4 @@ void tstat_shadows_exit(void)
 	latency_pool_stop(&shadow_pool);
 }
 
-size_t tstat_shadows_static_size(void)
-{
-	return sizeof(chains);
-}
+const size_t tstat_shadows_static_size = sizeof(chains);

@@ -51,6 +51,6 @@ struct tstat_node *tstat_shadows_remove_doomed(void);
 void tstat_shadows_free(struct tstat_node *removed);
 
 void tstat_shadows_exit(void);
-size_t tstat_shadows_static_size(void);
+extern const size_t tstat_shadows_static_size;
 
 #endif /* _LATENCY_CORE_SHADOW_H */

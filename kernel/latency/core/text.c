@@ -68,6 +68,15 @@ void tstat_put_field(struct seq_buf *text, const char *key, const char *value)
 	tstat_put_escaped(text, value);
 }
 
+/* Says what was wrong with a word of a command, and returns -EINVAL. */
+int tstat_refuse(struct seq_buf *error, const char *word, const char *expected)
+{
+	seq_buf_puts(error, "at '");
+	tstat_put_escaped(error, word);
+	seq_buf_printf(error, "': expected %s", expected);
+	return -EINVAL;
+}
+
 /* Ends a string that was built at the end of @text, and returns it. */
 const char *tstat_text_seal(struct seq_buf *text, size_t start)
 {

@@ -23,6 +23,7 @@ void tstat_put_digits(struct seq_buf *text, u64 number);
 void tstat_put_escaped(struct seq_buf *text, const char *string);
 void tstat_put_word(struct seq_buf *text, const char *string);
 void tstat_put_field(struct seq_buf *text, const char *key, const char *value);
+int tstat_refuse(struct seq_buf *error, const char *word, const char *expected);
 const char *tstat_text_seal(struct seq_buf *text, size_t start);
 size_t tstat_tidy_path(char *path);
 

@@ -22,6 +22,10 @@ typedef bool tstat_match_fn(const struct tstat_node *node, const void *key);
 #define for_each_chain_node(node, head)	\
 	for (node = rcu_dereference_raw(*(head)); node; node = rcu_dereference_raw(node->next))
 
+#define for_each_table_node(node, chain, table)					\
+	for (chain = table; chain < (table) + ARRAY_SIZE(table); chain++)	\
+		for_each_chain_node(node, chain)
+
 /* Steps through a list that tstat_chain_remove() made. The body may free @node. */
 #define for_each_removed_node(node, removed)	\
 	for (; (node = (removed)) && ((removed) = node->next_removed, true); )

@@ -53,8 +53,8 @@ void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 	unsigned int hop;
 
 	seq_buf_printf(out, " seq=%llu id=%u start_ns=%llu duration_ns=%llu cpu=%d pid=%d",
-		     outlier->seq, outlier->row->id, outlier->start, outlier->ns, outlier->cpu,
-		     outlier->pid);
+		       outlier->seq, outlier->row->id, outlier->start, outlier->ns, outlier->cpu,
+		       outlier->pid);
 	tstat_put_field(out, "comm", outlier->comm);
 	seq_buf_printf(out, " prio=%d kind=%s", outlier->prio, tstat_row_kind(outlier->row)->name);
 	put_row(out, outlier->row, outlier->held);

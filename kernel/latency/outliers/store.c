@@ -64,10 +64,6 @@ static struct latency_pool longest_pool = {
 static void do_freeze(struct work_struct *work);
 static DEFINE_LATENCY_WORK(freeze_work, do_freeze, HZ / 20);
 
-#define for_each_longest(node, chain)						\
-	for (chain = chains; chain < chains + ARRAY_SIZE(chains); chain++)	\
-		for_each_chain_node(node, chain)
-
 static struct longest *to_longest(const struct tstat_node *node)
 {
 	return container_of(node, struct longest, node);
@@ -224,7 +220,7 @@ void tstat_outliers_freeze(void)
 		freeze_if_new(&ring[i], TSTAT_LATEST);
 	for (i = 0; i < NR_PEAKS; i++)
 		freeze_if_new(&peaks[i], TSTAT_PEAK);
-	for_each_longest(node, chain)
+	for_each_table_node(node, chain, chains)
 		freeze_if_new(&to_longest(node)->slot, TSTAT_LONGEST);
 }
 
@@ -251,7 +247,7 @@ void tstat_visit_outliers(tstat_outlier_fn *fn, void *arg)
 		    ring[(unsigned int)peaks[i].frozen.seq % RING_SIZE].frozen.seq >
 		    peaks[i].frozen.seq)
 			fn(&peaks[i].frozen, arg);
-	for_each_longest(node, chain)
+	for_each_table_node(node, chain, chains)
 		if (to_longest(node)->slot.frozen.text)
 			fn(&to_longest(node)->slot.frozen, arg);
 }
@@ -261,7 +257,7 @@ struct tstat_node *tstat_longest_remove_doomed(void)
 	struct tstat_node *node, *removed = NULL;
 	struct tstat_node __rcu **chain;
 
-	for_each_longest(node, chain)
+	for_each_table_node(node, chain, chains)
 		if (to_longest(node)->row->settings & TSTAT_DOOMED)
 			tstat_chain_remove(chain, node, &removed);
 	return removed;
@@ -299,7 +295,4 @@ void tstat_outliers_exit(void)
 		kfree(peaks[i].frozen.text);
 }
 
-size_t tstat_outliers_static_size(void)
-{
-	return sizeof(ring) + sizeof(peaks) + sizeof(chains);
-}
+const size_t tstat_outliers_static_size = sizeof(ring) + sizeof(peaks) + sizeof(chains);

@@ -46,6 +46,6 @@ struct tstat_node *tstat_longest_remove_doomed(void);
 void tstat_longest_free(struct tstat_node *removed);
 
 void tstat_outliers_exit(void);
-size_t tstat_outliers_static_size(void);
+extern const size_t tstat_outliers_static_size;
 
 #endif /* _LATENCY_OUTLIERS_STORE_H */

@@ -16,7 +16,6 @@
 #include "../control/control.h"
 #include "../host/build.h"
 #include "files.h"
-#include "pending.h"
 #include "show.h"
 
 struct file_type {

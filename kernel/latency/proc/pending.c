@@ -17,8 +17,8 @@
 #include "../sources/off_cpu.h"
 #include "../sources/owner.h"
 #include "../sources/wait.h"
-#include "pending.h"
 #include "pipe_readers.h"
+#include "show.h"
 
 /* A busy pipe is full for a moment at a time, which is not worth a search of all files. */
 #define SEARCH_AFTER_NS	(50 * NSEC_PER_MSEC)

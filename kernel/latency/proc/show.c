@@ -18,10 +18,10 @@ static void stats_row(struct seq_buf *out, const struct tstat_capture *capture,
 		      const struct tstat_row_copy *row, const struct latency_summary *sum)
 {
 	seq_buf_printf(out, "%10llu %15llu %11llu %11llu %11llu %11llu %11llu %11llu %11llu %-6s ",
-		     sum->count, sum->total, sum->min, latency_summary_mean(sum),
-		     latency_summary_quantile(sum, 500), latency_summary_quantile(sum, 900),
-		     latency_summary_quantile(sum, 990), latency_summary_quantile(sum, 999),
-		     sum->max, row->callsite->kind->name);
+		       sum->count, sum->total, sum->min, latency_summary_mean(sum),
+		       latency_summary_quantile(sum, 500), latency_summary_quantile(sum, 900),
+		       latency_summary_quantile(sum, 990), latency_summary_quantile(sum, 999),
+		       sum->max, row->callsite->kind->name);
 	tstat_put_callsite(out, row->callsite);
 	if (sum->unbucketed)
 		seq_buf_printf(out, " unbucketed:%llu", sum->unbucketed);
@@ -38,8 +38,8 @@ int tstat_show_stats(struct seq_buf *out)
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
 	seq_buf_printf(out, "#%9s %15s %11s %11s %11s %11s %11s %11s %11s %-6s %s\n", "count",
-		     "total_ns", "min_ns", "mean_ns", "p50_ns", "p90_ns", "p99_ns", "p999_ns",
-		     "max_ns", "kind", "callsite");
+		       "total_ns", "min_ns", "mean_ns", "p50_ns", "p90_ns", "p99_ns", "p999_ns",
+		       "max_ns", "kind", "callsite");
 	return tstat_snapshot(out, capture, &view);
 }
 
@@ -151,7 +151,7 @@ int tstat_show_histograms(struct seq_buf *out)
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
 	seq_buf_printf(out, "boot id=%s now_ns=%llu wall_offset_ns=%lld\n", capture->boot_id,
-		     capture->now, ktime_to_ns(ktime_mono_to_real(0)));
+		       capture->now, ktime_to_ns(ktime_mono_to_real(0)));
 	return tstat_snapshot(out, capture, &view);
 }
 
@@ -183,8 +183,8 @@ int tstat_show_sites(struct seq_buf *out)
 			continue;
 		seq_buf_printf(out, "kind name=%s", kind->name);
 		put_settings(out, capture, kind, capture->kinds[kind->index]);
-		seq_buf_printf(out, " state=%s available=%d\n", state_of(capture->kinds[kind->index]),
-			     !kind->needs);
+		seq_buf_printf(out, " state=%s available=%d\n",
+			       state_of(capture->kinds[kind->index]), !kind->needs);
 	}
 	return 0;
 }
@@ -305,7 +305,7 @@ int tstat_show_status(struct seq_buf *out)
 	tstat_last_error(error);
 
 	seq_buf_printf(out, "state %s\n",
-		     static_key_enabled(&code_tag_time_stats_key) ? "enabled" : "disabled");
+		       static_key_enabled(&code_tag_time_stats_key) ? "enabled" : "disabled");
 	seq_buf_printf(out, "build %s\n", TSTAT_BUILD_NAME);
 	seq_buf_printf(out, "clock %s\n", tstat_on_sched_clock() ? "sched_clock" : "monotonic");
 	seq_buf_printf(out, "clock_step_ns %llu\n", tstat_clock_step());
@@ -313,15 +313,14 @@ int tstat_show_status(struct seq_buf *out)
 	seq_buf_printf(out, "memory_limit_bytes %lu\n", latency_memory_limit());
 	seq_buf_printf(out, "memory_reserve_bytes %lu\n", reserved);
 	seq_buf_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
-		     tstat_keyed_static_size() + tstat_outliers_static_size() +
-		     tstat_shadows_static_size() + tstat_walk_static_size() +
-		     tstat_held_static_size());
+		       tstat_keyed_static_size + tstat_outliers_static_size +
+		       tstat_shadows_static_size + tstat_walk_static_size + tstat_held_static_size);
 	seq_buf_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
 	seq_buf_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
 	seq_buf_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);
 	for (counter = 0; counter < TSTAT_NR_COUNTERS; counter++)
 		seq_buf_printf(out, "%s %llu\n", tstat_counter_names[counter],
-			     tstat_counter_read(counter));
+			       tstat_counter_read(counter));
 	seq_buf_printf(out, "last_error %s\n", error);
 	return 0;
 }

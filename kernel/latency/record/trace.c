@@ -134,7 +134,9 @@ static bool postpone(struct code_tag_row *row, const struct tstat_event *event,
 		return false;
 	postponed->row = row;
 	postponed->outlier = outlier;
-	postponed->event.culprit = blame ? memcpy(&postponed->culprit, blame, sizeof(*blame)) : NULL;
+	postponed->event.culprit = blame ? &postponed->culprit : NULL;
+	if (blame)
+		postponed->culprit = *blame;
 	return true;
 }
 

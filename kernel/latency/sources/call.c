@@ -127,14 +127,6 @@ bool tstat_target_is_away(const char *name)
 	return strchr(name, ':') && !count_namesakes(name);
 }
 
-static int refuse(const char *name, const char *expected, struct seq_buf *error)
-{
-	seq_buf_puts(error, "at '");
-	tstat_put_escaped(error, name);
-	seq_buf_printf(error, "': expected %s", expected);
-	return -EINVAL;
-}
-
 static struct target *find_target(const char *name)
 {
 	struct target *target;
@@ -155,17 +147,18 @@ static int add_target(const char *name, struct seq_buf *error)
 		return 0;
 	}
 	if (system_state == SYSTEM_BOOTING)
-		return refuse(name, "a probe after boot, since kprobes start later", error);
+		return tstat_refuse(error, name, "a probe after boot, since kprobes start later");
 	namesakes = count_namesakes(name);
 	if (namesakes < 0)
 		return namesakes;
 	/* Whether it may wait for its module has been settled with the writer. */
 	if (!namesakes && !strchr(name, ':'))
-		return refuse(name, "a known function, as MODULE:FUNC if it is a module's; "
-				    "this one is unknown or inlined", error);
+		return tstat_refuse(error, name,
+				    "a known function, as MODULE:FUNC if it is a module's; "
+				    "this one is unknown or inlined");
 	if (namesakes > 1)
-		return refuse(name, "a name that only one function has; this one is ambiguous",
-			      error);
+		return tstat_refuse(error, name,
+				    "a name that only one function has; this one is ambiguous");
 
 	target = kzalloc(struct_size(target, name, strlen(name) + 1), GFP_KERNEL);
 	if (!target)
@@ -175,7 +168,8 @@ static int add_target(const char *name, struct seq_buf *error)
 	err = namesakes ? arm(target) : 0;
 	if (err) {
 		kfree(target);
-		refuse(name, "a function that can be traced; this one cannot be probed", error);
+		tstat_refuse(error, name,
+			     "a function that can be traced; this one cannot be probed");
 		seq_buf_printf(error, " (%pe)", ERR_PTR(err));
 		return -EINVAL;
 	}

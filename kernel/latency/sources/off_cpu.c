@@ -40,8 +40,8 @@ bool tstat_off_cpu_is_admitted(const struct tstat_off_cpu *stay, const struct ts
 }
 
 void tstat_off_cpu_record_slow(const struct tstat_off_cpu *stay, struct tstat_kind *kind,
-			    struct code_tag_row *row, s64 ns, u64 end,
-			    const struct tstat_blame *culprit)
+			       struct code_tag_row *row, s64 ns, u64 end,
+			       const struct tstat_blame *culprit)
 {
 	struct tstat_event event = tstat_off_cpu_event(stay, ns, end);
 
@@ -118,8 +118,8 @@ static __always_inline void leave(struct task_struct *task, void *storage,
 }
 
 /* Returns false if the start of the stay went unseen. */
-static __always_inline bool find_start(struct tstat_off_cpu *stay, const struct tstat_sched_state *state,
-				       unsigned long *type)
+static __always_inline bool find_start(struct tstat_off_cpu *stay,
+				       const struct tstat_sched_state *state, unsigned long *type)
 {
 	u64 left = state->left, woken = READ_ONCE(state->woken), stale = last_stale_stamp();
 

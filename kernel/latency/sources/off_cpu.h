@@ -60,12 +60,12 @@ static __always_inline enum tstat_off_cpu_type tstat_off_cpu_type(unsigned int s
 struct tstat_event tstat_off_cpu_event(const struct tstat_off_cpu *stay, s64 ns, u64 end);
 bool tstat_off_cpu_is_admitted(const struct tstat_off_cpu *stay, const struct tstat_kind *kind);
 void tstat_off_cpu_record_slow(const struct tstat_off_cpu *stay, struct tstat_kind *kind,
-			    struct code_tag_row *row, s64 ns, u64 end,
-			    const struct tstat_blame *culprit);
+			       struct code_tag_row *row, s64 ns, u64 end,
+			       const struct tstat_blame *culprit);
 
 /* Whether @kind has been on since stamp @start, and any of its rows could take the stay. */
 static __always_inline bool tstat_off_cpu_is_for(const struct tstat_off_cpu *stay,
-					      const struct tstat_kind *kind, u64 start)
+						 const struct tstat_kind *kind, u64 start)
 {
 	return tstat_stamp_is_current(kind, start) &&
 	       (likely(!READ_ONCE(kind->common)) || tstat_off_cpu_is_admitted(stay, kind));
@@ -83,8 +83,8 @@ static __always_inline void tstat_mark_past(struct tstat_past *past, struct tsta
 
 /* Records the part of a stay that @past stands for. Few need a struct tstat_event. */
 static __always_inline void tstat_off_cpu_record(const struct tstat_off_cpu *stay,
-					      struct tstat_kind *kind, struct code_tag_row *row,
-					      s64 ns, u64 end, struct tstat_past *past)
+						 struct tstat_kind *kind, struct code_tag_row *row,
+						 s64 ns, u64 end, struct tstat_past *past)
 {
 	const struct tstat_blame *culprit = past ? &past->blame : NULL;
 

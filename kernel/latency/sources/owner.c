@@ -4,8 +4,6 @@
  * comes from the tracepoint alone. If that was not watched, the stack still tells the type.
  */
 #include <linux/mutex.h>
-#include <linux/pid.h>
-#include <linux/pid_namespace.h>
 #include <linux/rtmutex.h>
 #include <linux/rwsem.h>
 #include <linux/uaccess.h>
@@ -59,7 +57,7 @@ static pid_t pid_of(struct task_struct *task)
 		return 0;
 
 	guard(rcu)();
-	return pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID) == task ? pid : 0;
+	return tstat_task_by_pid(pid) == task ? pid : 0;
 }
 
 static const void *owner_field(void *lock, enum tstat_lock_type type)

@@ -3,9 +3,8 @@
 #ifndef _LATENCY_SOURCES_OWNER_H
 #define _LATENCY_SOURCES_OWNER_H
 
-#include <linux/sched.h>
-
 #include "../blame/held.h"
+#include "../core/event.h"
 
 /**
  * struct tstat_blocked - one look at a blocked task

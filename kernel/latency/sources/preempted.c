@@ -12,8 +12,8 @@ static void preemption_ended(struct tstat_off_cpu *stay)
 	if (!tstat_off_cpu_is_for(stay, kind, stay->ready))
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
-	tstat_off_cpu_record(stay, kind, row, stay->now - stay->ready - stay->throttled.ns, stay->now,
-			  stay->runnable);
+	tstat_off_cpu_record(stay, kind, row, stay->now - stay->ready - stay->throttled.ns,
+			     stay->now, stay->runnable);
 }
 
 struct tstat_kind tstat_preempted_kind = {

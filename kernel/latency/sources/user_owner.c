@@ -7,7 +7,6 @@
 #include <linux/fdtable.h>
 #include <linux/highmem.h>
 #include <linux/mm.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/unistd.h>
@@ -158,7 +157,7 @@ static bool lives(pid_t pid)
 {
 	guard(preempt)();
 	guard(rcu)();
-	return pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
+	return tstat_task_by_pid(pid);
 }
 
 void tstat_find_user_obstacle(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked)

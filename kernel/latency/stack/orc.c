@@ -253,7 +253,4 @@ void tstat_walk_forget(struct module *mod)
 			WRITE_ONCE(step->word, 0);
 }
 
-size_t tstat_walk_static_size(void)
-{
-	return sizeof(steps) + sizeof(ruler) + sizeof(nobody);
-}
+const size_t tstat_walk_static_size = sizeof(steps) + sizeof(ruler) + sizeof(nobody);

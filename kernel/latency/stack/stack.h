@@ -24,6 +24,6 @@ struct module;
 int tstat_walk_init(void);
 /* Other code is about to take the place of @mod's, or of its init text. */
 void tstat_walk_forget(struct module *mod);
-size_t tstat_walk_static_size(void);
+extern const size_t tstat_walk_static_size;
 
 #endif /* _LATENCY_STACK_STACK_H */

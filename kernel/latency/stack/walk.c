@@ -36,7 +36,8 @@ MODULE_PARM_DESC(walks_verified, "About how many stacks were checked");
  */
 static bool is_nmi_entry(unsigned long address)
 {
-	return IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && in_nmi() && tstat_in_entry_code(address);
+	return IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && in_nmi() &&
+	       tstat_in_entry_code(address);
 }
 
 static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_struct *task)
@@ -208,5 +209,5 @@ noinline void tstat_walk_current(struct tstat_stack *stack, unsigned int depth)
 #ifndef CONFIG_UNWINDER_ORC
 int __init tstat_walk_init(void) { return 0; }
 void tstat_walk_forget(struct module *mod) { }
-size_t tstat_walk_static_size(void) { return 0; }
+const size_t tstat_walk_static_size;
 #endif
