@@ -291,16 +291,20 @@ void tstat_record_site_slow(struct code_tag_row *row, s64 ns, u64 start, unsigne
 
 static void resume_keyed(struct tstat_postponed *postponed)
 {
-	tstat_record_keyed(postponed->kind, postponed->key, postponed->len, &postponed->event);
+	tstat_record_keyed_slow(postponed->kind, postponed->key, postponed->len, &postponed->event);
 }
 
-/* @row is NULL if there is none yet. Why an event was held up takes names too. */
-static noinline void record_keyed_slow(struct tstat_kind *kind, struct code_tag_row *row,
-				       const unsigned long *key, unsigned int len,
-				       const struct tstat_event *event)
+/* Does all that tstat_try_record_keyed() does not. */
+void tstat_record_keyed_slow(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
+			     const struct tstat_event *event)
 {
 	struct tstat_postponed *postponed = NULL;
+	struct code_tag_row *row;
 
+	if (!tstat_kind_wants(kind, event))
+		return;
+	row = tstat_keyed_find(kind, key, len);
+	/* Why an event was held up takes names too. */
 	if (event->locked && (!row || kind->held || tstat_has_postponed()) &&
 	    !WARN_ON_ONCE(len > ARRAY_SIZE(postponed->key)))
 		postponed = tstat_postpone(kind, event, resume_keyed);
@@ -314,33 +318,7 @@ static noinline void record_keyed_slow(struct tstat_kind *kind, struct code_tag_
 	postponed->event.stack = &postponed->stack;
 }
 
-/* Records an event in the row of @kind that @key identifies. */
-void tstat_record_keyed(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
-			const struct tstat_event *event)
+bool tstat_try_record_keyed(struct code_tag_row *row, s64 ns)
 {
-	struct code_tag_row *row;
-
-	if (!tstat_kind_wants(kind, event))
-		return;
-	row = tstat_keyed_find(kind, key, len);
-	if (!row || !tstat_try_record(row, event->ns, NULL))
-		record_keyed_slow(kind, row, key, len, event);
-}
-
-static noinline void record_word_slow(struct tstat_kind *kind, struct code_tag_row *row,
-				      unsigned long key, const struct tstat_event *event)
-{
-	record_keyed_slow(kind, row, &key, 1, event);
-}
-
-/* The same for a key of one word. */
-void tstat_record_word(struct tstat_kind *kind, unsigned long key, const struct tstat_event *event)
-{
-	struct code_tag_row *row;
-
-	if (!tstat_kind_wants(kind, event))
-		return;
-	row = tstat_keyed_find_word(kind, key);
-	if (!row || !tstat_try_record(row, event->ns, NULL))
-		record_word_slow(kind, row, key, event);
+	return likely(row) && tstat_try_record(row, ns, NULL);
 }
