@@ -29,6 +29,7 @@
  * @kind: whose it is
  * @init_of: the module whose init text, now freed, the key pointed into
  * @name: its callsite, kept from the first time that it was read
+ * @last_word: of the key; see tstat_keyed_last_word()
  * @row: unused in an alias. Apart from the rest, which every event only reads.
  */
 struct entry {
@@ -39,8 +40,11 @@ struct entry {
 	struct tstat_kind *kind;
 	struct module *init_of;
 	struct tstat_callsite *name;
+	u64 last_word;
 	struct code_tag_row row;
 };
+
+static_assert(offsetofend(struct entry, last_word) == offsetof(struct entry, row));
 
 struct lookup {
 	const unsigned long *key;
@@ -123,6 +127,7 @@ static struct code_tag_row *add_entry(struct tstat_kind *kind, const struct look
 	entry->identity = lookup->identity;
 	entry->key.len = lookup->len;
 	memcpy(entry->key.frames, lookup->key, lookup->len * sizeof(*lookup->key));
+	entry->last_word = lookup->len ? lookup->key[lookup->len - 1] : 0;
 	entry->target = target ?: &entry->row;
 	if (!target) {
 		entry->row.id = tstat_new_id();
@@ -194,13 +199,6 @@ struct code_tag_row *tstat_keyed_find_word(struct tstat_kind *kind, unsigned lon
 	struct tstat_node *node = tstat_chain_find(chain_of(&lookup), matches, &lookup);
 
 	return likely(node) ? to_entry(node)->target : NULL;
-}
-
-unsigned long tstat_keyed_last_word(const struct code_tag_row *row)
-{
-	const struct tstat_stack *key = &container_of(row, struct entry, row)->key;
-
-	return READ_ONCE(key->frames[key->len - 1]);
 }
 
 /* NULL for a kind's row "other". */

@@ -21,8 +21,12 @@ static __always_inline struct code_tag_row *tstat_keyed_row_of_word(struct tstat
 	return tstat_keyed_find_word(kind, key) ?: tstat_keyed_add_word(kind, key);
 }
 
-/* Not for the row "other". */
-unsigned long tstat_keyed_last_word(const struct code_tag_row *row);
+/* Of its key, which a row other than "other" has right before it. */
+static __always_inline unsigned long tstat_keyed_last_word(const struct code_tag_row *row)
+{
+	return ((const u64 *)row)[-1];
+}
+
 struct tstat_kind *tstat_keyed_kind(const struct code_tag_row *row);
 unsigned int tstat_keyed_key(const struct code_tag_row *row, const unsigned long **key);
 const struct tstat_callsite *tstat_keyed_kept_name(const struct code_tag_row *row);

@@ -219,6 +219,14 @@ static __always_inline bool is_in_memstall(struct task_struct *task)
 #endif
 }
 
+static noinline void tell_further_kinds(struct tstat_off_cpu *stay)
+{
+	if (stay->left && is_in_memstall(stay->task))
+		tell_kinds(stay, TSTAT_OFF_CPU_MEMSTALL);
+	if (stay->throttled.ns)
+		tell_kinds(stay, TSTAT_OFF_CPU_THROTTLED);
+}
+
 /* @last_run is NULL unless blame is wanted. */
 static __always_inline void arrive(struct task_struct *task, struct tstat_sched_state *state,
 				   const struct tstat_run *last_run, u64 now, unsigned long caller)
@@ -256,10 +264,8 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_sched_
 	}
 
 	tell_kinds(&stay, type);
-	if (type == TSTAT_OFF_CPU_SLEEP && unlikely(is_in_memstall(task)))
-		tell_kinds(&stay, TSTAT_OFF_CPU_MEMSTALL);
-	if (unlikely(stay.throttled.ns))
-		tell_kinds(&stay, TSTAT_OFF_CPU_THROTTLED);
+	if (unlikely(is_in_memstall(task) || stay.throttled.ns))
+		tell_further_kinds(&stay);
 out:
 	WRITE_ONCE(state->left, 0);
 	WRITE_ONCE(state->woken, 0);

@@ -36,26 +36,20 @@ static __always_inline struct code_tag_row *row_of(struct tstat_kind *kind,
 	       unlocked ? tstat_keyed_add(kind, stack->frames, stack->len) : NULL;
 }
 
-/* Returns the row for a sleep that @row's stack alone does not show to wait for work. */
-static noinline struct code_tag_row *row_if_held(struct tstat_off_cpu *stay,
+/* Returns the row for a sleep that @row's stack alone does not settle, and sets @meaning. */
+static noinline struct code_tag_row *look_closer(struct tstat_off_cpu *stay,
 						 struct code_tag_row *row,
-						 struct tstat_stack *stack, unsigned long meaning,
+						 struct tstat_stack *stack, unsigned long *meaning,
 						 bool unlocked)
 {
-	enum tstat_held held = meaning < TSTAT_NR_HELD ? meaning :
-			       tstat_look_closer(meaning, stay->task, NULL, stay->blocked);
-	unsigned int len = stack->len;
+	unsigned int len = min_t(unsigned int, stack->len, TSTAT_STACK_DEPTH - 1);
 
-	if (!held)
+	*meaning = tstat_look_closer(*meaning, stay->task, NULL, stay->blocked);
+	if (*meaning == TSTAT_WAITS_FOR_WORK)
 		return row;
-	if (held != meaning) {
-		add_meaning(stack, held);
-		row = row_of(&tstat_isleep_kind, stack, unlocked);
-		stack->len = min_t(unsigned int, len, TSTAT_STACK_DEPTH - 1);
-	}
-	stay->held = tstat_held_names[held];
-	if (row && stay->blocked)
-		note_held(stay->history, stay->blocked, stay->held);
+	add_meaning(stack, *meaning);
+	row = row_of(&tstat_isleep_kind, stack, unlocked);
+	stack->len = row ? stack->len : len;
 	return row;
 }
 
@@ -64,19 +58,26 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 					 struct tstat_stack *stack, bool unlocked)
 {
 	struct code_tag_row *row = row_of(kind, stack, unlocked);
-	unsigned long meaning;
+	unsigned long meaning, closer;
 
-	if (likely(row) && kind == &tstat_isleep_kind) {
+	if (unlikely(!row))
+		return false;
+	if (kind == &tstat_isleep_kind) {
 		meaning = unlocked && row == &kind->other ? tstat_meaning_of(stack) :
 							    tstat_keyed_last_word(row);
-		stay->held = NULL;
-		if (meaning != TSTAT_WAITS_FOR_WORK)
-			row = row_if_held(stay, row, stack, meaning, unlocked);
+		if (unlikely(meaning >= TSTAT_NR_HELD)) {
+			closer = meaning;
+			row = look_closer(stay, row, stack, &closer, unlocked);
+			if (!row)
+				return false;
+			meaning = closer;
+		}
+		stay->held = tstat_held_names[meaning];
+		if (stay->blocked && meaning != TSTAT_WAITS_FOR_WORK)
+			note_held(stay->history, stay->blocked, stay->held);
 	}
-	if (likely(row))
-		tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,
-				     stay->blocked);
-	return row;
+	tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready, stay->blocked);
+	return true;
 }
 
 static noinline void record_new_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
