@@ -83,6 +83,44 @@ def cause(seq, hop, **fields):
         via="schedule", blame="task:jbd2/vda-8") | fields)
 
 
+def account(seq, *causes, sites=()):
+    """The lines after an outlier's causes. Each of causes is a dictionary."""
+    return [site.replace("site ", f"account_site seq={seq} ", 1)
+            for site in sites] + \
+        [record("account", dict(seq=seq) | cause) for cause in causes]
+
+
+def site(id_, stack, **fields):
+    """What a cause with row=id_ refers to."""
+    return record("site", dict(id=id_, kind="sleep", site=stack,
+                               via="schedule") | fields)
+
+
+def held(n, cgroup, ns, what="wakeup", by=None, **fields):
+    """An entry of the ledger. by is the culprit's name and its cgroup."""
+    blame = dict(blame=f"task:{by[0]}", blame_cgroup=by[1]) if by else {}
+    return record("held", dict(n=n, cgroup=cgroup, what=what) | blame |
+                  fields | dict(ns=ns))
+
+
+def ledger(*lines, state="on", gen=1, since_ns=1):
+    """For snapshot(ledger=...): the sites, and then the entries by n."""
+    return [f"ledger state={state} gen={gen} since_ns={since_ns}", *lines]
+
+
+def night(seconds, *loads, step=10, sites=(), **fields):
+    """Snapshots from 100 s after boot. A load is the arguments of held(), from
+    cgroup on, with (from, to, ns each second) in place of ns; those times are
+    seconds from the first snapshot."""
+    for now in range(0, seconds + 1, step):
+        entries = [
+            held(n, cgroup, (min(now, end) - begin) * rate, **dict(*more))
+            for n, (cgroup, (begin, end, rate), *more) in enumerate(
+                sorted(loads, key=lambda load: load[1][0]), 1) if now > begin]
+        yield snapshot(row(1, [MS]), now=(100 + now) * S,
+                       ledger=ledger(*sites, *entries), **fields)
+
+
 def kinds(**splits):
     """The module build's "kind" records."""
     lacking = ["irqsoff", "preemptoff", "critical"]
@@ -95,19 +133,20 @@ def kinds(**splits):
 
 
 def snapshot(*rows, now=10 * S, boot="b-1", pending=(), outliers=(),
-             sites=(), wall=WALL_OFFSET, **status):
+             sites=(), wall=WALL_OFFSET, ledger=None, **status):
     """The text of each file, by its name."""
     status = dict(state="enabled", filtered=0, lost_negative=0, lost_rows=0,
                   last_error="none") | status
     files = dict(
         outliers=outliers,
         pending=["# age_ns pid comm kind callsite", *pending],
+        ledger=ledger,
         histograms=[f"boot id={boot} now_ns={now} "
                     f"wall_offset_ns={wall}", *rows],
         status=[f"{name} {value}" for name, value in status.items()],
         sites=sites)
     return {name: "\n".join([f"latency_{name} - version: 1.0", *lines, ""])
-            for name, lines in files.items()}
+            for name, lines in files.items() if lines is not None}
 
 
 def proc(files, folder="proc"):
@@ -129,7 +168,7 @@ def frame(files):
 
 def recording(snapshots, path="test.rec"):
     with open(path, "w") as file:
-        file.write("codetag_recording - version: 1.1\n")
+        file.write("codetag_recording - version: 1.2\n")
         file.writelines(map(frame, snapshots))
     return path
 

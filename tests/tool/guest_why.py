@@ -315,7 +315,7 @@ def test_outlier_live_and_from_a_recording():
     CONTROL.write_text("defaults")
     text = Path("codetag.rec").read_text()
     note = Path("/sys/module/why_test/notes/.note.gnu.build-id").read_bytes()
-    contains(text, "version: 1.1", f"release={os.uname().release}\n",
+    contains(text, "version: 1.2", f"release={os.uname().release}\n",
              f"build id={note[16:].hex()} module=why_test\n")
     refused(["-k", shutil.which(CODETAG)], "another build")
 

@@ -16,7 +16,7 @@ from recorder import Recorder, record, ticking
 
 DAY = 86400
 TODAY = Path("log/2027-01-15.rec")
-CHAIN_START = b"codetag_recording - version: 2.0 zstd\n"
+CHAIN_START = b"codetag_recording - version: 2.1 zstd\n"
 
 
 def packed(snapshots):

@@ -197,7 +197,7 @@ def test_what_is_no_recording_is_named():
             (data.replace(b"\n", b"\r"), ["CR alone"]),
             (b"Latency Top version : v0.1\n", ["LATENCYTOP"]),
             (busy_machine()["histograms"].encode(), ["--proc"]),
-            (data.replace(b"1.1", b"2.0", 1), ["2.0", "update codetag"])]:
+            (data.replace(b"1.2", b"2.0", 1), ["2.0", "update codetag"])]:
         equal(refused(reading(content), *words).stdout, "")
     refused(["-i", "absent"], "cannot open absent")
     refused(["-i", "."], "holds no recording")

@@ -183,7 +183,7 @@ static struct spooled *take_snapshot(struct recorder *recorder)
 
 	recording_begin(&recorder->lines);
 	recording_begin(&recorder->outliers);
-	if (live_read(proc, RECORDED_FILES, snap, &observer) ||
+	if (live_read(proc, RECORDED_FILES | live_optional(proc, PROC_LEDGER), snap, &observer) ||
 	    (packed && holders_read(snap, proc)))
 		return NULL;
 	recording_add_extras(&recorder->lines, snap);

@@ -7,7 +7,7 @@
 void cause_list_add(struct arena *arena, struct cause_list *list, struct cause *cause)
 {
 	*arena_push(arena, list->causes, list->count) = cause;
-	list->total_ns += cause->ns;
+	list->total_ns = add_sat(list->total_ns, cause->ns);
 }
 
 struct cause *account_add_wait(struct account *account, struct cause_list *list,
@@ -107,17 +107,17 @@ static int compare_causes(const void *left, const void *right)
 	return compare_u64(b->ns, a->ns) ?: compare_u64(a->path.what, b->path.what);
 }
 
-static void sort_causes(struct cause_list *list)
+void cause_list_sort(struct cause_list *list)
 {
 	sort(list->causes, list->count, sizeof(struct cause *), compare_causes);
 }
 
 void account_sort(struct account *account)
 {
-	sort_causes(&account->causes);
-	sort_causes(&account->idle);
+	cause_list_sort(&account->causes);
+	cause_list_sort(&account->idle);
 	for (size_t i = 0; i < account->idle.count; i++)
-		sort_causes(&account->idle.causes[i]->endings);
+		cause_list_sort(&account->idle.causes[i]->endings);
 }
 
 void account_release(struct account *account)

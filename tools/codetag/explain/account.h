@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The answer of every form of "why": a list of causes, each a time and its path. A trace adds
- * slices, which are summed by path. An outlier and a hang add the waits that the kernel tells of.
+ * slices, which are summed by path. The rest add the charges and waits that the kernel tells of.
  */
 #ifndef CODETAG_ACCOUNT_H
 #define CODETAG_ACCOUNT_H
 
 #include "explain/path.h"
+#include "model/charge.h"
 
 #define SLICES_LIMIT (1024 * 1024UL)
 
@@ -17,12 +18,20 @@ struct cause_list {
 	bool has_waits;			/* which overlap, and keep their order */
 };
 
+/* Either may be NULL. */
+struct culprit {
+	const char *task, *cgroup;
+};
+
 struct cause {
 	struct path path;
 	u64 ns;
 	bool idle;
 	/* Of a wait for work, whose own path is one step: the whole paths of those that ended. */
 	struct cause_list endings;
+
+	const struct charge *charge;	/* that it was made of, or NULL */
+	struct culprit culprit;		/* of that */
 
 	u64 pid;			/* of a wait's task */
 	const struct stuck_task *stuck;	/* if that wait goes on */
@@ -60,6 +69,7 @@ struct cause *account_add_wait(struct account *account, struct cause_list *list,
 void account_add(struct account *account, struct slice slice, const struct path *path);
 /* Follows the slices of each thread. */
 void account_end_thread(struct account *account);
+void cause_list_sort(struct cause_list *list);
 void account_sort(struct account *account);
 void account_release(struct account *account);
 

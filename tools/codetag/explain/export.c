@@ -3,8 +3,6 @@
 #include "explain/words.h"
 #include "output/chrome.h"
 
-#define WHY_JSON_VERSION 1
-
 static void put_site(struct json_object *object, const char *key, const struct callsite *at)
 {
 	struct strbuf text = {};
@@ -16,12 +14,12 @@ static void put_site(struct json_object *object, const char *key, const struct c
 }
 
 /* A step on the way goes by its wait, which has a line; the last one by its innermost kind. */
-static void put_step(struct json_object *object, const struct path *step)
+static void put_step(struct json_object *object, const struct path *step, const char *task)
 {
 	bool by_stack = !step->around || (activity_is_sleep(step->what) && !step->next);
 
 	put_text(object, "what", by_stack ? activity_names[step->what] : step->around->kind);
-	put_text(object, "task", step_task(step));
+	put_text(object, "task", task);
 	put_site(object, "callsite", by_stack ? step->stack : step->around);
 	if (by_stack && step->around)
 		put_site(object, "wait", step->around);
@@ -31,21 +29,22 @@ static void put_step(struct json_object *object, const struct path *step)
 }
 
 static void put_path(struct json_object *object, const struct why_report *report,
-		     const struct path *path)
+		     const struct path *path, const struct culprit *culprit)
 {
 	const struct path *end = path_end(path);
 	const char *no_blame = end->what == ACTIVITY_RUNNING ? "" : "unknown";
 	struct strbuf reason = {};
 	struct json_object *via;
 
-	put_step(object, end);
+	put_step(object, end, culprit ? culprit->task : step_task(end));
+	put_text(object, "cgroup", culprit ? culprit->cgroup : NULL);
 	format_reason(&reason, report->reasons, path);
 	put_text(object, "reason", reason.data);
 	put_text(object, "blame", end->blame ? end->blame->text : no_blame);
 	put_text(object, "through", end->work ? end->work->text : NULL);
 	via = put_array(object, "via");
 	for (; path != end; path = path->next)
-		put_step(put_object(via, NULL), path);
+		put_step(put_object(via, NULL), path, path->task ? step_task(path) : NULL);
 	strbuf_release(&reason);
 }
 
@@ -59,10 +58,30 @@ static void put_endings(struct json_object *array, const struct why_report *repo
 		put_number(object, "ns", endings->causes[i]->ns);
 		put_text(object, "waker", path->blame->text);
 		if (path->next)
-			put_path(object, report, path->next);
+			put_path(object, report, path->next, NULL);
 		else if (path->work)
 			put_text(object, "through", path->work->text);
 	}
+}
+
+static void put_cause(struct json_object *object, const struct why_report *report,
+		      const struct cause *cause)
+{
+	put_number(object, "ns", cause->ns);
+	put_path(object, report, &cause->path, cause->charge ? &cause->culprit : NULL);
+	if (cause->path.undecided)
+		put_number(object, "undecided", 1);
+	if (cause->idle)
+		put_endings(put_array(object, "ended_by"), report, &cause->endings);
+}
+
+void put_causes(struct json_object *object, const struct why_report *report,
+		const struct cause_list *list)
+{
+	struct json_object *array = put_array(object, "causes");
+
+	for (size_t i = 0; i < list->count; i++)
+		put_cause(put_object(array, NULL), report, list->causes[i]);
 }
 
 static void print_list(FILE *out, const struct why_report *report, const char *key,
@@ -71,14 +90,8 @@ static void print_list(FILE *out, const struct why_report *report, const char *k
 	fprintf(out, ",\"%s\":[", key);
 	for (size_t i = 0; i < list->count; i++) {
 		struct json_object *object = must(json_object_new_object());
-		const struct cause *cause = list->causes[i];
 
-		put_number(object, "ns", cause->ns);
-		put_path(object, report, &cause->path);
-		if (cause->path.undecided)
-			put_number(object, "undecided", 1);
-		if (cause->idle)
-			put_endings(put_array(object, "ended_by"), report, &cause->endings);
+		put_cause(object, report, list->causes[i]);
 		fputs(i ? ",\n" : "\n", out);
 		print_json(out, object);
 	}
@@ -158,7 +171,7 @@ static void print_slice(struct chrome *chrome, const struct why_report *report,
 	put_text(event, "cat", slice->cause->idle ? "idle" : activity_names[path_end(path)->what]);
 	chrome_put_time(event, "ts", slice->begin_ns);
 	chrome_put_time(event, "dur", slice->end_ns - slice->begin_ns);
-	put_path(put_object(event, "args"), report, path);
+	put_path(put_object(event, "args"), report, path, NULL);
 	chrome_print(chrome, event);
 	strbuf_release(&verdict);
 }

@@ -7,6 +7,10 @@
 #include "model/reasons.h"
 #include "symbols/symbols.h"
 
+#define WHY_JSON_VERSION 1
+
+struct json_object;
+
 struct why_report {
 	const struct account *account;
 	const struct reasons *reasons;
@@ -24,6 +28,9 @@ void print_causes(FILE *out, const struct why_report *report, const struct cause
 /* The columns before a cause's words. Returns their width. */
 int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 whole_ns);
 
+/* Adds the array "causes" to @object. */
+void put_causes(struct json_object *object, const struct why_report *report,
+		const struct cause_list *list);
 void print_why_json(FILE *out, const struct why_report *report);
 void print_why_folded(FILE *out, const struct why_report *report);
 void print_why_trace(FILE *out, const struct why_report *report);

@@ -8,6 +8,7 @@
 
 const char *const activity_names[NR_ACTIVITIES] = {
 	[ACTIVITY_UNKNOWN] = "unknown",
+	[ACTIVITY_OTHER] = "other",
 	[ACTIVITY_RUNNING] = "running",
 	[ACTIVITY_SLEEP] = "sleep",
 	[ACTIVITY_ISLEEP] = "isleep",

@@ -12,6 +12,7 @@
 
 enum activity {
 	ACTIVITY_UNKNOWN,
+	ACTIVITY_OTHER,		/* causes that were summed for lack of room */
 	ACTIVITY_RUNNING,
 	/* The rest are kinds. */
 	ACTIVITY_SLEEP,
@@ -32,6 +33,7 @@ extern const char *const activity_names[NR_ACTIVITIES];
 struct name {
 	const char *text;
 	u64 work_function;	/* its address, if the name is to be that of a work item */
+	const char *cgroup;	/* if that is known, and not the late task's */
 };
 
 /* It has no padding, so that memcmp() compares two. */

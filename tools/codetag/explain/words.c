@@ -26,7 +26,7 @@ static void format_sleep(struct strbuf *out, const struct reasons *reasons, cons
 	const struct callsite *at = step->stack ?: step->around;
 
 	if (!at)
-		strbuf_puts(out, "Asleep");
+		strbuf_puts(out, step->what == ACTIVITY_LOCK ? "Waiting for a kernel lock" : "Asleep");
 	else if (callsite_was_reset(at))
 		strbuf_printf(out, "In a %s whose row has been reset", at->kind);
 	else
@@ -46,16 +46,29 @@ void format_reason(struct strbuf *out, const struct reasons *reasons, const stru
 		reasons_describe(out, reasons, end->around);
 	else if (end->what == ACTIVITY_UNKNOWN)
 		strbuf_puts(out, what);
+	else if (end->what == ACTIVITY_OTHER)
+		strbuf_puts(out, "Smaller causes, not told apart");
 	else
 		strbuf_puts(out, end->what == ACTIVITY_RUNNING ? "Running" : "Interrupted");
 }
 
-static void format_cpu_user(struct strbuf *out, const char *blame)
+static void format_cgroup(struct strbuf *out, const struct name *name)
 {
-	if (streq(blame, "idle"))
+	if (name && name->cgroup)
+		strbuf_printf(out, " in %s", name->cgroup);
+}
+
+static void format_cpu_user(struct strbuf *out, const struct path *end, const char *blame)
+{
+	if (streq(blame, "idle")) {
 		strbuf_puts(out, " that was idle");
-	else if (!streq(blame, "unknown"))
-		strbuf_printf(out, " that %s had", after_prefix(blame, "task:") ?: blame);
+	} else if (streq(blame, "rt-limit")) {
+		strbuf_puts(out, " that the real-time limit kept from it");
+	} else if (!streq(blame, "unknown")) {
+		strbuf_printf(out, " that %s", after_prefix(blame, "task:") ?: blame);
+		format_cgroup(out, end->blame);
+		strbuf_puts(out, " had");
+	}
 }
 
 static void format_waker(struct strbuf *out, const struct path *end, const char *blame)
@@ -67,6 +80,7 @@ static void format_waker(struct strbuf *out, const struct path *end, const char 
 		strbuf_puts(out, ", spinning");
 	else
 		blame_append(out, &(struct callsite){ .kind = activity_names[end->what] }, blame);
+	format_cgroup(out, end->blame);
 	if (end->work)
 		strbuf_printf(out, " through %s", end->work->text);
 }
@@ -78,18 +92,30 @@ static void format_end(struct strbuf *out, const struct reasons *reasons, const 
 	const struct path *end = path_end(path);
 	const char *blame = end->blame ? end->blame->text : "unknown";
 
+	if (end->what == ACTIVITY_RECLAIM && after_prefix(blame, "quota:")) {
+		strbuf_printf(out, "Reclaiming memory at the memory limit of %s",
+			      after_prefix(blame, "quota:"));
+		return;
+	}
 	format_reason(out, reasons, path);
+	if (streq(blame, "other")) {
+		strbuf_puts(out, ", culprits not told apart");
+		return;
+	}
 	switch (end->what) {
 	case ACTIVITY_UNKNOWN:
+	case ACTIVITY_OTHER:
 	case ACTIVITY_RECLAIM:
 		break;
 	case ACTIVITY_RUNNING:
-		if (!streq(step_task(end), named))
+		if (end->task && !streq(step_task(end), named)) {
 			strbuf_printf(out, ": %s", step_task(end));
+			format_cgroup(out, end->task);
+		}
 		break;
 	case ACTIVITY_WAKEUP:
 	case ACTIVITY_PREEMPTED:
-		format_cpu_user(out, blame);
+		format_cpu_user(out, end, blame);
 		break;
 	case ACTIVITY_THROTTLED:
 		strbuf_printf(out, " by the CPU quota of %s", after_prefix(blame, "quota:") ?: "?");
@@ -127,7 +153,9 @@ static void format_path(struct strbuf *out, const struct reasons *reasons, const
 		for (path = step; is_behind_next(path);)
 			path = path->next;
 		named = step_task(path);
-		strbuf_printf(out, ", behind %s: ", named);
+		strbuf_printf(out, ", behind %s", named);
+		format_cgroup(out, path->task);
+		strbuf_puts(out, ": ");
 	}
 	format_end(out, reasons, path, named);
 }
@@ -135,6 +163,34 @@ static void format_path(struct strbuf *out, const struct reasons *reasons, const
 void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path)
 {
 	format_path(out, reasons, path, "");
+}
+
+void format_holdup(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
+		   const char *victim)
+{
+	const struct culprit *culprit = &cause->culprit;
+	const struct charge *charge = cause->charge;
+	const char *cgroup = charge->at ? charge->at_cgroup : culprit->cgroup;
+	const char *limit = after_prefix(or_empty(charge->blame), "quota:");
+	bool is_own = streq(or_empty(cgroup), victim) && !streq(victim, "/");
+
+	if (!culprit->task && (kind_is_runnable(charge->what) || cause->path.around || !limit)) {
+		if (streq(or_empty(charge->blame), "rt-limit") && !kind_is_runnable(charge->what)) {
+			format_reason(out, reasons, &cause->path);
+			strbuf_puts(out, ", behind a task at the real-time limit");
+			return;
+		}
+		format_verdict(out, reasons, &cause->path);
+		return;
+	}
+	format_reason(out, reasons, &cause->path);
+	if (culprit->task)
+		strbuf_printf(out, ", behind %s%s", is_own ? "its own " : "", culprit->task);
+	if (culprit->task && cgroup && !is_own)
+		strbuf_printf(out, " in %s", cgroup);
+	if (limit)
+		strbuf_printf(out, ", %s the limit of %s", culprit->task ? "at" : "behind a task at",
+			      limit);
 }
 
 void format_ending(struct strbuf *out, const struct reasons *reasons, const struct path *path)

@@ -3,7 +3,7 @@
 #ifndef CODETAG_WORDS_H
 #define CODETAG_WORDS_H
 
-#include "explain/path.h"
+#include "explain/account.h"
 #include "model/reasons.h"
 
 /* What the end of @path did or waited for, as in "Waiting for block I/O": its one name. */
@@ -12,6 +12,9 @@ void format_reason(struct strbuf *out, const struct reasons *reasons, const stru
 void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* Who ended the first sleep of @path, which has a blame, and what that task did meanwhile. */
 void format_ending(struct strbuf *out, const struct reasons *reasons, const struct path *path);
+/* The same as format_verdict() for a cause of the ledger, which held up the cgroup @victim. */
+void format_holdup(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
+		   const char *victim);
 /* The function that was called to wait, and its callers, as in "a < b < c". */
 void format_calls(struct strbuf *out, const char *stack);
 

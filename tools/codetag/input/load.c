@@ -35,6 +35,7 @@ static int read_recording(struct replay *replay, struct recording *rec)
 	int ret;
 
 	rec->window = windowing->window;
+	rec->files_unwanted = ~windowing->source->files & BIT(PROC_LEDGER);
 	rec->in_archive = replay->in_archive;
 	rec->wants_next = windowing->follows_a_wait;
 	while ((ret = recording_next(rec, &next)) > 0) {

@@ -12,9 +12,14 @@ void source_leap(struct source *source, struct snapshot *next)
 
 void source_advance(struct source *source, struct snapshot *next)
 {
-	if (source->nr_snapshots && !source->cumulative)
+	const struct interval_observer *observer = &source->on_interval;
+
+	if (source->nr_snapshots && !source->cumulative) {
 		interval_add(&source->change, &source->latest, next,
 			     source->on_change.observe ? &source->on_change : NULL);
+		if (observer->observe)
+			observer->observe(observer->context, &source->latest, next);
+	}
 	source_leap(source, next);
 }
 

@@ -9,14 +9,21 @@
 #include "proc/live.h"
 #include "symbols/symbols.h"
 
+/* Sees the two ends of each interval that counts. */
+struct interval_observer {
+	void (*observe)(void *context, const struct snapshot *before, const struct snapshot *after);
+	void *context;
+};
+
 struct source {
 	/* Set by the caller, who zeroes the rest. */
-	unsigned int files;		/* to read from a live kernel, a bit for each proc_file */
+	unsigned int files;		/* that are needed, a bit for each proc_file */
 	bool cumulative;		/* as if --last was given */
 	bool sampled;			/* a live interval has a snapshot every --interval */
 	void (*on_snapshot)(struct source *source);
 	struct line_observer on_line;	/* of a live kernel */
 	struct change_observer on_change;
+	struct interval_observer on_interval;
 	void *context;
 
 	/* The result. */

@@ -52,6 +52,8 @@ void blame_describe(struct strbuf *out, const struct callsite *at, const char *b
 		strbuf_puts(out, "woken by a timer");
 	else if (streq(blame, "idle"))
 		strbuf_puts(out, "waiting for an idle CPU to wake up");
+	else if (streq(blame, "rt-limit"))
+		strbuf_puts(out, "kept from the CPU by the real-time limit");
 	else
 		strbuf_puts(out, blame);
 }

@@ -290,6 +290,31 @@ void interval_add(struct snapshot *sum, const struct snapshot *before,
 	strbuf_release(&step.key);
 }
 
+/* The serial numbers of entries start again with the module, whose counters may not show it. */
+static bool has_new_ledger(const struct snapshot *before, const struct snapshot *after)
+{
+	if (!streq(before->boot_id, after->boot_id) || was_reloaded(before, after))
+		return true;
+	if (before->ledger.gen)
+		return after->ledger.since_ns != before->ledger.since_ns &&
+		       after->nr_resets == before->nr_resets;
+	return after->oldest_row_ns > before->now_ns;
+}
+
+bool interval_of_ledger(const struct snapshot *before, const struct snapshot *after,
+			const struct ledger_observer *observer)
+{
+	if (!after->ledger.is_known || (before && after->now_ns < interval_start(before, after)))
+		return false;
+	if (before && has_new_ledger(before, after))
+		before = NULL;
+	/* An older recorder has left it out. */
+	if (before && !before->ledger.is_known && after->ledger.since_ns < before->now_ns)
+		return false;
+	ledger_subtract(&after->ledger, before ? &before->ledger : NULL, observer);
+	return true;
+}
+
 void interval_finish(struct snapshot *sum)
 {
 	struct step step = { .sum = sum };

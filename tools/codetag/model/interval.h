@@ -17,6 +17,18 @@ struct change_observer {
 /* @sum starts zeroed, and keeps no pointer into the others. @observer may be NULL. */
 void interval_add(struct snapshot *sum, const struct snapshot *before,
 		  const struct snapshot *after, const struct change_observer *observer);
+/*
+ * The same for the ledger. Without @before, @observer sees the totals of @after. Returns false if
+ * nothing is known of the ledger in that time.
+ */
+bool interval_of_ledger(const struct snapshot *before, const struct snapshot *after,
+			const struct ledger_observer *observer);
+/* When the interval began, by the clock of @after. */
+static inline u64 interval_start(const struct snapshot *before, const struct snapshot *after)
+{
+	return streq(before->boot_id, after->boot_id) ? before->now_ns : 0;
+}
+
 /* Until this, a row may have twice PARTS_LIMIT. */
 void interval_finish(struct snapshot *sum);
 

@@ -6,6 +6,7 @@
 #include "model/callsite.h"
 #include "model/gaps.h"
 #include "model/holding.h"
+#include "model/ledger.h"
 #include "model/tally.h"
 #include "util/map.h"
 
@@ -15,7 +16,7 @@ struct part_store {
 	struct map by_key;
 };
 
-/* Rows and parts that several snapshots of a recording point to. */
+/* Rows, parts and lines of the ledger that several snapshots of a recording point to. */
 struct row_pool {
 	struct arena arena;
 	u64 nr_users;
@@ -66,8 +67,11 @@ struct outlier {
 	const char *comm, *stack, *end, *holder_comm, *holder_stack;
 	const char *frames;	/* @stack with offsets, or NULL */
 	const char *blame;	/* see blame.h, or NULL */
+	const char *cgroup;	/* or NULL */
 	struct hop *hops;
-	size_t nr_hops;
+	struct charged_time *account;	/* adds up to the duration, unless there is none */
+	struct charge_site **account_sites;
+	size_t nr_hops, nr_account, nr_account_sites;
 };
 
 /* Which build of vmlinux or of a module the symbols and offsets are of. */
@@ -118,6 +122,7 @@ struct snapshot {
 	struct counter *counters;
 	struct build *builds;
 	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters, nr_builds;
+	struct ledger ledger;
 	struct holding *holdings;
 	size_t nr_holdings;
 	const char *lines_remark;	/* see symbols_remark() */

@@ -29,6 +29,10 @@ static void explain_open_failure(const char *dir, const char *path, int flags, i
 		set_failure("no permission to open %s"
 			    CURE("run as root or with %s, outside any user namespace and lockdown"),
 			    path, flags == O_RDONLY ? "CAP_PERFMON" : "CAP_SYS_ADMIN");
+	else if (error == ENOENT && streq(basename(path), proc_file_names[PROC_LEDGER]) &&
+		 live_has(dir, proc_file_names[PROC_STATUS]))
+		set_failure("%s has no ledger, so the kernel's side is older than this codetag"
+			    CURE("update the module, and load it again"), dir);
 	else if (error != ENOENT || access(dir, F_OK) == 0)
 		set_failure("cannot open %s: %s"
 			    CURE("check that %s is /proc/latency or a whole copy of it"),

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "proc/charges.h"
 #include "proc/fields.h"
 #include "proc/parse.h"
 #include "util/units.h"
@@ -10,6 +11,7 @@ const char *const proc_file_names[NR_PROC_FILES] = {
 	[PROC_SITES] = "sites",
 	[PROC_OUTLIERS] = "outliers",
 	[PROC_PENDING] = "pending",
+	[PROC_LEDGER] = "ledger",
 	[PROC_HISTOGRAMS] = "histograms",
 	[PROC_STATUS] = "status",
 	[PROC_BUILDS] = "builds",
@@ -92,6 +94,7 @@ static const struct field outlier_fields[] = {
 	{ "cpu",		FIELD_NUMBER,	OUTLIER(cpu) },
 	{ "pid",		FIELD_NUMBER,	OUTLIER(pid) },
 	{ "comm",		FIELD_TEXT,	OUTLIER(comm), true },
+	{ "cgroup",		FIELD_TEXT,	OUTLIER(cgroup) },
 	{ "prio",		FIELD_SIGNED,	OUTLIER(prio) },
 	{ "kind",		FIELD_TEXT,	OUTLIER(at.kind), true },
 	{ "site",		FIELD_TEXT,	OUTLIER(at.site) },
@@ -197,17 +200,45 @@ static int place_part(struct parser *parser, struct row *part, bool is_share, bo
 	return 0;
 }
 
-static int place(struct parser *parser, const struct parsed_row *parsed, bool is_new)
+static int place_entry(struct snapshot *snap, struct ledger_entry *entry)
 {
-	if (parsed->type == ROW_WHOLE)
-		return place_row(parser, parsed->row);
-	return place_part(parser, parsed->row, parsed->type == ROW_SHARE, is_new);
+	struct ledger *ledger = &snap->ledger;
+
+	if (ledger->nr_entries && entry->serial <= ledger->entries[ledger->nr_entries - 1]->serial)
+		return fail("the entries of the ledger are out of order");
+	*arena_push(&snap->arena, ledger->entries, ledger->nr_entries) = entry;
+	return 0;
 }
 
-static int parse_row(struct parser *parser, const char *text, enum row_type type)
+static int place(struct parser *parser, const struct parsed_line *parsed, bool is_new)
 {
 	struct snapshot *snap = parser->snap;
-	struct arena *arena = snap->pool ? &snap->pool->arena : &snap->arena;
+
+	switch (parsed->type) {
+	case LINE_ROW:
+		return place_row(parser, parsed->row);
+	case LINE_PART:
+	case LINE_SHARE:
+		return place_part(parser, parsed->row, parsed->type == LINE_SHARE, is_new);
+	case LINE_ENTRY:
+		return place_entry(snap, parsed->entry);
+	case LINE_SITE:
+		*arena_push(&snap->arena, snap->ledger.sites, snap->ledger.nr_sites) = parsed->site;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static struct arena *lasting_arena(struct snapshot *snap)
+{
+	return snap->pool ? &snap->pool->arena : &snap->arena;
+}
+
+static int parse_row(struct parser *parser, const char *text, enum line_type type)
+{
+	struct snapshot *snap = parser->snap;
+	struct arena *arena = lasting_arena(snap);
 	struct row *row = arena_alloc(arena, sizeof(*row));
 
 	if (snap->pool)
@@ -216,11 +247,11 @@ static int parse_row(struct parser *parser, const char *text, enum row_type type
 		return -1;
 	if (row->tally.count && row->tally.min > row->tally.max)
 		return fail("min_ns is above max_ns");
-	parser->latest = (struct parsed_row){ row, type };
+	parser->latest = (struct parsed_line){ type, .row = row };
 	return place(parser, &parser->latest, true);
 }
 
-int parse_again(struct parser *parser, const struct parsed_row *parsed)
+int parse_again(struct parser *parser, const struct parsed_line *parsed)
 {
 	parser->bytes += sizeof(*parsed->row);
 	if (parser->bytes > SNAPSHOT_LIMIT)
@@ -233,18 +264,45 @@ static int parse_histograms(struct parser *parser, const char *text)
 	const char *fields = after_word(text, "row");
 
 	if (fields)
-		return parse_row(parser, fields, ROW_WHOLE);
+		return parse_row(parser, fields, LINE_ROW);
 	fields = after_word(text, "part");
 	if (fields)
-		return parse_row(parser, fields, ROW_PART);
+		return parse_row(parser, fields, LINE_PART);
 	fields = after_word(text, "share");
 	if (fields)
-		return parse_row(parser, fields, ROW_SHARE);
+		return parse_row(parser, fields, LINE_SHARE);
 	fields = after_word(text, "boot");
 	if (fields)
 		return fields_parse(&parser->snap->arena, parser->snap, fields, boot_fields,
 				    ARRAY_SIZE(boot_fields));
 	return 0;
+}
+
+static int parse_ledger(struct parser *parser, const char *text)
+{
+	static const char *const words[] = {
+		[LEDGER_HELD] = "held", [LEDGER_SLOW] = "slow", [LEDGER_SLOW_COUNT] = "slow_count",
+	};
+	struct parsed_line *latest = &parser->latest;
+	struct snapshot *snap = parser->snap;
+	const char *fields;
+
+	for (size_t type = 0; type < ARRAY_SIZE(words); type++) {
+		fields = after_word(text, words[type]);
+		if (!fields)
+			continue;
+		latest->entry = parse_ledger_entry(lasting_arena(snap), fields, type);
+		latest->type = latest->entry ? LINE_ENTRY : LINE_OTHER;
+		return latest->entry ? place(parser, latest, true) : -1;
+	}
+	fields = after_word(text, "site");
+	if (fields) {
+		latest->site = parse_charge_site(lasting_arena(snap), fields);
+		latest->type = latest->site ? LINE_SITE : LINE_OTHER;
+		return latest->site ? place(parser, latest, true) : -1;
+	}
+	fields = after_word(text, "ledger");
+	return fields ? parse_ledger_state(&snap->arena, &snap->ledger, fields) : 0;
 }
 
 static int parse_sites(struct parser *parser, const char *text)
@@ -298,8 +356,18 @@ static int parse_outliers(struct parser *parser, const char *text)
 	fields = after_word(text, "longest");
 	if (fields)
 		return parse_outlier(parser, fields, &snap->longest, &snap->nr_longest);
-	fields = after_word(text, "cause") ?: after_word(text, "peak_cause");
-	return fields ? parse_hop(parser, fields) : 0;
+	text = after_prefix(text, "peak_") ?: text;
+	fields = after_word(text, "cause");
+	if (fields)
+		return parse_hop(parser, fields);
+	if (!parser->outlier || !after_prefix(text, "account"))
+		return 0;
+	parser->subject = &parser->outlier->at;
+	fields = after_word(text, "account_site");
+	if (fields)
+		return parse_account_site(&snap->arena, parser->outlier, fields);
+	fields = after_word(text, "account");
+	return fields ? parse_account(&snap->arena, parser->outlier, fields) : 0;
 }
 
 static const char *take_word(struct arena *arena, const char **text)
@@ -421,6 +489,7 @@ static int parse_recorder(struct parser *parser, const char *text)
 
 static int skip_record(struct parser *parser, const char *text)
 {
+	parser->latest.type = LINE_SKIPPED;
 	return 0;
 }
 
@@ -428,6 +497,7 @@ static int (*const record_parsers[NR_PROC_FILES])(struct parser *, const char *)
 	[PROC_SITES] = parse_sites,
 	[PROC_OUTLIERS] = parse_outliers,
 	[PROC_PENDING] = parse_pending,
+	[PROC_LEDGER] = parse_ledger,
 	[PROC_HISTOGRAMS] = parse_histograms,
 	[PROC_STATUS] = parse_status,
 	[PROC_BUILDS] = parse_builds,
@@ -461,7 +531,8 @@ static int begin_file(struct parser *parser, const char *name)
 	/* A later recording may hold files that are not known here. */
 	parser->parse_record = skip_record;
 	for (int file = 0; file < NR_PROC_FILES; file++) {
-		enum version version = parse_version(name, proc_file_names[file]);
+		enum version version = parser->files_unwanted & BIT(file) ? VERSION_NONE :
+				       parse_version(name, proc_file_names[file]);
 
 		parser->too_new = version == VERSION_NEWER;
 		if (parser->too_new)
@@ -498,7 +569,7 @@ int parse_line(struct parser *parser, const struct lines *lines)
 	const char *text = lines->text, *name = after_prefix(text, "latency_");
 
 	parser->subject = NULL;
-	parser->latest.row = NULL;
+	parser->latest.type = LINE_OTHER;
 	parser->bytes += lines->len;
 	if (parser->bytes > SNAPSHOT_LIMIT)
 		return fail("the snapshot is over the limit of 1 GiB");
@@ -520,5 +591,8 @@ int parse_finish(const struct parser *parser, unsigned int files)
 			return fail("the version line of %s is missing", proc_file_names[file]);
 	if ((files & BIT(PROC_HISTOGRAMS)) && !parser->snap->boot_id)
 		return fail("the boot record is missing");
+	if ((parser->files_seen & BIT(PROC_LEDGER)) && !parser->snap->ledger.is_known)
+		return fail("the ledger record is missing");
+	ledger_sort_sites(&parser->snap->ledger);
 	return 0;
 }

@@ -13,6 +13,7 @@ enum proc_file {
 	PROC_SITES,
 	PROC_OUTLIERS,
 	PROC_PENDING,
+	PROC_LEDGER,
 	PROC_HISTOGRAMS,
 	PROC_STATUS,
 	PROC_BUILDS,		/* these two are only in recordings */
@@ -22,18 +23,33 @@ enum proc_file {
 
 extern const char *const proc_file_names[NR_PROC_FILES];
 
-/* A line of "histograms". If the snapshot has a pool, @row lies in that. */
-struct parsed_row {
-	struct row *row;		/* NULL after any other line */
-	enum row_type { ROW_WHOLE, ROW_PART, ROW_SHARE } type;
+enum line_type {
+	LINE_OTHER,
+	LINE_SKIPPED,
+	LINE_ROW,
+	LINE_PART,
+	LINE_SHARE,
+	LINE_ENTRY,
+	LINE_SITE,
 };
 
-/* Set @snap and zero the rest. */
+/* A line of "histograms" or "ledger". If the snapshot has a pool, what it says lies in that. */
+struct parsed_line {
+	enum line_type type;
+	union {
+		struct row *row;
+		struct ledger_entry *entry;
+		struct charge_site *site;
+	};
+};
+
+/* Set the first two and zero the rest. */
 struct parser {
 	struct snapshot *snap;
+	unsigned int files_unwanted;	/* a bit for each proc_file to skip */
 	const struct callsite *subject;	/* what the last line was about, if anything */
 	struct outlier *outlier;	/* the latest "outlier" or "longest" record */
-	struct parsed_row latest;
+	struct parsed_line latest;
 	bool too_new;			/* the failure was a newer format */
 	unsigned int files_seen;	/* a bit for each proc_file */
 	int (*parse_record)(struct parser *parser, const char *text);
@@ -53,7 +69,7 @@ bool is_latencytop(const char *first_line);
 /* A version line selects the file that the lines after it belong to. */
 int parse_line(struct parser *parser, const struct lines *lines);
 /* The same for a line that an earlier snapshot with the same pool had. */
-int parse_again(struct parser *parser, const struct parsed_row *parsed);
+int parse_again(struct parser *parser, const struct parsed_line *parsed);
 /* Checks that the @files, a bit for each, were there and whole. */
 int parse_finish(const struct parser *parser, unsigned int files);
 

@@ -97,7 +97,7 @@ static struct template *find_template(struct encoder *encoder)
 	if (expected && streq(expected->pattern, pattern->data))
 		return expected;
 	/* The causes of a row's longest outlier stay, while the like of them come and go. */
-	if (after_prefix(pattern->data, "cause "))
+	if (after_prefix(pattern->data, "cause ") || after_prefix(pattern->data, "account"))
 		put_varint(pattern, previous->index);
 	slot = map_slot(&encoder->delta->by_pattern, pattern->data, pattern->len);
 	if (*slot) {

@@ -4,6 +4,11 @@
 /* A pool only grows, so it is given up once it has so many times what a snapshot needs. */
 #define POOL_SNAPSHOTS 3
 
+static bool is_pooled(const struct parsed_line *line)
+{
+	return line->type != LINE_OTHER && line->type != LINE_SKIPPED;
+}
+
 static int take(void *context, size_t nr, char *text, size_t len)
 {
 	struct memos *memos = context;
@@ -12,11 +17,11 @@ static int take(void *context, size_t nr, char *text, size_t len)
 	while (memos->count <= nr) {
 		memos->by_template =
 			grow(memos->by_template, memos->count, sizeof(*memos->by_template));
-		memos->by_template[memos->count++] = (struct parsed_row){};
+		memos->by_template[memos->count++] = (struct parsed_line){};
 	}
 	memos->by_template[nr] = memos->parser->latest;
-	memos->nr_parsed += !!memos->by_template[nr].row;
-	memos->nr_used += !!memos->by_template[nr].row;
+	memos->nr_parsed += is_pooled(&memos->by_template[nr]);
+	memos->nr_used += is_pooled(&memos->by_template[nr]);
 	return ret;
 }
 
@@ -24,9 +29,9 @@ static int take_again(void *context, size_t nr)
 {
 	struct memos *memos = context;
 
-	if (nr >= memos->count || !memos->by_template[nr].row)
+	if (nr >= memos->count || memos->by_template[nr].type == LINE_OTHER)
 		return 1;
-	memos->nr_used++;
+	memos->nr_used += is_pooled(&memos->by_template[nr]);
 	return parse_again(memos->parser, &memos->by_template[nr]);
 }
 

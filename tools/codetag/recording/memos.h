@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Rows and parts that stand still take no room in a packed recording, and should take no time
- * either. So each is parsed once, and the snapshots of a chain share it until it changes.
+ * Rows, parts and entries that stand still take no room in a packed recording, and should take no
+ * time either. So each is parsed once, and the snapshots of a chain share it until it changes.
  */
 #ifndef CODETAG_MEMOS_H
 #define CODETAG_MEMOS_H
@@ -13,7 +13,7 @@
 struct memos {
 	struct parser *parser;
 	struct row_pool *pool;
-	struct parsed_row *by_template;
+	struct parsed_line *by_template;
 	size_t count;
 	u64 nr_parsed;		/* into the pool */
 	u64 nr_used;		/* by the latest snapshot */

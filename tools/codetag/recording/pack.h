@@ -10,8 +10,9 @@
 #include "util/compress.h"
 
 #define RECORDING_FORMAT "codetag_recording"
-#define PACKED_LINE	RECORDING_FORMAT " - version: 2.0 zstd"
-#define CHAIN_START	PACKED_LINE "\n"
+#define PACKED_BEFORE	RECORDING_FORMAT " - version: 2."
+#define PACKED_AFTER	" zstd"
+#define CHAIN_START	PACKED_BEFORE "1" PACKED_AFTER "\n"
 #define BLOCK_HEADER	14
 
 struct block {
@@ -19,6 +20,16 @@ struct block {
 	u64 unix_seconds;
 	u64 crc;
 };
+
+/* Whether the @len bytes of @text are the version line of a chain, of any minor version. */
+static inline bool is_packed_line(const char *text, size_t len)
+{
+	const size_t minor = strlen(PACKED_BEFORE);
+
+	return len + 1 == strlen(CHAIN_START) && !memcmp(text, PACKED_BEFORE, minor) &&
+	       text[minor] >= '0' && text[minor] <= '9' &&
+	       !memcmp(text + minor + 1, PACKED_AFTER, strlen(PACKED_AFTER));
+}
 
 /* Returns false if the header is not as it was written. */
 bool block_parse(struct block *block, const char header[BLOCK_HEADER]);

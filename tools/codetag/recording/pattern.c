@@ -49,7 +49,7 @@ static bool take_number(const char *text, const char *end, struct figures *figur
 	return true;
 }
 
-/* A row's id and the pid in "pending" tell lines apart, so they stay in the pattern. */
+/* A row's id, an entry's n and the pid in "pending" tell lines apart, so they stay. */
 void pattern_split(const char *text, struct strbuf *pattern, struct figures *figures)
 {
 	bool is_pending = *text >= '0' && *text <= '9';
@@ -65,7 +65,8 @@ void pattern_split(const char *text, struct strbuf *pattern, struct figures *fig
 
 		if (*word == 'b' && !figures->nr_buckets && after_prefix(word, "buckets="))
 			mark = take_buckets(value, end, figures) ? BUCKETS_MARK : 0;
-		else if (is_pending ? word == text : !after_prefix(word, "id="))
+		else if (is_pending ? word == text :
+			 !after_prefix(word, "id=") && !after_prefix(word, "n="))
 			mark = take_number(value, end, figures) ? NUMBER_MARK : 0;
 		if (mark) {
 			strbuf_add(pattern, kept, value - kept);

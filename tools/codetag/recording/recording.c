@@ -132,7 +132,7 @@ static int read_header(struct recording *rec)
 	if (ret <= 0)
 		return ret ?: fail("%s is empty"
 				   CURE("make a recording with codetag record"), lines->name);
-	rec->packed = streq(lines->text, PACKED_LINE);
+	rec->packed = is_packed_line(lines->text, lines->len);
 	version = parse_version(lines->text, RECORDING_FORMAT);
 	if (rec->packed || version == VERSION_KNOWN)
 		return 0;
@@ -212,7 +212,7 @@ static enum outcome read_end(struct recording *rec, const struct parser *parser,
  */
 static enum outcome read_snapshot(struct recording *rec, struct snapshot *snap)
 {
-	struct parser parser = { .snap = snap };
+	struct parser parser = { snap, rec->files_unwanted };
 	struct lines *lines = &rec->lines;
 	unsigned long crc = 0;
 	u64 bad_line = 0;
@@ -235,7 +235,7 @@ static enum outcome read_snapshot(struct recording *rec, struct snapshot *snap)
 
 static enum outcome read_packed(struct recording *rec, struct snapshot *snap)
 {
-	struct parser parser = { .snap = snap };
+	struct parser parser = { snap, rec->files_unwanted };
 	struct line_sink sink;
 	enum unpacked result;
 
@@ -276,7 +276,7 @@ static enum outcome find_snapshot(struct recording *rec, struct snapshot *snap)
 		if (ret <= 0)
 			return END_OF_FILE;
 		/* Recordings may be joined with cat. */
-		rec->packed = streq(lines->text, PACKED_LINE);
+		rec->packed = is_packed_line(lines->text, lines->len);
 		if (rec->packed)
 			return NO_SNAPSHOT;
 		version = parse_version(lines->text, RECORDING_FORMAT);

@@ -7,11 +7,12 @@
 #include "recording/pack.h"
 #include "recording/unpack.h"
 
-#define RECORDING_HEADER RECORDING_FORMAT " - version: 1.1\n"
+#define RECORDING_HEADER RECORDING_FORMAT " - version: 1.2\n"
 
 struct recording {
 	struct lines lines;
 	struct window window;	/* the caller may narrow it: see unpack_begin() */
+	unsigned int files_unwanted;	/* the caller may set it, to save their parsing */
 	bool in_archive;	/* where a recorder that was stopped leaves no damage, but a gap */
 	u64 nr_whole;		/* snapshots returned so far */
 	bool inside;		/* a "snapshot" line was read, and its "end" not yet */

@@ -10,13 +10,18 @@
 
 enum sight { SAW_BLOCK, SAW_NEXT_CHAIN, SAW_ELSE };
 
+static bool starts_chain(const char data[START_LEN])
+{
+	return data[START_LEN - 1] == '\n' && is_packed_line(data, START_LEN - 1);
+}
+
 /* Looks at a header without reading what it heads. */
 static enum sight look_at(int fd, off_t offset, off_t size, struct block *block)
 {
 	char data[START_LEN + BLOCK_HEADER];
 	ssize_t got = pread(fd, data, sizeof(data), offset);
 
-	if (got == sizeof(data) && !memcmp(data, CHAIN_START, START_LEN))
+	if (got == sizeof(data) && starts_chain(data))
 		return block_parse(block, data + START_LEN) ? SAW_NEXT_CHAIN : SAW_ELSE;
 	if (got >= BLOCK_HEADER && block_parse(block, data) &&
 	    offset + BLOCK_HEADER + (off_t)block->size <= size)
@@ -91,7 +96,7 @@ static u64 skip_to_next_chain(struct lines *lines)
 	u64 distance = 0, without_zeros = 0;
 
 	while (!lines_hold(lines, START_LEN) && held(lines)) {
-		if (held(lines) >= START_LEN && !memcmp(place(lines), CHAIN_START, START_LEN))
+		if (held(lines) >= START_LEN && starts_chain(place(lines)))
 			return without_zeros;
 		distance++;
 		if (*place(lines))

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "explain/charged.h"
+
+/* A cause, and what its path points to. */
+struct charged_cause {
+	struct cause cause;
+	struct path end;
+	struct name late, at, blame;
+};
+
+static const struct callsite any_reclaim = { .kind = "reclaim", .site = "" };
+static const struct callsite reclaim_at_limit = { .kind = "reclaim", .site = "class:memcg" };
+
+/* A kworker goes by its work function, which keeps its prefix. */
+static const char *task_in(const char *blame)
+{
+	return after_prefix(or_empty(blame), "work:") ? blame : after_prefix(or_empty(blame), "task:");
+}
+
+static struct culprit find_culprit(const struct late_task *late, const struct charge *charge)
+{
+	const char *limit = after_prefix(or_empty(charge->blame), "quota:");
+
+	if (task_in(charge->blame) && (late->is_service || kind_is_runnable(charge->what)))
+		return (struct culprit){ task_in(charge->blame), charge->blame_cgroup };
+	if (charge->at)
+		return (struct culprit){ task_in(charge->at), limit ?: charge->at_cgroup };
+	if (late->is_service || streq(charge->what, "other") || streq(charge->what, "unknown"))
+		return (struct culprit){ NULL, limit };
+	return (struct culprit){ late->comm, limit ?: late->cgroup };
+}
+
+static const char *if_foreign(const struct late_task *late, const char *cgroup)
+{
+	return streq(or_empty(cgroup), or_empty(late->cgroup)) ? NULL : cgroup;
+}
+
+void cause_list_charge(struct arena *arena, struct cause_list *list, const struct late_task *late,
+		       const struct charge *charge, u64 ns)
+{
+	struct charged_cause *room = arena_alloc(arena, sizeof(*room));
+	struct path *first = &room->cause.path, *end = first;
+
+	room->late = (struct name){ late->comm ?: "?" };
+	room->at = (struct name){ task_in(charge->at) ?: "?",
+				  .cgroup = if_foreign(late, charge->at_cgroup) };
+	room->blame = (struct name){ charge->blame, .cgroup = if_foreign(late, charge->blame_cgroup) };
+	room->cause.ns = ns;
+	room->cause.charge = charge;
+	room->cause.culprit = find_culprit(late, charge);
+	first->task = late->comm ? &room->late : NULL;
+	if (!late->is_service && (charge->at || charge->via)) {
+		end = &room->end;
+		end->task = charge->at ? &room->at : first->task;
+		first->what = activity_of(or_empty(charge->via));
+		first->stack = charge->via_site;
+		first->next = end;
+		first->nr_next = 1;
+	}
+	end->what = activity_of(charge->what);
+	end->stack = charge->site;
+	end->blame = charge->blame ? &room->blame : NULL;
+	if (end->what == ACTIVITY_RECLAIM)
+		end->around = after_prefix(or_empty(charge->blame), "quota:") ? &reclaim_at_limit :
+										&any_reclaim;
+	cause_list_add(arena, list, &room->cause);
+}

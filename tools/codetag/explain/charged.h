@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Makes causes of the kernel's charges. They point into the text of those. */
+#ifndef CODETAG_CHARGED_H
+#define CODETAG_CHARGED_H
+
+#include "explain/account.h"
+
+/* Whose time it was. What is not known is NULL. */
+struct late_task {
+	const char *comm, *cgroup;
+	bool is_service;	/* the charges are the ledger's, and tell the victim's own state */
+};
+
+void cause_list_charge(struct arena *arena, struct cause_list *list, const struct late_task *late,
+		       const struct charge *charge, u64 ns);
+
+#endif
