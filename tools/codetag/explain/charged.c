@@ -17,7 +17,7 @@ static const char *task_in(const char *blame)
 	return after_prefix(or_empty(blame), "work:") ? blame : after_prefix(or_empty(blame), "task:");
 }
 
-static struct culprit find_culprit(const struct late_task *late, const struct charge *charge)
+struct culprit charge_culprit(const struct late_task *late, const struct charge *charge)
 {
 	const char *limit = after_prefix(or_empty(charge->blame), "quota:");
 
@@ -47,7 +47,7 @@ void cause_list_charge(struct arena *arena, struct cause_list *list, const struc
 	room->blame = (struct name){ charge->blame, .cgroup = if_foreign(late, charge->blame_cgroup) };
 	room->cause.ns = ns;
 	room->cause.charge = charge;
-	room->cause.culprit = find_culprit(late, charge);
+	room->cause.culprit = charge_culprit(late, charge);
 	first->task = late->comm ? &room->late : NULL;
 	if (!late->is_service && (charge->at || charge->via)) {
 		end = &room->end;

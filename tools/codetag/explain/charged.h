@@ -11,6 +11,7 @@ struct late_task {
 	bool is_service;	/* the charges are the ledger's, and tell the victim's own state */
 };
 
+struct culprit charge_culprit(const struct late_task *late, const struct charge *charge);
 void cause_list_charge(struct arena *arena, struct cause_list *list, const struct late_task *late,
 		       const struct charge *charge, u64 ns);
 

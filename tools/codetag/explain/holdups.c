@@ -205,6 +205,9 @@ void holdups_finish(struct holdups *holdups, const struct source *source)
 {
 	if (source && source->table == &source->latest && !holdups->to_unix_ns)
 		holdups_add(holdups, NULL, &source->latest);
+	holdups->nr_services = 0;
+	holdups->nr_incidents = 0;
+	arena_release(&holdups->arena);
 	list_services(holdups);
 	list_incidents(holdups);
 }

@@ -45,7 +45,10 @@ void holdups_watch(struct holdups *holdups, struct source *source);
 /* Or by hand: one interval, or without @before the totals of @after. */
 void holdups_add(struct holdups *holdups, const struct snapshot *before,
 		 const struct snapshot *after);
-/* If nothing was added, it takes the totals of @source's latest snapshot. @source may be NULL. */
+/*
+ * If nothing was added, it takes the totals of @source's latest snapshot. @source may be NULL.
+ * More may be added afterwards, and then this gives the services anew.
+ */
 void holdups_finish(struct holdups *holdups, const struct source *source);
 /* Leaves it zeroed. */
 void holdups_release(struct holdups *holdups);
