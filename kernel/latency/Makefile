@@ -17,13 +17,14 @@ tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq s
 	       timer critical
 tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) off_cpu owner user_owner)
 
-tstat-y += $(addprefix record/, postpone.o reap.o record.o)
+tstat-y += $(addprefix record/, postpone.o reap.o record.o sweep.o)
 tstat-$(CONFIG_MODULES) += record/modules.o
 tstat-$(CONFIG_EVENT_TRACING) += record/trace.o
 
 tstat-y += $(addprefix outliers/, fill.o print.o store.o)
 
-tstat-y += $(addprefix blame/, held.o history.o quota.o)
+tstat-y += $(addprefix blame/, account.o actor.o cause.o held.o history.o ledger.o quota.o \
+	   timeline.o)
 tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += blame/cpu_log.o blame/waker.o
 
 tstat-y += $(addprefix core/, callsite.o clock.o counters.o culprit.o describe.o evict.o keyed.o \

@@ -17,7 +17,7 @@
  * In sixteenths of the cap. Tasks and details each have room that the other cannot take,
  * what only saves time stops before the details do, and the end is left to rows.
  */
-#define FOR_TASKS	6
+#define FOR_TASKS	7
 #define FOR_SPEED	6
 #define FOR_DETAILS	8
 #define FOR_ALL_THREE	14

@@ -24,8 +24,8 @@ BOOTS = {
              'access', 'containers', 'waits', 'commits', 'pending', 'control',
              'rules', 'outliers', 'splits', 'kinds', 'runnable', 'blame',
              'locks', 'interrupts', 'calls', 'causes', 'critical', 'tracing',
-             'reclaim', 'held', 'bounds', 'watchers', 'module', 'stops',
-             'stress', 'last'],
+             'reclaim', 'held', 'accounts', 'ledger', 'bounds', 'watchers',
+             'module', 'stops', 'stress', 'last'],
     'rules': ['boot_rules'],
     'typo': ['boot_typo'],
 }

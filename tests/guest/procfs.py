@@ -8,8 +8,8 @@ import os
 import re
 import time
 
-FILES = ('stats', 'histograms', 'sites', 'pending', 'outliers', 'status',
-         'control')
+FILES = ('stats', 'histograms', 'sites', 'pending', 'outliers', 'ledger',
+         'status', 'control')
 COLUMNS = ('count', 'total_ns', 'min_ns', 'mean_ns', 'p50_ns', 'p90_ns',
            'p99_ns', 'p999_ns', 'max_ns')
 U64_MAX = 2**64 - 1
@@ -28,7 +28,7 @@ LOCK_TYPES = ('mutex', 'rwsem-read', 'rwsem-write', 'percpu-rwsem-read',
               'rwlock-read', 'rwlock-write')
 LOCK_TYPE = '|'.join(LOCK_TYPES)
 BLAME = (rf'(?:task|work|irq|softirq):{TEXT}|(?:quota|cgroup):/{TEXT}?|'
-         'timer|idle|unknown').replace('+?', '*')
+         'timer|idle|unknown|rt-limit|other').replace('+?', '*')
 CALLSITES = {
     'span': TAGGED,
     **dict.fromkeys(('sleep', 'isleep'),
@@ -55,7 +55,9 @@ ADDRESS = r'ffff[0-9a-f]{12}|0x[0-9a-f]{7}'
 HEX_FRAME = r'(?:^|;)[0-9a-f]{8,}(?:;|$)'
 TEXT_KEYS = {'kind', 'file', 'module', 'func', 'name', 'site', 'key', 'comm',
              'worst_comm', 'holder_comm', 'buckets', 'via', 'type', 'lock',
-             'blame', 'held'}
+             'blame', 'held', 'cgroup', 'at', 'at_cgroup', 'blame_cgroup'}
+WHATS = ('running', 'wakeup', 'preempted', 'throttled', 'sleep', 'isleep',
+         'lock', 'reclaim', 'unknown', 'other')
 
 pattern = functools.cache(re.compile)
 
@@ -316,11 +318,25 @@ def pending(text=None):
     return waits
 
 
+def add_sites(cause, sites):
+    """Gives a cause the callsites "site" and "via_site" of its rows."""
+    check(cause.what in WHATS and cause.via in (None, *WHATS) and
+          (cause.at or not cause.via), 'bad cause', cause)
+    cause['site'] = sites.get(cause.row)
+    cause['via_site'] = sites.get(cause.via_row)
+    return cause
+
+
 def with_causes(text):
-    """Returns the outliers and the longest, each with a list "causes"."""
+    """Returns the outliers and the longest, with "causes" and "account"."""
     records = []
     for record in map(parse_record, body('outliers', text)):
-        if record.record in ('cause', 'peak_cause'):
+        if record.record in ('account_site', 'peak_account_site'):
+            records[-1].sites[record.id] = callsite(record)
+        elif record.record in ('account', 'peak_account'):
+            check(record.seq == records[-1].seq, 'stray account', record)
+            records[-1].account.append(add_sites(record, records[-1].sites))
+        elif record.record in ('cause', 'peak_cause'):
             causes = records[-1].causes
             check(record.seq == records[-1].seq and record.blame and
                   record.hop == len(causes) < 4, 'bad cause', record)
@@ -328,8 +344,12 @@ def with_causes(text):
         else:
             check(record.record in ('outlier', 'longest', 'peak_outlier'),
                   'bad type', record)
-            record['causes'] = []
+            record.update(causes=[], account=[], sites={})
             records.append(record)
+    for record in records:
+        check(len(record.account) <= 13 and
+              sum(cause.ns for cause in record.account) in
+              (0, record.duration_ns), 'account does not add up', record)
     return records
 
 
@@ -368,6 +388,28 @@ def outliers(text=None):
     return records
 
 
+def ledger(text=None):
+    """Returns its first record, with lists "held", "slow" and "slow_count"."""
+    head, *records = map(parse_record, body('ledger', text))
+    check(head.record == 'ledger', 'no ledger record', head)
+    head.update(held=[], slow=[], slow_count=[])
+    sites = {}
+    serial = 0
+    for record in records:
+        if record.record == 'site':
+            sites[record.id] = callsite(record)
+            continue
+        check(record.n > serial, 'entries out of order', record)
+        serial = record.n
+        if record.record != 'slow_count':
+            add_sites(record, sites)
+            record['total_ns'] = record.ns + record.get('folded_ns', 0)
+        check(record.record != 'held' or record.cgroup.startswith('/'),
+              'no victim', record)
+        head[record.record].append(record)
+    return head
+
+
 def status(text=None):
     values = Record()
     for line in body('status', text):
@@ -394,5 +436,6 @@ def rules():
 
 
 def read_everything():
-    for reader in stats, histograms, kinds, pending, outliers, status, rules:
+    for reader in (stats, histograms, kinds, pending, outliers, ledger, status,
+                   rules):
         reader()

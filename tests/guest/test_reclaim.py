@@ -2,46 +2,15 @@
 """reclaim, under real memory pressure."""
 import mmap
 import os
-import socket
-import struct
 import time
 
 import culprits
 import guest
+import taskstats
 from culprits import rows, total_ns
 from guest import MS, only, stalls
 from procfs import control
 from stops import noisy
-
-NETLINK_GENERIC = 16
-# Of freepages_delay_total in struct taskstats.
-FREEPAGES_OFFSET = 320
-
-
-def ask_netlink(family, command, attribute, value):
-    value += bytes(-len(value) % 4)
-    body = struct.pack('BBHHH', command, 1, 0, 4 + len(value), attribute)
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW,
-                       NETLINK_GENERIC) as link:
-        link.send(struct.pack('IHHII', 16 + len(body + value), family, 1, 0, 0)
-                  + body + value)
-        return attributes(link.recv(4096)[20:])
-
-
-def attributes(data):
-    found = {}
-    while data:
-        size, key = struct.unpack_from('HH', data)
-        found[key] = data[4:size]
-        data = data[size + -size % 4:]
-    return found
-
-
-def accounted_reclaim_ns(pid):
-    family, = struct.unpack('H', ask_netlink(16, 3, 2, b'TASKSTATS\0')[1])
-    answer = ask_netlink(family, 1, 1, struct.pack('I', pid))
-    return struct.unpack_from('Q', attributes(answer[4])[3],
-                              FREEPAGES_OFFSET)[0]
 
 
 class Reclaim(culprits.Case):
@@ -72,7 +41,7 @@ class Reclaim(culprits.Case):
         os.read(reader, 1)
         part = only(rows(site='class:memcg')).parts[f'task:{pid}']
         # Ours also covers the few steps around what delay accounting times.
-        self.assertBetween(accounted_reclaim_ns(pid), 0.8 * part.total_ns,
+        self.assertBetween(taskstats.reclaim_ns(pid), 0.8 * part.total_ns,
                            part.total_ns)
 
     def test_memory_high_with_its_penalty(self):

@@ -4,7 +4,7 @@
 DEFINE_PER_CPU(struct tstat_cpu_log, tstat_cpu_logs);
 
 struct share {
-	const struct tstat_blame *who;
+	const struct tstat_who *who;
 	u64 ns;
 };
 
@@ -21,7 +21,7 @@ struct shares {
 };
 
 static __always_inline void add_share(struct shares *shares, struct share *first,
-				      const struct tstat_blame *who, u64 ns)
+				      const struct tstat_who *who, u64 ns)
 {
 	unsigned long bit = BIT((unsigned int)who->pid % BITS_PER_LONG);
 	struct share *share = shares->seen & bit ? first : shares->end;
@@ -39,7 +39,7 @@ static __always_inline void add_share(struct shares *shares, struct share *first
 }
 
 /* @open is the run that has not ended, or NULL. */
-static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_cpu_log *log,
+static __always_inline u64 find_most(struct tstat_who *blame, struct tstat_cpu_log *log,
 				     const struct tstat_run *open, u64 from)
 {
 	struct share all[TSTAT_NR_RUNS + 1] __uninitialized;
@@ -61,27 +61,34 @@ static __always_inline u64 find_most(struct tstat_blame *blame, struct tstat_cpu
 
 	/* If the ring has forgotten more than that, it could have been anybody. */
 	if (!shares.most->ns || until > from + shares.most->ns)
-		*blame = (struct tstat_blame){ };
+		*blame = (struct tstat_who){ };
 	else
 		*blame = *shares.most->who;
 	return shares.most->ns;
 }
 
-u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from)
+u64 tstat_blame_many_runs(struct tstat_who *blame, u64 from)
 {
 	return find_most(blame, raw_cpu_ptr(&tstat_cpu_logs), NULL, from);
 }
 
-/* For a CPU that is in the middle of a run, while switches are being noted. */
-u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 now)
+/* The run that a CPU is in the middle of, while switches are being noted. */
+struct tstat_run tstat_open_run(struct tstat_cpu_log *log, u64 now)
 {
-	struct tstat_cpu_log *log = per_cpu_ptr(&tstat_cpu_logs, cpu);
 	struct tstat_run open = { tstat_run_before(log, 0)->end, now };
+	struct tstat_sched_state *state, copy = { };
 
-	if (!log->running) {
-		*blame = (struct tstat_blame){ };
-		return now - from;
-	}
-	tstat_blame_runner(&open.who, log->running);
-	return find_most(blame, log, &open, from);
+	if (!log->running)
+		return (struct tstat_run){ 0, now };
+	/* That task may be writing to its own. */
+	state = tstat_sched_state_find(log->running);
+	RCU_INIT_POINTER(copy.history, tstat_history_of(state));
+	tstat_set_runner(&open, log->running, &copy);
+	return open;
+}
+
+u64 tstat_blame_runs_so_far(struct tstat_who *blame, struct tstat_cpu_log *log,
+			    const struct tstat_run *open, u64 from)
+{
+	return find_most(blame, log, open, from);
 }

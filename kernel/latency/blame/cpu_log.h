@@ -5,14 +5,15 @@
 
 #include "history.h"
 
-#define TSTAT_NR_RUNS	16
+#define TSTAT_NR_RUNS	32
 /* A run this much shorter than the next one can be nobody's longest. */
 #define TSTAT_TRIFLE	16
 
 struct tstat_run {
 	u64 start;
 	u64 end;
-	struct tstat_blame who;
+	struct tstat_who who;
+	int prio;
 };
 
 /**
@@ -36,22 +37,26 @@ static __always_inline struct tstat_run *tstat_run_before(struct tstat_cpu_log *
 	return &log->of[(log->latest - steps) % TSTAT_NR_RUNS];
 }
 
-static __always_inline void tstat_blame_runner(struct tstat_blame *blame, struct task_struct *task)
+/* @state is the task's, or NULL. */
+static __always_inline void tstat_set_runner(struct tstat_run *run, struct task_struct *task,
+					     struct tstat_sched_state *state)
 {
 	struct tstat_history *history = NULL;
 
+	run->prio = task->prio;
 	if (is_idle_task(task)) {
-		*blame = (struct tstat_blame){ .type = TSTAT_BLAME_IDLE };
+		run->who = (struct tstat_who){ TSTAT_BLAME_IDLE };
 		return;
 	}
 	/* A worker is through with its work by the time that it gives up the CPU. */
 	if (unlikely(task->flags & PF_WQ_WORKER))
-		history = tstat_history_find(task);
-	tstat_blame_task(blame, task, history ? READ_ONCE(history->work) : 0);
+		history = tstat_history_of(state);
+	run->who = tstat_who_is(task, state, history ? READ_ONCE(history->work) : 0);
 }
 
 /* @prev gives this CPU to @next. Returns its run. @watched is since when runs are noted. */
 static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev,
+							struct tstat_sched_state *state,
 							struct task_struct *next, u64 watched,
 							u64 now)
 {
@@ -77,16 +82,19 @@ static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev
 		run->start = start;
 	}
 	run->end = now;
-	tstat_blame_runner(&run->who, prev);
+	tstat_set_runner(run, prev, state);
 	log->running = next;
 	return run;
 }
 
-/* These three find who had a CPU the most since stamp @from, and return for how long. */
-u64 tstat_blame_many_runs(struct tstat_blame *blame, u64 from);
-u64 tstat_blame_runs_so_far(struct tstat_blame *blame, int cpu, u64 from, u64 now);
+struct tstat_run tstat_open_run(struct tstat_cpu_log *log, u64 now);
 
-static __always_inline u64 tstat_blame_runs(struct tstat_blame *blame, const struct tstat_run *last,
+/* These three find who had a CPU the most since stamp @from, and return for how long. */
+u64 tstat_blame_many_runs(struct tstat_who *blame, u64 from);
+u64 tstat_blame_runs_so_far(struct tstat_who *blame, struct tstat_cpu_log *log,
+			    const struct tstat_run *open, u64 from);
+
+static __always_inline u64 tstat_blame_runs(struct tstat_who *blame, const struct tstat_run *last,
 					    u64 from, u64 now)
 {
 	u64 share = now - max(from, last->start);

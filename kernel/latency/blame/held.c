@@ -145,9 +145,10 @@ static bool waits_for_mutex(const struct tstat_syscall *call)
 /* AIO hides what is in flight. But nobody submits for a lone thread while it sleeps. */
 static bool had_aio_in_flight(struct task_struct *task, const struct tstat_past *ended)
 {
-	return ended && get_nr_threads(task) == 1 &&
-	       (ended->blame.type == TSTAT_BLAME_IRQ || ended->blame.type == TSTAT_BLAME_SOFTIRQ ||
-		ended->blame.type == TSTAT_BLAME_WORK);
+	enum tstat_blame_type type = tstat_blame_of(ended ? ended->blame.actor : 0)->type;
+
+	return get_nr_threads(task) == 1 &&
+	       (type == TSTAT_BLAME_IRQ || type == TSTAT_BLAME_SOFTIRQ || type == TSTAT_BLAME_WORK);
 }
 
 enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *task,

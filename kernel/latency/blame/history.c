@@ -19,8 +19,9 @@ static void clear_history(void *object)
 	history->woken_at = 0;
 	history->blocked.used = 0;
 	history->runnable.used = 0;
-	history->elsewhere.ns = 0;
-	history->elsewhere.end = 0;
+	history->elsewhere_ns = 0;
+	history->elsewhere_end = 0;
+	tstat_timeline_restart(&history->timeline, 0);
 }
 
 static struct latency_pool history_pool = {
@@ -36,8 +37,6 @@ static struct latency_pool history_pool = {
 
 static void do_reclaim(struct work_struct *work);
 static DEFINE_LATENCY_WORK(reclaim_work, do_reclaim, HZ / 2);
-
-u32 tstat_rows_generation __read_mostly;
 
 /* Nobody else can reach a task that is being freed, so this needs no grace period. */
 static void release_task_state(void *storage)
@@ -108,13 +107,6 @@ void tstat_histories_stop(void)
 {
 	latency_work_stop(&reclaim_work);
 	take_histories(true);
-}
-
-/* Call this once no search finds the doomed rows, and a grace period before they go. */
-void tstat_histories_forget_rows(void)
-{
-	/* Pairs with the acquire in tstat_load_rows_generation(). */
-	smp_store_release(&tstat_rows_generation, tstat_rows_generation + 1);
 }
 
 struct tstat_history *tstat_history_make(struct tstat_sched_state *state)
@@ -228,35 +220,32 @@ const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *ev
 
 	if (!longest_of(event->task, window, true, &past))
 		return NULL;
-	*room = past.blame;
-	return room;
+	return tstat_blame_of(past.blame.actor);
 }
 
 /*
  * Follows the longest stay inside @event to the task that ended it, and so on. A task
  * that has taken over an old pid has no stay that far back, and so ends the path.
  */
-unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes)
+unsigned int tstat_find_hops(const struct tstat_event *event, struct tstat_hop *hops)
 {
 	struct window window = { event->end - event->ns, event->end, true };
 	struct task_struct *task = event->task;
-	struct tstat_cause *cause;
+	struct tstat_hop *hop;
 
 	guard(rcu)();
-	for (cause = causes; cause < causes + TSTAT_MAX_CAUSES; cause++) {
-		struct tstat_past *past = &cause->past;
+	for (hop = hops; hop < hops + TSTAT_MAX_HOPS; hop++) {
+		struct tstat_past *past = &hop->past;
 
 		if (!longest_of(task, window, false, past))
 			break;
-		cause->pid = task->pid;
-		tstat_copy_comm(cause->comm, task);
-		if (past->rows_generation != READ_ONCE(tstat_rows_generation))
-			past->row = NULL;
+		hop->pid = task->pid;
+		tstat_copy_comm(hop->comm, task);
 
 		window.from = max(window.from, past->end - past->ns);
 		window.to = min(window.to, past->end);
 		past->ns = window.to - window.from;
 		task = past->waker ? tstat_task_by_pid(past->waker) : NULL;
 	}
-	return cause - causes;
+	return hop - hops;
 }

@@ -12,17 +12,18 @@
 
 #include "../core/culprit.h"
 #include "../core/kind.h"
+#include "actor.h"
 #include "sched_state.h"
+#include "timeline.h"
 
 /**
  * struct tstat_past - a stay, or its blocked or its runnable part
  * @ns: its length
  * @end: the stamp at which it ended
  * @kind: what it was recorded as, or NULL
- * @row: and where, or NULL. It dangles unless @rows_generation is the present one.
+ * @row: and the id of its row
  * @held: of an interruptible sleep: why it was held up, or NULL
  * @held_before: of a sleep: the history's @held_ns when it began
- * @rows_generation: see tstat_histories_forget_rows()
  * @waker: the task that ended it, or 0; unlike @blame, never passed on
  * @waker_was_held: of a sleep: that task is in its cgroup, and was held up for most of it
  * @was_held: of a sleep: it is part of the history's @held_ns
@@ -32,14 +33,13 @@ struct tstat_past {
 	u64 ns;
 	u64 end;
 	const struct tstat_kind *kind;
-	struct code_tag_row *row;
 	const char *held;
 	u64 held_before;
-	u32 rows_generation;
+	u32 row;
 	pid_t waker;
 	bool waker_was_held;
 	bool was_held;
-	struct tstat_blame blame;
+	struct tstat_who blame;
 };
 
 #define TSTAT_PAST_DEPTH	5
@@ -73,7 +73,10 @@ struct tstat_pasts {
  * @idle_waker: a program that passed that blame on from a wait for work; else its pid is 0
  * @blocked: its sleeps
  * @runnable: its waits for a CPU
- * @elsewhere: the longest wait on a CPU that it has left in this stay
+ * @elsewhere: who it waited for the longest on a CPU that it has left in this stay
+ * @elsewhere_ns: for how long
+ * @elsewhere_end: and until when
+ * @timeline: what all of its time went to, while accounts are kept
  */
 struct tstat_history {
 	struct llist_node node;
@@ -86,39 +89,39 @@ struct tstat_history {
 	u64 held_ns;
 	u64 held_until;
 	u64 woken_at;
-	struct tstat_blame woken_by;
-	struct tstat_blame idle_waker;
+	struct tstat_who woken_by;
+	struct tstat_who idle_waker;
 	struct tstat_pasts blocked;
 	struct tstat_pasts runnable;
-	struct tstat_past elsewhere;
+	struct tstat_who elsewhere;
+	u64 elsewhere_ns;
+	u64 elsewhere_end;
+	struct tstat_timeline timeline;
 };
 
 /**
- * struct tstat_cause - a stay that explains an outlier
+ * struct tstat_hop - a stay that explains an outlier
  * @pid: whose it was
  * @comm: and under which name
- * @past: its row is valid or NULL
+ * @past: see there
  */
-struct tstat_cause {
+struct tstat_hop {
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
 	struct tstat_past past;
 };
 
-#define TSTAT_MAX_CAUSES	4
-
-extern u32 tstat_rows_generation;
+#define TSTAT_MAX_HOPS	4
 
 int tstat_histories_start(void);
 void tstat_histories_stop(void);
 void tstat_histories_exit(void);
-void tstat_histories_forget_rows(void);
 struct tstat_history *tstat_history_make(struct tstat_sched_state *state);
 void tstat_pasts_make_room(struct tstat_pasts *pasts);
 u64 tstat_held_up_since(const struct tstat_history *history, u64 from);
 const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
 						    struct tstat_blame *room);
-unsigned int tstat_find_causes(const struct tstat_event *event, struct tstat_cause *causes);
+unsigned int tstat_find_hops(const struct tstat_event *event, struct tstat_hop *hops);
 
 static __always_inline struct tstat_history *tstat_history_of(struct tstat_sched_state *state)
 {
@@ -128,6 +131,18 @@ static __always_inline struct tstat_history *tstat_history_of(struct tstat_sched
 static __always_inline struct tstat_history *tstat_history_find(struct task_struct *task)
 {
 	return tstat_history_of(tstat_sched_state_find(task));
+}
+
+/* @state may be NULL. @work is the task's work function, or 0. */
+static __always_inline struct tstat_who tstat_who_is(struct task_struct *task,
+						     struct tstat_sched_state *state,
+						     unsigned long work)
+{
+	return (struct tstat_who){
+		state ? tstat_task_actor(task, work, &state->actor)->id :
+			tstat_find_task_actor(task, work),
+		task->pid
+	};
 }
 
 static __always_inline void tstat_history_begin(struct tstat_history *history)
@@ -168,13 +183,6 @@ static __always_inline void tstat_history_add_held(struct tstat_history *history
 	WRITE_ONCE(past->was_held, true);
 	history->held_ns += past->ns;
 	history->held_until = past->end;
-}
-
-/* Call this before the search for a row that a stay is to name. */
-static __always_inline u32 tstat_load_rows_generation(void)
-{
-	/* Pairs with the release in tstat_histories_forget_rows(). */
-	return smp_load_acquire(&tstat_rows_generation);
 }
 
 #endif /* _LATENCY_BLAME_HISTORY_H */

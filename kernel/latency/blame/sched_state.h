@@ -11,9 +11,11 @@
  * @woken: stamp of the wake-up that it has not yet run for, or 0
  * @throttled_ns: what it has spent throttled in this stay, on CPUs that it has left
  * @queued: when it came to its present CPU, if it has left one in this stay
- * @left_in: the task state in which it left; TASK_RUNNING if it stayed runnable
- * @left_for: the enum tstat_off_cpu_type that follows from that
+ * @actor: for tstat_task_actor()
+ * @left_for: the enum tstat_off_cpu_type of its stay
+ * @left_killable: it is in a killable sleep
  * @quota_level: how far above the task's own group lies the one behind @throttled_ns
+ * @activity: the enum tstat_what of a lock or a reclaim that it is in, or 0
  * @history: its recent stays, while blame is wanted
  */
 struct tstat_sched_state {
@@ -21,9 +23,11 @@ struct tstat_sched_state {
 	u64 woken;
 	u64 throttled_ns;
 	u64 queued;
-	u16 left_in;
+	u32 actor;
 	u8 left_for;
+	bool left_killable;
 	u8 quota_level;
+	u8 activity;
 	struct tstat_history __rcu *history;
 };
 

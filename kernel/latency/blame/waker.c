@@ -6,6 +6,7 @@
 #include <trace/events/workqueue.h>
 
 #include "../host/compat.h"
+#include "account.h"
 #include "cpu_log.h"
 #include "held.h"
 #include "interrupts.h"
@@ -116,23 +117,19 @@ static void work_end(void *unused, struct work_struct *work, work_func_t functio
 		history->working = false;
 }
 
-static noinline void blame_interrupt(struct tstat_blame *blame, const struct context *context)
+static noinline u32 blame_interrupt(const struct context *context)
 {
 	unsigned int softirq = in_hardirq() || in_nmi() || in_task() ? 0 : context->softirq;
 	struct irqaction *handler = context->handlers[context->depth % TSTAT_HANDLER_DEPTH];
 
-	*blame = (struct tstat_blame){ };
 	if ((in_hardirq() && context->in_timer) || softirq == TIMER_SOFTIRQ + 1 ||
-	    softirq == HRTIMER_SOFTIRQ + 1) {
-		blame->type = TSTAT_BLAME_TIMER;
-	} else if (in_hardirq() && handler && handler->name) {
-		blame->type = TSTAT_BLAME_IRQ;
-		strscpy_pad(blame->name.text, handler->name, sizeof(blame->name.text));
-	} else if (softirq) {
-		blame->type = TSTAT_BLAME_SOFTIRQ;
-		strscpy_pad(blame->name.text, tstat_softirq_name(softirq - 1),
-			    sizeof(blame->name.text));
-	}
+	    softirq == HRTIMER_SOFTIRQ + 1)
+		return TSTAT_BLAME_TIMER;
+	if (in_hardirq() && handler && handler->name)
+		return tstat_find_actor(TSTAT_BLAME_IRQ, handler->name);
+	if (softirq)
+		return tstat_find_actor(TSTAT_BLAME_SOFTIRQ, tstat_softirq_name(softirq - 1));
+	return TSTAT_NOBODY;
 }
 
 /* The sleep in which a task kept the waker itself for most of the time since @left, if any. */
@@ -146,7 +143,7 @@ static __always_inline const struct tstat_past *passed_on(const struct tstat_his
 		if (tstat_overlap(past->end - past->ns, past->end, left, now) <= (now - left) / 2)
 			continue;
 		/* Whoever lets a stopped task go on is not the cause of its stop. */
-		if (tstat_blames_a_task(&past->blame) && past->blame.pid != sleeper->pid &&
+		if (past->blame.pid && past->blame.pid != sleeper->pid &&
 		    past->held != tstat_held_names[TSTAT_HELD_STOPPED])
 			return past;
 		break;
@@ -176,7 +173,10 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	const struct context *context = raw_cpu_ptr(&contexts);
 	struct tstat_history *history = rcu_dereference_raw(state->history), *own;
 	const struct tstat_past *first = NULL;
-	u64 left = READ_ONCE(state->left);
+	/* Pairs with the release in leave(): the task is through with its timeline. */
+	u64 left = smp_load_acquire(&state->left);
+	struct tstat_sched_state *own_state;
+	struct tstat_who self;
 
 	if (unlikely(!history)) {
 		note_first_waker(task, state, now);
@@ -187,24 +187,24 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	history->idle_waker.pid = 0;
 	if (unlikely(!is_task(context))) {
 		history->waker = 0;
-		blame_interrupt(&history->woken_by, context);
+		history->woken_by = (struct tstat_who){ blame_interrupt(context) };
 		return;
 	}
 
 	history->waker = current->pid;
-	own = tstat_history_find(current);
+	own_state = tstat_sched_state_find(current);
+	own = tstat_history_of(own_state);
+	self = tstat_who_is(current, own_state, own && own->working ? own->work : 0);
+	if (tstat_accounts_are_kept() && left && state->left_for != TSTAT_OFF_CPU_RUNNABLE)
+		tstat_account_waking(&history->timeline, own_state, self.actor, left, now);
 	if (own && left)
 		first = passed_on(own, task, left, now);
 	/* Only then can it have been for most of the time. */
 	if (own && left && unlikely(own->held_until > left + (now - left) / 2))
 		history->waker_was_held = was_held_for(task, own, left, now);
-	if (!first) {
-		tstat_blame_task(&history->woken_by, current, own && own->working ? own->work : 0);
-		return;
-	}
-	history->woken_by = first->blame;
-	if (!first->was_held && !(current->flags & PF_KTHREAD))
-		tstat_blame_task(&history->idle_waker, current, 0);
+	history->woken_by = first ? first->blame : self;
+	if (first && !first->was_held && !(current->flags & PF_KTHREAD))
+		history->idle_waker = self;
 }
 
 static int waker_attach(const char **failed)

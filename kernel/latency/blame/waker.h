@@ -20,7 +20,7 @@ static __always_inline void tstat_take_waker(struct tstat_past *past,
 	} else {
 		past->waker = 0;
 		past->waker_was_held = false;
-		past->blame = (struct tstat_blame){ };
+		past->blame = (struct tstat_who){ };
 	}
 }
 

@@ -397,12 +397,13 @@ static const char *const action_names[] = {
 	[TSTAT_PROBE] = "probe",
 	[TSTAT_UNPROBE] = "unprobe",
 	[TSTAT_HOLD] = "hold",
+	[TSTAT_LEDGER] = "ledger",
 };
 
 #define SELECTOR_WORDS	"file, line, func, module, name, kind, "
 #define SETTING_WORDS	"on, off, threshold, split, filter, "
 #define ROW_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget or reset")
-#define SWITCH_WORDS	"enable, disable, defaults, limit, probe, unprobe or hold"
+#define SWITCH_WORDS	"enable, disable, defaults, limit, probe, unprobe, hold or ledger"
 #define ALL_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget, reset, " SWITCH_WORDS)
 
 static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_selectors)
@@ -434,6 +435,9 @@ static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_sele
 	case TSTAT_PROBE:
 	case TSTAT_UNPROBE:
 		return parse_target(p, rule);
+	case TSTAT_LEDGER:
+		rule->off = accept(p, "off");
+		return rule->off || accept(p, "on") ? 0 : syntax_error(p, "on or off");
 	case TSTAT_LIMIT:
 		if (!accept(p, "memory"))
 			return syntax_error(p, "memory");
@@ -562,6 +566,8 @@ void tstat_put_rule(struct seq_buf *out, const struct tstat_rule *rule)
 	seq_buf_printf(out, "%s ", action_names[rule->action]);
 	if (rule->off)
 		seq_buf_puts(out, "off");
+	else if (rule->action == TSTAT_LEDGER)
+		seq_buf_puts(out, "on");
 	else if (rule->target)
 		tstat_put_word(out, rule->target);
 	else if (rule->action == TSTAT_THRESHOLD)

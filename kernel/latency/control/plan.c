@@ -2,11 +2,15 @@
 /* Carries out commands whole or not at all: whatever can fail comes before the first change. */
 #include <linux/latency_pool.h>
 
+#include "../blame/account.h"
+#include "../blame/ledger.h"
 #include "../core/counters.h"
 #include "../core/evict.h"
 #include "../core/keyed.h"
 #include "../core/mutex.h"
 #include "../outliers/store.h"
+#include "../record/sweep.h"
+#include "../sources/off_cpu.h"
 #include "parse.h"
 #include "plan.h"
 #include "watchers.h"
@@ -17,6 +21,7 @@
  * @enabled: the master switch
  * @limit: the command that sets the memory cap, if any
  * @resets: how many reset commands there are
+ * @resets_all: one of them has no selector
  * @error: why it is refused
  */
 struct plan {
@@ -24,6 +29,7 @@ struct plan {
 	bool enabled;
 	const struct tstat_rule *limit;
 	unsigned int resets;
+	bool resets_all;
 	struct seq_buf *error;
 };
 
@@ -100,6 +106,8 @@ static int plan_rule(struct plan *plan, struct tstat_rule *rule)
 		return -EINVAL;
 	if (rule->target && probed_kind()->needs)
 		return refuse_kind(plan, "probe", probed_kind()->needs);
+	if (rule->action == TSTAT_LEDGER && !rule->off && TSTAT_NEEDS_SCHED)
+		return refuse_kind(plan, "ledger", TSTAT_NEEDS_SCHED);
 
 	drop_rules(&plan->rules, rule, 0);
 	if (rule->target && tstat_count_probes(&plan->rules) == TSTAT_MAX_TARGETS)
@@ -112,6 +120,8 @@ static int plan_rule(struct plan *plan, struct tstat_rule *rule)
 
 static int plan_command(struct plan *plan, struct tstat_rule *command)
 {
+	static const struct tstat_selector everything;
+
 	switch (command->action) {
 	case TSTAT_FORGET:
 		drop_rules(&plan->rules, command, 0);
@@ -121,6 +131,7 @@ static int plan_command(struct plan *plan, struct tstat_rule *command)
 		       tstat_refuse(plan->error, command->target, "a function that is probed");
 	case TSTAT_RESET:
 		plan->resets++;
+		plan->resets_all |= tstat_same_selector(&command->selector, &everything);
 		return 0;
 	case TSTAT_ENABLE:
 	case TSTAT_DISABLE:
@@ -151,54 +162,87 @@ static unsigned long kinds_to_attach(const struct plan *plan)
 	return plan->enabled ? kinds : 0;
 }
 
-/* For a split by blame, and for outliers: their blame, and their causes if stays are on. */
-static bool wants_blame(const struct plan *plan, unsigned long kinds)
+/**
+ * struct needs - what has to be in place for a plan
+ * @kinds: a bit for each kind whose probes are attached
+ * @blame: the probes for that
+ * @accounts: they are kept, which takes those
+ * @explained: also with the reasons of sleeps, with locks and with reclaim
+ * @ledger: it is on, which takes all that
+ */
+struct needs {
+	unsigned long kinds;
+	bool blame;
+	bool accounts;
+	bool explained;
+	bool ledger;
+};
+
+static void add_needs(struct needs *needs, const struct tstat_rule *rule,
+		      const struct tstat_kind *kind)
 {
+	bool has_blame = kind->blame && !(kind->flags & TSTAT_BLAME_IS_FREE);
+
+	if (rule->action == TSTAT_THRESHOLD) {
+		needs->explained |= !!(kind->flags & TSTAT_SPANS_STAYS);
+		needs->accounts |= has_blame;
+	}
+	needs->blame |= has_blame && rule->value.by >= TSTAT_BY_BLAME;
+	/* Only its waker tells whether a wait for a futex was held up. */
+	needs->blame |= rule->holder.id && rule->action == TSTAT_ON && kind->off_cpu && kind->held;
+}
+
+static struct needs needs_of(const struct plan *plan)
+{
+	struct needs needs = { kinds_to_attach(plan) };
 	bool thresholds = false, stays = false;
 	struct tstat_kind *kind;
 	struct tstat_rule *rule;
 	unsigned int i;
 
-	for_each_kind(kind) {
-		const struct tstat_subject any_row = { kind };
-		bool has_blame = kind->blame && !(kind->flags & TSTAT_BLAME_IS_FREE);
-
-		if (!(kinds & BIT(kind->index)))
-			continue;
-		stays |= kind->off_cpu;
-		for_each_rule(rule, i, &plan->rules) {
-			if (rule->off || !tstat_reaches(rule, &any_row))
+	if (!plan->enabled || TSTAT_NEEDS_SCHED)
+		return needs;
+	for_each_rule(rule, i, &plan->rules) {
+		/* As with a kind, one holder cannot turn it off for the others. */
+		if (rule->action == TSTAT_LEDGER && !(rule->off && rule->holder.id))
+			needs.ledger = !rule->off;
+		for_each_kind(kind) {
+			if (!(needs.kinds & BIT(kind->index)))
 				continue;
-			/* Only its waker tells whether a wait for a futex was held up. */
-			if (rule->holder.id && rule->action == TSTAT_ON &&
-			    kind->off_cpu & BIT(TSTAT_OFF_CPU_ISLEEP) && kind->held)
-				return true;
+			stays |= kind->off_cpu;
+			if (rule->off || !tstat_reaches(rule, &(struct tstat_subject){ kind }))
+				continue;
 			thresholds |= rule->action == TSTAT_THRESHOLD;
-			if (has_blame && (rule->action == TSTAT_THRESHOLD ||
-					  rule->value.by >= TSTAT_BY_BLAME))
-				return true;
+			add_needs(&needs, rule, kind);
 		}
 	}
-	return thresholds && stays;
+
+	needs.explained |= needs.ledger;
+	needs.accounts |= needs.explained || (thresholds && stays);
+	needs.blame |= needs.accounts;
+	for_each_kind(kind)
+		if (needs.explained && kind->flags & TSTAT_EXPLAINS && !kind->needs)
+			needs.kinds |= BIT(kind->index);
+	return needs;
 }
 
-static int start_pools(const struct plan *plan, unsigned long kinds)
+static int start_pools(const struct plan *plan, const struct needs *needs)
 {
 	struct tstat_kind *kind;
 	struct tstat_rule *rule;
 	unsigned int i;
-	int err = 0;
+	int err = needs->blame ? tstat_sweep_start() : 0;
 
 	for_each_kind(kind)
-		if (kinds & BIT(kind->index) && !(kind->flags & TSTAT_TAGGED))
-			err = tstat_keyed_start();
+		if (needs->kinds & BIT(kind->index) && !(kind->flags & TSTAT_TAGGED))
+			err = err ?: tstat_keyed_start();
 	for_each_rule(rule, i, &plan->rules) {
 		if (rule->action == TSTAT_SPLIT && !rule->off)
 			err = err ?: tstat_evict_start();
 		if (rule->value.by == TSTAT_BY_BLAME || plan->rules.watchers.count > 1)
 			err = err ?: tstat_shadows_start();
 		if (rule->action == TSTAT_THRESHOLD && !rule->off)
-			err = err ?: tstat_outliers_start();
+			err = err ?: tstat_sweep_start() ?: tstat_outliers_start();
 	}
 	return err;
 }
@@ -234,9 +278,8 @@ static int attach(struct plan *plan, unsigned long kinds, bool blame)
 static int execute(struct plan *plan, struct list_head *commands)
 {
 	const struct tstat_rules *old = tstat_rules_in_force();
-	unsigned long kinds = kinds_to_attach(plan);
-	bool blame = wants_blame(plan, kinds);
-	int err = start_pools(plan, kinds) ?: attach(plan, kinds, blame);
+	struct needs needs = needs_of(plan);
+	int err = start_pools(plan, &needs) ?: attach(plan, needs.kinds, needs.blame);
 
 	if (err)
 		return err;
@@ -244,8 +287,12 @@ static int execute(struct plan *plan, struct list_head *commands)
 	if (!plan->enabled && static_key_enabled(&code_tag_time_stats_key))
 		static_branch_disable(&code_tag_time_stats_key);
 	remove_targets(old, old->count, &plan->rules);
-	tstat_kinds_detach(kinds, blame);
+	tstat_ledger_switch(needs.ledger);
+	tstat_accounts_switch(needs.accounts);
+	tstat_kinds_detach(needs.kinds, needs.blame);
 	tstat_rules_commit(&plan->rules, commands);
+	if (plan->resets_all)
+		tstat_ledger_reset();
 
 	if (plan->limit)
 		latency_memory_set_limit(plan->limit->bytes);

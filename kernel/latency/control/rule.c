@@ -108,7 +108,7 @@ bool tstat_reaches(const struct tstat_rule *rule, const struct tstat_subject *su
 {
 	const struct tstat_kind *kind = subject->kind;
 
-	if (kind->needs)
+	if (kind->needs || rule->action == TSTAT_LEDGER)
 		return false;
 	if (rule->action == TSTAT_PROBE)
 		return kind->add_target;

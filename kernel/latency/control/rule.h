@@ -46,6 +46,7 @@ enum tstat_action {
 	TSTAT_PROBE,	/* which is stored too */
 	TSTAT_UNPROBE,
 	TSTAT_HOLD,
+	TSTAT_LEDGER,	/* which is stored too */
 };
 
 /**

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "../blame/account.h"
 #include "../core/mutex.h"
 #include "../core/parts.h"
 #include "../core/table.h"
@@ -308,7 +309,7 @@ static void doom_if_unwanted(struct code_tag_row *row, void *arg)
 
 static void take_slot(struct tstat_rule *rule)
 {
-	if (rule->action == TSTAT_ON || rule->action == TSTAT_PROBE || rule->off)
+	if (rule->action == TSTAT_ON || rule->action >= TSTAT_NR_SETTINGS || rule->off)
 		return;
 	do {
 		rule->slot++;
@@ -326,7 +327,7 @@ static bool makes_rows(void)
 	for_each_kind(kind)
 		if (tstat_kind_is_on(kind))
 			return true;
-	return false;
+	return tstat_accounts_are_kept();
 }
 
 /*

@@ -22,7 +22,6 @@
 
 /* A sched_clock() with a longer step has fallen back to jiffies. */
 #define COARSE_STEP	(100 * NSEC_PER_USEC)
-#define ERA		BIT_ULL(54)
 
 DEFINE_STATIC_KEY_FALSE(tstat_sched_clock_key);
 u64 tstat_sched_offset __read_mostly;
@@ -129,8 +128,8 @@ static void choose_clock(void)
 	lockdep_assert_held(&clock_mutex);
 	if (tstat_on_sched_clock()) {
 		if (!clocks_agree()) {
-			WRITE_ONCE(era_began, tstat_now() + ERA / 2);
-			WRITE_ONCE(tstat_sched_offset, tstat_sched_offset + ERA);
+			WRITE_ONCE(era_began, tstat_now() + TSTAT_ERA / 2);
+			WRITE_ONCE(tstat_sched_offset, tstat_sched_offset + TSTAT_ERA);
 		}
 		note_agreement();
 	}

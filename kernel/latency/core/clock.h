@@ -47,6 +47,14 @@ static __always_inline u64 tstat_overlap(u64 start, u64 end, u64 from, u64 to)
 	return end > start ? end - start : 0;
 }
 
+/* By how much stamps leap when the clock is found to have jumped; see clock.c. */
+#define TSTAT_ERA	BIT_ULL(54)
+
+static __always_inline bool tstat_spans_eras(u64 ns)
+{
+	return unlikely(ns >= TSTAT_ERA / 2);
+}
+
 int tstat_clock_init(void);
 void tstat_clock_exit(void);
 bool tstat_clock_vouches(u64 start);

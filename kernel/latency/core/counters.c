@@ -10,6 +10,7 @@ const char *const tstat_counter_names[TSTAT_NR_COUNTERS] = {
 	[TSTAT_OUTLIERS] = "outliers",
 	[TSTAT_FILTERED] = "filtered",
 	[TSTAT_PARTS_EVICTED] = "parts_evicted",
+	[TSTAT_LEDGER_FOLDED] = "ledger_folded",
 	[TSTAT_SLEEPS_UNTAGGED] = "sleeps_untagged",
 	[TSTAT_LOST_NEGATIVE] = "lost_negative",
 	[TSTAT_LOST_UNBUCKETED] = "lost_unbucketed",
@@ -30,6 +31,8 @@ const char *const tstat_counter_names[TSTAT_NR_COUNTERS] = {
 	[TSTAT_LOST_CALLS] = "lost_calls",
 	[TSTAT_LOST_LONGEST] = "lost_longest",
 	[TSTAT_LOST_SHADOWS] = "lost_shadows",
+	[TSTAT_LOST_CULPRITS] = "lost_culprits",
+	[TSTAT_LOST_LEDGER] = "lost_ledger",
 };
 
 void tstat_count_many(enum tstat_counter counter, u64 count)

@@ -11,6 +11,7 @@ enum tstat_counter {
 	TSTAT_OUTLIERS,			/* an event took longer than its threshold */
 	TSTAT_FILTERED,			/* a filter left an event out */
 	TSTAT_PARTS_EVICTED,		/* a part gave up its room to others */
+	TSTAT_LEDGER_FOLDED,		/* an entry of the ledger did the same */
 	TSTAT_SLEEPS_UNTAGGED,		/* a task blocked outside any timed wait */
 	TSTAT_LOST_NEGATIVE,		/* an event ended before it began */
 	TSTAT_LOST_UNBUCKETED,		/* an event found no storage for its bucket */
@@ -31,6 +32,8 @@ enum tstat_counter {
 	TSTAT_LOST_CALLS,		/* a probed function was called and not timed */
 	TSTAT_LOST_LONGEST,		/* a row's longest outlier found no room, or lost a race */
 	TSTAT_LOST_SHADOWS,		/* an event found no room for its second tally */
+	TSTAT_LOST_CULPRITS,		/* a culprit found no room for its name */
+	TSTAT_LOST_LEDGER,		/* time was summed in a coarser entry, for lack of room */
 	TSTAT_NR_COUNTERS
 };
 

@@ -38,6 +38,8 @@ void tstat_put_blame(struct seq_buf *out, enum tstat_blame_type type,
 		[TSTAT_BLAME_QUOTA] = "quota:",
 		[TSTAT_BLAME_IDLE] = "idle",
 		[TSTAT_BLAME_CGROUP] = "cgroup:",
+		[TSTAT_BLAME_RT_LIMIT] = "rt-limit",
+		[TSTAT_BLAME_OTHER] = "other",
 	};
 	size_t start = seq_buf_used(out);
 	bool known = true;

@@ -18,6 +18,10 @@ enum tstat_blame_type {
 	TSTAT_BLAME_IDLE,
 	/* Stands in for a task or a work function, in a split by blame and cgroup. */
 	TSTAT_BLAME_CGROUP,
+	/* These two are for accounts alone. */
+	TSTAT_BLAME_RT_LIMIT,
+	TSTAT_BLAME_OTHER,
+	TSTAT_NR_BLAME_TYPES
 };
 
 #define TSTAT_NAME_WORDS	4
@@ -39,16 +43,22 @@ union tstat_name {
 /**
  * struct tstat_blame - a culprit; all zeroes is "unknown"
  * @type: what it is
- * @pid: of a task or a worker
- * @cgroup: the id of that one's cgroup
+ * @cgroup: the id of a task's or a worker's cgroup
  * @name: see there
  */
 struct tstat_blame {
 	enum tstat_blame_type type;
-	pid_t pid;
 	u64 cgroup;
 	union tstat_name name;
 };
+
+static __always_inline bool tstat_same_name(const union tstat_name *kept,
+					    const union tstat_name *name)
+{
+	/* A work function's address is zeroed when its module leaves. */
+	return data_race(kept->words[0]) == name->words[0] && kept->words[1] == name->words[1] &&
+	       kept->words[2] == name->words[2] && kept->words[3] == name->words[3];
+}
 
 static inline bool tstat_blames_a_task(const struct tstat_blame *blame)
 {
@@ -58,22 +68,6 @@ static inline bool tstat_blames_a_task(const struct tstat_blame *blame)
 static inline bool tstat_blame_has_cgroup(const struct tstat_blame *blame)
 {
 	return IS_ENABLED(CONFIG_CGROUPS) && tstat_blames_a_task(blame);
-}
-
-/* @work is its work function, or 0. */
-static __always_inline void tstat_blame_task(struct tstat_blame *blame, struct task_struct *task,
-					     unsigned long work)
-{
-	blame->type = work ? TSTAT_BLAME_WORK : TSTAT_BLAME_TASK;
-	blame->pid = task->pid;
-	blame->cgroup = IS_ENABLED(CONFIG_CGROUPS) ? cgroup_id(tstat_cgroup_of(task)) : 0;
-	if (work) {
-		blame->name = (union tstat_name){ .words = { work } };
-		return;
-	}
-	/* The rest of the name's buffer ends it, whatever a rename is doing. */
-	data_race(memcpy(blame->name.text, task->comm, TASK_COMM_LEN));
-	memset(blame->name.text + TASK_COMM_LEN, 0, sizeof(blame->name) - TASK_COMM_LEN);
 }
 
 const struct tstat_blame *tstat_blame_as_given(const struct tstat_event *event,

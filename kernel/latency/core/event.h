@@ -49,6 +49,7 @@ struct tstat_payer {
  * @in_hindsight: @caller is all that is left of the stack
  * @given: @ns was not measured with our clock
  * @locked: a runqueue may be locked, and interrupts are off; see record/postpone.h
+ * @part_of_wait: an enum tstat_what, if it is only that part of the task's wait for a CPU
  */
 struct tstat_event {
 	s64 ns;
@@ -67,6 +68,7 @@ struct tstat_event {
 	bool in_hindsight;
 	bool given;
 	bool locked;
+	u8 part_of_wait;
 };
 
 /* CLOCK_MONOTONIC; 0 if a duration measured elsewhere is longer than the uptime. */

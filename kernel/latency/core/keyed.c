@@ -8,6 +8,7 @@
 #include <linux/latency_pool.h>
 #include <linux/module.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 
 #include "counters.h"
 #include "describe.h"
@@ -29,6 +30,7 @@
  * @kind: whose it is
  * @init_of: the module whose init text, now freed, the key pointed into
  * @name: its callsite, kept from the first time that it was read
+ * @unlisted: in the list of the rows that are not yet known by their id
  * @last_word: of the key; see tstat_keyed_last_word()
  * @row: unused in an alias. Apart from the rest, which every event only reads.
  */
@@ -40,6 +42,7 @@ struct entry {
 	struct tstat_kind *kind;
 	struct module *init_of;
 	struct tstat_callsite *name;
+	struct llist_node unlisted;
 	u64 last_word;
 	struct code_tag_row row;
 };
@@ -53,6 +56,9 @@ struct lookup {
 };
 
 static struct tstat_node __rcu *chains[1 << CHAIN_BITS];
+
+static LLIST_HEAD(unlisted);
+static DEFINE_XARRAY(rows_by_id);
 
 static struct latency_pool entry_pool = {
 	.name = "latency_row",
@@ -140,6 +146,8 @@ static struct code_tag_row *add_entry(struct tstat_kind *kind, const struct look
 	if (winner != entry) {
 		latency_pool_untake(&entry_pool, entry);
 		atomic_dec(&kind->entries);
+	} else if (!target) {
+		llist_add(&entry->unlisted, &unlisted);
 	}
 	return winner->target;
 }
@@ -281,6 +289,27 @@ void tstat_keyed_keep_name(struct code_tag_row *row, void *unused)
 		keep_name(entry);
 }
 
+/* Without memory, a row is only not found. */
+static void list_new_rows(void)
+{
+	struct entry *entry;
+
+	llist_for_each_entry(entry, llist_del_all(&unlisted), unlisted)
+		xa_store(&rows_by_id, entry->row.id, &entry->row, TSTAT_GFP_LOCKED);
+}
+
+/* NULL if it has been freed. */
+struct code_tag_row *tstat_keyed_row_by_id(u32 id)
+{
+	struct tstat_kind *kind;
+
+	for_each_kind(kind)
+		if (kind->other.id == id)
+			return &kind->other;
+	list_new_rows();
+	return xa_load(&rows_by_id, id);
+}
+
 void tstat_visit_keyed(tstat_row_fn *fn, void *arg)
 {
 	struct tstat_node __rcu **chain;
@@ -374,9 +403,11 @@ void tstat_keyed_free(struct tstat_node *removed)
 {
 	struct tstat_node *node;
 
+	list_new_rows();
 	for_each_removed_node(node, removed) {
 		struct entry *entry = to_entry(node);
 
+		xa_erase(&rows_by_id, entry->row.id);
 		tstat_row_clear(&entry->row);
 		if (entry->name)
 			latency_memory_uncharge(tstat_callsite_size(entry->name));

@@ -37,6 +37,7 @@ void tstat_keyed_describe(const struct code_tag_row *row, struct tstat_callsite 
 void tstat_keyed_init(void);
 int tstat_keyed_start(void);
 void tstat_keyed_keep_name(struct code_tag_row *row, void *unused);
+struct code_tag_row *tstat_keyed_row_by_id(u32 id);
 void tstat_visit_keyed(tstat_row_fn *fn, void *arg);
 bool tstat_keyed_doom_module(struct module *mod);
 void tstat_keyed_forget_init(struct module *mod);

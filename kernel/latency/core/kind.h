@@ -43,6 +43,8 @@ enum tstat_kind_flags {
 	TSTAT_TAGGED = BIT(0),		/* its rows are tags, of type @tag */
 	TSTAT_DEFAULT_ON = BIT(1),	/* and its probes stay, so that on and off patch nothing */
 	TSTAT_BLAME_IS_FREE = BIT(2),	/* @blame works without the probes for blame */
+	TSTAT_SPANS_STAYS = BIT(3),	/* an outlier of it is of no use without an account */
+	TSTAT_EXPLAINS = BIT(4),	/* such accounts and the ledger need its probes */
 };
 
 /**
@@ -107,10 +109,10 @@ enum tstat_off_cpu_type {
 	TSTAT_OFF_CPU_ISLEEP,
 	TSTAT_OFF_CPU_RUNNABLE,
 	/*
-	 * A stay may be one of these too: if the task slept for lack of memory, or lacked
+	 * A stay may be one of these too: if memory.high made the task sleep, or it lacked
 	 * quota. Their kinds see it after those of its own type.
 	 */
-	TSTAT_OFF_CPU_MEMSTALL,
+	TSTAT_OFF_CPU_PENALTY,
 	TSTAT_OFF_CPU_THROTTLED,
 	TSTAT_NR_OFF_CPU_TYPES
 };

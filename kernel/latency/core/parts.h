@@ -76,12 +76,7 @@ static __always_inline struct tstat_node __rcu **tstat_part_chain(struct code_ta
 static __always_inline bool tstat_part_is(const struct tstat_part *part, u64 id,
 					  const union tstat_name *name)
 {
-	const u64 *words = part->key.name.words;
-
-	/* A work function's address is zeroed when its module leaves. */
-	return part->key.id == id && data_race(words[0]) == name->words[0] &&
-	       words[1] == name->words[1] && words[2] == name->words[2] &&
-	       words[3] == name->words[3];
+	return part->key.id == id && tstat_same_name(&part->key.name, name);
 }
 
 /* By the two halves of its key. NULL if there is none yet. */

@@ -50,7 +50,8 @@ static void take_stacks(struct tstat_outlier *outlier, const struct tstat_event 
 
 /* All but its number and why it was held up. On the record path. */
 void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
-			const struct tstat_event *event, const struct tstat_blame *blame)
+			const struct tstat_event *event, const struct tstat_blame *blame,
+			const struct tstat_account *account)
 {
 	struct tstat_payer room;
 	const struct tstat_payer *payer = tstat_payer_of(event, &room);
@@ -69,17 +70,14 @@ void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 	outlier->has_blame = blame;
 	if (blame)
 		outlier->blame = *blame;
-	outlier->nr_causes = event->given ? 0 : tstat_find_causes(event, outlier->causes);
+	outlier->cgroup = payer->cgroup ? tstat_find_cgroup_actor(payer->cgroup) : TSTAT_NOBODY;
+	outlier->account = account ? *account : (struct tstat_account){ };
+	outlier->nr_hops = event->given ? 0 : tstat_find_hops(event, outlier->hops);
 	take_stacks(outlier, event);
 }
 
 /* Such an outlier has to become text while the cgroup is still there. */
 bool tstat_outlier_names_cgroup(const struct tstat_outlier *outlier)
 {
-	unsigned int i;
-
-	for (i = 0; i < outlier->nr_causes; i++)
-		if (outlier->causes[i].past.blame.type == TSTAT_BLAME_QUOTA)
-			return true;
 	return outlier->has_blame && outlier->blame.type == TSTAT_BLAME_QUOTA;
 }

@@ -25,12 +25,15 @@ struct tstat_outlier {
 	struct tstat_stack holder_stack;
 	bool has_blame;
 	struct tstat_blame blame;
-	unsigned int nr_causes;
-	struct tstat_cause causes[TSTAT_MAX_CAUSES];
+	u32 cgroup;
+	struct tstat_account account;
+	unsigned int nr_hops;
+	struct tstat_hop hops[TSTAT_MAX_HOPS];
 };
 
 void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
-			const struct tstat_event *event, const struct tstat_blame *blame);
+			const struct tstat_event *event, const struct tstat_blame *blame,
+			const struct tstat_account *account);
 bool tstat_outlier_names_cgroup(const struct tstat_outlier *outlier);
 void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An outlier as text. */
+#include <linux/sort.h>
+
+#include "../core/keyed.h"
 #include "../core/settings.h"
 #include "../core/table.h"
 #include "fill.h"
@@ -37,17 +40,63 @@ static void put_stack(struct seq_buf *out, const char *key, const struct tstat_s
 
 static void put_cause(struct seq_buf *out, const struct tstat_outlier *outlier, unsigned int hop)
 {
-	const struct tstat_cause *cause = &outlier->causes[hop];
+	const struct tstat_hop *cause = &outlier->hops[hop];
 
 	seq_buf_printf(out, "cause seq=%llu hop=%u pid=%d", outlier->seq, hop, cause->pid);
 	tstat_put_field(out, "comm", cause->comm);
 	seq_buf_printf(out, " kind=%s duration_ns=%llu", cause->past.kind->name, cause->past.ns);
-	put_row(out, cause->past.row, cause->past.held);
-	put_blame(out, &cause->past.blame);
+	put_row(out, tstat_keyed_row_by_id(cause->past.row), cause->past.held);
+	if (tstat_actor(cause->past.blame.actor)->id)
+		tstat_put_actor(out, "blame", cause->past.blame.actor);
+	else
+		seq_buf_puts(out, " blame=unknown");
 	seq_buf_puts(out, "\n");
 }
 
-/* Its record after the type, and the records of its causes. Under tstat_mutex. */
+static int largest_first(const void *left, const void *right)
+{
+	const struct tstat_portion *a = left, *b = right;
+
+	return (a->ns < b->ns) - (a->ns > b->ns);
+}
+
+static bool is_named_before(const struct tstat_account *account, const struct tstat_portion *end,
+			    u32 row)
+{
+	const struct tstat_portion *portion;
+
+	for (portion = account->of; portion < end; portion++)
+		if (portion->cause.row == row || portion->cause.via_row == row)
+			return true;
+	return false;
+}
+
+static void put_account(struct seq_buf *out, const struct tstat_outlier *outlier)
+{
+	struct tstat_account account = outlier->account;
+	const struct tstat_portion *portion;
+	char type[48];
+
+	sort(account.of, account.used, sizeof(*account.of), largest_first, NULL);
+	snprintf(type, sizeof(type), "account_site seq=%llu", outlier->seq);
+	for_each_portion(portion, &account) {
+		if (!is_named_before(&account, portion, portion->cause.row))
+			tstat_put_site(out, type, portion->cause.row);
+		if (portion->cause.via_row != portion->cause.row &&
+		    !is_named_before(&account, portion, portion->cause.via_row))
+			tstat_put_site(out, type, portion->cause.via_row);
+	}
+	for_each_portion(portion, &account) {
+		seq_buf_printf(out, "account seq=%llu ns=%llu", outlier->seq, portion->ns);
+		tstat_put_cause(out, portion->cause);
+		seq_buf_puts(out, "\n");
+	}
+	if (account.rest)
+		seq_buf_printf(out, "account seq=%llu ns=%llu what=other\n", outlier->seq,
+			       account.rest);
+}
+
+/* Its record after the type, and those of its causes and its account. Under tstat_mutex. */
 void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 {
 	unsigned int hop;
@@ -58,6 +107,7 @@ void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 	tstat_put_field(out, "comm", outlier->comm);
 	seq_buf_printf(out, " prio=%d kind=%s", outlier->prio, tstat_row_kind(outlier->row)->name);
 	put_row(out, outlier->row, outlier->held);
+	tstat_put_actor_path(out, "cgroup", outlier->cgroup);
 
 	if (outlier->end_ip) {
 		seq_buf_puts(out, " end=");
@@ -74,6 +124,7 @@ void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 		put_blame(out, &outlier->blame);
 	seq_buf_puts(out, "\n");
 
-	for (hop = 0; hop < outlier->nr_causes; hop++)
+	for (hop = 0; hop < outlier->nr_hops; hop++)
 		put_cause(out, outlier, hop);
+	put_account(out, outlier);
 }

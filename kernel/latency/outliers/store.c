@@ -9,6 +9,8 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "../blame/account.h"
+#include "../blame/ledger.h"
 #include "../core/mutex.h"
 #include "../core/settings.h"
 #include "../core/table.h"
@@ -155,7 +157,12 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 {
 	u64 seq = atomic64_inc_return(&last_seq);
 	struct slot *slot = &ring[(unsigned int)seq % RING_SIZE];
+	struct tstat_account account __uninitialized;
+	bool accounted = tstat_account_of(event, &account);
 
+	if (!accounted)
+		account = (struct tstat_account){ .used = 1, .of[0].ns = event->ns };
+	tstat_ledger_add_outlier(row, &account);
 	tstat_count(TSTAT_OUTLIERS);
 	if (!latency_seq_try_write(&slot->guard)) {
 		tstat_count(TSTAT_LOST_OUTLIERS_DROPPED);
@@ -167,7 +174,7 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 	if (slot->outlier.seq < seq) {
 		slot->outlier.seq = seq;
 		slot->outlier.held = held;
-		tstat_outlier_fill(&slot->outlier, row, event, blame);
+		tstat_outlier_fill(&slot->outlier, row, event, blame, accounted ? &account : NULL);
 		offer_longest(&slot->outlier);
 		offer_peak(&slot->outlier);
 		if (tstat_outlier_names_cgroup(&slot->outlier))
@@ -183,6 +190,7 @@ static void freeze(struct slot *slot, const struct tstat_outlier *outlier,
 
 	if (outlier->seq == slot->frozen.seq)
 		return;
+	tstat_actors_label();
 	text = tstat_text_in(text_room, TEXT_ROOM);
 	tstat_put_outlier(&text, outlier);
 	kfree(slot->frozen.text);

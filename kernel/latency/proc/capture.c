@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
+#include "../blame/ledger.h"
 #include "../core/keyed.h"
 #include "../core/parts.h"
 #include "../core/sites.h"
@@ -179,6 +180,14 @@ static void copy_outlier(const struct tstat_outlier_text *outlier, void *arg)
 	copy->outlier.text = copy_text(capture, outlier->text);
 }
 
+static void copy_ledger(struct tstat_capture *capture)
+{
+	capture->text = tstat_text_in((char *)capture->room, capture->size);
+	tstat_put_ledger(&capture->text);
+	capture->full = seq_buf_has_overflowed(&capture->text);
+	capture->used = seq_buf_used(&capture->text);
+}
+
 static void fill(struct tstat_request *request)
 {
 	struct tstat_capture *capture = container_of(request, struct tstat_capture, request);
@@ -201,6 +210,8 @@ static void fill(struct tstat_request *request)
 		tstat_visit_sites(copy_site, capture);
 	else if (capture->content == TSTAT_CAPTURE_OUTLIERS)
 		tstat_visit_outliers(copy_outlier, capture);
+	else if (capture->content == TSTAT_CAPTURE_LEDGER)
+		copy_ledger(capture);
 	else
 		tstat_visit_rows(copy_if_used, capture);
 }

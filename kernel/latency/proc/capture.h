@@ -18,6 +18,7 @@ enum tstat_content {
 	TSTAT_CAPTURE_PARTS,		/* the same, with the parts apart */
 	TSTAT_CAPTURE_SITES,		/* all tags, without their events */
 	TSTAT_CAPTURE_OUTLIERS,
+	TSTAT_CAPTURE_LEDGER,		/* as text */
 	TSTAT_NR_CONTENTS
 };
 
@@ -62,6 +63,7 @@ struct tstat_outlier_copy {
 /**
  * struct tstat_capture - see above
  * @items: rows or outliers, by the content that was asked for
+ * @text: for a content that has no items
  * @rules: those in force
  * @slots: the rule behind each slot of a settings word
  * @kinds: the settings of each kind's rows that no rule picks by their symbols
@@ -70,6 +72,7 @@ struct tstat_outlier_copy {
  */
 struct tstat_capture {
 	struct tstat_items items;
+	struct seq_buf text;
 	struct tstat_rules rules;
 	const struct tstat_rule *slots[TSTAT_NR_SLOTS];
 	u32 kinds[TSTAT_MAX_KINDS];

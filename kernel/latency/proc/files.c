@@ -38,6 +38,7 @@ static struct file_type file_types[] = {
 	{ "sites", tstat_show_sites },
 	{ "pending", tstat_show_pending },
 	{ "outliers", tstat_show_outliers },
+	{ "ledger", tstat_show_ledger },
 	{ "status", tstat_show_status },
 	{ "control", tstat_show_control, true },
 };

@@ -2,7 +2,9 @@
 #include <linux/latency_pool.h>
 #include <linux/slab.h>
 
+#include "../blame/actor.h"
 #include "../blame/held.h"
+#include "../blame/ledger.h"
 #include "../control/control.h"
 #include "../control/parse.h"
 #include "../core/clock.h"
@@ -287,6 +289,16 @@ int tstat_show_outliers(struct seq_buf *out)
 	return 0;
 }
 
+int tstat_show_ledger(struct seq_buf *out)
+{
+	struct tstat_capture *capture __free(tstat_capture) = tstat_capture(TSTAT_CAPTURE_LEDGER);
+
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
+	tstat_put(out, capture->text.buffer, capture->text.len);
+	return 0;
+}
+
 /* Needs no capture, so it answers while a writer is stalled. */
 int tstat_show_status(struct seq_buf *out)
 {
@@ -314,7 +326,8 @@ int tstat_show_status(struct seq_buf *out)
 	seq_buf_printf(out, "memory_reserve_bytes %lu\n", reserved);
 	seq_buf_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
 		       tstat_keyed_static_size + tstat_outliers_static_size +
-		       tstat_shadows_static_size + tstat_walk_static_size + tstat_held_static_size);
+		       tstat_shadows_static_size + tstat_walk_static_size + tstat_held_static_size +
+		       tstat_actors_static_size + tstat_ledger_static_size);
 	seq_buf_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
 	seq_buf_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
 	seq_buf_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);

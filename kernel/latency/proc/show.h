@@ -10,6 +10,7 @@ int tstat_show_histograms(struct seq_buf *out);
 int tstat_show_sites(struct seq_buf *out);
 int tstat_show_pending(struct seq_buf *out);
 int tstat_show_outliers(struct seq_buf *out);
+int tstat_show_ledger(struct seq_buf *out);
 int tstat_show_control(struct seq_buf *out);
 int tstat_show_status(struct seq_buf *out);
 

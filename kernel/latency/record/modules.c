@@ -2,6 +2,7 @@
 /* Takes on a module's tags, and lets go of them and of its code before they are freed. */
 #include <linux/module.h>
 
+#include "../blame/actor.h"
 #include "../core/keyed.h"
 #include "../core/mutex.h"
 #include "../core/parts.h"
@@ -33,6 +34,7 @@ static void module_going(struct module *mod)
 	tstat_rows_reap();
 	tstat_visit_rows(tstat_parts_forget_module, mod);
 	tstat_visit_shadows(tstat_parts_forget_module, mod);
+	tstat_actors_forget_module(mod);
 	tstat_sites_remove(mod);
 }
 

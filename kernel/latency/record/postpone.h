@@ -22,6 +22,7 @@ struct tstat_kind;
  * @stack: likewise, if the caller takes that
  * @row: for @resume, as are the rest
  * @outlier: see there
+ * @wanted: see there
  * @key: see there
  * @len: see there
  */
@@ -33,6 +34,7 @@ struct tstat_postponed {
 	struct tstat_stack stack;
 	struct code_tag_row *row;
 	bool outlier;
+	bool wanted;
 	unsigned long key[2];
 	unsigned int len;
 };

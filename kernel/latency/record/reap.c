@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../blame/history.h"
+#include "../blame/ledger.h"
 #include "../core/evict.h"
 #include "../core/keyed.h"
 #include "../core/mutex.h"
@@ -10,6 +10,7 @@
 #include "../outliers/store.h"
 #include "postpone.h"
 #include "reap.h"
+#include "sweep.h"
 
 static void clear_if_doomed(struct code_tag_row *row, void *generation)
 {
@@ -30,12 +31,11 @@ void tstat_rows_reap(void)
 	struct tstat_node *shadows = tstat_shadows_remove_doomed();
 	u64 generation = tstat_new_generation();
 
-	if (entries)
-		tstat_histories_forget_rows();
 	if (entries || longest || shadows)
 		synchronize_rcu();
 	tstat_postponed_flush();
 	tstat_outliers_freeze();
+	tstat_ledger_drop_doomed();
 	tstat_longest_free(longest);
 	tstat_shadows_free(shadows);
 	tstat_keyed_free(entries);
@@ -57,6 +57,7 @@ void tstat_rows_exit(void)
 		tstat_rows_reap();
 		tstat_sites_remove_all();
 	}
+	tstat_sweep_exit();
 	tstat_outliers_exit();
 	tstat_evict_exit();
 	tstat_parts_exit();

@@ -4,6 +4,7 @@
 #include <linux/latency_pool.h>
 #include <linux/slab.h>
 
+#include "../blame/account.h"
 #include "../core/describe.h"
 #include "../host/build.h"
 #include "../host/symbols.h"
@@ -39,6 +40,7 @@ static DEFINE_RAW_SPINLOCK(targets_lock);
 
 static int call_entry(struct kretprobe_instance *call, struct pt_regs *regs)
 {
+	tstat_account_span_begins();
 	*(u64 *)call->data = tstat_now();
 	return 0;
 }
@@ -55,6 +57,7 @@ static int call_return(struct kretprobe_instance *call, struct pt_regs *regs)
 	event.locked = in_task() && irqs_disabled();
 	if (probe && tstat_stamp_is_current(&tstat_call_kind, start))
 		tstat_record_word(&tstat_call_kind, (unsigned long)probe->kp.addr + 1, &event);
+	tstat_account_span_ends(start);
 	return 0;
 }
 
@@ -215,6 +218,7 @@ static int add_target(const char *name, struct seq_buf *error) { return -EINVAL;
 struct tstat_kind tstat_call_kind = {
 	.name = "call",
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_CALLS),
+	.flags = TSTAT_SPANS_STAYS,
 	.describe = tstat_describe_function,
 	.add_target = add_target,
 #ifdef CONFIG_CODETAG_TIME_STATS_CALLS

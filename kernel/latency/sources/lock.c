@@ -7,7 +7,7 @@
 #include <linux/sched/signal.h>
 #include <trace/events/lock.h>
 
-#include "../blame/history.h"
+#include "../blame/account.h"
 #include "../core/describe.h"
 #include "../host/symbols.h"
 #include "../record/record.h"
@@ -80,6 +80,22 @@ static struct tstat_contention *of_task(struct task_struct *task)
 	return tstat_task_find(task, &tstat_lock_room);
 }
 
+/* Who has a mutex that its waiter is about to spin for, and so is to blame for the spinning. */
+static u32 running_owner(void *lock, unsigned int flags)
+{
+#ifdef CONFIG_MUTEX_SPIN_ON_OWNER
+	struct task_struct *owner;
+
+	if (flags != (LCB_F_MUTEX | LCB_F_SPIN))
+		return TSTAT_NOBODY;
+	/* As for the spinning itself, preemption being off keeps the task. */
+	owner = (void *)(atomic_long_read(&((struct mutex *)lock)->owner) & ~TSTAT_OWNER_FLAGS);
+	if (owner)
+		return tstat_find_task_actor(owner, 0);
+#endif
+	return TSTAT_NOBODY;
+}
+
 static void lock_begin(void *unused, void *lock, unsigned int flags)
 {
 	struct tstat_contention *contention = raw_cpu_ptr(&spinning[interrupt_context_level()]);
@@ -95,6 +111,8 @@ static void lock_begin(void *unused, void *lock, unsigned int flags)
 			return;
 	}
 
+	if (tstat_accounts_are_kept())
+		tstat_activity_begin(TSTAT_LOCK, running_owner(lock, flags));
 	now = __tstat_now();
 	WRITE_ONCE(contention->type, type);
 	contention->caller = find_caller(type);
@@ -123,6 +141,8 @@ static void lock_end(void *unused, void *lock, int result)
 	key[1] = contention->type;
 	WRITE_ONCE(contention->start, 0);
 	tstat_record_keyed(&tstat_lock_kind, key, ARRAY_SIZE(key), &event);
+	if (tstat_accounts_are_kept())
+		tstat_activity_end(TSTAT_LOCK);
 }
 
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
@@ -156,6 +176,7 @@ static int forget_locks(const char **failed)
 
 struct tstat_probes tstat_lock_probes = {
 	.attach = forget_locks,
+	.detach = tstat_activities_forget,
 	.tracepoints = tracepoints,
 	.per_task = &tstat_lock_room,
 };
@@ -163,6 +184,7 @@ struct tstat_probes tstat_lock_probes = {
 struct tstat_kind tstat_lock_kind = {
 	.name = "lock",
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_STALLS),
+	.flags = TSTAT_EXPLAINS,
 	.probes = { &tstat_lock_probes },
 	.describe = describe,
 	.blame = tstat_blame_longest_sleep,

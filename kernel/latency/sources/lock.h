@@ -5,6 +5,9 @@
 #include "../core/kind.h"
 #include "../core/task.h"
 
+/* The low bits of a lock's owner field. */
+#define TSTAT_OWNER_FLAGS	7UL
+
 enum tstat_lock_type {
 	TSTAT_MUTEX,
 	TSTAT_RWSEM_READ,

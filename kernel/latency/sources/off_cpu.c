@@ -2,6 +2,8 @@
 #include <linux/mm_types.h>
 
 #include "../blame/cpu_log.h"
+#include "../blame/held.h"
+#include "../blame/memory.h"
 #include "../blame/quota.h"
 #include "../blame/waker.h"
 #include "kinds.h"
@@ -48,7 +50,55 @@ void tstat_off_cpu_record_slow(const struct tstat_off_cpu *stay, struct tstat_ki
 	event.culprit = culprit;
 	event.held = kind->held ? stay->held : NULL;
 	event.displaces = kind == &tstat_wakeup_kind;
+	if (kind == &tstat_preempted_kind)
+		event.part_of_wait = TSTAT_PREEMPTED;
+	else if (kind == &tstat_throttled_kind)
+		event.part_of_wait = TSTAT_THROTTLED;
 	tstat_record(kind, row, &event);
+}
+
+/*
+ * Most of a stall at memory.high is a penalty, which has no tracepoint. It is the one
+ * killable sleep that pressure accounting calls a stall, and that is not for I/O.
+ */
+static __always_inline bool is_memory_penalty(const struct tstat_off_cpu *stay)
+{
+#ifdef CONFIG_PSI
+	return unlikely(stay->task->in_memstall) && stay->left && !stay->task->in_iowait &&
+	       stay->state->left_killable;
+#else
+	return false;
+#endif
+}
+
+/* @row is that of the sleep, or NULL. With one, @stay->held has to be set for an isleep. */
+void tstat_account_for_sleep(struct tstat_off_cpu *stay, const struct code_tag_row *row)
+{
+	struct tstat_sched_state *state = stay->state;
+	struct tstat_history *history = stay->history;
+	union tstat_cause own = { .what = TSTAT_SLEEP, .row = row ? row->id : 0 };
+
+	stay->unaccounted = false;
+	if (stay->blocked)
+		own.blame = stay->blocked->waker ? history->timeline.waker : TSTAT_NOBODY;
+	if (stay->blocked && !own.blame)
+		own.blame = stay->blocked->blame.actor;
+
+	if (state->left_for == TSTAT_OFF_CPU_ISLEEP) {
+		own.what = row && stay->held ? TSTAT_HELD_ISLEEP : TSTAT_IDLE_ISLEEP;
+		/* Whoever lets a stopped task go on is not the cause of its stop. */
+		if (row && stay->held == tstat_held_names[TSTAT_HELD_STOPPED])
+			own.blame = TSTAT_NOBODY;
+	}
+	if (unlikely(state->activity)) {
+		own.what = state->activity;
+		if (own.what == TSTAT_RECLAIM)
+			own.blame = history ? history->timeline.activity_blame : TSTAT_NOBODY;
+	} else if (is_memory_penalty(stay)) {
+		own.what = TSTAT_RECLAIM;
+		own.blame = tstat_memory_limit_of(stay->task);
+	}
+	tstat_account_sleep(stay->task, state, own, stay->ready - stay->left);
 }
 
 /* Stamps up to this are from before the probes were last away, as all are while they are. */
@@ -107,9 +157,12 @@ static __always_inline void leave(struct task_struct *task, void *storage,
 	if (task_is_running(task))
 		task_state = TASK_RUNNING;
 	type = tstat_off_cpu_type(task_state);
-	state->left_in = task_state;
+	if (tstat_accounts_are_kept())
+		tstat_account_run(task, state, now);
+	state->left_killable = task_state == TASK_KILLABLE;
 	state->left_for = type;
-	WRITE_ONCE(state->left, now);
+	/* Pairs with the acquire in tstat_note_waker(). */
+	smp_store_release(&state->left, now);
 
 	if (type != TSTAT_OFF_CPU_RUNNABLE &&
 	    !tstat_is_in_timed_wait(tstat_state_in(storage, &tstat_wait_room)) &&
@@ -145,24 +198,23 @@ static __always_inline void blame_runnable(struct tstat_off_cpu *stay, unsigned 
 					   const struct tstat_run *last_run, u64 from)
 {
 	const struct tstat_history *history = stay->history;
-	struct tstat_blame *blame = &stay->runnable->blame;
+	struct tstat_who *blame = &stay->runnable->blame;
 	u64 most = tstat_blame_runs(blame, last_run, from, stay->now);
 
 	if (unlikely(stay->state->queued > stay->ready) && history &&
-	    most < history->elsewhere.ns && history->elsewhere.end > stay->ready) {
-		*blame = history->elsewhere.blame;
-		most = history->elsewhere.ns;
+	    most < history->elsewhere_ns && history->elsewhere_end > stay->ready) {
+		*blame = history->elsewhere;
+		most = history->elsewhere_ns;
 	}
 	/* Unlike a preemption, a wake-up includes its time without quota. */
 	if (unlikely(stay->throttled.ns > most) && type != TSTAT_OFF_CPU_RUNNABLE)
-		*blame = tstat_blame_quota(stay);
+		*blame = (struct tstat_who){ tstat_find_limit_actor(stay->throttled.cgroup) };
 }
 
 static __always_inline void add_to_history(struct tstat_off_cpu *stay, unsigned long type,
 					   const struct tstat_run *last_run, u64 from)
 {
 	const u64 left = stay->left, ready = stay->ready, now = stay->now;
-	const u32 generation = tstat_load_rows_generation();
 	struct tstat_history *history = stay->history;
 	struct tstat_past *past;
 
@@ -173,7 +225,6 @@ static __always_inline void add_to_history(struct tstat_off_cpu *stay, unsigned 
 		past->kind = NULL;
 		past->held = NULL;
 		past->held_before = history->held_ns;
-		past->rows_generation = generation;
 		past->was_held = false;
 		if (type == TSTAT_OFF_CPU_SLEEP)
 			tstat_history_add_held(history, past);
@@ -185,7 +236,6 @@ static __always_inline void add_to_history(struct tstat_off_cpu *stay, unsigned 
 	past->end = now;
 	past->kind = NULL;
 	past->held = NULL;
-	past->rows_generation = generation;
 	past->waker = 0;
 	stay->runnable = past;
 	blame_runnable(stay, type, last_run, from);
@@ -210,19 +260,36 @@ static __always_inline void tell_kinds(struct tstat_off_cpu *stay, enum tstat_of
 		tstat_kinds[__ffs(kinds)]->got_cpu(stay);
 }
 
-static __always_inline bool is_in_memstall(struct task_struct *task)
+/* The time without quota that @state has from the CPUs that its task has left in this stay. */
+static __always_inline u64 throttled_elsewhere(const struct tstat_sched_state *state, u64 ready)
 {
-#ifdef CONFIG_PSI
-	return task->in_memstall;
-#else
-	return false;
-#endif
+	return state->queued >= ready ? state->throttled_ns : 0;
+}
+
+static __always_inline void account(struct tstat_off_cpu *stay, unsigned long type, u64 from,
+				    u64 throttled_before)
+{
+	struct tstat_wait_for_cpu wait = {
+		.what = type == TSTAT_OFF_CPU_RUNNABLE ? TSTAT_PREEMPTED : TSTAT_WAKEUP,
+		.log = raw_cpu_ptr(&tstat_cpu_logs),
+		.start = max(stay->ready, stay->state->queued),
+		.alone = from,
+		.end = stay->now,
+		.throttled_ns = stay->throttled.ns - min(stay->throttled.ns, throttled_before),
+	};
+
+	tstat_account_wait_for_cpu(stay->task, stay->state, &wait);
+	tstat_account_arrival(stay->task, stay->state, stay->left, stay->ready, stay->now,
+			      &stay->throttled);
+	stay->unaccounted = stay->left;
 }
 
 static noinline void tell_further_kinds(struct tstat_off_cpu *stay)
 {
-	if (stay->left && is_in_memstall(stay->task))
-		tell_kinds(stay, TSTAT_OFF_CPU_MEMSTALL);
+	if (stay->unaccounted)
+		tstat_account_for_sleep(stay, NULL);
+	if (is_memory_penalty(stay))
+		tell_kinds(stay, TSTAT_OFF_CPU_PENALTY);
 	if (stay->throttled.ns)
 		tell_kinds(stay, TSTAT_OFF_CPU_THROTTLED);
 }
@@ -233,8 +300,8 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_sched_
 {
 	/* Clearing it first would cost a thirtieth of the whole switch. */
 	struct tstat_off_cpu stay __uninitialized;
+	u64 from, throttled_before = 0;
 	unsigned long type;
-	u64 from;
 
 	if (!state || is_idle_task(task))
 		return;
@@ -251,20 +318,25 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_sched_
 	stay.blocked = NULL;
 	stay.runnable = NULL;
 	stay.throttled.ns = 0;
+	stay.unaccounted = false;
 
 	from = max(stay.ready, state->queued);
-	if (unlikely(tstat_quota_may_matter(state, stay.ready)))
+	if (unlikely(tstat_quota_may_matter(state, stay.ready))) {
+		throttled_before = throttled_elsewhere(state, stay.ready);
 		from = tstat_quota_account(&stay.throttled, task, state, stay.ready, stay.now);
+	}
 	if (last_run) {
 		stay.history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
 		if (likely(stay.history))
 			add_to_history(&stay, type, last_run, from);
 		else
 			do_without_history(&stay, type, last_run, from);
+		if (tstat_accounts_are_kept())
+			account(&stay, type, from, throttled_before);
 	}
 
 	tell_kinds(&stay, type);
-	if (unlikely(is_in_memstall(task) || stay.throttled.ns))
+	if (unlikely(stay.unaccounted || is_memory_penalty(&stay) || stay.throttled.ns))
 		tell_further_kinds(&stay);
 out:
 	WRITE_ONCE(state->left, 0);
@@ -276,10 +348,16 @@ static __always_inline void hand_over(struct task_struct *prev, void *leaving,
 				      unsigned int task_state, unsigned long caller)
 {
 	u64 now = __tstat_now(), watched = READ_ONCE(tstat_waker_probes.since);
+	struct tstat_run *run = NULL;
 
 	leave(prev, leaving, task_state, now);
-	arrive(next, tstat_state_in(arriving, &tstat_sched_room),
-	       watched ? tstat_note_run(prev, next, watched, now) : NULL, now, caller);
+	if (watched) {
+		run = tstat_note_run(prev, tstat_state_in(leaving, &tstat_sched_room), next,
+				     watched, now);
+		raw_cpu_write(tstat_cpu_accounts.spans, 0);
+		raw_cpu_write(tstat_cpu_accounts.since, now);
+	}
+	arrive(next, tstat_state_in(arriving, &tstat_sched_room), run, now, caller);
 }
 
 static void __maybe_unused stay_switch(void *unused, bool preempt, struct task_struct *prev,
@@ -298,11 +376,14 @@ void tstat_off_cpu_switch(struct task_struct *prev, void *leaving, struct task_s
 /* What held up a runnable task on the CPU that it leaves can be told only there. */
 static void stay_migrate(void *unused, struct task_struct *task, int to)
 {
-	struct tstat_history *history;
+	struct tstat_wait_for_cpu wait;
 	struct tstat_sched_state *state;
+	struct tstat_history *history;
 	struct tstat_off_cpu stay;
+	struct tstat_run open;
+	struct tstat_who most;
 	unsigned long type;
-	u64 now, from;
+	u64 ns;
 
 	/* A task that is being woken is on no runqueue, and its old one is not locked. */
 	if (!READ_ONCE(task->on_rq) || !task_is_running(task))
@@ -311,19 +392,32 @@ static void stay_migrate(void *unused, struct task_struct *task, int to)
 	if (!state || !find_start(&stay, state, &type))
 		return;
 
-	now = __tstat_now();
-	from = max(stay.ready, state->queued);
-	if (IS_ENABLED(CONFIG_CFS_BANDWIDTH))
-		from = tstat_quota_leave_cpu(task, state, stay.ready, now);
-	state->queued = now;
+	wait = (struct tstat_wait_for_cpu){
+		.what = type == TSTAT_OFF_CPU_RUNNABLE ? TSTAT_PREEMPTED : TSTAT_WAKEUP,
+		.log = per_cpu_ptr(&tstat_cpu_logs, task_cpu(task)),
+		.open = &open,
+		.start = max(stay.ready, state->queued),
+	};
+	wait.alone = wait.start;
+	wait.end = max(__tstat_now(), wait.start);
+	if (IS_ENABLED(CONFIG_CFS_BANDWIDTH)) {
+		ns = throttled_elsewhere(state, stay.ready);
+		wait.alone = tstat_quota_leave_cpu(task, state, stay.ready, wait.end);
+		wait.throttled_ns = state->throttled_ns - ns;
+	}
+	state->queued = wait.end;
+	if (!wants_blame())
+		return;
 
-	history = wants_blame() ? tstat_history_of(state) : NULL;
-	if (history) {
-		struct tstat_past here = { .end = now };
-
-		here.ns = tstat_blame_runs_so_far(&here.blame, task_cpu(task), from, now);
-		if (here.ns > history->elsewhere.ns || history->elsewhere.end <= stay.ready)
-			history->elsewhere = here;
+	open = tstat_open_run(wait.log, wait.end);
+	if (tstat_accounts_are_kept())
+		tstat_account_wait_for_cpu(task, state, &wait);
+	history = tstat_history_of(state);
+	ns = tstat_blame_runs_so_far(&most, wait.log, &open, wait.alone);
+	if (history && (ns > history->elsewhere_ns || history->elsewhere_end <= stay.ready)) {
+		history->elsewhere = most;
+		history->elsewhere_ns = ns;
+		history->elsewhere_end = wait.end;
 	}
 }
 

@@ -11,7 +11,7 @@
 #ifndef _LATENCY_SOURCES_OFF_CPU_H
 #define _LATENCY_SOURCES_OFF_CPU_H
 
-#include "../blame/history.h"
+#include "../blame/account.h"
 #include "../blame/quota.h"
 #include "../core/cgroup.h"
 #include "../host/build.h"
@@ -31,6 +31,7 @@
  * @runnable: and for the time after
  * @throttled: how much of the time since @ready it had no quota for
  * @held: only for isleep: why it was held up, or NULL
+ * @unaccounted: its sleep is yet to be given to tstat_account_for_sleep()
  */
 struct tstat_off_cpu {
 	struct task_struct *task;
@@ -45,6 +46,7 @@ struct tstat_off_cpu {
 	struct tstat_past *runnable;
 	struct tstat_throttled throttled;
 	const char *held;
+	bool unaccounted;
 };
 
 #define TSTAT_NEEDS_SCHED	TSTAT_NEEDS(CODETAG_TIME_STATS_SCHED)
@@ -77,7 +79,7 @@ static __always_inline void tstat_mark_past(struct tstat_past *past, struct tsta
 {
 	if (!past)
 		return;
-	WRITE_ONCE(past->row, row);
+	WRITE_ONCE(past->row, row->id);
 	WRITE_ONCE(past->kind, kind);
 }
 
@@ -86,20 +88,17 @@ static __always_inline void tstat_off_cpu_record(const struct tstat_off_cpu *sta
 						 struct tstat_kind *kind, struct code_tag_row *row,
 						 s64 ns, u64 end, struct tstat_past *past)
 {
-	const struct tstat_blame *culprit = past ? &past->blame : NULL;
+	const struct tstat_blame *culprit = NULL;
 
 	tstat_mark_past(past, kind, row);
+	if (past && READ_ONCE(row->settings) & TSTAT_SLOT_MASK(TSTAT_SPLIT))
+		culprit = tstat_blame_of(past->blame.actor);
 	if (unlikely(!tstat_try_record(row, ns, culprit)))
-		tstat_off_cpu_record_slow(stay, kind, row, ns, end, culprit);
+		tstat_off_cpu_record_slow(stay, kind, row, ns, end,
+					  past ? tstat_blame_of(past->blame.actor) : NULL);
 }
 
-static inline struct tstat_blame tstat_blame_quota(const struct tstat_off_cpu *stay)
-{
-	return (struct tstat_blame){
-		.type = TSTAT_BLAME_QUOTA,
-		.name.words = { cgroup_id(stay->throttled.cgroup) },
-	};
-}
+void tstat_account_for_sleep(struct tstat_off_cpu *stay, const struct code_tag_row *row);
 
 /* The key of a row by scheduling class. */
 static __always_inline unsigned long tstat_class_of(const struct task_struct *task)

@@ -12,8 +12,7 @@
 #include "lock.h"
 #include "owner.h"
 
-/* The low bits of an owner field. In an rwsem, the lowest means that readers have it. */
-#define OWNER_FLAGS	7UL
+/* In an rwsem's owner field. */
 #define READER_OWNED	1UL
 
 /* Returns TSTAT_NR_LOCK_TYPES if it is no lock's. */
@@ -85,7 +84,7 @@ static pid_t owner_of(void *lock, enum tstat_lock_type type, const struct tstat_
 	/* An rwsem remembers one reader, who may have left long ago. */
 	if ((type == TSTAT_RWSEM_READ || type == TSTAT_RWSEM_WRITE) && word & READER_OWNED)
 		return 0;
-	return pid_of((struct task_struct *)(word & ~OWNER_FLAGS));
+	return pid_of((struct task_struct *)(word & ~TSTAT_OWNER_FLAGS));
 }
 
 void tstat_find_kernel_lock(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked)

@@ -3,6 +3,7 @@
 #include <linux/swap.h>
 #include <linux/compaction.h>
 
+#include "../blame/memory.h"
 #include "../host/compat.h"
 #include "kinds.h"
 #include "off_cpu.h"
@@ -44,10 +45,13 @@ static void begin(enum reclaim_class class)
 {
 	struct stall *stall = in_task() && !is_daemon() ? tstat_task_get(current, &room) : NULL;
 
-	if (is_open(stall))
+	if (is_open(stall)) {
 		stall->depth++;
-	else if (stall)
+	} else if (stall) {
+		tstat_activity_begin(TSTAT_RECLAIM, class == MEMCG && tstat_accounts_are_kept() ?
+				     tstat_memory_limit_of(current) : TSTAT_NOBODY);
 		*stall = (struct stall){ __tstat_now(), class, 1 };
+	}
 }
 
 static __always_inline void end(void)
@@ -60,6 +64,7 @@ static __always_inline void end(void)
 	event = tstat_event_since(stall->start, _RET_IP_);
 	stall->start = 0;
 	tstat_record_word(&tstat_reclaim_kind, stall->class, &event);
+	tstat_activity_end(TSTAT_RECLAIM);
 }
 
 static void direct_begin(void *unused, TSTAT_RECLAIM_BEGIN_ARGS)
@@ -95,17 +100,11 @@ static void __maybe_unused compaction_end(void *unused, struct compact_control *
 	end();
 }
 
-/*
- * Most of a stall at memory.high is a penalty, which has no tracepoint. It is the one
- * killable sleep that pressure accounting calls a stall, that is not for I/O, and that
- * lies outside reclaim.
- */
-static void sleep_ended(struct tstat_off_cpu *stay)
+static void penalty_ended(struct tstat_off_cpu *stay)
 {
 	struct tstat_event event = tstat_off_cpu_event(stay, stay->ready - stay->left, stay->ready);
 
-	if (!stay->task->in_iowait && stay->state->left_in == TASK_KILLABLE &&
-	    tstat_stamp_is_current(&tstat_reclaim_kind, stay->left) &&
+	if (tstat_stamp_is_current(&tstat_reclaim_kind, stay->left) &&
 	    !is_open(tstat_task_find(stay->task, &room)))
 		tstat_record_word(&tstat_reclaim_kind, MEMCG, &event);
 }
@@ -138,13 +137,18 @@ static const struct tstat_tracepoint tracepoints[] = {
 	{ }
 };
 
-static struct tstat_probes probes = { .tracepoints = tracepoints, .per_task = &room };
+static struct tstat_probes probes = {
+	.detach = tstat_activities_forget,
+	.tracepoints = tracepoints,
+	.per_task = &room,
+};
 
 struct tstat_kind tstat_reclaim_kind = {
 	.name = "reclaim",
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_STALLS),
+	.flags = TSTAT_EXPLAINS,
 	.probes = { &probes, &tstat_off_cpu_probes },
 	.describe = describe,
-	.off_cpu = BIT(TSTAT_OFF_CPU_MEMSTALL),
-	.got_cpu = sleep_ended,
+	.off_cpu = BIT(TSTAT_OFF_CPU_PENALTY),
+	.got_cpu = penalty_ended,
 };

@@ -53,9 +53,12 @@ static noinline struct code_tag_row *look_closer(struct tstat_off_cpu *stay,
 	return row;
 }
 
-/* Returns false if that would take a new row, and the runqueue is not @unlocked. */
+/*
+ * Returns false if that would take a new row, and the runqueue is not @unlocked. Unless
+ * the sleep is @wanted, its row is only found for the accounts.
+ */
 static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
-					 struct tstat_stack *stack, bool unlocked)
+					 struct tstat_stack *stack, bool wanted, bool unlocked)
 {
 	struct code_tag_row *row = row_of(kind, stack, unlocked);
 	unsigned long meaning, closer;
@@ -76,14 +79,18 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 		if (stay->blocked && meaning != TSTAT_WAITS_FOR_WORK)
 			note_held(stay->history, stay->blocked, stay->held);
 	}
-	tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready, stay->blocked);
+	if (stay->unaccounted)
+		tstat_account_for_sleep(stay, row);
+	if (likely(wanted))
+		tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,
+				     stay->blocked);
 	return true;
 }
 
 static noinline void record_new_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
-				      struct tstat_stack *stack)
+				      struct tstat_stack *stack, bool wanted)
 {
-	record_sleep(kind, stay, stack, true);
+	record_sleep(kind, stay, stack, wanted, true);
 }
 
 /* The task has its CPU by now, and has not yet left the scheduler. */
@@ -96,40 +103,45 @@ static void resume_sleep(struct tstat_postponed *postponed)
 		.stack = &postponed->stack,
 		.left = event->end - event->ns,
 		.ready = event->end,
+		.unaccounted = tstat_accounts_are_kept(),
 	};
 
-	if (event->task != current || !tstat_off_cpu_is_for(&stay, postponed->kind, stay.left))
+	if (event->task != current || !tstat_stamp_is_current(postponed->kind, stay.left))
 		return;
 	stay.history = event->culprit ? tstat_history_of(stay.state) : NULL;
 	if (stay.history && stay.history->blocked.used)
 		stay.blocked = tstat_pasts_end(&stay.history->blocked) - 1;
-	record_new_sleep(postponed->kind, &stay, &postponed->stack);
+	record_new_sleep(postponed->kind, &stay, &postponed->stack, postponed->wanted);
 }
 
 static noinline void postpone_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
-				    struct tstat_stack *stack)
+				    struct tstat_stack *stack, bool wanted)
 {
 	struct tstat_event event = tstat_off_cpu_event(stay, stay->ready - stay->left, stay->ready);
 	struct tstat_postponed *postponed;
 
-	event.culprit = stay->blocked ? &stay->blocked->blame : NULL;
+	event.culprit = stay->blocked ? tstat_blame_of(stay->blocked->blame.actor) : NULL;
 	postponed = tstat_postpone(kind, &event, resume_sleep);
-	if (postponed)
-		postponed->stack = *stack;
-	else
-		record_new_sleep(kind, stay, stack);
+	if (!postponed) {
+		record_new_sleep(kind, stay, stack, wanted);
+		return;
+	}
+	postponed->stack = *stack;
+	postponed->wanted = wanted;
+	stay->unaccounted = false;
 }
 
 static __always_inline void end_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay)
 {
 	/* Filling it with a pattern first would cost a tenth of the whole event. */
 	struct tstat_stack stack __uninitialized;
+	bool wanted = tstat_off_cpu_is_for(stay, kind, stay->left);
 
-	if (!tstat_off_cpu_is_for(stay, kind, stay->left))
+	if (unlikely(!wanted) && !(stay->unaccounted && tstat_stamp_is_current(kind, stay->left)))
 		return;
 	tstat_walk_sleeper(&stack, stay->task);
-	if (unlikely(!record_sleep(kind, stay, &stack, false)))
-		postpone_sleep(kind, stay, &stack);
+	if (unlikely(!record_sleep(kind, stay, &stack, wanted, false)))
+		postpone_sleep(kind, stay, &stack, wanted);
 }
 
 static void sleep_ended(struct tstat_off_cpu *stay)
@@ -175,6 +187,7 @@ static void forget_code(struct module *mod, bool going)
 struct tstat_kind tstat_sleep_kind = {
 	.name = "sleep",
 	.needs = TSTAT_NEEDS_SCHED,
+	.flags = TSTAT_EXPLAINS,
 	.probes = { &tstat_off_cpu_probes },
 	.reduce = tstat_stack_to_key,
 	.describe = tstat_describe_stack,
@@ -186,6 +199,7 @@ struct tstat_kind tstat_sleep_kind = {
 struct tstat_kind tstat_isleep_kind = {
 	.name = "isleep",
 	.needs = TSTAT_NEEDS_SCHED,
+	.flags = TSTAT_EXPLAINS,
 	.probes = { &tstat_off_cpu_probes },
 	.reduce = reduce_isleep,
 	.describe = describe_isleep,

@@ -2,11 +2,13 @@
 /* span: what the macros of <linux/codetag_time_stats.h> call. */
 #include <linux/export.h>
 
+#include "../blame/account.h"
 #include "../record/record.h"
 #include "kinds.h"
 
 u64 __code_tag_time_stats_now(void)
 {
+	tstat_account_span_begins();
 	return tstat_now();
 }
 EXPORT_SYMBOL(__code_tag_time_stats_now);
@@ -18,6 +20,7 @@ void __code_tag_time_stats_finish(struct code_tag_site *site, u64 start)
 
 	preempt_disable_notrace();
 	tstat_record_site(site, __tstat_now() - start, start);
+	tstat_account_span_ends(start);
 	preempt_enable_notrace();
 }
 EXPORT_SYMBOL(__code_tag_time_stats_finish);
@@ -35,6 +38,6 @@ EXPORT_SYMBOL(__code_tag_time_stats_record);
 
 struct tstat_kind tstat_span_kind = {
 	.name = "span",
-	.flags = TSTAT_TAGGED | TSTAT_DEFAULT_ON,
+	.flags = TSTAT_TAGGED | TSTAT_DEFAULT_ON | TSTAT_SPANS_STAYS,
 	.tag = CODE_TAG_SPAN,
 };

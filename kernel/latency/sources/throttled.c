@@ -8,7 +8,10 @@ static void throttling_ended(struct tstat_off_cpu *stay)
 {
 	struct tstat_kind *kind = &tstat_throttled_kind;
 	struct tstat_past *past = stay->runnable;
-	struct tstat_blame blame = tstat_blame_quota(stay);
+	struct tstat_blame blame = {
+		.type = TSTAT_BLAME_QUOTA,
+		.name.words = { cgroup_id(stay->throttled.cgroup) },
+	};
 	struct code_tag_row *row;
 
 	if (!tstat_off_cpu_is_for(stay, kind, stay->ready))
@@ -17,7 +20,7 @@ static void throttling_ended(struct tstat_off_cpu *stay)
 	/* As a cause, the stay goes by what took most of it. */
 	if (stay->history && stay->throttled.ns > past->ns / 2) {
 		tstat_history_begin(stay->history);
-		past->blame = blame;
+		past->blame = (struct tstat_who){ tstat_find_limit_actor(stay->throttled.cgroup) };
 		tstat_history_end(stay->history);
 		tstat_mark_past(past, kind, row);
 	}

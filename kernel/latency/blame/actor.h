@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An actor is a blame that has been given a number, which is all that histories, accounts
+ * and the ledger store. Its name outlives what it names. A number that has long been unused
+ * may be taken back, and reads as "unknown" from then on. All needs preemption off.
+ */
+#ifndef _LATENCY_BLAME_ACTOR_H
+#define _LATENCY_BLAME_ACTOR_H
+
+#include <linux/hash.h>
+#include <linux/latency_pool.h>
+#include <linux/llist.h>
+
+#include "../core/culprit.h"
+#include "../host/chain.h"
+
+#define TSTAT_ACTOR_BITS	15
+
+/* The number of a blame that has no name is its type. That of a cgroup stands for the root. */
+#define TSTAT_NOBODY		TSTAT_BLAME_UNKNOWN
+#define TSTAT_ROOT_CGROUP	TSTAT_BLAME_CGROUP
+
+/**
+ * struct tstat_actor - see above
+ * @id: its number
+ * @used: the value of tstat_actor_epoch when it was last asked for
+ * @blame: what it is
+ * @home: the actor of a task's cgroup, or of a cgroup's parent; or TSTAT_NOBODY
+ * @in_kernel: it is a kernel thread, which works for others
+ * @node: in its chain
+ * @unlabelled: in the list of those that wait for @label
+ * @cgroup: a reference, until then
+ * @label: the blame as text, unescaped; or NULL
+ */
+struct tstat_actor {
+	u32 id;
+	u32 used;
+	struct tstat_blame blame;
+	u32 home;
+	bool in_kernel;
+	struct tstat_node node;
+	struct llist_node unlabelled;
+	struct cgroup *cgroup;
+	char *label;
+};
+
+/**
+ * struct tstat_who - a culprit; all zeroes is "unknown"
+ * @actor: its number
+ * @pid: of a task or a worker
+ */
+struct tstat_who {
+	u32 actor;
+	pid_t pid;
+};
+
+extern struct tstat_actor __rcu *tstat_actors[1 << TSTAT_ACTOR_BITS];
+extern struct tstat_actor tstat_nameless[TSTAT_NR_BLAME_TYPES];
+extern u32 tstat_actor_epoch;
+
+static __always_inline struct tstat_actor __rcu **tstat_actor_place(u32 id)
+{
+	return &tstat_actors[hash_32(id, TSTAT_ACTOR_BITS)];
+}
+
+/* Never NULL. */
+static __always_inline struct tstat_actor *tstat_actor(u32 id)
+{
+	struct tstat_actor *actor = rcu_dereference_raw(*tstat_actor_place(id));
+
+	return likely(actor && actor->id == id) ? actor : tstat_nameless;
+}
+
+static __always_inline const struct tstat_blame *tstat_blame_of(u32 id)
+{
+	return &tstat_actor(id)->blame;
+}
+
+/* These give TSTAT_NOBODY if there is no room, and count that. */
+u32 tstat_find_actor(enum tstat_blame_type type, const char *name);
+u32 tstat_find_task_actor(struct task_struct *task, unsigned long work);
+u32 tstat_find_limit_actor(struct cgroup *cgroup);
+/* This gives the nearest ancestor that has room. */
+u32 tstat_find_cgroup_actor(struct cgroup *cgroup);
+
+static __always_inline u64 tstat_cgroup_id_of(struct task_struct *task)
+{
+	return IS_ENABLED(CONFIG_CGROUPS) ? cgroup_id(tstat_cgroup_of(task)) : 0;
+}
+
+/* Of @task, or its work function if @work is not 0. @last has what that gave the last time. */
+static __always_inline struct tstat_actor *tstat_task_actor(struct task_struct *task,
+							    unsigned long work, u32 *last)
+{
+	struct tstat_actor *actor = tstat_actor(*last);
+	const u64 *name = actor->blame.name.words;
+	u64 comm[TASK_COMM_LEN / sizeof(u64)];
+
+	/* A rename that is half done only takes the slow way. */
+	data_race(memcpy(comm, task->comm, sizeof(comm)));
+	if (unlikely(work || actor->blame.type != TSTAT_BLAME_TASK ||
+		     name[0] != comm[0] || name[1] != comm[1] ||
+		     actor->blame.cgroup != tstat_cgroup_id_of(task) ||
+		     READ_ONCE(actor->used) != READ_ONCE(tstat_actor_epoch))) {
+		*last = tstat_find_task_actor(task, work);
+		actor = tstat_actor(*last);
+	}
+	return actor;
+}
+
+/* These need tstat_mutex, and no more. */
+int tstat_actors_start(struct latency_work *sweep);
+void tstat_actors_label(void);
+void tstat_actors_forget_module(struct module *mod);
+bool tstat_actors_are_crowded(void);
+void tstat_actor_keep(u32 id);
+void tstat_actors_evict(void);
+void tstat_actors_age(void);
+u32 tstat_nearest_path(u32 cgroup);
+/* Both append nothing for an actor that is unknown. */
+void tstat_put_actor(struct seq_buf *out, const char *key, u32 id);
+void tstat_put_actor_path(struct seq_buf *out, const char *key, u32 id);
+
+void tstat_actors_exit(void);
+extern const size_t tstat_actors_static_size;
+
+#endif /* _LATENCY_BLAME_ACTOR_H */

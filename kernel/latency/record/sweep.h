@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Labels new actors, and makes room among them and in the ledger. */
+#ifndef _LATENCY_RECORD_SWEEP_H
+#define _LATENCY_RECORD_SWEEP_H
+
+/* Under tstat_mutex. It starts both. */
+int tstat_sweep_start(void);
+void tstat_sweep_exit(void);
+
+#endif /* _LATENCY_RECORD_SWEEP_H */
