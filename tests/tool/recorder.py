@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from fixtures import MS, S, row, snapshot
+from fixtures import MS, S, frame, row, snapshot
 from harness import CODETAG, PATIENCE, Background, equal, eventually
 
 FILES = ["outliers", "pending", "histograms", "status"]
@@ -71,3 +71,10 @@ def record(snapshots, *args, rules=""):
                   rules=rules) as recorder:
         recorder.feed(*snapshots)
         equal(recorder.finish(), "")
+
+
+def pack(snapshots, folder="log"):
+    """What record --dir would write for them, ledger and all, at once."""
+    Path(folder).mkdir()
+    subprocess.run([Path(CODETAG).with_name("pack"), folder], check=True,
+                   input="".join(map(frame, snapshots)), text=True)

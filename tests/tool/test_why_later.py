@@ -27,12 +27,14 @@ def settings(*off):
 
 def test_bad_questions_get_one_line():
     for line, word in [
-            ("", "one of"), ("--pending -- true", "only one"),
+            ("--slow --pending", "only one"), ("--pending -- true", "only one"),
             ("-p 1", "-d TIME"), ("-p 0 -d 1s", "--pid"),
             ("-p 99999999 -d 1s", "no process"), ("--outlier 0", "its number"),
             ("--cgroup /no/such -d 1s", "no cgroup"),
             ("--outlier first", "last or longest"), ("--pending -d 1s", "-d"),
             ("--pending -f json", "text only"), ("-f csv -- true", "folded"),
+            ("-f folded", "text or json"), ("--slow -f trace", "or folded"),
+            ("kind wait", "no selector"), ("--cgroup=", "a unit"),
             ("kind wait -- true", "no selector"), ("-i x -p 1", "no trace")]:
         equal(refused(["why", *line.split()], word).stdout, "")
 
@@ -208,7 +210,7 @@ def test_outlier_names_the_rules_that_were_missing():
     contains(why("--outlier", "last", "-i", recording([snapshot(
         outliers=[outlier(1)])])), "If they are off")
     contains(why("--outlier", "last", proc(snapshot(
-        outliers=[outlier(1)], sites=settings()))), "went to running")
+        outliers=[outlier(1)], sites=settings()))), "the rest of its time is unknown")
 
 
 def locked(age, pid, comm, owner, func="foo_write"):

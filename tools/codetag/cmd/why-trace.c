@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fts.h>
 #include <limits.h>
 #include <mntent.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include "input/borrowed-rules.h"
 #include "input/run.h"
 #include "input/source.h"
+#include "model/cgroup.h"
 #include "output/print.h"
 #include "timeline/labels.h"
 #include "timeline/machine-trace.h"
@@ -17,16 +19,6 @@
 #define CGROUP_SCAN_NS		(250 * NSEC_PER_MSEC)
 /* Summing loses the order of pieces, which only a time line shows. */
 #define TIME_LINE_BUDGET	(1024 * 1024UL)
-
-static const struct format {
-	const char *name;
-	void (*print)(FILE *out, const struct why_report *report);
-} formats[] = {
-	{ "text", print_why_text },
-	{ "json", print_why_json },
-	{ "folded", print_why_folded },
-	{ "trace", print_why_trace },
-};
 
 struct session {
 	const struct options *opts;
@@ -39,7 +31,27 @@ struct session {
 	u64 start_ns, nr_overrun;
 };
 
-/* PATH starts at the root of cgroup2, or is the folder itself. */
+/* A user's manager may have a unit of the same name, further down. */
+static bool find_unit(struct session *session, char *mount, const char *unit)
+{
+	char *const roots[] = { mount, NULL };
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	const FTSENT *entry;
+	int level = INT_MAX;
+
+	while (tree && (entry = fts_read(tree))) {
+		if (entry->fts_info != FTS_D || entry->fts_level >= level ||
+		    !cgroup_matches(unit, entry->fts_path + strlen(mount)))
+			continue;
+		level = entry->fts_level;
+		snprintf(session->cgroup, sizeof(session->cgroup), "%s", entry->fts_path);
+	}
+	if (tree)
+		fts_close(tree);
+	return level != INT_MAX;
+}
+
+/* PATH starts at the root of cgroup2, or is the folder itself, or is a unit's name. */
 static int find_cgroup(struct session *session, const char *path)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
@@ -53,12 +65,13 @@ static int find_cgroup(struct session *session, const char *path)
 		snprintf(session->cgroup, sizeof(session->cgroup), "%s/%s", mount->mnt_dir,
 			 after_prefix(path, mount->mnt_dir) ?: path);
 		snprintf(file, sizeof(file), "%s/cgroup.threads", session->cgroup);
-		found = !access(file, R_OK);
+		found = !access(file, R_OK) ||
+			(!strchr(path, '/') && find_unit(session, mount->mnt_dir, path));
 	}
 	if (mounts)
 		endmntent(mounts);
 	return found ? 0 : fail("there is no cgroup %s"
-				CURE("give a path as in /proc/PID/cgroup, with cgroup2 mounted"),
+				CURE("give a unit, or a path as in /proc/PID/cgroup of cgroup2"),
 				path);
 }
 
@@ -222,13 +235,12 @@ static void print_gaps(FILE *out, const struct session *session)
 			machine->account.nr_slices_dropped, SLICES_LIMIT);
 }
 
-static void print_answer(struct session *session, struct why_report *report,
-			 const struct format *format)
+static void print_answer(struct session *session, struct why_report *report)
 {
 	const struct options *opts = session->opts;
 	struct snapshot *counters = session->counters.table;
 	struct paths *paths = &session->machine.paths;
-	FILE *remarks = format->print == print_why_text ? opts->out : stderr;
+	FILE *remarks = why_remarks(opts->out, report);
 
 	report->account = &session->machine.account;
 	report->subject = session->subject.data;
@@ -237,7 +249,7 @@ static void print_answer(struct session *session, struct why_report *report,
 	for (size_t i = 0; i < paths->nr_sites; i++)
 		symbols_resolve(session->counters.symbols, paths->sites[i]);
 	counters->lines_remark = symbols_remark(session->counters.symbols);
-	format->print(opts->out, report);
+	print_why(opts->out, report);
 	print_gaps(remarks, session);
 	print_losses(remarks, counters);
 }
@@ -246,21 +258,16 @@ int why_trace(const struct options *opts, struct why_report *report,
 	      const struct why_target *target)
 {
 	struct session session = { .opts = opts, .target = target, .counters.files = TABLE_FILES };
-	const struct format *format = formats;
 	int ret;
 
-	while (opts->format && !streq(format->name, opts->format))
-		if (++format == formats + ARRAY_SIZE(formats))
-			return fail("'%s' is not a format; expected text, json, folded or trace",
-				    opts->format);
 	session.machine.account.sets_idle_apart = !opts->argv;
-	if (format->print == print_why_trace) {
+	if (report->format == WHY_TRACE) {
 		session.machine.account.keeps_slices = true;
 		session.machine.budget = TIME_LINE_BUDGET;
 	}
 	ret = find_target(&session) ?: capture(&session);
 	if (!ret)
-		print_answer(&session, report, format);
+		print_answer(&session, report);
 	machine_release(&session.machine);
 	strbuf_release(&session.subject);
 	return source_finish(&session.counters, ret);

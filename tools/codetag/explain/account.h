@@ -32,6 +32,7 @@ struct cause {
 
 	const struct charge *charge;	/* that it was made of, or NULL */
 	struct culprit culprit;		/* of that */
+	const char *victim;		/* the cgroup, if the charge is the ledger's */
 
 	u64 pid;			/* of a wait's task */
 	const struct stuck_task *stuck;	/* if that wait goes on */

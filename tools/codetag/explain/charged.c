@@ -14,7 +14,8 @@ static const struct callsite reclaim_at_limit = { .kind = "reclaim", .site = "cl
 /* A kworker goes by its work function, which keeps its prefix. */
 static const char *task_in(const char *blame)
 {
-	return after_prefix(or_empty(blame), "work:") ? blame : after_prefix(or_empty(blame), "task:");
+	blame = or_empty(blame);
+	return after_prefix(blame, "work:") ? blame : after_prefix(blame, "task:");
 }
 
 struct culprit charge_culprit(const struct late_task *late, const struct charge *charge)
@@ -44,10 +45,12 @@ void cause_list_charge(struct arena *arena, struct cause_list *list, const struc
 	room->late = (struct name){ late->comm ?: "?" };
 	room->at = (struct name){ task_in(charge->at) ?: "?",
 				  .cgroup = if_foreign(late, charge->at_cgroup) };
-	room->blame = (struct name){ charge->blame, .cgroup = if_foreign(late, charge->blame_cgroup) };
+	room->blame = (struct name){ charge->blame,
+				     .cgroup = if_foreign(late, charge->blame_cgroup) };
 	room->cause.ns = ns;
 	room->cause.charge = charge;
 	room->cause.culprit = charge_culprit(late, charge);
+	room->cause.victim = late->is_service ? late->cgroup : NULL;
 	first->task = late->comm ? &room->late : NULL;
 	if (!late->is_service && (charge->at || charge->via)) {
 		end = &room->end;
@@ -64,4 +67,19 @@ void cause_list_charge(struct arena *arena, struct cause_list *list, const struc
 		end->around = after_prefix(or_empty(charge->blame), "quota:") ? &reclaim_at_limit :
 										&any_reclaim;
 	cause_list_add(arena, list, &room->cause);
+}
+
+void cause_list_charge_outlier(struct arena *arena, struct cause_list *list,
+			       const struct outlier *outlier)
+{
+	static const struct charge unknown = { "unknown" };
+	const struct late_task late = { outlier->comm, outlier->cgroup };
+
+	for (size_t i = 0; i < outlier->nr_account; i++)
+		cause_list_charge(arena, list, &late, &outlier->account[i].charge,
+				  outlier->account[i].ns);
+	if (list->total_ns < outlier->duration_ns)
+		cause_list_charge(arena, list, &late, &unknown,
+				  outlier->duration_ns - list->total_ns);
+	cause_list_sort(list);
 }

@@ -4,6 +4,7 @@
 #define CODETAG_CHARGED_H
 
 #include "explain/account.h"
+#include "model/snapshot.h"
 
 /* Whose time it was. What is not known is NULL. */
 struct late_task {
@@ -14,5 +15,8 @@ struct late_task {
 struct culprit charge_culprit(const struct late_task *late, const struct charge *charge);
 void cause_list_charge(struct arena *arena, struct cause_list *list, const struct late_task *late,
 		       const struct charge *charge, u64 ns);
+/* They add up to its duration. If the kernel gave no account, that is all unknown. */
+void cause_list_charge_outlier(struct arena *arena, struct cause_list *list,
+			       const struct outlier *outlier);
 
 #endif

@@ -44,7 +44,7 @@ static void put_path(struct json_object *object, const struct why_report *report
 	put_text(object, "through", end->work ? end->work->text : NULL);
 	via = put_array(object, "via");
 	for (; path != end; path = path->next)
-		put_step(put_object(via, NULL), path, path->task ? step_task(path) : NULL);
+		put_step(put_object(via, NULL), path, path->task || !culprit ? step_task(path) : NULL);
 	strbuf_release(&reason);
 }
 
@@ -98,6 +98,14 @@ static void print_list(FILE *out, const struct why_report *report, const char *k
 	fputs("\n]", out);
 }
 
+static void print_keys(FILE *out, struct json_object *object)
+{
+	json_object_object_foreach(object, key, value) {
+		fprintf(out, ",\"%s\":", key);
+		print_json(out, json_object_get(value));
+	}
+}
+
 void print_why_json(FILE *out, const struct why_report *report)
 {
 	const struct account *account = report->account;
@@ -113,6 +121,8 @@ void print_why_json(FILE *out, const struct why_report *report)
 		fprintf(out, ",\"undecided_ns\":%llu", account->undecided_ns);
 		print_list(out, report, "idle", &account->idle);
 	}
+	if (report->json_keys)
+		print_keys(out, report->json_keys);
 	fputs("}\n", out);
 }
 
@@ -147,8 +157,10 @@ void print_why_folded(FILE *out, const struct why_report *report)
 		u64 ns = list->causes[i]->ns;
 
 		for (const struct path *step = path; step; step = step->next) {
-			print_folded_text(out, step_task(step));
-			fputc(';', out);
+			if (step->task || !list->causes[i]->charge) {
+				print_folded_text(out, step_task(step));
+				fputc(';', out);
+			}
 			print_outermost_first(out, step->stack ? or_empty(step->stack->site) : "");
 		}
 		strbuf_reset(&verdict);

@@ -11,6 +11,8 @@
 
 struct json_object;
 
+enum why_format { WHY_TEXT, WHY_JSON, WHY_FOLDED, WHY_TRACE, NR_WHY_FORMATS };
+
 struct why_report {
 	const struct account *account;
 	const struct reasons *reasons;
@@ -19,6 +21,8 @@ struct why_report {
 	u64 top;		/* of the text; 0 for all */
 	bool raw_ns;
 	struct symbols *symbols;
+	enum why_format format;
+	struct json_object *json_keys;	/* more for the top level, or NULL */
 };
 
 void print_why_text(FILE *out, const struct why_report *report);
@@ -34,5 +38,20 @@ void put_causes(struct json_object *object, const struct why_report *report,
 void print_why_json(FILE *out, const struct why_report *report);
 void print_why_folded(FILE *out, const struct why_report *report);
 void print_why_trace(FILE *out, const struct why_report *report);
+
+static inline void print_why(FILE *out, const struct why_report *report)
+{
+	static typeof(print_why_text) *const printers[NR_WHY_FORMATS] = {
+		print_why_text, print_why_json, print_why_folded, print_why_trace,
+	};
+
+	printers[report->format](out, report);
+}
+
+/* Remarks would spoil the other formats. */
+static inline FILE *why_remarks(FILE *out, const struct why_report *report)
+{
+	return report->format == WHY_TEXT ? out : stderr;
+}
 
 #endif

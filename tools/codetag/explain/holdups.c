@@ -95,6 +95,7 @@ void holdups_add(struct holdups *holdups, const struct snapshot *before,
 	u64 length_ns = sub_sat(after->now_ns, start_ns);
 	bool is_known;
 
+	unended_note(&holdups->hangs, before, after);
 	holdups->nr_gains = 0;
 	is_known = interval_of_ledger(before, after, &observer);
 	holdups->is_known |= is_known;
@@ -102,7 +103,7 @@ void holdups_add(struct holdups *holdups, const struct snapshot *before,
 	holdups->from_unix_ns = min_u64(holdups->from_unix_ns ?: U64_MAX,
 					snapshot_unix_ns(after, start_ns));
 	holdups->to_unix_ns = max_u64(holdups->to_unix_ns, snapshot_unix_ns(after, after->now_ns));
-	if (!is_known || (!after->ledger.state && !holdups->nr_gains)) {
+	if (!is_known || ((!after->ledger.state || after->disabled) && !holdups->nr_gains)) {
 		holdups->uncovered_ns = add_sat(holdups->uncovered_ns, length_ns);
 		return;
 	}
@@ -121,7 +122,7 @@ static void observe_interval(void *context, const struct snapshot *before,
 
 void holdups_watch(struct holdups *holdups, struct source *source)
 {
-	source->files |= TABLE_FILES | BIT(PROC_LEDGER) | BIT(PROC_OUTLIERS);
+	source->files |= TABLE_FILES | BIT(PROC_LEDGER) | BIT(PROC_OUTLIERS) | BIT(PROC_PENDING);
 	source->sampled = true;
 	source->on_interval = (struct interval_observer){ observe_interval, holdups };
 }
@@ -212,8 +213,18 @@ void holdups_finish(struct holdups *holdups, const struct source *source)
 	list_incidents(holdups);
 }
 
+bool holdups_are_quiet(const struct holdups *holdups)
+{
+	for (size_t i = 0; i < holdups->nr_services; i++)
+		if (holdups->services[i].stalled_ns >= holdups->covered_ns / 100 * QUIET_PERCENT)
+			return false;
+	return holdups->has_intervals && holdups->covered_ns && !holdups->nr_incidents &&
+	       !holdups->hangs.at_end.unix_ns && !holdups->hangs.at_reboot.unix_ns;
+}
+
 void holdups_release(struct holdups *holdups)
 {
+	unended_release(&holdups->hangs);
 	incidents_release(&holdups->episodes);
 	losses_release(&holdups->losses);
 	free(holdups->services);

@@ -5,6 +5,7 @@
 
 #include "explain/formats.h"
 #include "explain/losses.h"
+#include "explain/unended.h"
 #include "input/source.h"
 
 /* What held up a service, in the whole window or in an incident. */
@@ -14,6 +15,8 @@ struct holdup {
 	u64 stalled_ns;			/* their total, less the moments that idle CPUs take */
 	u64 from_unix_ns, to_unix_ns;
 };
+
+#define QUIET_PERCENT 1
 
 struct holdups {
 	/* Set by the caller, who zeroes the rest. */
@@ -29,6 +32,7 @@ struct holdups {
 	bool has_intervals;		/* else these are totals, and have no incidents */
 	bool has_outliers;		/* of those cgroups */
 	u64 nr_restarts;		/* of the ledger, which lose part of an interval */
+	struct unended_waits hangs;	/* of any cgroup */
 
 	struct losses losses;
 	struct incidents episodes;
@@ -50,6 +54,8 @@ void holdups_add(struct holdups *holdups, const struct snapshot *before,
  * More may be added afterwards, and then this gives the services anew.
  */
 void holdups_finish(struct holdups *holdups, const struct source *source);
+/* No incident and no hang, and no service was held up for even a small share of the time. */
+bool holdups_are_quiet(const struct holdups *holdups);
 /* Leaves it zeroed. */
 void holdups_release(struct holdups *holdups);
 

@@ -119,6 +119,12 @@ void losses_trim(struct losses *losses, size_t nr_entries, struct incidents *inc
 	losses_release(&old);
 }
 
+u64 losses_not_told_apart(const struct losses *losses, const struct snapshot *table)
+{
+	return add_sat(losses->nr_folded, add_sat(snapshot_counter(table, "lost_ledger"),
+						  snapshot_counter(table, "lost_culprits")));
+}
+
 void losses_release(struct losses *losses)
 {
 	free(losses->list);

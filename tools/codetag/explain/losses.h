@@ -7,7 +7,7 @@
 #define CODETAG_LOSSES_H
 
 #include "explain/incidents.h"
-#include "util/map.h"
+#include "model/snapshot.h"
 
 struct victim {
 	struct habit habit;
@@ -48,6 +48,8 @@ struct loss *losses_add(struct losses *losses, const char *cgroup, const struct 
  * victims and charges, also for @incidents, which may be NULL.
  */
 void losses_trim(struct losses *losses, size_t nr_entries, struct incidents *incidents);
+/* How often a victim or a culprit has lost its name, here or by the counters of @table. */
+u64 losses_not_told_apart(const struct losses *losses, const struct snapshot *table);
 void losses_release(struct losses *losses);
 
 #endif

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "explain/charged.h"
 #include "explain/meanwhile.h"
 #include "explain/outlier.h"
 #include "input/load.h"
 #include "model/blame.h"
+#include "model/cgroup.h"
 #include "model/thresholds.h"
 #include "output/print.h"
+#include "output/to-json.h"
 
 #define HOPS_LIMIT 4
 
@@ -12,6 +15,7 @@ static const char *const cause_kinds[] = { "sleep", "isleep", "wakeup", "preempt
 
 struct search {
 	const struct options *opts;
+	const char *cgroup;		/* or NULL */
 	u64 seq;			/* 0 for "last" and "longest" */
 	bool longest;
 	bool only_stalls;		/* a night's longest wait is always an idle task's */
@@ -41,6 +45,8 @@ static bool is_better(const struct search *search, const struct snapshot *snap,
 	if (search->seq && outlier->seq != search->seq)
 		return false;
 	if (search->only_stalls && callsite_is_idle(&outlier->at))
+		return false;
+	if (search->cgroup && (!outlier->cgroup || !cgroup_matches(search->cgroup, outlier->cgroup)))
 		return false;
 	if (!search->found)
 		return true;
@@ -135,28 +141,29 @@ static bool is_off(const struct snapshot *snap, const struct outlier *outlier, c
 	return !snap->nr_sites;
 }
 
-static void print_advice(FILE *out, const struct snapshot *snap, const struct outlier *outlier)
+/* Returns false if it has none. */
+static bool print_advice(FILE *out, const struct snapshot *snap, const struct outlier *outlier)
 {
 	struct strbuf rules = {};
+	bool has_advice;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cause_kinds); i++)
 		if (is_off(snap, outlier, cause_kinds[i]))
 			strbuf_printf(&rules, "%skind %s on", rules.len ? "; " : "",
 				      cause_kinds[i]);
-	if (rules.len)
+	has_advice = rules.len;
+	if (has_advice)
 		fprintf(out, "# %s more next time: echo '%s' >%s/control\n",
 			snap->nr_sites ? "To learn" :
 					 "These had no events. If they are off, to learn",
 			rules.data, PROC_DIR);
-	else
-		fputs("# The rest went to running, or to shorter stays off the CPU.\n", out);
 	strbuf_release(&rules);
+	return has_advice;
 }
 
-static void tell(FILE *out, const struct why_report *report, const struct snapshot *snap,
-		 const struct outlier *outlier)
+static void print_heading(FILE *out, const struct why_report *report, const struct snapshot *snap,
+			  const struct outlier *outlier)
 {
-	struct account account = {};
 	struct strbuf blame = {};
 
 	fprintf(out, "Outlier %llu began at %s. ", outlier->seq,
@@ -172,8 +179,12 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 	print_callsite(out, &outlier->at);
 	fputc('\n', out);
 	print_outlier_stack(out, outlier, report->symbols);
-	if (!can_have_causes(outlier->at.kind))
-		return;
+}
+
+static void print_hops(FILE *out, const struct why_report *report, const struct outlier *outlier)
+{
+	struct account account = {};
+
 	if (outlier->nr_hops)
 		fputs("\nIts longest stay off the CPU, and that of each waker in turn:\n", out);
 	else
@@ -181,12 +192,84 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 	add_hops(&account, outlier);
 	print_causes(out, report, &account.causes, outlier->duration_ns);
 	account_release(&account);
-	if (!is_explained(outlier))
-		print_advice(out, snap, outlier);
+}
+
+/* Without its row, a sleep has no reason. */
+static bool is_vague(const struct cause_list *causes)
+{
+	u64 vague_ns = 0;
+
+	for (size_t i = 0; i < causes->count; i++) {
+		const struct path *end = path_end(&causes->causes[i]->path);
+
+		if (end->what == ACTIVITY_UNKNOWN || (activity_is_sleep(end->what) && !end->stack))
+			vague_ns = add_sat(vague_ns, causes->causes[i]->ns);
+	}
+	return vague_ns > causes->total_ns / 10;
+}
+
+static void tell(FILE *out, const struct why_report *report, const struct snapshot *snap,
+		 const struct outlier *outlier)
+{
+	const struct cause_list *causes = &report->account->causes;
+
+	print_heading(out, report, snap, outlier);
+	if (outlier->nr_account) {
+		fprintf(out, "\nAll of that time%s%s:\n", outlier->cgroup ? ", in cgroup " : "",
+			or_empty(outlier->cgroup));
+		print_causes(out, report, causes, causes->total_ns);
+		/* The account has the two ends of a path, and the hops have the tasks between. */
+		if (outlier->nr_hops > 1)
+			print_hops(out, report, outlier);
+		if (is_vague(causes))
+			print_advice(out, snap, outlier);
+	} else if (can_have_causes(outlier->at.kind)) {
+		print_hops(out, report, outlier);
+		if (!is_explained(outlier) && !print_advice(out, snap, outlier))
+			fputs("# It has no account, so the rest of its time is unknown.\n", out);
+	}
+}
+
+static struct json_object *describe(const struct snapshot *snap, const struct outlier *outlier)
+{
+	struct json_object *keys = must(json_object_new_object());
+	struct strbuf callsite = {};
+
+	callsite_format(&callsite, &outlier->at);
+	put_number(keys, "seq", outlier->seq);
+	put_number(keys, "start_unix_ns", snapshot_unix_ns(snap, outlier->start_ns));
+	put_text(keys, "kind", outlier->at.kind);
+	put_text(keys, "callsite", strbuf_text(&callsite));
+	put_number(keys, "pid", outlier->pid);
+	put_text(keys, "task", outlier->comm);
+	put_text(keys, "cgroup", outlier->cgroup);
+	strbuf_release(&callsite);
+	return keys;
+}
+
+static void answer(FILE *out, struct why_report report, const struct search *search)
+{
+	struct account account = {};
+
+	cause_list_charge_outlier(&account.arena, &account.causes, search->found);
+	report.account = &account;
+	report.json_keys = describe(&search->kept, search->found);
+	if (report.format == WHY_TEXT) {
+		tell(out, &report, &search->kept, search->found);
+		meanwhile_print(out, &search->meanwhile, search->found);
+	} else {
+		print_why(out, &report);
+	}
+	json_object_put(report.json_keys);
+	account_release(&account);
 }
 
 static int fail_to_find(const struct search *search)
 {
+	if (search->cgroup)
+		return fail("there is no such outlier of %s"
+			    CURE("without --outlier, why tells of its shorter waits too"),
+			    search->cgroup);
 	if (search->seq)
 		return fail("no outlier %llu is kept%s; codetag outliers lists those that are",
 			    search->seq,
@@ -200,10 +283,12 @@ static int fail_to_find(const struct search *search)
 		    thresholds_explain(&search->thresholds));
 }
 
-int why_outlier(const struct options *opts, struct why_report *report, const char *which)
+int why_outlier(const struct options *opts, struct why_report *report, const char *which,
+		const char *cgroup)
 {
 	struct search search = {
 		.opts = opts,
+		.cgroup = cgroup,
 		.longest = streq(which, "longest"),
 		.meanwhile.report = report,
 	};
@@ -218,22 +303,21 @@ int why_outlier(const struct options *opts, struct why_report *report, const cha
 	if (!search.longest && !streq(which, "last") &&
 	    (!parse_u64(which, &search.seq) || !search.seq))
 		return fail("bad --outlier '%s'; expected its number, last or longest", which);
-	search.only_stalls = !search.seq && wants_window(opts) && hides_idle(opts);
+	search.only_stalls = !search.seq && (wants_window(opts) || cgroup) && hides_idle(opts);
 	ret = source_load(&source, opts);
 	if (!ret && !search.found)
-		print_recording_gaps(opts->out, &source.gaps);
+		print_recording_gaps(why_remarks(opts->out, report), &source.gaps);
 	if (!ret && !search.found)
 		ret = fail_to_find(&search);
 	if (!ret) {
 		report->symbols = source.symbols;
-		tell(opts->out, report, &search.kept, search.found);
-		meanwhile_print(opts->out, &search.meanwhile, search.found);
+		answer(opts->out, *report, &search);
 		search.kept.lines_remark = symbols_remark(source.symbols);
 		search.kept.gaps = &source.gaps;
 		/* Those count from boot, and say nothing of the window. */
 		if (wants_window(opts))
 			search.kept.nr_counters = 0;
-		print_losses(opts->out, &search.kept);
+		print_losses(why_remarks(opts->out, report), &search.kept);
 	}
 	meanwhile_release(&search.meanwhile);
 	snapshot_release(&search.kept);

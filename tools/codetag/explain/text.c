@@ -28,7 +28,7 @@ static int compare_verdicts(const void *left, const void *right)
 }
 
 static struct verdicts gather(const struct why_report *report, const struct cause_list *causes,
-			      typeof(format_verdict) *format)
+			      typeof(format_cause) *format)
 {
 	struct verdicts verdicts = {};
 	struct strbuf text = {};
@@ -39,7 +39,7 @@ static struct verdicts gather(const struct why_report *report, const struct caus
 		struct verdict *verdict;
 
 		strbuf_reset(&text);
-		format(&text, report->reasons, &cause->path);
+		format(&text, report->reasons, cause);
 		if (map_get_or_add(&by_text, text.data, text.len, &verdicts.arena, verdict)) {
 			verdict->text = arena_strdup(&verdicts.arena, text.data);
 			*arena_push(&verdicts.arena, verdicts.list, verdicts.count) = verdict;
@@ -76,21 +76,25 @@ static void format_place(struct strbuf *out, const struct path *step)
 		strbuf_printf(out, " (%s)", at->type);
 }
 
-static void print_steps(FILE *out, int indent, const struct path *path)
+static void print_steps(FILE *out, int indent, const struct cause *cause)
 {
 	struct strbuf place = {};
 
-	for (const struct path *step = path; step; step = step->next) {
+	for (const struct path *step = &cause->path; step; step = step->next) {
 		/* The verdict has named it. */
 		if (step->what == ACTIVITY_RUNNING ||
 		    (step->what == ACTIVITY_UNKNOWN && !step->next))
 			break;
+		/* Of a charge, only the sleeps have a place. */
+		if (cause->charge && !step->stack)
+			continue;
 		strbuf_reset(&place);
+		if (step->task || !cause->charge)
+			strbuf_printf(&place, "%-15s ", step_task(step));
 		format_place(&place, step);
 		while (place.len && place.data[place.len - 1] == ' ')
 			place.len--;
-		fprintf(out, "%*s%-15s %.*s\n", indent + 2, "", step_task(step), (int)place.len,
-			strbuf_text(&place));
+		fprintf(out, "%*s%.*s\n", indent + 2, "", (int)place.len, strbuf_text(&place));
 	}
 	strbuf_release(&place);
 }
@@ -128,7 +132,7 @@ static void print_verdict(FILE *out, const struct why_report *report, const stru
 	fprintf(out, "%s\n", verdict->text);
 	/* Small causes get no path. */
 	if (!report->top || share_of(ns, total_ns) >= 2 * PERCENT) {
-		print_steps(out, indent, &largest->path);
+		print_steps(out, indent, largest);
 		if (shown < 90 * PERCENT && (largest->path.next || largest->path.stack))
 			fprintf(out, "%*s(the path of %s of it)\n", indent + 2, "",
 				format_share(shown).text);
@@ -139,7 +143,7 @@ static void print_verdict(FILE *out, const struct why_report *report, const stru
 static void print_sums(FILE *out, const struct why_report *report, const struct cause_list *causes,
 		       u64 total_ns)
 {
-	struct verdicts verdicts = gather(report, causes, format_verdict);
+	struct verdicts verdicts = gather(report, causes, format_cause);
 	u64 rest_ns = 0, nr_rest = 0;
 
 	for (size_t i = 0; i < verdicts.count; i++) {

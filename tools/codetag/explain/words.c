@@ -26,7 +26,8 @@ static void format_sleep(struct strbuf *out, const struct reasons *reasons, cons
 	const struct callsite *at = step->stack ?: step->around;
 
 	if (!at)
-		strbuf_puts(out, step->what == ACTIVITY_LOCK ? "Waiting for a kernel lock" : "Asleep");
+		strbuf_puts(out, step->what == ACTIVITY_LOCK ? "Waiting for a kernel lock" :
+							       "Asleep");
 	else if (callsite_was_reset(at))
 		strbuf_printf(out, "In a %s whose row has been reset", at->kind);
 	else
@@ -165,36 +166,43 @@ void format_verdict(struct strbuf *out, const struct reasons *reasons, const str
 	format_path(out, reasons, path, "");
 }
 
+/* The victim's own state is @cause's path, and the blame is from the end of the kernel's. */
 void format_holdup(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
 		   const char *victim)
 {
-	const struct culprit *culprit = &cause->culprit;
 	const struct charge *charge = cause->charge;
-	const char *cgroup = charge->at ? charge->at_cgroup : culprit->cgroup;
-	const char *limit = after_prefix(or_empty(charge->blame), "quota:");
+	const char *blame = or_empty(charge->blame), *task = cause->culprit.task;
+	const char *cgroup = charge->at ? charge->at_cgroup : cause->culprit.cgroup;
 	bool is_own = streq(or_empty(cgroup), victim) && !streq(victim, "/");
+	bool passed_on = !kind_is_runnable(charge->what) && !streq(charge->what, "reclaim");
 
-	if (!culprit->task && (kind_is_runnable(charge->what) || cause->path.around || !limit)) {
-		if (streq(or_empty(charge->blame), "rt-limit") && !kind_is_runnable(charge->what)) {
-			format_reason(out, reasons, &cause->path);
-			strbuf_puts(out, ", behind a task at the real-time limit");
-			return;
-		}
+	if (task) {
+		format_reason(out, reasons, &cause->path);
+		strbuf_printf(out, ", behind %s%s", is_own ? "its own " : "", task);
+		if (cgroup && !is_own)
+			strbuf_printf(out, " in %s", cgroup);
+	} else if (passed_on && after_prefix(blame, "quota:")) {
+		format_reason(out, reasons, &cause->path);
+		strbuf_printf(out, ", behind a task at the limit of %s", cause->culprit.cgroup);
+	} else if (passed_on && streq(blame, "rt-limit")) {
+		format_reason(out, reasons, &cause->path);
+		strbuf_puts(out, ", behind a task at the real-time limit");
+	} else {
 		format_verdict(out, reasons, &cause->path);
-		return;
 	}
-	format_reason(out, reasons, &cause->path);
-	if (culprit->task)
-		strbuf_printf(out, ", behind %s%s", is_own ? "its own " : "", culprit->task);
-	if (culprit->task && cgroup && !is_own)
-		strbuf_printf(out, " in %s", cgroup);
-	if (limit)
-		strbuf_printf(out, ", %s the limit of %s", culprit->task ? "at" : "behind a task at",
-			      limit);
 }
 
-void format_ending(struct strbuf *out, const struct reasons *reasons, const struct path *path)
+void format_cause(struct strbuf *out, const struct reasons *reasons, const struct cause *cause)
 {
+	if (cause->victim)
+		format_holdup(out, reasons, cause, cause->victim);
+	else
+		format_verdict(out, reasons, &cause->path);
+}
+
+void format_ending(struct strbuf *out, const struct reasons *reasons, const struct cause *cause)
+{
+	const struct path *path = &cause->path;
 	const char *waker = after_prefix(path->blame->text, "task:") ?: path->blame->text;
 
 	strbuf_printf(out, "ended by %s", streq(waker, "timer") ? "a timer" : waker);

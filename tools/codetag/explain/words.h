@@ -10,11 +10,13 @@
 void format_reason(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* The same, and who is to blame. */
 void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path);
-/* Who ended the first sleep of @path, which has a blame, and what that task did meanwhile. */
-void format_ending(struct strbuf *out, const struct reasons *reasons, const struct path *path);
+/* Who ended the first sleep of @cause, which has a blame, and what that task did meanwhile. */
+void format_ending(struct strbuf *out, const struct reasons *reasons, const struct cause *cause);
 /* The same as format_verdict() for a cause of the ledger, which held up the cgroup @victim. */
 void format_holdup(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
 		   const char *victim);
+/* Whichever of those two suits @cause. */
+void format_cause(struct strbuf *out, const struct reasons *reasons, const struct cause *cause);
 /* The function that was called to wait, and its callers, as in "a < b < c". */
 void format_calls(struct strbuf *out, const char *stack);
 
