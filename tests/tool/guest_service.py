@@ -25,12 +25,12 @@ print(flush=True)"""
 
 
 @contextlib.contextmanager
-def service():
+def service(interval="1h"):
     """As the unit runs it. It takes a snapshot as it starts and as it ends."""
     CONTROL.write_text("defaults; enable; reset")
     shutil.rmtree("log", ignore_errors=True)
     with Background(CODETAG, "hold", SHIPPED, "--", CODETAG, "record", "--dir",
-                    "log", "-I1h", start_new_session=True) as holder:
+                    "log", "-I", interval, start_new_session=True) as holder:
         eventually(lambda: any(path.stat().st_size
                                for path in Path().glob("log/*.rec")), str)
         try:

@@ -4,9 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
-from fixtures import busy_machine, frame, hostile_machine
+from fixtures import MS, busy_machine, frame, hostile_machine, night, site
 from harness import CODETAG, ROOT
-from recorder import record
+from recorder import pack, record
+from test_accounts import slow, slow_span
 
 SECONDS = os.environ.get("FUZZ_SECONDS", "4")
 
@@ -33,12 +34,26 @@ def test_files_of_the_kernel():
          "".join(hostile_machine().values()))
 
 
+def stalls():
+    return night(30, ("/a/b", (10, 20, 900 * MS), dict(by=("x", "/c"), row=7)),
+                 ("/a", (0, 30, MS), dict(blame="other", folded_ns=5)),
+                 sites=[site(7, "f;g")])
+
+
+def test_ledger_and_accounts():
+    fuzz("proc", *("".join(text for files in snapshots
+                           for text in files.values()) for snapshots in
+                   (stalls(), [slow(1, 1), slow(2, 2, outliers=slow_span(1))])))
+
+
 def test_recordings():
+    pack(stalls())
     for numbers in ([1], [2, 3, 4], [5, 6], [7]):
         record(map(busy_machine, numbers), "--zstd", "--append")
     fuzz("recording", "codetag_recording - version: 1.0\n" +
          frame(busy_machine(1)) + frame(busy_machine(2)),
-         Path("codetag.rec").read_bytes())
+         Path("codetag.rec").read_bytes(),
+         next(Path("log").iterdir()).read_bytes())
 
 
 def test_changes_between_snapshots():

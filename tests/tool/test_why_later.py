@@ -210,7 +210,7 @@ def test_outlier_names_the_rules_that_were_missing():
     contains(why("--outlier", "last", "-i", recording([snapshot(
         outliers=[outlier(1)])])), "If they are off")
     contains(why("--outlier", "last", proc(snapshot(
-        outliers=[outlier(1)], sites=settings()))), "the rest of its time is unknown")
+        outliers=[outlier(1)], sites=settings()))), "time is unknown")
 
 
 def locked(age, pid, comm, owner, func="foo_write"):

@@ -8,6 +8,11 @@ codetag why --outlier longest "${window[@]}" | tee /run/job/why
 has '^Outlier .* db \(pid [0-9]+\) spent [0-9.]+s, waiting for jbd2/vdb-8' cat /run/job/why
 has 'jbd2/vdb-8 \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
 has '% .* backup \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
+codetag why --since "$(</root/since)" | tee /run/job/morning
+(($(wc -l </run/job/morning) < 24))
+has '(^| )db\.scope lost [0-9.]+s\. .*journal commit' cat /run/job/morning
+has '^/system.slice/db\.scope was held up' \
+	bash -c "$(grep -m1 '^ *codetag why --cgroup db\.scope ' /run/job/morning)"
 has ' backup ' codetag outliers "${window[@]}"
 # An idle wait may be among the causes, which are indented.
 codetag outliers --since "$(</root/since)" >/run/job/outliers

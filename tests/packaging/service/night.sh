@@ -23,7 +23,7 @@ done
 has_a_queue() { (($(awk '{ print $2 }' /sys/block/vdb/inflight) > 4)); }
 eventually has_a_queue
 touch /srv/table
-as db sync /srv/table
+systemd-run --quiet --scope --unit=db bash -c "$(declare -f as); as db sync /srv/table"
 wait
 ended=$(now)
 eventually is_recording "$ended"

@@ -10,7 +10,7 @@
 
 static void replay_within(const struct lines *lines, struct window window)
 {
-	struct source source = { .files = BIT(PROC_OUTLIERS) };
+	struct source source = { .files = BIT(PROC_OUTLIERS) | BIT(PROC_LEDGER) };
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", lines->fd);
