@@ -34,7 +34,11 @@ _codetag_value() {
 		;;
 	-[iokt] | --input | --output | --vmlinux | --trans | --state) _codetag_offer_files ;;
 	--outlier) _codetag_offer -W 'last longest' ;;
-	--pid | --cgroup) ;;
+	--cgroup)
+		_codetag_offer -W "$(cd /sys/fs/cgroup 2>/dev/null &&
+			find . -type d -name '*.service' -printf '%f\n' 2>/dev/null)"
+		;;
+	--pid) ;;
 	-U | --since | --until) _codetag_offer -W 'now today yesterday' ;;
 	--max-age | --max-size) ;;
 	--proc | --dir) _codetag_offer_files -d ;;

@@ -44,7 +44,8 @@ static void put_path(struct json_object *object, const struct why_report *report
 	put_text(object, "through", end->work ? end->work->text : NULL);
 	via = put_array(object, "via");
 	for (; path != end; path = path->next)
-		put_step(put_object(via, NULL), path, path->task || !culprit ? step_task(path) : NULL);
+		put_step(put_object(via, NULL), path,
+			 path->task || !culprit ? step_task(path) : NULL);
 	strbuf_release(&reason);
 }
 

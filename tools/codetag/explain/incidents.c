@@ -140,9 +140,9 @@ static void judge(struct incidents *incidents)
 	sort(incidents->episodes, incidents->count, sizeof(struct episode *), compare_starts);
 	for (size_t i = 0; i < incidents->count; i++) {
 		struct episode *episode = incidents->episodes[i];
+		double limit = TIMES_USUAL * usual_rate(incidents, episode->habit) + LEAST_RATE;
 
-		episode->is_unusual = spell_rate(&episode->spell) >=
-				      TIMES_USUAL * usual_rate(incidents, episode->habit) + LEAST_RATE;
+		episode->is_unusual = spell_rate(&episode->spell) >= limit;
 		if (episode->is_unusual && latest && latest->habit == episode->habit &&
 		    adjoins(&latest->spell, &episode->spell)) {
 			absorb(latest, episode);

@@ -43,7 +43,7 @@ u64 format_main_cause(struct strbuf *out, const struct reasons *reasons,
 			continue;
 		strbuf_reset(&key);
 		format_reason(&key, reasons, &cause->path);
-		strbuf_printf(&key, "\n%s", cause->culprit.cgroup ?: or_empty(cause->charge->blame));
+		strbuf_puts(&key, cause->culprit.cgroup ?: or_empty(cause->charge->blame));
 		if (map_get_or_add(&parties, key.data, key.len, &arena, party))
 			party->largest = cause;
 		party->ns = add_sat(party->ns, cause->ns);

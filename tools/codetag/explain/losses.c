@@ -110,8 +110,8 @@ void losses_trim(struct losses *losses, size_t nr_entries, struct incidents *inc
 		const struct loss *loss = old.list[i];
 
 		if (i < nr_kept)
-			add_to(losses, move_victim(losses, &old, loss->victim->cgroup), loss->charge,
-			       loss->ns);
+			add_to(losses, move_victim(losses, &old, loss->victim->cgroup),
+			       loss->charge, loss->ns);
 		else
 			fold(losses, loss);
 	}

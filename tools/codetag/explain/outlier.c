@@ -46,7 +46,8 @@ static bool is_better(const struct search *search, const struct snapshot *snap,
 		return false;
 	if (search->only_stalls && callsite_is_idle(&outlier->at))
 		return false;
-	if (search->cgroup && (!outlier->cgroup || !cgroup_matches(search->cgroup, outlier->cgroup)))
+	if (search->cgroup &&
+	    (!outlier->cgroup || !cgroup_matches(search->cgroup, outlier->cgroup)))
 		return false;
 	if (!search->found)
 		return true;

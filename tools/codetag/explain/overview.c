@@ -75,7 +75,7 @@ static void add_heading(const struct overview *view, struct paragraph *lines)
 	else if (count)
 		strbuf_printf(text, "%llu incident%s", count, plural(count));
 	else
-		strbuf_puts(text, "No incident");
+		strbuf_puts(text, holdups->cgroup ? "The time" : "No incident");
 	strbuf_printf(text, " from %s to %s", format_wall_second(holdups->from_unix_ns).text,
 		      format_wall_second(holdups->to_unix_ns).text);
 	if (is_quiet)
@@ -98,7 +98,8 @@ static void add_hang(const struct overview *view, struct paragraph *lines,
 	format_reason(&lines->text, view->report->reasons,
 		      path_of_wait(&room, &(struct wait){ .at = &wait->at }));
 	end_line(view, lines);
-	add_command(view, lines, "--pending", NULL, (struct window){ hang->unix_ns, hang->unix_ns });
+	add_command(view, lines, "--pending", NULL,
+		    (struct window){ hang->unix_ns, hang->unix_ns });
 }
 
 static struct paragraph describe(const struct overview *view, const struct holdup *holdup,
@@ -117,7 +118,8 @@ static struct paragraph describe(const struct overview *view, const struct holdu
 	}
 	strbuf_printf(&lines.text, "%s lost %s. %s: %s", name,
 		      format_time(view, holdup->causes.total_ns).text,
-		      format_share(share_of(ns, holdup->causes.total_ns)).text, strbuf_text(&cause));
+		      format_share(share_of(ns, holdup->causes.total_ns)).text,
+		      strbuf_text(&cause));
 	end_line(view, &lines);
 	/* That would be the command that was just typed. */
 	if (!view->holdups.cgroup || view->holdups.nr_incidents > 1)
@@ -242,7 +244,7 @@ static void print_in_full(const struct overview *view)
 		fprintf(out, "\nand %zu more; --top 0 shows all\n", holdups->nr_services - most);
 	if (!holdups->nr_services) {
 		text_escape(&lines.text, holdups->cgroup, strlen(holdups->cgroup), "");
-		strbuf_puts(&lines.text, " was not held up, or there was no such cgroup or unit.\n");
+		strbuf_puts(&lines.text, " was not held up, or is no such cgroup or unit.\n");
 	} else if (holdups->has_outliers) {
 		strbuf_puts(&lines.text, "\nIts longest wait:\n");
 		add_command(view, &lines, "--outlier longest", holdups->cgroup,
@@ -257,7 +259,8 @@ static void print_remarks_on(FILE *out, const struct overview *view)
 	const struct gaps *gaps = &view->source.gaps;
 
 	if (gaps->count > GAPS_SHOWN && !holdups->cgroup && view->report->format == WHY_TEXT)
-		fprintf(out, "# The recording has %llu gaps, which --cgroup / lists.\n", gaps->count);
+		fprintf(out, "# The recording has %llu gaps, which --cgroup / lists.\n",
+			gaps->count);
 	else
 		print_recording_gaps(out, gaps);
 	if (holdups->uncovered_ns)
@@ -285,7 +288,8 @@ static void print_text(struct overview *view)
 	struct winsize size;
 	size_t len;
 
-	view->columns = !ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : U64_MAX;
+	if (!ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col)
+		view->columns = size.ws_col;
 	remarks = must(open_memstream(&text, &len));
 	print_remarks_on(remarks, view);
 	fclose(remarks);
@@ -324,7 +328,8 @@ static void print_as_json(const struct overview *view)
 	FILE *out = view->opts->out;
 
 	fprintf(out, "{\"version\":%d,\"lost\":%llu,\"from_unix_ns\":%llu,\"to_unix_ns\":%llu",
-		WHY_JSON_VERSION, view->report->nr_lost, holdups->from_unix_ns, holdups->to_unix_ns);
+		WHY_JSON_VERSION, view->report->nr_lost, holdups->from_unix_ns,
+		holdups->to_unix_ns);
 	print_array(out, view, "services", holdups->services, holdups->nr_services);
 	print_array(out, view, "incidents", holdups->incidents, holdups->nr_incidents);
 	fputs("}\n", out);
@@ -353,9 +358,10 @@ static int check_coverage(const struct overview *view)
 	if (holdups->covered_ns)
 		return 0;
 	if (!holdups->to_unix_ns)
-		return fail("%s has no whole interval in that time" CURE("ask for a longer one"), input);
+		return fail("%s has no whole interval in that time"
+			    CURE("ask for a longer one"), input);
 	if (!holdups->is_known)
-		return fail("%s has no ledger for that time, since its kernel side or its recorder was older"
+		return fail("%s has no ledger for that time: its module or recorder was older"
 			    CURE("ask with --outlier longest"), input);
 	if (input)
 		return fail("the ledger was off in that time"

@@ -122,7 +122,7 @@ int why_slow(const struct options *opts, struct why_report *report)
 	if (!ret && source->table == &source->latest)
 		add_interval(&sum, NULL, &source->latest);
 	if (!ret && !sum.is_known)
-		ret = fail("%s has no accounts for that time, since its kernel side or its recorder was older"
+		ret = fail("%s has no accounts for that time: its module or recorder was older"
 			   CURE("--outlier tells what it has"), opts->input ?: opts->proc);
 	if (!ret)
 		answer(opts->out, *report, &sum);

@@ -26,7 +26,8 @@ static bool is_within(const char *typed, const char *path)
 		for (const char *name = path; (name = strchr(name, '/'));) {
 			const char *rest = after_prefix(++name, typed);
 
-			if (ends_a_name(rest) || ends_a_name(after_prefix(or_empty(rest), ".service")))
+			if (ends_a_name(rest) ||
+			    ends_a_name(after_prefix(or_empty(rest), ".service")))
 				return true;
 		}
 		return !*typed;
