@@ -13,7 +13,7 @@ from guest_culprits import CONTROL, cgroup, slow_ext4, spin, task
 from guest_service import service
 from guest_why import (BUSYBOX, SCENES, account, behind, hog, play, script,
                        shell, show)
-from harness import codetag, contains, equal, run
+from harness import codetag, contains, equal, lacks, run
 
 STALL = 2.5
 
@@ -75,6 +75,14 @@ def test_one_command_names_four_planted_stalls():
         assert re.search(rf", for .*{victim[1:]} lost .*{words}", text), text
     command = re.search("codetag why (--cgroup db.service .*)", text)[1]
     contains(show(codetag("why", *command.split())), "behind java in /batch")
+
+
+def test_duration_borrows_the_ledger():
+    CONTROL.write_text("defaults; reset")
+    with cgroup("pod", cpu_max="10000 100000") as pod, task("app", spin, pod):
+        contains(show(codetag("why", "-d", "1s")), "the CPU quota of /pod")
+    lacks(CONTROL.read_text(), "ledger")
+    contains(codetag("why", "--cgroup", "/pod"), "/pod was held up", "is off")
 
 
 def test_trace_takes_the_name_of_a_unit():
