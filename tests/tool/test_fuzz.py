@@ -41,9 +41,9 @@ def stalls():
 
 
 def test_ledger_and_accounts():
-    fuzz("proc", *("".join(text for files in snapshots
-                           for text in files.values()) for snapshots in
-                   (stalls(), [slow(1, 1), slow(2, 2, outliers=slow_span(1))])))
+    runs = stalls(), [slow(1, 1), slow(2, 2, outliers=slow_span(1))]
+    fuzz("ledger", *("".join(text for files in run for text in files.values())
+                     for run in runs))
 
 
 def test_recordings():
