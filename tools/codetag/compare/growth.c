@@ -266,11 +266,5 @@ bool growth_can_show(const struct column *column, const struct tally *a, const s
 
 struct label format_growth(double factor)
 {
-	struct label label;
-
-	if (factor >= 10)
-		snprintf(label.text, sizeof(label.text), "%.0fx", factor);
-	else
-		snprintf(label.text, sizeof(label.text), "%+.1f%%", 100 * (factor - 1));
-	return label;
+	return factor >= 10 ? label_of("%.0fx", factor) : label_of("%+.1f%%", 100 * (factor - 1));
 }

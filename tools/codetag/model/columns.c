@@ -28,7 +28,7 @@ static bool parse_percentile(const char *text, u64 *percentile)
 	const char *end;
 
 	if (after_prefix(text, "99") && text[2] && text[2] != '.') {
-		snprintf(decimal.text, sizeof(decimal.text), "99.%s", text + 2);
+		decimal = label_of("99.%s", text + 2);
 		text = decimal.text;
 	}
 	end = scan_decimal(text, PERCENT, percentile);
@@ -42,16 +42,14 @@ int column_parse(struct column *column, const char *name)
 	*column = (struct column){ .type = COLUMN_PERCENTILE };
 	for (size_t type = 0; type < ARRAY_SIZE(type_names); type++) {
 		if (strcasecmp(name, type_names[type]) == 0) {
-			column->type = type;
-			snprintf(column->name.text, sizeof(column->name.text), "%s",
-				 type_names[type]);
+			*column = (struct column){ type, .name = label_of("%s", type_names[type]) };
 			return 0;
 		}
 	}
 	if (!parse_percentile(number, &column->percentile))
 		return fail("'%s' is not a column; expected %s", name,
 			    "count, rate, interval, total, share, min, mean, stddev, max, kind, callsite, or p0 to p100");
-	snprintf(column->name.text, sizeof(column->name.text), "p%.12s", number);
+	column->name = label_of("p%.12s", number);
 	return 0;
 }
 
@@ -130,9 +128,5 @@ struct label column_format(const struct column *column, u64 value, bool raw_ns)
 
 struct label column_field_name(const struct column *column)
 {
-	struct label label;
-
-	snprintf(label.text, sizeof(label.text), "%.16s%s", column->name.text,
-		 column->type == COLUMN_COUNT ? "" : "_ns");
-	return label;
+	return label_of("%.16s%s", column->name.text, column->type == COLUMN_COUNT ? "" : "_ns");
 }

@@ -21,10 +21,8 @@ struct json_object *chrome_event(int tgid, int pid, const char *phase, const cha
 void chrome_put_time(struct json_object *event, const char *key, u64 ns)
 {
 	double value = (double)ns / NSEC_PER_USEC;
-	struct label exact;
+	struct label exact = label_of("%llu.%03llu", ns / NSEC_PER_USEC, ns % NSEC_PER_USEC);
 
-	snprintf(exact.text, sizeof(exact.text), "%llu.%03llu", ns / NSEC_PER_USEC,
-		 ns % NSEC_PER_USEC);
 	json_object_object_add(event, key, must(json_object_new_double_s(value, exact.text)));
 }
 

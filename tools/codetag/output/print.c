@@ -418,11 +418,8 @@ static void format_pending_marks(struct strbuf *out, const struct pending *wait)
 
 struct label format_age(const struct pending *wait, const char *unknown)
 {
-	struct label age;
-
-	snprintf(age.text, sizeof(age.text), "%s%.30s", wait->approx ? "~" : "",
-		 wait->age_known ? format_duration(wait->age_ns).text : unknown);
-	return age;
+	return label_of("%s%.30s", wait->approx ? "~" : "",
+			wait->age_known ? format_duration(wait->age_ns).text : unknown);
 }
 
 void format_pending(struct strbuf *out, const struct pending *wait, bool brief)

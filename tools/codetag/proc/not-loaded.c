@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
 #include <glob.h>
-#include <limits.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "proc/not-loaded.h"
+#include "util/lines.h"
 #include "util/strbuf.h"
 
 #define MODPROBE "modprobe latency_stats"
@@ -15,11 +15,9 @@
 
 static bool kernel_has(const char *release, const char *pattern)
 {
-	char path[PATH_MAX];
 	glob_t found;
 
-	snprintf(path, sizeof(path), "/lib/modules/%s/%s", release, pattern);
-	if (glob(path, GLOB_NOSORT, NULL, &found))
+	if (glob(filename_of("/lib/modules/%s/%s", release, pattern).text, 0, NULL, &found))
 		return false;
 	globfree(&found);
 	return true;

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
-#include <fcntl.h>
 #include <fts.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "proc/tasks.h"
 #include "util/lines.h"
@@ -21,18 +19,7 @@ bool tasks_have_host_pids(void)
 
 size_t task_read_file(int pid, const char *name, char *text, size_t size)
 {
-	char path[64];
-	ssize_t len;
-	int fd;
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	len = fd < 0 ? 0 : read(fd, text, size - 1);
-	if (fd >= 0)
-		close(fd);
-	len = len > 0 ? len : 0;
-	text[len] = 0;
-	return len;
+	return read_start(filename_of("/proc/%d/%s", pid, name).text, text, size);
 }
 
 /* "stat" would be shorter, but waits for a task that is stuck in exec. */
@@ -59,42 +46,33 @@ bool task_status_read(int pid, struct task_status *status)
 	return true;
 }
 
+/* Closes @dir at its end, and then returns 0. */
 static int next_pid(DIR *dir)
 {
 	const struct dirent *entry;
 	u64 pid;
 
+	if (!dir)
+		return 0;
 	while ((entry = readdir(dir)))
 		if (parse_u64(entry->d_name, &pid))
 			return (int)pid;
-	return 0;
-}
-
-static void tasks_visit_process(int tgid, task_visitor *visit, void *context)
-{
-	struct task_status status;
-	char path[64];
-	DIR *dir;
-
-	snprintf(path, sizeof(path), "/proc/%d/task", tgid);
-	dir = opendir(path);
-	if (!dir)
-		return;
-	for (int pid; (pid = next_pid(dir));)
-		if (task_status_read(pid, &status))
-			visit(context, &status);
 	closedir(dir);
+	return 0;
 }
 
 void tasks_visit_all(task_visitor *visit, void *context)
 {
-	DIR *dir = opendir("/proc");
+	DIR *processes = opendir("/proc");
+	struct task_status status;
 
-	if (!dir)
-		return;
-	for (int tgid; (tgid = next_pid(dir));)
-		tasks_visit_process(tgid, visit, context);
-	closedir(dir);
+	for (int tgid; (tgid = next_pid(processes));) {
+		DIR *threads = opendir(filename_of("/proc/%d/task", tgid).text);
+
+		for (int pid; (pid = next_pid(threads));)
+			if (task_status_read(pid, &status))
+				visit(context, &status);
+	}
 }
 
 static void visit_members(const char *folder, void (*visit)(void *context, int pid), void *context)

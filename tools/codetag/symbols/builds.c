@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
-#include <limits.h>
 #include <linux/magic.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
 
 #include "symbols/builds.h"
+#include "util/lines.h"
 #include "util/text.h"
 
 struct note_header {
@@ -37,14 +37,13 @@ static size_t padded(uint32_t size)
 	return ((size_t)size + 3) & ~(size_t)3;
 }
 
-/* Returns NULL if the ELF notes in @path hold none. */
-static const char *read_build_id(struct arena *arena, const char *path)
+/* Adds @build with the id in the ELF notes at @path, if they hold one. */
+static void add_build(struct snapshot *snap, struct build build, const char *path)
 {
 	FILE *file = fopen(path, "re");
 	struct note_header note;
 	unsigned char body[1024];
 	struct strbuf text = {};
-	const char *id;
 
 	while (file && !text.len && fread(&note, sizeof(note), 1, file)) {
 		size_t size = padded(note.name_size) + padded(note.size);
@@ -57,44 +56,34 @@ static const char *read_build_id(struct arena *arena, const char *path)
 	}
 	if (file)
 		fclose(file);
-	id = arena_strdup(arena, text.data);
+	build.id = arena_strdup(&snap->arena, text.data);
+	if (build.id)
+		*arena_push(&snap->arena, snap->builds, snap->nr_builds) = build;
 	strbuf_release(&text);
-	return id;
 }
 
 static void add_vmlinux(struct snapshot *snap)
 {
-	const char *id = read_build_id(&snap->arena, "/sys/kernel/notes");
 	struct strbuf release = {};
 	struct utsname system;
-	struct build *build;
 
-	if (!id || uname(&system))
+	if (uname(&system))
 		return;
 	text_escape(&release, system.release, strlen(system.release), " \\");
-	build = arena_push(&snap->arena, snap->builds, snap->nr_builds);
-	build->id = id;
-	build->release = arena_strdup(&snap->arena, release.data);
+	add_build(snap, (struct build){ .release = arena_strdup(&snap->arena, release.data) },
+		  "/sys/kernel/notes");
 	strbuf_release(&release);
 }
 
 static void add_module(struct snapshot *snap, struct map *seen, const char *name, size_t len)
 {
 	void **slot = map_slot(seen, name, len);
-	char path[PATH_MAX];
-	struct build *build;
-	const char *id;
 
 	if (*slot)
 		return;
-	*slot = snap;
-	snprintf(path, sizeof(path), "/sys/module/%.*s/notes/.note.gnu.build-id", (int)len, name);
-	id = read_build_id(&snap->arena, path);
-	if (!id)
-		return;
-	build = arena_push(&snap->arena, snap->builds, snap->nr_builds);
-	build->id = id;
-	build->module = arena_strndup(&snap->arena, name, len);
+	*slot = arena_strndup(&snap->arena, name, len);
+	add_build(snap, (struct build){ .module = *slot },
+		  filename_of("/sys/module/%.*s/notes/.note.gnu.build-id", (int)len, name).text);
 }
 
 static void add_callsite(struct snapshot *snap, struct map *seen, const struct callsite *at)

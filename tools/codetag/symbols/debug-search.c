@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <fts.h>
-#include <limits.h>
 
 #include "symbols/builds.h"
 #include "symbols/debug-search.h"
@@ -54,17 +53,13 @@ static void list_tree(struct debug_search *search, const char *path)
 /* Those of a kernel that was built at home, and those of DKMS, may not be stripped. */
 static void list_installed_modules(struct debug_search *search, const char *release)
 {
-	char path[PATH_MAX];
+	struct filename folder = filename_of("/lib/modules/%s", release);
 	struct lines lines;
 
-	snprintf(path, sizeof(path), "/lib/modules/%s/modules.dep", release);
-	if (lines_open(&lines, path))
+	if (lines_open_in(&lines, folder.text, "modules.dep"))
 		return;
-	while (lines_next(&lines) > 0) {
-		snprintf(path, sizeof(path), "/lib/modules/%s/%.*s", release,
-			 (int)strcspn(lines.text, ":"), lines.text);
-		nominate(search, path);
-	}
+	while (lines_next(&lines) > 0)
+		nominate(search, filename_of("%s/%s", folder.text, strsep(&lines.text, ":")).text);
 	lines_close(&lines);
 }
 
@@ -79,16 +74,13 @@ static void list_candidates(struct debug_search *search, const char *release)
 		{ "/usr/lib/debug/boot/" VMLINUX "-", "" },
 		{ "/usr/lib/debug/lib/modules/", "" },
 	};
-	char path[PATH_MAX];
 
 	/* The release may come from a recording. */
 	if (release && *release && *release != '.' && !strchr(release, '/')) {
 		list_installed_modules(search, release);
-		for (size_t i = 0; i < ARRAY_SIZE(trees); i++) {
-			snprintf(path, sizeof(path), "%s%s%s", trees[i].before, release,
-				 trees[i].after);
-			list_tree(search, path);
-		}
+		for (size_t i = 0; i < ARRAY_SIZE(trees); i++)
+			list_tree(search, filename_of("%s%s%s", trees[i].before, release,
+						      trees[i].after).text);
 	}
 	if (search->folder)
 		list_tree(search, search->folder);
@@ -117,13 +109,11 @@ struct debug_info *debug_search(struct debug_search *search, const struct build 
 	const struct candidate *candidate;
 	unsigned char bytes[BUILD_ID_BYTES];
 	struct debug_info *info;
-	char path[PATH_MAX];
 
 	if (!build_id_parse(build->id, bytes))
 		return NULL;
-	snprintf(path, sizeof(path), "/usr/lib/debug/.build-id/%.2s/%s.debug", build->id,
-		 build->id + 2);
-	info = try_path(path, build->id);
+	info = try_path(filename_of("/usr/lib/debug/.build-id/%.2s/%s.debug", build->id,
+				    build->id + 2).text, build->id);
 	if (!info && !search->listed)
 		list_candidates(search, release);
 	candidate = map_get(&search->by_name, name, strlen(name));

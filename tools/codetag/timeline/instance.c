@@ -8,12 +8,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
 #include <tracefs.h>
 #include <unistd.h>
 
 #include "proc/tasks.h"
 #include "timeline/instance.h"
+#include "util/lines.h"
 #include "util/units.h"
 
 #define PREFIX			"codetag-"
@@ -21,14 +21,13 @@
 
 static void remove_leftovers(void)
 {
-	char pattern[PATH_MAX];
+	struct filename pattern = filename_of("%s/instances/" PREFIX "*", tracefs_tracing_dir());
 	glob_t found = {};
 	u64 pid;
 
-	snprintf(pattern, sizeof(pattern), "%s/instances/" PREFIX "*", tracefs_tracing_dir());
-	glob(pattern, GLOB_NOSORT, NULL, &found);
+	glob(pattern.text, GLOB_NOSORT, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++)
-		if (parse_u64(found.gl_pathv[i] + strlen(pattern) - strlen("*"), &pid))
+		if (parse_u64(found.gl_pathv[i] + strlen(pattern.text) - strlen("*"), &pid))
 			rmdir(found.gl_pathv[i]);
 	globfree(&found);
 }
@@ -52,8 +51,8 @@ static bool create_and_hold(struct instance *instance, const char *name)
 
 int instance_create(struct instance *instance)
 {
-	char path[PATH_MAX];
-	struct label name;
+	struct label name = label_of(PREFIX "%d", getpid());
+	struct filename path;
 
 	if (!tasks_have_host_pids())
 		return fail("the trace has the host's pids, and this is another pid namespace"
@@ -61,15 +60,14 @@ int instance_create(struct instance *instance)
 	if (!tracefs_tracing_dir())
 		return fail("there is no tracefs"
 			    CURE("mount it as root, on a kernel with CONFIG_EVENT_TRACING"));
-	snprintf(name.text, sizeof(name.text), PREFIX "%d", getpid());
-	snprintf(path, sizeof(path), "%s/instances", tracefs_tracing_dir());
-	if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
-		return fail("cannot create %s/%s: %s; run as root", path, name.text,
+	path = filename_of("%s/instances", tracefs_tracing_dir());
+	if (faccessat(AT_FDCWD, path.text, W_OK, AT_EACCESS))
+		return fail("cannot create %s/%s: %s; run as root", path.text, name.text,
 			    strerror(errno));
 	remove_leftovers();
 	if (!create_and_hold(instance, name.text) ||
 	    tracefs_instance_file_write(instance->fs, "options/disable_on_free", "1") < 0)
-		return fail("cannot create %s/%s: %s; see the kernel's log", path, name.text,
+		return fail("cannot create %s/%s: %s; see the kernel's log", path.text, name.text,
 			    strerror(errno));
 	return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "timeline/instance.h"
 #include "timeline/trace.h"
+#include "util/lines.h"
 #include "util/units.h"
 
 /* Bits of common_flags. */
@@ -159,10 +160,10 @@ int trace_start(struct trace *trace, const char *filter, int pid)
 		return -1;
 	for (size_t i = 0; i < trace->reader->nr_points; i++) {
 		const struct trace_point *point = &trace->reader->points[i];
-		char file[128];
+		struct filename file = filename_of("events/%s/%s/enable", point->system,
+						   point->event);
 
-		snprintf(file, sizeof(file), "events/%s/%s/enable", point->system, point->event);
-		if (configure(trace, file, "1"))
+		if (configure(trace, file.text, "1"))
 			return -1;
 	}
 	return configure(trace, "tracing_on", "1");
@@ -267,11 +268,9 @@ static u64 lost_on_cpu(struct trace *trace, int cpu)
 	static const char *const names[] = {
 		"\noverrun: ", "\ncommit overrun: ", "\ndropped events: "
 	};
-	char file[64], *stats;
+	char *stats = trace_get(trace, filename_of("per_cpu/cpu%d/stats", cpu).text);
 	u64 lost = 0, count;
 
-	snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", cpu);
-	stats = trace_get(trace, file);
 	for (size_t i = 0; stats && i < ARRAY_SIZE(names); i++) {
 		const char *line = strstr(stats, names[i]);
 

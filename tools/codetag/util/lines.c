@@ -1,13 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 #include "util/lines.h"
 
 #define READ_SIZE (128 * 1024UL)
 #define UTF8_BOM "\xef\xbb\xbf"
+
+struct filename filename_of(const char *format, ...)
+{
+	struct filename name;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(name.text, sizeof(name.text), format, args);
+	va_end(args);
+	return name;
+}
+
+size_t read_start(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t len = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	if (fd >= 0)
+		close(fd);
+	len = len > 0 ? len : 0;
+	text[len] = '\0';
+	return len;
+}
 
 void lines_init(struct lines *lines, int fd, const char *name)
 {
@@ -32,10 +55,7 @@ int lines_open(struct lines *lines, const char *path)
 
 int lines_open_in(struct lines *lines, const char *folder, const char *name)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	return lines_open(lines, path);
+	return lines_open(lines, filename_of("%s/%s", folder, name).text);
 }
 
 static int refill(struct lines *lines)

@@ -3,6 +3,7 @@
 #ifndef CODETAG_LINES_H
 #define CODETAG_LINES_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "util/util.h"
@@ -19,6 +20,15 @@ struct lines {
 	size_t start, end, capacity;
 	bool at_end;
 };
+
+/* Returned by value, so that it can be made where it is an argument. */
+struct filename {
+	char text[PATH_MAX];
+};
+
+__printf(1, 2) struct filename filename_of(const char *format, ...);
+/* Reads the start of a file as a string, and returns its length: 0 if it cannot be read. */
+size_t read_start(const char *path, char *text, size_t size);
 
 /* Takes over @fd. */
 void lines_init(struct lines *lines, int fd, const char *name);

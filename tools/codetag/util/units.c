@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <stdarg.h>
 #include <strings.h>
 #include <time.h>
 
@@ -34,6 +35,17 @@ static const struct unit rate_units[] = {
 	{ "k/s", 1000 * RATE_SCALE, 1000 },
 	{ "M/s", 1000000 * RATE_SCALE, U64_MAX },
 };
+
+struct label label_of(const char *format, ...)
+{
+	struct label label;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(label.text, sizeof(label.text), format, args);
+	va_end(args);
+	return label;
+}
 
 /* A large report spends most of its time here, so this avoids printf(). */
 static struct label format_fixed(u64 value, int decimals, const char *suffix)

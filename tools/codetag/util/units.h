@@ -15,6 +15,7 @@ struct label {
 	char text[40];
 };
 
+__printf(1, 2) struct label label_of(const char *format, ...);
 struct label format_count(u64 count);
 struct label format_duration(u64 ns);
 struct label format_rate(u64 rate);

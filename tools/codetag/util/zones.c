@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <limits.h>
 #include <strings.h>
 
+#include "util/lines.h"
 #include "util/zones.h"
 
 #define DAY		86400L
@@ -42,18 +42,11 @@ static bool is_in_use_that_year(const char *abbreviation, time_t near)
 /* The C library takes a folder, or anything else that it cannot read, for UTC. */
 static bool is_zone_file(const char *name)
 {
-	char path[PATH_MAX], magic[5] = "";
-	FILE *file;
-	bool good;
+	const char *folder = *name == '/' ? "" : getenv("TZDIR") ?: "/usr/share/zoneinfo";
+	char magic[sizeof("TZif")];
 
-	snprintf(path, sizeof(path), "%s/%s",
-		 *name == '/' ? "" : getenv("TZDIR") ?: "/usr/share/zoneinfo", name);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	good = fgets(magic, sizeof(magic), file) && streq(magic, "TZif");
-	fclose(file);
-	return good;
+	read_start(filename_of("%s/%s", folder, name).text, magic, sizeof(magic));
+	return streq(magic, "TZif");
 }
 
 static bool is_utc(const char *name)
