@@ -58,10 +58,7 @@ static int run_command(const struct command *command, int argc, char **argv)
 		return -1;
 	status = command->run(opts);
 	rules_return();
-	if (status >= 0)
-		return output_commit(opts) ?: status;
-	output_discard(opts);
-	return -1;
+	return output_close(opts, status);
 }
 
 static int dispatch(int argc, char **argv)

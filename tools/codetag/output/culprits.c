@@ -1,36 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "model/blame-sums.h"
 #include "model/blame.h"
 #include "output/culprits.h"
 #include "util/units.h"
 
-#define TOP_CULPRITS 3
-
-struct culprits {
-	const struct row *top[TOP_CULPRITS];
-	size_t count, nr_more;
-	u64 more_ns;
-};
-
-static struct culprits rank(const struct row *row)
+/* Returns the parts, the largest first, for the caller to free. */
+static struct row **rank(const struct row *row, size_t *count)
 {
-	struct culprits culprits = {};
 	struct row **parts;
 
-	if (!row_has_blame(row))
-		return culprits;
-	parts = zalloc(row->nr_parts * sizeof(struct row *));
-	memcpy(parts, row->parts, row->nr_parts * sizeof(struct row *));
-	sort(parts, row->nr_parts, sizeof(struct row *), compare_totals);
-	for (size_t i = 0; i < row->nr_parts; i++) {
-		if (i < TOP_CULPRITS) {
-			culprits.top[culprits.count++] = parts[i];
-		} else {
-			culprits.nr_more++;
-			culprits.more_ns = add_sat(culprits.more_ns, parts[i]->tally.total);
-		}
-	}
-	free(parts);
-	return culprits;
+	*count = row_has_blame(row) ? row->nr_parts : 0;
+	parts = zalloc(*count * sizeof(struct row *));
+	for (size_t i = 0; i < *count; i++)
+		parts[i] = row->parts[i];
+	sort(parts, *count, sizeof(struct row *), compare_totals);
+	return parts;
 }
 
 static void describe(struct strbuf *out, const struct row *part)
@@ -46,30 +30,37 @@ static struct label share_in(const struct row *row, u64 ns)
 
 void print_culprits(FILE *out, const struct row *row, const char *indent)
 {
-	struct culprits culprits = rank(row);
+	size_t count;
+	struct row **parts = rank(row, &count);
 	struct strbuf words = {};
 
-	for (size_t i = 0; i < culprits.count; i++) {
-		u64 ns = culprits.top[i]->tally.total;
+	for (size_t i = 0; i < count && i <= CULPRITS_SHOWN; i++) {
+		u64 ns = parts[i]->tally.total;
 
 		strbuf_reset(&words);
-		describe(&words, culprits.top[i]);
+		if (i < CULPRITS_SHOWN) {
+			describe(&words, parts[i]);
+		} else {
+			strbuf_printf(&words, "%zu more", count - i);
+			for (size_t j = i + 1; j < count; j++)
+				ns = add_sat(ns, parts[j]->tally.total);
+		}
 		fprintf(out, "%s%6s %7s  %s\n", indent, share_in(row, ns).text,
 			format_duration(ns).text, strbuf_text(&words));
 	}
-	if (culprits.nr_more)
-		fprintf(out, "%s%6s %7s  %zu more\n", indent, share_in(row, culprits.more_ns).text,
-			format_duration(culprits.more_ns).text, culprits.nr_more);
 	strbuf_release(&words);
+	free(parts);
 }
 
 void format_culprits(struct strbuf *out, const struct row *row)
 {
-	struct culprits culprits = rank(row);
+	size_t count;
+	struct row **parts = rank(row, &count);
 
-	for (size_t i = 0; i < culprits.count; i++) {
+	for (size_t i = 0; i < count && i < CULPRITS_SHOWN; i++) {
 		strbuf_printf(out, "%s%s ", i ? ", " : "",
-			      share_in(row, culprits.top[i]->tally.total).text);
-		describe(out, culprits.top[i]);
+			      share_in(row, parts[i]->tally.total).text);
+		describe(out, parts[i]);
 	}
+	free(parts);
 }

@@ -81,23 +81,15 @@ int output_open(struct options *opts)
 	return opts->out ? 0 : fail_to_write(opts);
 }
 
-int output_commit(struct options *opts)
+int output_close(struct options *opts, int status)
 {
-	if (fflush(opts->out) || ferror(opts->out) ||
-	    (temporary && (fsync(fileno(opts->out)) || rename(temporary, destination)))) {
-		fail_to_write(opts);
-		output_discard(opts);
-		return -1;
-	}
-	if (opts->out != stdout)
-		fclose(opts->out);
-	return 0;
-}
-
-void output_discard(struct options *opts)
-{
-	if (temporary)
+	if (status >= 0 &&
+	    (fflush(opts->out) || ferror(opts->out) ||
+	     (temporary && (fsync(fileno(opts->out)) || rename(temporary, destination)))))
+		status = fail_to_write(opts);
+	if (status < 0 && temporary)
 		unlink(temporary);
 	if (opts->out != stdout)
 		fclose(opts->out);
+	return status;
 }

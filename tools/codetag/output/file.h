@@ -7,7 +7,7 @@
 
 /* Sets opts->out. */
 int output_open(struct options *opts);
-int output_commit(struct options *opts);
-void output_discard(struct options *opts);
+/* Keeps the file unless the subcommand's @status is -1. Returns that status, or fails. */
+int output_close(struct options *opts, int status);
 
 #endif

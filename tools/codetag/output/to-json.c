@@ -21,8 +21,13 @@ void put_number(struct json_object *object, const char *key, u64 value)
 
 void put_text(struct json_object *object, const char *key, const char *text)
 {
-	if (text)
-		put(object, key, text_to_json(text));
+	struct strbuf decoded = {};
+
+	if (!text)
+		return;
+	text_decode(&decoded, text, DECODE_JSON);
+	put(object, key, json_object_new_string(strbuf_text(&decoded)));
+	strbuf_release(&decoded);
 }
 
 struct json_object *put_array(struct json_object *parent, const char *key)

@@ -209,14 +209,10 @@ void format_marks(struct strbuf *out, const struct row *row)
 int show_view(const struct options *opts, const char *const *columns,
 	      void (*print)(const struct options *opts, struct view *view))
 {
-	struct source source = { .files = TABLE_FILES };
+	struct source source = { .files = TABLE_FILES | live_optional(opts->proc, PROC_PENDING) };
 	struct view view;
-	int ret;
+	int ret = view_init(&view, opts, columns) ?: source_load(&source, opts);
 
-	/* A copy may hold only the table. */
-	if (live_has(opts->proc, proc_file_names[PROC_PENDING]))
-		source.files |= BIT(PROC_PENDING);
-	ret = view_init(&view, opts, columns) ?: source_load(&source, opts);
 	if (!ret) {
 		view.latest = &source.latest;
 		view_select(&view, source.table);

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <json.h>
-
 #include "util/text.h"
 
 static bool is_octal(char c, char highest)
@@ -96,17 +94,4 @@ void text_escape(struct strbuf *out, const char *raw, size_t len, const char *al
 	}
 	if (!len)
 		put_octal(out, 0);
-}
-
-struct json_object *text_to_json(const char *text)
-{
-	struct strbuf decoded = {};
-	struct json_object *string;
-
-	if (!text)
-		return NULL;
-	text_decode(&decoded, text, DECODE_JSON);
-	string = must(json_object_new_string(strbuf_text(&decoded)));
-	strbuf_release(&decoded);
-	return string;
 }

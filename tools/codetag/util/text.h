@@ -19,9 +19,4 @@ enum decoding {
 void text_decode(struct strbuf *out, const char *text, enum decoding how);
 void text_escape(struct strbuf *out, const char *raw, size_t len, const char *also);
 
-struct json_object;
-
-/* A JSON string, or NULL (which is JSON's null) for NULL. */
-struct json_object *text_to_json(const char *text);
-
 #endif
