@@ -45,20 +45,17 @@ static int write_rule(struct options *opts)
 static int write_reset(struct options *opts)
 {
 	struct snapshot snap = {};
-	int unread;
+	int unread, ret;
 
 	if (selector_is_empty(&opts->selector))
 		return write_action(opts);
 	/* Afterwards the rows are gone. The kernel's refusal matters more than ours. */
 	unread = live_read(opts->proc, TABLE_FILES | BIT(PROC_SITES), &snap, NULL);
-	if (write_action(opts) || selector_compile(&opts->selector) || unread) {
-		snapshot_release(&snap);
-		return -1;
-	}
-	if (!selector_reaches_a_row(&opts->selector, &snap))
+	ret = write_action(opts) ?: selector_compile(&opts->selector) ?: unread;
+	if (!ret && !selector_reaches_a_row(&opts->selector, &snap))
 		warn(NO_SITE ", so nothing was reset");
 	snapshot_release(&snap);
-	return 0;
+	return ret;
 }
 
 #define ACTION(action, function) \

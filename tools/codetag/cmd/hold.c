@@ -111,30 +111,18 @@ static int write_line(struct holder *holder, const struct rule_line *line)
 	return ret;
 }
 
-/* @command is as the kernel prints it, and is cut up. */
-static bool names_absent_code(const struct holder *holder, char *command)
-{
-	struct selector selector = {};
-
-	while (command) {
-		const char *keyword = strsep(&command, " ");
-
-		if (!selector_is_keyword(keyword) ||
-		    selector_add(&selector, keyword, strsep(&command, " ")))
-			break;
-	}
-	return selector_names_absent_code(holder->dir, &selector);
-}
-
 static void warn_if_idle(const struct holder *holder, const struct listed_rule *rule)
 {
 	char *copy = must(strdup(rule->command));
+	struct selector selector = {};
 
+	/* It fails at the rule's action, and has all the selectors by then. */
+	selector_parse(&selector, copy);
 	if (rule->is_for_later)
 		warn("warning: %s: '%s' waits for %s", holder->name, rule->command,
-		     after_prefix(copy, "probe ") ? "its module, which is not loaded" :
-						    "its cgroup, which does not exist yet");
-	else if (!rule->nr_sites || names_absent_code(holder, copy))
+		     after_prefix(rule->command, "probe ") ? "its module, which is not loaded" :
+		     "its cgroup, which does not exist yet");
+	else if (!rule->nr_sites || selector_names_absent_code(holder->dir, &selector))
 		warn("warning: %s: '%s' matches no site now; it stays for modules to come",
 		     holder->name, rule->command);
 	free(copy);

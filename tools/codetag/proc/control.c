@@ -7,11 +7,6 @@
 #include "proc/live.h"
 #include "util/units.h"
 
-static bool ends_in_later(const char *command)
-{
-	return streq(or_empty(strrchr(command, ' ')), " later");
-}
-
 int control_next(struct lines *lines, struct listed_rule *rule)
 {
 	char *comment, *rest, *word;
@@ -30,7 +25,7 @@ int control_next(struct lines *lines, struct listed_rule *rule)
 		return 1;
 	*comment = '\0';
 	comment += strlen(" # ");
-	rule->is_for_later = ends_in_later(rule->command);
+	rule->is_for_later = streq(or_empty(strrchr(rule->command, ' ')), " later");
 	if (!scan_u64(comment, &rule->nr_sites))
 		rule->nr_sites = U64_MAX;
 	for (; (word = strtok_r(comment, " ", &rest)); comment = NULL) {
