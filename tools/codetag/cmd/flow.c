@@ -27,14 +27,14 @@ struct session {
 	u64 nr_overrun;
 };
 
-static bool follows_kind(const struct options *opts, const char *kind)
+static u64 followed_kinds(const struct options *opts)
 {
 	const char *glob = opts->selector.values[SELECT_KIND];
+	u64 kinds = glob ? kinds_matching(glob) : kinds_with_file();
 
 	for (size_t i = 0; i < opts->enable.count; i++)
-		if (kind_matches(opts->enable.words[i], kind))
-			return true;
-	return glob ? kind_matches(glob, kind) : kind_has_file(kind);
+		kinds |= kinds_matching(opts->enable.words[i]);
+	return kinds;
 }
 
 /* A kind that is asked for by its name is of no use while it is off. */
@@ -42,30 +42,26 @@ static int borrow_kinds(const struct options *opts)
 {
 	const char *name = or_empty(opts->selector.values[SELECT_KIND]);
 
-	for (const char *const *kind = kind_names; *kind; kind++)
-		if (!kind_has_file(*kind) && streq(*kind, name) &&
-		    rules_borrow(opts->proc, *kind, false))
-			return -1;
+	if ((kinds_parse(name) & ~kinds_with_file()) && rules_borrow(opts->proc, name, false))
+		return -1;
 	return rules_borrow_enabled(opts);
 }
 
 /* Sleeps, wake-ups and timers fire in another task, so a filter on pids would drop them. */
 static int start_tracing(struct session *session, struct trace *trace)
 {
-	int pid = session->flow.system_wide ? 0 : session->flow.command_pid, ret;
+	u64 kinds = followed_kinds(session->opts);
+	struct flow *flow = &session->flow;
 	struct strbuf filter = {};
+	int ret;
 
-	for (const char *const *kind = kind_names; *kind; kind++) {
-		if (!follows_kind(session->opts, *kind))
-			continue;
-		strbuf_printf(&filter, "%skind == \"%s\"", filter.len ? " || " : "", *kind);
-		if (!kind_has_file(*kind))
-			pid = 0;
-	}
-	session->flow.prefiltered = pid;
-	if (session->flow.system_wide)
-		flow_add_old_tasks(&session->flow);
-	ret = trace_start(trace, strbuf_text(&filter), pid);
+	strbuf_puts(&filter, "kind == \"");
+	kinds_format(&filter, kinds, "\" || kind == \"");
+	strbuf_putc(&filter, '"');
+	flow->prefiltered = !flow->system_wide && !(kinds & ~kinds_with_file());
+	if (flow->system_wide)
+		flow_add_old_tasks(flow);
+	ret = trace_start(trace, filter.data, flow->prefiltered ? flow->command_pid : 0);
 	strbuf_release(&filter);
 	return ret;
 }

@@ -15,6 +15,15 @@ u64 kinds_parse(const char *names)
 	return kinds;
 }
 
+u64 kinds_with_file(void)
+{
+	u64 kinds = 0;
+
+	for (int i = 0; kind_names[i]; i++)
+		kinds |= kind_has_file(kind_names[i]) ? KIND_BIT(i) : 0;
+	return kinds;
+}
+
 void kinds_format(struct strbuf *out, u64 kinds, const char *separator)
 {
 	for (int i = 0; kind_names[i]; i++)

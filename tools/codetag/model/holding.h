@@ -17,6 +17,8 @@ struct holding {
 
 /* @names are joined by commas. Those that are not known are left out. */
 u64 kinds_parse(const char *names);
+/* Those for which kind_has_file(). */
+u64 kinds_with_file(void);
 void kinds_format(struct strbuf *out, u64 kinds, const char *separator);
 
 /* The kinds that were held at either of two moments, and by no one holder at both. */

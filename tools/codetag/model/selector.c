@@ -72,6 +72,15 @@ bool kind_matches(const char *glob, const char *kind)
 	return fnmatch(glob, kind, FNM_CASEFOLD) == 0;
 }
 
+u64 kinds_matching(const char *glob)
+{
+	u64 kinds = 0;
+
+	for (int i = 0; kind_names[i]; i++)
+		kinds |= kind_matches(glob, kind_names[i]) ? KIND_BIT(i) : 0;
+	return kinds;
+}
+
 static int refuse_kind(const char *glob)
 {
 	struct strbuf known = {};
@@ -89,12 +98,7 @@ int selector_compile(struct selector *selector)
 
 	if (lines && !parse_lines(selector, lines))
 		return fail("bad line '%s'; expected N or N-M", lines);
-	if (!glob)
-		return 0;
-	for (const char *const *kind = kind_names; *kind; kind++)
-		if (kind_matches(glob, *kind))
-			return 0;
-	return refuse_kind(glob);
+	return glob && !kinds_matching(glob) ? refuse_kind(glob) : 0;
 }
 
 int selector_parse(struct selector *selector, char *text)

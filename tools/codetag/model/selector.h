@@ -22,6 +22,8 @@ int selector_parse(struct selector *selector, char *text);
 
 bool selector_is_empty(const struct selector *selector);
 bool kind_matches(const char *glob, const char *kind);
+/* As a set: see holding.h. */
+u64 kinds_matching(const char *glob);
 bool selector_matches(const struct selector *selector, const struct callsite *at);
 bool outlier_matches(const struct selector *selector, const struct outlier *outlier);
 

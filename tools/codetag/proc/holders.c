@@ -12,24 +12,6 @@ struct effect {
 	bool whole;		/* it reaches every row of those kinds */
 };
 
-static u64 kinds_on_by_default(void)
-{
-	u64 kinds = 0;
-
-	for (int i = 0; kind_names[i]; i++)
-		kinds |= kind_has_file(kind_names[i]) ? KIND_BIT(i) : 0;
-	return kinds;
-}
-
-static u64 kinds_matching(const char *glob)
-{
-	u64 kinds = 0;
-
-	for (int i = 0; kind_names[i]; i++)
-		kinds |= kind_matches(glob, kind_names[i]) ? KIND_BIT(i) : 0;
-	return kinds;
-}
-
 static struct effect effect_of(char *command)
 {
 	struct effect effect = { .on = true, .whole = true };
@@ -45,7 +27,7 @@ static struct effect effect_of(char *command)
 			effect.whole = false;
 	}
 	if (streq(or_empty(word), "on"))
-		effect.kinds = glob ? kinds_matching(glob) : kinds_on_by_default();
+		effect.kinds = glob ? kinds_matching(glob) : kinds_with_file();
 	if (streq(or_empty(word), "off"))
 		return (struct effect){ kinds_matching(glob ?: "*"), false, effect.whole };
 	if (streq(or_empty(word), "probe"))
@@ -67,7 +49,7 @@ static struct holding *holding_of(struct snapshot *snap, u64 pid)
 
 int holders_read(struct snapshot *snap, const char *dir)
 {
-	u64 on_anyway = kinds_on_by_default(), pid;
+	u64 on_anyway = kinds_with_file(), pid;
 	struct listed_rule rule;
 	struct lines lines;
 	int ret;

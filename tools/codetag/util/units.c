@@ -20,10 +20,7 @@ static const struct unit time_units[] = {
 	{ "min", 60 * NSEC_PER_SEC, 120 },
 	{ "h", 3600 * NSEC_PER_SEC, 48 },
 	{ "d", 86400 * NSEC_PER_SEC, U64_MAX },
-};
-
-/* Read, but never printed. */
-static const struct unit other_time_units[] = {
+	/* Read, but never printed. */
 	{ "nsec", 1 },
 	{ "usec", NSEC_PER_USEC }, { "\u00b5s", NSEC_PER_USEC }, { "\u03bcs", NSEC_PER_USEC },
 	{ "msec", NSEC_PER_MSEC },
@@ -216,9 +213,6 @@ u64 time_unit_ns(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(time_units); i++)
 		if (strcasecmp(name, time_units[i].suffix) == 0)
 			return time_units[i].size;
-	for (size_t i = 0; i < ARRAY_SIZE(other_time_units); i++)
-		if (strcasecmp(name, other_time_units[i].suffix) == 0)
-			return other_time_units[i].size;
 	return 0;
 }
 
