@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Usage: flow-replay PID text|json <EVENTS */
 #include "flow-events.h"
-#include "flow/flow-print.h"
 #include "util/units.h"
 
 int main(int argc, char **argv)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Callsites as the tracepoint gives them, and events that make no sense together. */
 #include "../flow-events.h"
-#include "flow/flow-print.h"
 #include "fuzz.h"
 
 int fuzz_one(const char *data, size_t size)

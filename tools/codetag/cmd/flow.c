@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "flow/flow-print.h"
-#include "flow/flow-trace.h"
+#include "flow/flow.h"
 #include "input/borrowed-rules.h"
 #include "input/run.h"
 #include "input/source.h"
 #include "output/print.h"
+#include "timeline/trace.h"
 
 static bool system_wide, summary_only;
 static u64 buffer_kib = TRACE_BUFFER_KIB;
@@ -60,7 +60,7 @@ static int start_tracing(struct session *session, struct trace *trace)
 	strbuf_putc(&filter, '"');
 	flow->prefiltered = !flow->system_wide && !(kinds & ~kinds_with_file());
 	if (flow->system_wide)
-		flow_add_old_tasks(flow);
+		tasks_visit_all(flow_add_old_task, flow);
 	ret = trace_start(trace, filter.data, flow->prefiltered ? flow->command_pid : 0);
 	strbuf_release(&filter);
 	return ret;

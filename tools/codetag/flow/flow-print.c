@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "flow/flow-print.h"
+/* The outputs of "codetag flow". */
+#include "flow/flow.h"
 #include "output/chrome.h"
 #include "output/print.h"
 

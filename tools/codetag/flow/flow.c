@@ -41,13 +41,14 @@ const char *flow_comm(struct flow *flow, const char *comm, size_t len)
 	return *slot;
 }
 
-void flow_add_old_task(struct flow *flow, int pid, int tgid, const char *comm)
+void flow_add_old_task(void *context, const struct task_status *status)
 {
+	struct flow *flow = context;
 	struct flow_task *task = arena_alloc(&flow->arena, sizeof(*task));
 
-	task->tgid = tgid;
-	task->comm = comm;
-	*map_slot(&flow->old_tasks, &pid, sizeof(pid)) = task;
+	task->tgid = status->tgid;
+	task->comm = flow_comm(flow, status->comm, COMM_SIZE);
+	*map_slot(&flow->old_tasks, &status->pid, sizeof(status->pid)) = task;
 }
 
 void flow_add(struct flow *flow, const struct flow_event *event)

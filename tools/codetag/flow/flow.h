@@ -4,7 +4,7 @@
 #define CODETAG_FLOW_H
 
 #include "model/selector.h"
-#include "util/map.h"
+#include "proc/tasks.h"
 
 #define FLOW_EVENTS_LIMIT (4UL * 1024 * 1024)
 
@@ -82,8 +82,11 @@ struct flow_site *flow_site(struct flow *flow, const char *kind, size_t kind_len
 			    const char *callsite, size_t callsite_len);
 const char *flow_comm(struct flow *flow, const char *comm, size_t len);
 
-/* Tells of a task that existed before the trace began. */
-void flow_add_old_task(struct flow *flow, int pid, int tgid, const char *comm);
+/* Its context is the struct flow. */
+extern const struct trace_reader flow_reader;
+
+/* A task_visitor, for the tasks that existed before the trace began. */
+void flow_add_old_task(void *flow, const struct task_status *status);
 void flow_add(struct flow *flow, const struct flow_event *event);
 void flow_build(struct flow *flow);
 void flow_release(struct flow *flow);
@@ -95,5 +98,10 @@ static inline u64 flow_node_end(const struct flow_node *node)
 
 /* The node after @node in time order, parents first, or NULL. Keeps @depth up to date. */
 struct flow_node *flow_next(const struct flow_node *node, size_t *depth);
+
+void print_flow_trees(FILE *out, const struct flow *flow, bool raw_ns);
+void print_flow_summary(FILE *out, const struct flow *flow, bool raw_ns);
+/* Chrome's trace event format, which Perfetto opens. */
+void print_flow_json(FILE *out, const struct flow *flow, u64 nr_lost);
 
 #endif

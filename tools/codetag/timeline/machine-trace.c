@@ -6,8 +6,9 @@
 /* The order in which a trace_point names its fields. */
 enum { TASK, NUMBER, OTHER, TEXT, KIND, CALLSITE };
 
-static struct event read_event(const struct trace_record *record)
+static void take(void *context, const struct trace_record *record)
 {
+	struct machine *machine = context;
 	struct event event = {
 		.type = record->tag,
 		.time_ns = record->time_ns,
@@ -21,33 +22,15 @@ static struct event read_event(const struct trace_record *record)
 	};
 
 	event.text = trace_text(record, TEXT, &event.len);
-	return event;
-}
+	if (event.type == EVENT_NEW_TASK)
+		event.number = !!(event.number & CLONE_THREAD);
+	if (event.type == EVENT_LATENCY) {
+		size_t kind_len, len;
+		const char *kind = trace_text(record, KIND, &kind_len);
+		const char *site = trace_text(record, CALLSITE, &len);
 
-static void take(void *machine, const struct trace_record *record)
-{
-	struct event event = read_event(record);
-
-	machine_apply(machine, &event);
-}
-
-static void take_new_task(void *machine, const struct trace_record *record)
-{
-	struct event event = read_event(record);
-
-	event.number = !!(event.number & CLONE_THREAD);
-	machine_apply(machine, &event);
-}
-
-static void take_latency(void *context, const struct trace_record *record)
-{
-	size_t kind_len, len;
-	const char *kind = trace_text(record, KIND, &kind_len);
-	const char *site = trace_text(record, CALLSITE, &len);
-	struct event event = read_event(record);
-	struct machine *machine = context;
-
-	event.site = paths_site(&machine->paths, kind, kind_len, site, len);
+		event.site = paths_site(&machine->paths, kind, kind_len, site, len);
+	}
 	machine_apply(machine, &event);
 }
 
@@ -58,28 +41,28 @@ static void gap(void *machine, u64 until_ns)
 
 /* The most frequent first. */
 static const struct trace_point points[] = {
-	{ "sched", "sched_switch", take,
-	  { "next_pid", "prev_state", [TEXT] = "prev_comm" }, EVENT_SWITCH },
-	{ "sched", "sched_waking", take, { "pid", "target_cpu", [TEXT] = "comm" }, EVENT_WAKING },
-	{ "codetag", "latency", take_latency,
-	  { "task_pid", "start_ns", "duration_ns", "blame", "kind", "callsite" }, EVENT_LATENCY },
-	{ "timer", "hrtimer_expire_entry", take, {}, EVENT_TIMER_ENTRY },
-	{ "timer", "hrtimer_expire_exit", take, {}, EVENT_TIMER_EXIT },
-	{ "irq", "softirq_raise", take, { [NUMBER] = "vec" }, EVENT_SOFTIRQ_RAISE },
-	{ "irq", "softirq_entry", take, { [NUMBER] = "vec" }, EVENT_SOFTIRQ_ENTRY },
-	{ "irq", "softirq_exit", take, {}, EVENT_SOFTIRQ_EXIT },
-	{ "irq", "irq_handler_entry", take, { [TEXT] = "name" }, EVENT_IRQ_ENTRY },
-	{ "irq", "irq_handler_exit", take, {}, EVENT_IRQ_EXIT },
-	{ "sched", "sched_migrate_task", take, { "pid", "dest_cpu" }, EVENT_MIGRATE },
-	{ "workqueue", "workqueue_queue_work", take, { [NUMBER] = "work" }, EVENT_WORK_QUEUE },
-	{ "workqueue", "workqueue_execute_start", take,
-	  { [NUMBER] = "work", "function" }, EVENT_WORK_START },
-	{ "workqueue", "workqueue_execute_end", take, {}, EVENT_WORK_END },
-	{ "task", "task_newtask", take_new_task, { "pid", "clone_flags" }, EVENT_NEW_TASK },
+	{ "sched", "sched_switch", EVENT_SWITCH,
+	  { "next_pid", "prev_state", [TEXT] = "prev_comm" } },
+	{ "sched", "sched_waking", EVENT_WAKING, { "pid", "target_cpu", [TEXT] = "comm" } },
+	{ "codetag", "latency", EVENT_LATENCY,
+	  { "task_pid", "start_ns", "duration_ns", "blame", "kind", "callsite" } },
+	{ "timer", "hrtimer_expire_entry", EVENT_TIMER_ENTRY },
+	{ "timer", "hrtimer_expire_exit", EVENT_TIMER_EXIT },
+	{ "irq", "softirq_raise", EVENT_SOFTIRQ_RAISE, { [NUMBER] = "vec" } },
+	{ "irq", "softirq_entry", EVENT_SOFTIRQ_ENTRY, { [NUMBER] = "vec" } },
+	{ "irq", "softirq_exit", EVENT_SOFTIRQ_EXIT },
+	{ "irq", "irq_handler_entry", EVENT_IRQ_ENTRY, { [TEXT] = "name" } },
+	{ "irq", "irq_handler_exit", EVENT_IRQ_EXIT },
+	{ "sched", "sched_migrate_task", EVENT_MIGRATE, { "pid", "dest_cpu" } },
+	{ "workqueue", "workqueue_queue_work", EVENT_WORK_QUEUE, { [NUMBER] = "work" } },
+	{ "workqueue", "workqueue_execute_start", EVENT_WORK_START,
+	  { [NUMBER] = "work", "function" } },
+	{ "workqueue", "workqueue_execute_end", EVENT_WORK_END },
+	{ "task", "task_newtask", EVENT_NEW_TASK, { "pid", "clone_flags" } },
 	/* A new task is put on its first CPU without a migration. */
-	{ "sched", "sched_wakeup_new", take, { "pid", "target_cpu" }, EVENT_MIGRATE },
-	{ "task", "task_rename", take, { "pid", [TEXT] = "newcomm" }, EVENT_RENAME },
-	{ "sched", "sched_process_exec", take, { "old_pid" }, EVENT_EXEC },
+	{ "sched", "sched_wakeup_new", EVENT_MIGRATE, { "pid", "target_cpu" } },
+	{ "task", "task_rename", EVENT_RENAME, { "pid", [TEXT] = "newcomm" } },
+	{ "sched", "sched_process_exec", EVENT_EXEC, { "old_pid" } },
 };
 
-const struct trace_reader machine_reader = { points, ARRAY_SIZE(points), gap };
+const struct trace_reader machine_reader = { points, ARRAY_SIZE(points), take, gap };

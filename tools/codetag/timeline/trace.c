@@ -130,8 +130,6 @@ int trace_open(struct trace **result, const struct trace_reader *reader, void *c
 
 static int open_cpus(struct trace *trace)
 {
-	bool wide = tep_get_long_size(trace->tep) == 8;
-
 	trace->nr_cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
 	trace->cpus = zalloc(trace->nr_cpus * sizeof(*trace->cpus));
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
@@ -145,8 +143,7 @@ static int open_cpus(struct trace *trace)
 		if (!buffer->pipe)
 			continue;
 		buffer->page = zalloc(tracefs_cpu_read_size(buffer->pipe));
-		buffer->parser = must(kbuffer_alloc(wide ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
-						    KBUFFER_ENDIAN_SAME_AS_HOST));
+		buffer->parser = must(tep_kbuffer(trace->tep));
 	}
 	return 0;
 }
@@ -226,7 +223,7 @@ static void take_record(struct trace *trace, struct cpu_buffer *buffer)
 		if (trace->formats[i].id == header->type) {
 			record.tag = trace->reader->points[i].tag;
 			record.fields = trace->formats[i].fields;
-			trace->reader->points[i].take(trace->context, &record);
+			trace->reader->take(trace->context, &record);
 			break;
 		}
 	}

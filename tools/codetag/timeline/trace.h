@@ -26,14 +26,14 @@ struct trace_record {
 /* A field that the kernel lacks reads as 0, or as empty text. */
 struct trace_point {
 	const char *system, *event;
-	void (*take)(void *context, const struct trace_record *record);
-	const char *fields[TRACE_FIELDS];
 	int tag;
+	const char *fields[TRACE_FIELDS];
 };
 
 struct trace_reader {
 	const struct trace_point *points;
 	size_t nr_points;
+	void (*take)(void *context, const struct trace_record *record);
 	/*
 	 * Called where records up to @until_ns are missing. Without it, a full
 	 * buffer keeps its oldest records; with it, the newest.
