@@ -145,20 +145,12 @@ static void add_fork(struct flow *flow, const struct flow_task *parent,
 static u64 off_cpu_until(const struct flow_task *task, u64 time_ns)
 {
 	u64 open_ns = task->running ? 0 : sub_sat(time_ns, task->off_since_ns);
-	size_t low = 0, high = task->nr_gaps;
+	size_t nr_begun = count_below(task->gaps, task->nr_gaps, sizeof(*task->gaps), time_ns);
 	const struct off_cpu *gap;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (task->gaps[middle].from_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!nr_begun)
 		return open_ns;
-	gap = &task->gaps[low - 1];
+	gap = &task->gaps[nr_begun - 1];
 	return gap->earlier_ns + min_u64(time_ns, gap->to_ns) - gap->from_ns + open_ns;
 }
 

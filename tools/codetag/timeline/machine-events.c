@@ -123,9 +123,8 @@ static void take_switch(struct machine *machine, struct task *prev, const struct
 static void end_sleep(struct machine *machine, struct task *task, u64 end_ns,
 		      const struct name *blame, const struct name *work)
 {
-	struct path step = machine_step(task, task->off_cpu.what);
+	struct path step = machine_off_cpu(task);
 
-	step.stack = task->off_cpu.stack;
 	step.blame = blame;
 	step.work = work;
 	machine_extend(machine, task, end_ns, &step);

@@ -50,32 +50,23 @@ static void inherit(struct task *child)
 	child->parent = child->parent->parent;
 }
 
-static void sum_task(struct task *task, const struct cuts *cuts)
-{
-	track_sum(&task->track, cuts, &(struct cuts){ task->marks, TASK_MARKS });
-	task->summed_ns = task->marks[0];
-}
-
 static void forget_the_dead(struct machine *machine)
 {
-	struct task **tasks = machine->tasks;
 	size_t count = machine->nr_tasks;
 
-	machine->tasks = NULL;
 	machine->nr_tasks = 0;
 	map_release(&machine->by_pid);
 	for (size_t i = 0; i < count; i++) {
-		struct task *task = tasks[i];
+		struct task *task = machine->tasks[i];
 
 		if (task->state == TASK_DEAD) {
 			track_release(&task->track);
 			free(task);
 			continue;
 		}
-		*push(machine->tasks, machine->nr_tasks) = task;
+		machine->tasks[machine->nr_tasks++] = task;
 		*map_slot(&machine->by_pid, &task->pid, sizeof(task->pid)) = task;
 	}
-	free(tasks);
 }
 
 void machine_tidy(struct machine *machine)
@@ -88,8 +79,12 @@ void machine_tidy(struct machine *machine)
 	machine->nr_kept = 0;
 	for (size_t i = 0; i < machine->nr_cpus; i++)
 		track_sum(&machine->cpus[i].track, &cuts, &(struct cuts){});
-	for (size_t i = 0; i < machine->nr_tasks; i++)
-		sum_task(machine->tasks[i], &cuts);
+	for (size_t i = 0; i < machine->nr_tasks; i++) {
+		struct task *task = machine->tasks[i];
+
+		track_sum(&task->track, &cuts, &(struct cuts){ task->marks, TASK_MARKS });
+		task->summed_ns = task->marks[0];
+	}
 	for (size_t i = 0; i < machine->nr_tasks; i++) {
 		struct task *task = machine->tasks[i];
 

@@ -16,14 +16,13 @@ void machine_init(struct machine *machine, size_t nr_cpus, u64 origin_ns)
 	machine->origin_ns = origin_ns;
 	machine->now_ns = origin_ns;
 	machine->end_ns = U64_MAX;
-	machine->idle = fixed_name(machine, "idle");
 	machine->timer = fixed_name(machine, "timer");
 	machine->unknown = fixed_name(machine, "unknown");
 	machine->cpus = zalloc(nr_cpus * sizeof(struct cpu));
 	machine->nr_cpus = nr_cpus;
 	for (struct cpu *cpu = machine->cpus; cpu < machine->cpus + nr_cpus; cpu++) {
 		cpu->track.start_ns = origin_ns;
-		cpu->idle = (struct task){ .blame = machine->idle, .cpu = cpu };
+		cpu->idle = (struct task){ .blame = fixed_name(machine, "idle"), .cpu = cpu };
 	}
 }
 

@@ -82,7 +82,7 @@ struct machine {
 	u64 summed_ns;			/* when pieces were last summed, or 0 */
 	struct paths paths;
 	struct account account;
-	const struct name *idle, *timer, *unknown;
+	const struct name *timer, *unknown;
 
 	struct task **tasks;		/* parents before their children */
 	struct cpu *cpus;

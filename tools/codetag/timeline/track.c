@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "timeline/track.h"
 
-static void resize(struct track *track, size_t capacity)
-{
-	track->capacity = capacity;
-	track->pieces = must(reallocarray(track->pieces, capacity, sizeof(struct piece)));
-}
-
 static struct piece *insert(struct track *track, size_t index)
 {
-	if (track->count == track->capacity)
-		resize(track, 2 * track->count + 4);
+	if (track->count == track->capacity) {
+		track->capacity = 2 * track->count + 4;
+		track->pieces = must(reallocarray(track->pieces, track->capacity,
+						  sizeof(struct piece)));
+	}
 	memmove(&track->pieces[index + 1], &track->pieces[index],
 		(track->count++ - index) * sizeof(struct piece));
 	return &track->pieces[index];
@@ -30,17 +27,9 @@ void track_add(struct track *track, u64 end_ns, const struct path *path)
 
 size_t track_find(const struct track *track, u64 time_ns)
 {
-	size_t low = 0, high = track->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (track->pieces[middle].end_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (time_ns >= track_end(track))
+		return track->count;
+	return count_below(track->pieces, track->count, sizeof(struct piece), time_ns + 1);
 }
 
 size_t track_split(struct track *track, u64 time_ns)
@@ -55,17 +44,9 @@ size_t track_split(struct track *track, u64 time_ns)
 
 static bool has_cut(const struct cuts *cuts, u64 from_ns, u64 before_ns)
 {
-	size_t low = 0, high = cuts->count;
+	size_t first = count_below(cuts->times, cuts->count, sizeof(u64), from_ns);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (cuts->times[middle] < from_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < cuts->count && cuts->times[low] < before_ns;
+	return first < cuts->count && cuts->times[first] < before_ns;
 }
 
 static int compare_pieces(const void *left, const void *right)

@@ -89,6 +89,22 @@ static inline u64 round_sat(double value)
 	return value < 0x1p64 ? (u64)(value + 0.5) : U64_MAX;
 }
 
+/* How many of the sorted elements, which each begin with a u64, have that below @limit. */
+static inline size_t count_below(const void *array, size_t count, size_t size, u64 limit)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (*(const u64 *)((const char *)array + middle * size) < limit)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static inline bool streq(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;
