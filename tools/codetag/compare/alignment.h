@@ -9,7 +9,7 @@
 struct member {
 	const struct row *row;
 	struct member *partner;
-	bool settled;		/* for the caller */
+	bool is_after, settled;	/* for the caller */
 };
 
 /* In the order of position. */

@@ -5,11 +5,6 @@
 /* What two rows must share. Each pass takes the rows that had no candidate in those before. */
 enum pass { SAME_FUNCTION, SAME_NAME, FUNCTION_IN_ANY_FILE, ANY_VIA_OR_TYPE, NR_PASSES };
 
-struct side {
-	struct member *members;
-	size_t count;
-};
-
 /* Rows that a pass cannot tell apart but by position. */
 struct group {
 	struct lineup before, after;
@@ -60,12 +55,11 @@ static bool make_key(struct strbuf *key, const struct callsite *at, enum pass pa
 	return true;
 }
 
-static void group_side(struct grouping *grouping, const struct side *side, bool is_after)
+static void form_groups(struct grouping *grouping, struct member *members, size_t count)
 {
 	struct strbuf key = {};
 
-	for (size_t i = 0; i < side->count; i++) {
-		struct member *member = &side->members[i];
+	for (struct member *member = members; member < members + count; member++) {
 		struct lineup *lineup;
 		struct group *group;
 
@@ -75,7 +69,7 @@ static void group_side(struct grouping *grouping, const struct side *side, bool 
 			group->next = grouping->groups;
 			grouping->groups = group;
 		}
-		lineup = is_after ? &group->after : &group->before;
+		lineup = member->is_after ? &group->after : &group->before;
 		*arena_push(&grouping->arena, lineup->members, lineup->count) = member;
 	}
 	strbuf_release(&key);
@@ -145,12 +139,11 @@ static void match_group(const struct grouping *grouping, const struct group *gro
 	settle(&group->after);
 }
 
-static void run_pass(const struct side *before, const struct side *after, enum pass pass)
+static void run_pass(struct member *members, size_t count, enum pass pass)
 {
 	struct grouping grouping = { .pass = pass };
 
-	group_side(&grouping, before, false);
-	group_side(&grouping, after, true);
+	form_groups(&grouping, members, count);
 	for (struct group *group = grouping.groups; group; group = group->next) {
 		lineup_sort(&group->before);
 		lineup_sort(&group->after);
@@ -163,30 +156,27 @@ static void run_pass(const struct side *before, const struct side *after, enum p
 	arena_release(&grouping.arena);
 }
 
-static struct side side_of(const struct view *view)
-{
-	struct side side = { zalloc(view->count * sizeof(struct member)), view->count };
-
-	for (size_t i = 0; i < view->count; i++)
-		side.members[i].row = view->entries[i].row;
-	return side;
-}
-
 struct pair *pair_rows(const struct view *before, const struct view *after, size_t *count)
 {
-	struct pair *pairs = zalloc((before->count + after->count) * sizeof(*pairs));
-	struct side old = side_of(before), new = side_of(after);
+	size_t nr_members = before->count + after->count;
+	struct member *members = zalloc(nr_members * sizeof(*members));
+	struct pair *pairs = zalloc(nr_members * sizeof(*pairs));
 
+	for (size_t i = 0; i < before->count; i++)
+		members[i].row = before->entries[i].row;
+	for (size_t i = 0; i < after->count; i++)
+		members[before->count + i] = (struct member){ after->entries[i].row, NULL, true };
 	for (int pass = 0; pass < NR_PASSES; pass++)
-		run_pass(&old, &new, pass);
+		run_pass(members, nr_members, pass);
 	*count = 0;
-	for (const struct member *m = old.members; m < old.members + old.count; m++)
-		if (!m->partner)
+	for (const struct member *m = members; m < members + nr_members; m++) {
+		const struct row *partner = m->partner ? m->partner->row : NULL;
+
+		if (m->is_after)
+			pairs[(*count)++] = (struct pair){ partner, m->row, m->row };
+		else if (!partner)
 			pairs[(*count)++] = (struct pair){ m->row, NULL, m->row };
-	for (const struct member *m = new.members; m < new.members + new.count; m++)
-		pairs[(*count)++] = (struct pair){ m->partner ? m->partner->row : NULL, m->row,
-						   m->row };
-	free(old.members);
-	free(new.members);
+	}
+	free(members);
 	return pairs;
 }

@@ -88,13 +88,12 @@ const char *debug_info_build_id(const struct debug_info *info)
 
 static void add_function(struct debug_info *info, const char *name, u64 address, u64 size)
 {
-	void **slot = map_slot(&info->functions, name, strlen(name));
-	struct function *function = *slot ?: arena_alloc(&info->arena, sizeof(*function));
+	struct function *function;
 
-	function->ambiguous |= *slot && function->address != address;
+	if (!map_get_or_add(&info->functions, name, strlen(name), &info->arena, function))
+		function->ambiguous |= function->address != address;
 	function->address = address;
 	function->size = size;
-	*slot = function;
 }
 
 int debug_info_load(struct debug_info *info)

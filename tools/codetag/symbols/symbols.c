@@ -49,14 +49,10 @@ int symbols_open(struct symbols **result, const char *path)
 	struct symbols *symbols = zalloc(sizeof(*symbols));
 	struct stat st;
 
-	*result = NULL;
-	if (path && !stat(path, &st) && S_ISDIR(st.st_mode)) {
-		symbols->search.folder = path;
-	} else if (path && open_given(symbols, path)) {
-		symbols_close(symbols);
-		return -1;
-	}
 	*result = symbols;
+	if (path && (stat(path, &st) || !S_ISDIR(st.st_mode)))
+		return open_given(symbols, path);
+	symbols->search.folder = path;
 	return 0;
 }
 

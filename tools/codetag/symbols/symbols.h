@@ -8,7 +8,7 @@
 
 struct symbols;
 
-/* @path is --vmlinux: a file, a folder to search, or NULL. */
+/* @path is --vmlinux: a file, a folder to search, or NULL. Close it on failure too. */
 int symbols_open(struct symbols **symbols, const char *path);
 void symbols_close(struct symbols *symbols);
 /* Learns the builds that @snap is of. Fails if --vmlinux is of another. */
