@@ -165,17 +165,16 @@ static void print_hangs(FILE *out, struct judge *judge)
 	strbuf_release(&line);
 }
 
-static void print_verdicts(FILE *out, const struct judge *judge)
+static void print_verdicts(FILE *out, const size_t nr[NR_VERDICTS])
 {
 	fprintf(out, "# Regressed: %zu of %zu judged. Too few events to tell: %zu.\n",
-		judge->nr_regressed, judge->nr_judged, judge->nr_too_few);
-	if (judge->nr_unsure)
+		nr[REGRESSED], nr[PASSED] + nr[UNSURE] + nr[REGRESSED], nr[TOO_FEW]);
+	if (nr[UNSURE])
 		fprintf(out,
 			"# Over a limit, but perhaps by chance: %zu. More events would tell.\n",
-			judge->nr_unsure);
-	if (judge->nr_unpaired)
-		fprintf(out, "# Not judged, as only A or only B has them: %zu.\n",
-			judge->nr_unpaired);
+			nr[UNSURE]);
+	if (nr[UNPAIRED])
+		fprintf(out, "# Not judged, as only A or only B has them: %zu.\n", nr[UNPAIRED]);
 }
 
 static void print_side(FILE *out, const char *name, const struct view *view)
@@ -200,7 +199,7 @@ static int compare(struct diff *diff)
 	print_side(out, "B", &diff->after);
 	if (!fail_over.count)
 		return 0;
-	print_verdicts(out, &diff->judge);
+	print_verdicts(out, diff->judge.nr_rows);
 	return judge_result(&diff->judge);
 }
 
@@ -231,14 +230,6 @@ static struct options options_of_a(const struct options *opts)
 	return side;
 }
 
-static int load_side(struct source *source, struct view *view, const struct options *opts)
-{
-	if (source_load(source, opts))
-		return -1;
-	view_select(view, source->table);
-	return 0;
-}
-
 static int run_diff(struct options *opts)
 {
 	struct options a = options_of_a(opts), b = *opts;
@@ -256,8 +247,12 @@ static int run_diff(struct options *opts)
 		ret = judge_add_limit(&diff.judge, fail_over.words[i]) ?:
 		      columns_add(&diff.after.columns, fail_over.words[i]);
 	b.input = opts->operands[1] ?: a.input;
-	ret = ret ?: load_side(&before, &diff.before, &a) ?: load_side(&after, &diff.after, &b) ?:
-	      compare(&diff);
+	ret = ret ?: source_load(&before, &a) ?: source_load(&after, &b);
+	if (!ret) {
+		view_select(&diff.before, before.table);
+		view_select(&diff.after, after.table);
+		ret = compare(&diff);
+	}
 	judge_release(&diff.judge);
 	view_release(&diff.before);
 	view_release(&diff.after);

@@ -15,8 +15,6 @@
 
 #define NOTE "    "
 
-enum verdict { TOO_FEW, PASSED, UNSURE, REGRESSED };
-
 int judge_add_limit(struct judge *judge, char *text)
 {
 	struct judge_limit *limit = &judge->limits[judge->nr_limits];
@@ -263,35 +261,26 @@ static bool new_row_regressed(const struct judge *judge, const struct row *row,
 	return !gone;
 }
 
-static bool judge_unpaired(struct judge *judge, const struct row *row, struct strbuf *line,
-			   struct strbuf *notes)
+static enum verdict judge_unpaired(const struct judge *judge, const struct row *row,
+				   struct strbuf *line, struct strbuf *notes)
 {
 	/* Against nothing, every row would be new. */
-	if (!row || !judge->before.view->count || !new_row_regressed(judge, row, notes)) {
-		judge->nr_unpaired++;
-		return false;
-	}
+	if (!row || !judge->before.view->count || !new_row_regressed(judge, row, notes))
+		return UNPAIRED;
 	strbuf_puts(line, " REGRESSED:new");
 	if (!has_kind(&judge->before, row->at.kind))
 		strbuf_printf(notes, NOTE "A has no %s rows; if that kind was off, select others\n",
 			      row->at.kind);
-	judge->nr_judged++;
-	judge->nr_regressed++;
-	return true;
+	return REGRESSED;
 }
 
 bool judge_pair(struct judge *judge, const struct pair *pair, struct strbuf *line,
 		struct strbuf *notes)
 {
-	enum verdict verdict;
+	enum verdict verdict = pair->before && pair->after ? verdict_of(judge, pair, line, notes) :
+			       judge_unpaired(judge, pair->after, line, notes);
 
-	if (!pair->before || !pair->after)
-		return judge_unpaired(judge, pair->after, line, notes);
-	verdict = verdict_of(judge, pair, line, notes);
-	judge->nr_too_few += verdict == TOO_FEW;
-	judge->nr_judged += verdict != TOO_FEW;
-	judge->nr_unsure += verdict == UNSURE;
-	judge->nr_regressed += verdict == REGRESSED;
+	judge->nr_rows[verdict]++;
 	return verdict == REGRESSED;
 }
 
@@ -301,8 +290,7 @@ bool judge_pending(struct judge *judge, const struct pending *wait)
 	if (unfinished_ns(&judge->after, wait) < judge->stall_ns ||
 	    !has_kind(&judge->before, wait->at.kind))
 		return false;
-	judge->nr_judged++;
-	judge->nr_regressed++;
+	judge->nr_rows[REGRESSED]++;
 	return true;
 }
 
@@ -322,11 +310,11 @@ static int check_side(const struct judge_side *side, const char *name)
 
 int judge_result(const struct judge *judge)
 {
-	if (judge->nr_regressed)
+	if (judge->nr_rows[REGRESSED])
 		return EXIT_REGRESSION;
 	if (check_side(&judge->before, "A") || check_side(&judge->after, "B"))
 		return -1;
-	if (judge->nr_unpaired == judge->nr_pairs)
+	if (judge->nr_rows[UNPAIRED] == judge->nr_pairs)
 		return fail("nothing was judged: A and B have no row in common"
 			    CURE("record the same workload, with the same kinds on"));
 	for (size_t i = 0; i < judge->nr_limits; i++)

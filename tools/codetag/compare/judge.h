@@ -6,6 +6,8 @@
 #include "compare/growth.h"
 #include "compare/pairing.h"
 
+enum verdict { UNPAIRED, TOO_FEW, PASSED, UNSURE, REGRESSED, NR_VERDICTS };
+
 struct judge_limit {
 	struct column column;
 	u64 growth;		/* as a share of the old value */
@@ -32,9 +34,7 @@ struct judge {
 	double exposure;		/* how many times more work B saw; at least 1 */
 	u64 stall_ns;
 	struct arena arena;
-
-	/* Rows, by their verdict. Those that regressed or are unsure were judged. */
-	size_t nr_judged, nr_regressed, nr_unsure, nr_too_few, nr_unpaired;
+	size_t nr_rows[NR_VERDICTS];
 };
 
 /* Takes COLUMN=N%, and leaves COLUMN in @text. */
