@@ -26,8 +26,7 @@ int control_next(struct lines *lines, struct listed_rule *rule)
 	*comment = '\0';
 	comment += strlen(" # ");
 	rule->is_for_later = streq(or_empty(strrchr(rule->command, ' ')), " later");
-	if (!scan_u64(comment, &rule->nr_sites))
-		rule->nr_sites = U64_MAX;
+	scan_u64(comment, &rule->nr_sites);
 	for (; (word = strtok_r(comment, " ", &rest)); comment = NULL) {
 		rule->held_pid = after_prefix(word, "held_pid:") ?: rule->held_pid;
 		rule->held_comm = after_prefix(word, "held_comm:") ?: rule->held_comm;
@@ -111,10 +110,5 @@ int control_hold(const char *dir)
 
 bool control_is_writable(const char *dir)
 {
-	int fd = control_open(dir);
-	bool allowed = fd >= 0 && write(fd, "\n", 1) == 1;
-
-	if (fd >= 0)
-		close(fd);
-	return allowed;
+	return !control_write(dir, "\n");
 }

@@ -7,7 +7,6 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <tracefs.h>
 #include <unistd.h>
 
@@ -19,17 +18,13 @@
 #define PREFIX			"codetag-"
 #define CREATE_TRIES		10
 
-static void remove_leftovers(void)
+static int remove_if_leftover(const char *name, void *folder)
 {
-	struct filename pattern = filename_of("%s/instances/" PREFIX "*", tracefs_tracing_dir());
-	glob_t found = {};
 	u64 pid;
 
-	glob(pattern.text, GLOB_NOSORT, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		if (parse_u64(found.gl_pathv[i] + strlen(pattern.text) - strlen("*"), &pid))
-			rmdir(found.gl_pathv[i]);
-	globfree(&found);
+	if (parse_u64(or_empty(after_prefix(name, PREFIX)), &pid))
+		rmdir(filename_of("%s/%s", (const char *)folder, name).text);
+	return 0;
 }
 
 /* Until it is held, another run may take it for a leftover. */
@@ -64,7 +59,7 @@ int instance_create(struct instance *instance)
 	if (faccessat(AT_FDCWD, path.text, W_OK, AT_EACCESS))
 		return fail("cannot create %s/%s: %s; run as root", path.text, name.text,
 			    strerror(errno));
-	remove_leftovers();
+	tracefs_instances_walk(remove_if_leftover, path.text);
 	if (!create_and_hold(instance, name.text) ||
 	    tracefs_instance_file_write(instance->fs, "options/disable_on_free", "1") < 0)
 		return fail("cannot create %s/%s: %s; see the kernel's log", path.text, name.text,

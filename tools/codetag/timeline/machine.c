@@ -26,16 +26,12 @@ void machine_init(struct machine *machine, size_t nr_cpus, u64 origin_ns)
 	}
 }
 
-static void free_task(struct task *task)
-{
-	track_release(&task->track);
-	free(task);
-}
-
 void machine_release(struct machine *machine)
 {
-	for (size_t i = 0; i < machine->nr_tasks; i++)
-		free_task(machine->tasks[i]);
+	for (size_t i = 0; i < machine->nr_tasks; i++) {
+		track_release(&machine->tasks[i]->track);
+		free(machine->tasks[i]);
+	}
 	for (size_t i = 0; i < machine->nr_cpus; i++)
 		track_release(&machine->cpus[i].track);
 	free(machine->tasks);

@@ -299,8 +299,7 @@ void trace_close(struct trace *trace)
 		kbuffer_free(trace->cpus[cpu].parser);
 		free(trace->cpus[cpu].page);
 	}
-	if (trace->tep)
-		tep_free(trace->tep);
+	tep_free(trace->tep);
 	instance_close(&trace->instance);
 	free(trace->cpus);
 	free(trace->formats);
