@@ -12,10 +12,13 @@ struct note_header {
 	uint32_t name_size, size, type;
 };
 
-void build_id_format(struct strbuf *out, const unsigned char *bytes, size_t len)
+const char *build_id_format(struct arena *arena, const unsigned char *bytes, size_t len)
 {
+	char *text = arena_alloc(arena, 2 * len + 1);
+
 	for (size_t i = 0; i < len; i++)
-		strbuf_printf(out, "%02x", bytes[i]);
+		snprintf(text + 2 * i, sizeof("ff"), "%02x", bytes[i]);
+	return text;
 }
 
 size_t build_id_parse(const char *text, unsigned char bytes[BUILD_ID_BYTES])
@@ -43,23 +46,20 @@ static void add_build(struct snapshot *snap, struct build build, const char *pat
 	FILE *file = fopen(path, "re");
 	struct note_header note;
 	unsigned char body[1024];
-	struct strbuf text = {};
 
-	while (file && !text.len && fread(&note, sizeof(note), 1, file)) {
+	while (file && !build.id && fread(&note, sizeof(note), 1, file)) {
 		size_t size = padded(note.name_size) + padded(note.size);
 
 		if (size > sizeof(body) || fread(body, 1, size, file) != size)
 			break;
 		if (note.type == NT_GNU_BUILD_ID && note.name_size == sizeof(ELF_NOTE_GNU) &&
-		    !memcmp(body, ELF_NOTE_GNU, note.name_size))
-			build_id_format(&text, body + note.name_size, note.size);
+		    !memcmp(body, ELF_NOTE_GNU, note.name_size) && note.size)
+			build.id = build_id_format(&snap->arena, body + note.name_size, note.size);
 	}
 	if (file)
 		fclose(file);
-	build.id = arena_strdup(&snap->arena, text.data);
 	if (build.id)
 		*arena_push(&snap->arena, snap->builds, snap->nr_builds) = build;
-	strbuf_release(&text);
 }
 
 static void add_vmlinux(struct snapshot *snap)

@@ -12,7 +12,7 @@ bool is_running_kernel(const char *dir);
 /* For the running kernel, adds the builds of vmlinux and of the modules that @snap names. */
 void builds_read(struct snapshot *snap, const char *dir);
 
-void build_id_format(struct strbuf *out, const unsigned char *bytes, size_t len);
+const char *build_id_format(struct arena *arena, const unsigned char *bytes, size_t len);
 /* Returns the number of bytes, or 0 if @text is no build id. */
 size_t build_id_parse(const char *text, unsigned char bytes[BUILD_ID_BYTES]);
 

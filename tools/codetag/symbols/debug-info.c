@@ -21,7 +21,7 @@ struct function {
 
 struct debug_info {
 	void *session, *module, *dwarf;
-	struct strbuf build_id;
+	const char *build_id;
 	struct map functions;
 	struct arena arena;
 };
@@ -50,20 +50,18 @@ struct debug_info *debug_info_open(int fd, const char *name)
 	}
 	dwfl_report_end(info->session, NULL, NULL);
 	len = dwfl_module_build_id(info->module, &bytes, &address);
-	build_id_format(&info->build_id, bytes, len > 0 ? len : 0);
+	info->build_id = build_id_format(&info->arena, bytes, len > 0 ? len : 0);
 	return info;
 }
 
-int debug_info_fetch(const char *build_id)
+int debug_info_fetch(const unsigned char *build_id, size_t len)
 {
 	void *session = must(dwfl_begin(&callbacks));
 	void *module = must(dwfl_report_module(session, "", 0, 0));
-	unsigned char bytes[BUILD_ID_BYTES];
-	size_t len = build_id_parse(build_id, bytes);
 	char *path = NULL;
 	int fd = -1;
 
-	if (len && !dwfl_module_report_build_id(module, bytes, len, 0))
+	if (!dwfl_module_report_build_id(module, build_id, len, 0))
 		fd = dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &path);
 	free(path);
 	dwfl_end(session);
@@ -75,7 +73,6 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	dwfl_end(info->session);
-	strbuf_release(&info->build_id);
 	map_release(&info->functions);
 	arena_release(&info->arena);
 	free(info);
@@ -83,7 +80,7 @@ void debug_info_close(struct debug_info *info)
 
 const char *debug_info_build_id(const struct debug_info *info)
 {
-	return strbuf_text(&info->build_id);
+	return info->build_id;
 }
 
 static void add_function(struct debug_info *info, const char *name, u64 address, u64 size)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The debug information in one file: of a vmlinux, or of a module. */
+/* The debug information in one file: of a vmlinux, or of a module. And how to find it. */
 #ifndef CODETAG_DEBUG_INFO_H
 #define CODETAG_DEBUG_INFO_H
 
-#include "util/util.h"
+#include "model/snapshot.h"
 
 struct debug_info;
 
@@ -15,7 +15,7 @@ struct place {
 /* Takes over @fd, which may be compressed. Returns NULL, after fail(), if it is no ELF file. */
 struct debug_info *debug_info_open(int fd, const char *name);
 /* Asks the servers in $DEBUGINFOD_URLS. Returns an fd or -1. */
-int debug_info_fetch(const char *build_id);
+int debug_info_fetch(const unsigned char *build_id, size_t len);
 void debug_info_close(struct debug_info *info);
 
 /* Empty if the file has none. */
@@ -24,5 +24,18 @@ const char *debug_info_build_id(const struct debug_info *info);
 int debug_info_load(struct debug_info *info);
 /* @offset is that of a return address, or 0 for the function itself. */
 struct place debug_info_locate(struct debug_info *info, const char *symbol, size_t len, u64 offset);
+
+/* Set @folder and zero the rest. */
+struct debug_search {
+	const char *folder;	/* the user's, or NULL */
+	bool listed;
+	struct map by_name;
+	struct arena arena;
+};
+
+/* Returns it loaded, or NULL. @release is the kernel's, and may be NULL. */
+struct debug_info *debug_search(struct debug_search *search, const struct build *build,
+				const char *release);
+void debug_search_release(struct debug_search *search);
 
 #endif

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Finds the debug information of a build. A name only nominates a file; its build id decides. */
 #include <fcntl.h>
 #include <fts.h>
 
 #include "symbols/builds.h"
-#include "symbols/debug-search.h"
+#include "symbols/debug-info.h"
 #include "util/lines.h"
 
 #define VMLINUX "vmlinux"
@@ -108,9 +109,10 @@ struct debug_info *debug_search(struct debug_search *search, const struct build 
 	const char *name = build->module ?: VMLINUX;
 	const struct candidate *candidate;
 	unsigned char bytes[BUILD_ID_BYTES];
+	size_t len = build_id_parse(build->id, bytes);
 	struct debug_info *info;
 
-	if (!build_id_parse(build->id, bytes))
+	if (!len)
 		return NULL;
 	info = try_path(filename_of("/usr/lib/debug/.build-id/%.2s/%s.debug", build->id,
 				    build->id + 2).text, build->id);
@@ -121,7 +123,7 @@ struct debug_info *debug_search(struct debug_search *search, const struct build 
 		info = try_path(candidate->path, build->id);
 	/* Even with no server to ask, libdw would load an HTTP client. */
 	if (!info && *or_empty(getenv("DEBUGINFOD_URLS")))
-		info = try_file(debug_info_fetch(build->id), name, build->id);
+		info = try_file(debug_info_fetch(bytes, len), name, build->id);
 	return info;
 }
 

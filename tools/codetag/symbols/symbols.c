@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "symbols/debug-search.h"
 #include "symbols/symbols.h"
 #include "util/text.h"
 
