@@ -24,21 +24,16 @@ struct diff {
 	struct judge judge;
 };
 
-static u64 value_of(const struct view *view, const struct column *column, const struct row *row)
-{
-	return column_value(column, view->snap, row, view->total_ns);
-}
-
 static void put_column(struct strbuf *line, const struct diff *diff, const struct column *column,
 		       const struct pair *pair)
 {
-	u64 before = pair->before ? value_of(&diff->before, column, pair->before) : 0;
-	u64 after = pair->after ? value_of(&diff->after, column, pair->after) : 0;
-	bool raw_ns = diff->after.raw_ns;
+	const struct view *a = &diff->before, *b = &diff->after;
+	u64 before = pair->before ? column_value(column, a->snap, pair->before, a->total_ns) : 0;
+	u64 after = pair->after ? column_value(column, b->snap, pair->after, b->total_ns) : 0;
 
 	strbuf_printf(line, "%9s %9s %7s ",
-		      pair->before ? column_format(column, before, raw_ns).text : "-",
-		      pair->after ? column_format(column, after, raw_ns).text : "-",
+		      pair->before ? column_format(column, before, b->raw_ns).text : "-",
+		      pair->after ? column_format(column, after, b->raw_ns).text : "-",
 		      pair->after && before ? format_growth((double)after / (double)before).text :
 					      "-");
 }

@@ -138,20 +138,15 @@ void print_more_parts(FILE *out, u64 shown, size_t count)
 /* An empty table most often means that the kind was never on. */
 static void print_no_rows(FILE *out, const struct view *view)
 {
-	const char *glob = view->selector.values[SELECT_KIND];
+	u64 off = kinds_matching(or_empty(view->selector.values[SELECT_KIND])) & ~kinds_with_file();
+	const char *kind = off ? kind_names[__builtin_ctzll(off)] : NULL;
 
 	fprintf(out, "# No events%s.\n", selector_is_empty(&view->selector) ? "" : " match");
-	for (const char *const *kind = kind_names; glob && *kind; kind++) {
-		if (streq(*kind, "call") && kind_matches(glob, *kind)) {
-			fprintf(out,
-				"# call counts only probed functions: see --probe, or codetag probe.\n");
-		} else if (!kind_has_file(*kind) && kind_matches(glob, *kind)) {
-			fprintf(out,
-				"# %s is off by default: see --enable, or codetag on kind %s.\n",
-				*kind, *kind);
-			break;
-		}
-	}
+	if (kind && streq(kind, "call"))
+		fputs("# call counts only probed functions: see --probe, or codetag probe.\n", out);
+	else if (kind)
+		fprintf(out, "# %s is off by default: see --enable, or codetag on kind %s.\n", kind,
+			kind);
 }
 
 /* A wait is an event only once it ends, so the worst stall of all is in no row. */
@@ -206,23 +201,18 @@ void print_callsite(FILE *out, const struct callsite *at)
 	strbuf_release(&text);
 }
 
-static void print_frame(FILE *out, const char *before, const struct frame *frame,
-			struct symbols *symbols)
-{
-	struct place place = symbols_locate(symbols, frame);
-
-	fputs(before, out);
-	if (place.file)
-		fprintf(out, "%s:%d ", place.file, place.line);
-	fprintf(out, "%.*s\n", (int)frame->len, frame->symbol);
-}
-
 void print_frames(FILE *out, const char *indent, const char *frames, struct symbols *symbols)
 {
 	struct frame frame;
 
-	while (next_frame(&frames, &frame))
-		print_frame(out, indent, &frame, symbols);
+	while (next_frame(&frames, &frame)) {
+		struct place place = symbols_locate(symbols, &frame);
+
+		fputs(indent, out);
+		if (place.file)
+			fprintf(out, "%s:%d ", place.file, place.line);
+		fprintf(out, "%.*s\n", (int)frame.len, frame.symbol);
+	}
 }
 
 void print_stack(FILE *out, const char *stack)
@@ -352,15 +342,6 @@ void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *
 		print_histogram(out, &row->tally, fine);
 }
 
-static void print_end(FILE *out, const struct outlier *outlier, struct symbols *symbols)
-{
-	const char *end = outlier->end;
-	struct frame frame;
-
-	if (next_frame(&end, &frame))
-		print_frame(out, "  ended at ", &frame, symbols);
-}
-
 static void print_blame(FILE *out, const char *before, const struct callsite *at, const char *blame)
 {
 	struct strbuf words = {};
@@ -395,7 +376,7 @@ void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier 
 	fputc('\n', out);
 	print_blame(out, "  blame: ", &outlier->at, outlier->blame);
 	print_outlier_stack(out, outlier, symbols);
-	print_end(out, outlier, symbols);
+	print_frames(out, "  ended at ", outlier->end, symbols);
 	if (outlier->holder_comm) {
 		fputs("  the CPU was held by ", out);
 		print_task(out, outlier->holder_pid, outlier->holder_comm);
