@@ -1,26 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "proc/live.h"
-#include "proc/not-loaded.h"
 #include "symbols/builds.h"
 
 static bool latencytop_is_beside(const char *dir)
 {
-	char path[PATH_MAX], first_line[32] = "";
-	FILE *file;
-	bool found;
+	char start[32];
 
-	snprintf(path, sizeof(path), "%s_stats", dir);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	found = fgets(first_line, sizeof(first_line), file) && is_latencytop(first_line);
-	fclose(file);
-	return found;
+	read_start(filename_of("%s_stats", dir).text, start, sizeof(start));
+	return is_latencytop(start);
 }
 
 static void explain_open_failure(const char *dir, const char *path, int flags, int error)
@@ -45,43 +36,28 @@ static void explain_open_failure(const char *dir, const char *path, int flags, i
 			    how_to_load(streq(dir, PROC_DIR)));
 }
 
-static int open_in(const char *dir, const char *name, int flags, char path[PATH_MAX])
-{
-	int fd, error;
-
-	snprintf(path, PATH_MAX, "%s/%s", dir, name);
-	fd = open(path, flags | O_CLOEXEC);
-	if (fd < 0) {
-		error = errno;
-		explain_open_failure(dir, path, flags, error);
-		errno = error;
-	}
-	return fd;
-}
-
 int live_open(const char *dir, const char *name, int flags)
 {
-	char path[PATH_MAX];
+	struct filename path = filename_of("%s/%s", dir, name);
+	int fd = open(path.text, flags | O_CLOEXEC);
 
-	return open_in(dir, name, flags, path);
+	if (fd < 0)
+		explain_open_failure(dir, path.text, flags, errno);
+	return fd;
 }
 
 bool live_has(const char *dir, const char *name)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", dir, name);
-	return access(path, F_OK) == 0;
+	return access(filename_of("%s/%s", dir, name).text, F_OK) == 0;
 }
 
 int live_open_lines(struct lines *lines, const char *dir, const char *name)
 {
-	char path[PATH_MAX];
-	int fd = open_in(dir, name, O_RDONLY, path);
+	int fd = live_open(dir, name, O_RDONLY);
 
 	if (fd < 0)
 		return -1;
-	lines_init(lines, fd, path);
+	lines_init(lines, fd, filename_of("%s/%s", dir, name).text);
 	return 0;
 }
 

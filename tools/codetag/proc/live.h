@@ -14,10 +14,12 @@ struct line_observer {
 	void *context;
 };
 
-/* Returns a descriptor. A failure names the cause and the cure, and keeps errno. */
+/* Returns a descriptor. A failure names the cause and the cure. */
 int live_open(const char *dir, const char *name, int flags);
 int live_open_lines(struct lines *lines, const char *dir, const char *name);
 bool live_has(const char *dir, const char *name);
+/* With @look, it names the one step that this machine lacks, if that can be seen. */
+const char *how_to_load(bool look);
 
 /* The bit for a file that a copy may lack, or 0 if it does. */
 static inline unsigned int live_optional(const char *dir, enum proc_file file)

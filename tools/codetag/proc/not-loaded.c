@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* What to do about a kernel without /proc/latency. */
 #include <fnmatch.h>
 #include <glob.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "proc/not-loaded.h"
-#include "util/lines.h"
-#include "util/strbuf.h"
+#include "proc/live.h"
 
 #define MODPROBE "modprobe latency_stats"
 #define BUILD_IN "boot a kernel with CONFIG_CODETAG_TIME_STATS=y"
