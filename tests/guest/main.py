@@ -28,6 +28,7 @@ BOOTS = {
              'module', 'stops', 'stress', 'last'],
     'rules': ['boot_rules'],
     'typo': ['boot_typo'],
+    'scale': ['scale'],
 }
 SECONDS_PER_TEST = 240
 EXIT_TESTS_FAILED = 10

@@ -48,6 +48,21 @@ class Case(culprits.Case):
             self.assertEqual(pipe.read(1), b'x')
         return pid
 
+    def doze_in_each(self, paths, remove):
+        last = None
+        for path in paths:
+            os.mkdir(CGROUP_ROOT + path)
+            if not remove:
+                self.addCleanup(guest.remove_cgroup, path)
+            guest.enter_cgroup(path)
+            if remove and last:
+                guest.remove_cgroup(last)
+            stalls.doze_lightly(100_000)
+            last = path
+        guest.enter_cgroup('/')
+        if remove:
+            guest.remove_cgroup(last)
+
     def assertMostly(self, entries, share, **fields):
         self.assertGreater(total(guest.matching(entries, **fields)),
                            share * total(entries), entries)
@@ -193,17 +208,17 @@ class Stalls(Case):
     @noisy(slack_ms=20)
     def test_major_faults_against_delay_accounting(self):
         def fault():
-            for page in range(500):
+            for page in range(150):
                 memory[page * mmap.PAGESIZE]
         self.need('TASK_DELAY_ACCT', 'DM_DELAY', programs=['dmsetup'])
         self.set_file('/proc/sys/kernel/task_delayacct', 1)
         if procfs.is_module():
             guest.run('modprobe', 'dm-delay')
         guest.dmsetup('create', 'slow', '--table',
-                      f'0 8192 delay {self.disk()} 0 5')
+                      f'0 8192 delay {self.disk()} 0 30')
         self.addCleanup(guest.dmsetup, 'remove', '--retry', 'slow')
         with open('/dev/dm-0', 'rb') as disk:
-            memory = mmap.mmap(disk.fileno(), 500 * mmap.PAGESIZE,
+            memory = mmap.mmap(disk.fileno(), 150 * mmap.PAGESIZE,
                                prot=mmap.PROT_READ)
         self.addCleanup(memory.close)
         memory.madvise(mmap.MADV_RANDOM)
@@ -215,8 +230,7 @@ class Stalls(Case):
 
         faults = [entry for entry in held(['sleep'], cgroup='/db')
                   if 'filemap_fault' in entry.site]
-        self.assertGreater(total(faults), 2 * SECOND)
-        # Delay accounting ends where the task is queued, a little later.
+        self.assertGreater(total(faults), 4 * SECOND)
         self.assertNear(total(faults), taskstats.block_io_ns(pid), 0.02)
         self.assertEqual(held(blame_cgroup='/db', cgroup='/other'), [])
         self.assertEqual(held(['sleep'], cgroup='/other'), [])
@@ -245,55 +259,22 @@ class Stalls(Case):
 
 
 class Room(Case):
-    def doze_in_each(self, paths, remove):
-        self.addCleanup(guest.enter_cgroup, '/')
-        last = None
-        for path in paths:
-            os.mkdir(CGROUP_ROOT + path)
-            if not remove:
-                self.addCleanup(guest.remove_cgroup, path)
-            guest.enter_cgroup(path)
-            if remove and last:
-                guest.remove_cgroup(last)
-            stalls.doze(100_000)
-            last = path
-        guest.enter_cgroup('/')
-        if remove:
-            guest.remove_cgroup(last)
-
-    def test_totals_outlive_3000_cgroups_under_a_low_cap(self):
-        count = 600 if 'KASAN' in guest.config() else 3000
+    def test_totals_outlive_their_cgroups_under_a_low_cap(self):
+        # Only UML gets through so many in seconds.
+        count = 3000 if 'UML' in guest.config() else 500
         self.make_cgroup('/jobs')
-        control('defaults; ledger on; kind sleep on; '
-                'kind sleep filter cgroup /jobs; reset; limit memory 2M')
+        control('defaults; ledger on; kind isleep on; '
+                'kind isleep filter cgroup /jobs; reset; limit memory 2M')
         self.doze_in_each([f'/jobs/{number}' for number in range(count)], True)
         self.assertGreater(self.growth('ledger_folded'), 0)
-        self.assertEqual(total(entry for entry in held(['sleep'])
+        self.assertEqual(total(entry for entry in held(['isleep'])
                                if entry.cgroup.startswith('/jobs')),
-                         culprits.total_ns(kind='sleep'))
+                         culprits.total_ns(kind='isleep', held='other'))
 
         names = (f'/next{number}' for number in range(1000))
 
         def next_has_its_own_entry():
             path = next(names)
             self.doze_in_each([path], True)
-            return held(['sleep'], cgroup=path)
+            return held(['isleep'], cgroup=path)
         eventually(next_has_its_own_entry, 'room')
-
-    def test_2000_cgroups_and_20000_threads_under_the_default_cap(self):
-        self.need(without=['KASAN', 'UML'])
-        self.set_file('/proc/sys/kernel/threads-max', 40_000)
-        if 'DETECT_HUNG_TASK' in guest.config():
-            self.set_file('/proc/sys/kernel/hung_task_timeout_secs', 0)
-        self.addCleanup(stalls.disperse)
-        self.assertEqual(stalls.gather(20_000), 20_000)
-        paths = [f'/service{number}' for number in range(2000)]
-        self.doze_in_each(paths, False)
-        self.assertLessEqual(set(paths),
-                             {entry.cgroup for entry in held(['sleep'])
-                              if 'doze' in (entry.site or '')})
-        self.assertEqual(self.growth('lost_ledger'), 0)
-        status = procfs.status()
-        self.assertLess(status.memory_bytes, status.memory_limit_bytes)
-        print(f'# {status.memory_bytes >> 20} MiB of '
-              f'{status.memory_limit_bytes >> 20}')

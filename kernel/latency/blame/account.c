@@ -314,7 +314,7 @@ static union tstat_cause in_ledger(union tstat_cause own, union tstat_cause path
 	bool passes_on = path.what != TSTAT_IDLE_ISLEEP && type != TSTAT_BLAME_UNKNOWN &&
 			 type != TSTAT_BLAME_TIMER && type != TSTAT_BLAME_IDLE;
 
-	own.blame = passes_on ? path.blame : path.at;
+	own.blame = passes_on || !path.at ? path.blame : path.at;
 	if (passes_on && (type == TSTAT_BLAME_IRQ || type == TSTAT_BLAME_SOFTIRQ) &&
 	    !tstat_actor(path.at)->in_kernel)
 		own.at = path.at;
@@ -326,8 +326,7 @@ static noinline void book_sleep(u32 victim, const struct tstat_block *block, uni
 	const struct tstat_portion *portion;
 
 	for_each_portion(portion, block)
-		tstat_ledger_add(victim, portion->cause.at ? in_ledger(own, portion->cause) : own,
-				 portion->ns);
+		tstat_ledger_add(victim, in_ledger(own, portion->cause), portion->ns);
 	if (block->rest)
 		tstat_ledger_add(victim, own, block->rest);
 }
@@ -335,8 +334,8 @@ static noinline void book_sleep(u32 victim, const struct tstat_block *block, uni
 /* Makes the waker's account that of a sleep which was @own. */
 static __always_inline void take_over(struct tstat_timeline *timeline, union tstat_cause own)
 {
-	bool stops_at_idling = own.what != TSTAT_IDLE_ISLEEP &&
-			       !tstat_actor(timeline->waker)->in_kernel;
+	const struct tstat_actor *waker = tstat_actor(timeline->waker);
+	bool stops_at_idling = own.what != TSTAT_IDLE_ISLEEP && !waker->in_kernel;
 	struct tstat_portion *portion;
 	union tstat_cause *cause;
 
@@ -344,6 +343,16 @@ static __always_inline void take_over(struct tstat_timeline *timeline, union tst
 		cause = &portion->cause;
 		if (!cause->at) {
 			*cause = own;
+			continue;
+		}
+		/* A worker that had yet to get its item says only what queued that. */
+		if (cause->what == TSTAT_IDLE_ISLEEP && cause->at == timeline->waker &&
+		    waker->blame.type == TSTAT_BLAME_WORK) {
+			*cause = (union tstat_cause){
+				.what = own.what,
+				.row = own.row,
+				.blame = cause->blame,
+			};
 			continue;
 		}
 		/* A program that idles while it holds another up is to blame itself. */

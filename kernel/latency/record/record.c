@@ -318,7 +318,17 @@ void tstat_record_keyed_slow(struct tstat_kind *kind, const unsigned long *key, 
 	postponed->event.stack = &postponed->stack;
 }
 
-bool tstat_try_record_keyed(struct code_tag_row *row, s64 ns)
+bool tstat_try_record_keyed(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
+			    s64 ns)
 {
+	struct code_tag_row *row = tstat_keyed_find(kind, key, len);
+
+	return likely(row) && tstat_try_record(row, ns, NULL);
+}
+
+bool tstat_try_record_word(struct tstat_kind *kind, unsigned long key, s64 ns)
+{
+	struct code_tag_row *row = tstat_keyed_find_word(kind, key);
+
 	return likely(row) && tstat_try_record(row, ns, NULL);
 }

@@ -73,7 +73,9 @@ static __always_inline bool tstat_kind_wants(const struct tstat_kind *kind,
 	return likely(!common) || tstat_admits(common, event);
 }
 
-bool tstat_try_record_keyed(struct code_tag_row *row, s64 ns);
+bool tstat_try_record_keyed(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
+			    s64 ns);
+bool tstat_try_record_word(struct tstat_kind *kind, unsigned long key, s64 ns);
 void tstat_record_keyed_slow(struct tstat_kind *kind, const unsigned long *key, unsigned int len,
 			     const struct tstat_event *event);
 
@@ -81,18 +83,18 @@ void tstat_record_keyed_slow(struct tstat_kind *kind, const unsigned long *key, 
 static __always_inline void tstat_record_keyed(struct tstat_kind *kind, const unsigned long *key,
 					       unsigned int len, const struct tstat_event *event)
 {
-	/* Only the copy is passed on, so that a routine event is never filled in. */
-	if (unlikely(READ_ONCE(kind->common)) ||
-	    unlikely(!tstat_try_record_keyed(__builtin_constant_p(len) && len == 1 ?
-					     tstat_keyed_find_word(kind, *key) :
-					     tstat_keyed_find(kind, key, len), event->ns)))
+	/* Only a copy is passed on, so that a routine event is never filled in. */
+	if (unlikely(READ_ONCE(kind->common) || !tstat_try_record_keyed(kind, key, len, event->ns)))
 		tstat_record_keyed_slow(kind, key, len, (struct tstat_event[]){ *event });
 }
 
+/* The same for a key of one word. */
 static __always_inline void tstat_record_word(struct tstat_kind *kind, unsigned long key,
 					      const struct tstat_event *event)
 {
-	tstat_record_keyed(kind, &key, 1, event);
+	if (unlikely(READ_ONCE(kind->common) || !tstat_try_record_word(kind, key, event->ns)))
+		tstat_record_keyed_slow(kind, (unsigned long[]){ key }, 1,
+					(struct tstat_event[]){ *event });
 }
 
 #endif /* _LATENCY_RECORD_RECORD_H */

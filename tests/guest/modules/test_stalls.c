@@ -94,6 +94,15 @@ static s64 doze(const struct call *call)
 	return 0;
 }
 
+static s64 doze_lightly(const struct call *call)
+{
+	ktime_t time = ns_to_ktime(call->arg[0]);
+
+	set_current_state(TASK_INTERRUPTIBLE);
+	schedule_hrtimeout(&time, HRTIMER_MODE_REL);
+	return 0;
+}
+
 static s64 doze_interruptibly(const struct call *call)
 {
 	set_current_state(TASK_INTERRUPTIBLE);
@@ -328,7 +337,8 @@ static s64 run_out_of_memory(const struct call *call)
 static const struct op ops[] = {
 	OP(hold), OP(take), OP(hold_rcu), OP(release_rcu), OP(is_held), OP(wait_for_work),
 	OP(hog_then_work), OP(wait_for_hog), OP(recurse), OP(gather), OP(disperse),
-	OP(run_out_of_memory), OP(doze), OP(doze_interruptibly), OP(demultiplex), {}
+	OP(run_out_of_memory), OP(doze), OP(doze_lightly), OP(doze_interruptibly),
+	OP(demultiplex), {}
 };
 
 static int __init stalls_init(void)
