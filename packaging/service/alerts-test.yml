@@ -79,6 +79,37 @@ tests:
               summary: Tasks on bad wait 500ms a second for CPU quota (quota:/web)
               description: Run "codetag report --since -15min kind throttled" there.
 
+  - name: a neighbour, and not own work, an idle CPU, an own quota, the kernel or one burst
+    interval: 1m
+    input_series:
+      - series: codetag_held_up_seconds_total{instance="bad",cgroup="/db",what="wakeup",culprit="cgroup:/backup"}
+        values: 0+6x20
+      - series: codetag_held_up_seconds_total{instance="bad",cgroup="/db",what="sleep",culprit="cgroup:/backup"}
+        values: 0+3x20
+      - series: codetag_held_up_seconds_total{instance="ok",cgroup="/db",what="wakeup",culprit="cgroup:/backup"}
+        values: 0+5x20
+      - series: codetag_held_up_seconds_total{instance="ok",cgroup="/db",what="sleep",culprit="cgroup:/cron"}
+        values: 0+0x10 200+0x9
+      - series: codetag_held_up_seconds_total{instance="ok",cgroup="/db",what="preempted",culprit="self"}
+        values: 0+60x20
+      - series: codetag_held_up_seconds_total{instance="ok",cgroup="/db",what="wakeup",culprit="idle"}
+        values: 0+60x20
+      - series: codetag_held_up_seconds_total{instance="ok",cgroup="/db",what="throttled",culprit="quota:/db"}
+        values: 0+60x20
+      - series: codetag_held_up_seconds_total{instance="ok",cgroup="/db",what="sleep",culprit="kernel"}
+        values: 0+60x20
+      - series: codetag_held_up_seconds_total{instance="ok",cgroup="/db",what="wakeup",culprit="other"}
+        values: 0+60x20
+    alert_rule_test:
+      - {eval_time: 8m, alertname: CodetagNoisyNeighbour}
+      - eval_time: 14m
+        alertname: CodetagNoisyNeighbour
+        exp_alerts:
+          - exp_labels: {instance: bad, cgroup: /db, culprit: "cgroup:/backup", severity: warning}
+            exp_annotations:
+              summary: /db on bad is held up 150ms a second by cgroup:/backup
+              description: Run "codetag why --since -15min" there.
+
   - name: slow wake-ups, summed over their culprits
     interval: 1m
     input_series:

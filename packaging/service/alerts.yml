@@ -35,6 +35,20 @@ groups:
             for CPU quota{{ with $labels.blame }} ({{ . }}){{ end }}
           description: Run "codetag report --since -15min kind throttled" there.
 
+      # Only a neighbour is "cgroup:PATH": not a service's own tasks or quota, nor the kernel's
+      # threads, which may well be doing its work.
+      - alert: CodetagNoisyNeighbour
+        expr: |
+          sum without (what) (rate(codetag_held_up_seconds_total{culprit=~"cgroup:.+"}[5m])) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.cgroup }} on {{ $labels.instance }} is held up
+            {{ $value | humanizeDuration }} a second by {{ $labels.culprit }}
+          description: Run "codetag why --since -15min" there.
+
       - alert: CodetagSlowWakeups
         expr: |
           histogram_quantile(0.99, sum without (kind, module, file, func, name, cgroup, blame) (

@@ -11,8 +11,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from debian import program
-from fixtures import (MS, S, US, busy_machine, hostile_machine, proc,
-                      recording, row, shares, snapshot, split_row)
+from fixtures import (MS, S, US, busy_machine, held, hostile_machine, ledger,
+                      proc, recording, row, shares, snapshot, split_row)
 from harness import (ROOT, Background, codetag, contains, equal, eventually,
                      lacks, refused, run)
 
@@ -95,6 +95,8 @@ def test_passes_promtool():
     promtool = program("promtool", "prometheus", "promtool")
     for text in (export(busy_machine()), export(snapshot()),
                  export(snapshot(pending=HANGS)),
+                 export(snapshot(ledger=ledger(
+                     held(1, '/a\\012"\\134', S, by=("b", "/\\377"))))),
                  export(hostile_machine(), "-l", "line,stack,task,cpu")):
         done = subprocess.run([promtool, "check", "metrics"], input=text,
                               capture_output=True, encoding="utf-8")
@@ -452,6 +454,12 @@ def test_alerts_are_tested_on_series_that_the_export_prints():
         blamed(2, "wakeup", dict.fromkeys(["idle", "task:hog"], [MS])),
         shares(2, [("/hog", [MS])]),
         row(3, [MS], kind="preempted", site="class:fair"),
+        ledger=ledger(*(held(n, "/db", S, *cause) for n, cause in enumerate([
+            ("wakeup", ("dd", "/backup")), ("sleep", ("dd", "/backup")),
+            ("sleep", ("sh", "/cron")), ("sleep", ("kswapd0", None)),
+            ("preempted", ("db", "/db"))], 1)),
+            held(6, "/db", S, blame="idle"), held(7, "/db", S, blame="other"),
+            held(8, "/db", S, "throttled", blame="quota:/db")),
         pending=HANGS, lost_tasks=1, lost_longest=1))
     used = re.findall(r'series: codetag_(\w+)\{instance="\w+",(.*)\}',
                       ALERTS_TEST.read_text())

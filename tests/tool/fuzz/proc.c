@@ -5,17 +5,20 @@
 #include "output/print.h"
 #include "output/to-json.h"
 #include "prometheus/exposition.h"
+#include "prometheus/held-up.h"
 
 static void print_twice_for_prometheus(const struct view *totals, unsigned int choice)
 {
 	struct series_options options = { .labels = choice, .limit = 3 };
 	struct series_state state = { .snap = *totals->snap };
-	struct series_set set = {};
+	struct series_set set = {}, held_up = {};
 
 	series_collect(&state.set, totals, &options);
 	options.state = &state;
 	series_collect(&set, totals, &options);
-	print_prometheus(stdout, totals, &set);
+	held_up_collect(&held_up, totals->snap, &options);
+	print_prometheus(stdout, totals, &set, &held_up);
+	series_release(&held_up);
 	series_release(&state.set);
 	series_release(&set);
 }

@@ -5,6 +5,7 @@
 #include "model/blame.h"
 #include "output/to-json.h"
 #include "prometheus/exposition.h"
+#include "prometheus/held-up.h"
 #include "prometheus/state.h"
 #include "util/text.h"
 
@@ -41,18 +42,20 @@ static int write_json(struct export *export)
 
 static int write_prometheus(struct export *export)
 {
-	struct series_set set = {};
+	struct series_set set = {}, held_up = {};
 	int ret;
 
 	series_collect(&set, &export->view, &export->series);
-	ret = export->series.state ? export_state_save(&export->state, &set) : 0;
+	held_up_collect(&held_up, export->view.snap, &export->series);
+	ret = export->series.state ? export_state_save(&export->state, &set, &held_up) : 0;
 	if (!ret)
-		print_prometheus(export->out, &export->view, &set);
+		print_prometheus(export->out, &export->view, &set, &held_up);
 	if (!ret && set.nr_folded)
 		warn("warning: %zu histogram%s over the limit of %llu went into other"
 		     CURE("use selectors, a coarser split or --max-histograms"),
 		     set.nr_folded, plural(set.nr_folded), max_histograms);
 	series_release(&set);
+	series_release(&held_up);
 	return ret;
 }
 
@@ -220,6 +223,8 @@ static int prepare(struct export *export, const struct options *opts, const stru
 	if (!export->source.cumulative && (has_prometheus_option || task_names))
 		return fail("-l, --task-names, --max-histograms and --state are for Prometheus"
 			    CURE("add --format prometheus"));
+	if (export->source.cumulative && (opts->input || live_optional(opts->proc, PROC_LEDGER)))
+		export->source.files |= BIT(PROC_LEDGER);
 	export->series.task_names = task_names;
 	export->series.limit = max_histograms ?: U64_MAX;
 	if (series_parse_labels(&labels, &export->series.labels) ||

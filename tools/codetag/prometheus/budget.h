@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Decides which of Prometheus's histograms get a place within the limit. */
+/* Decides which of Prometheus's histograms or counters get a place within the limit. */
 #ifndef CODETAG_BUDGET_H
 #define CODETAG_BUDGET_H
 
 #include "util/arena.h"
 #include "util/map.h"
 
-/* A histogram that asks for a place. */
+/* One that asks for a place. */
 struct candidate {
 	const char *labels;
 	const char *kind;

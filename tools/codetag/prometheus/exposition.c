@@ -35,6 +35,18 @@ static void print_histograms(FILE *out, const struct series_set *set)
 	fprintf(out, "codetag_histograms_folded %zu\n", set->nr_folded);
 }
 
+static void print_ledger(FILE *out, const struct series_set *set)
+{
+	print_family(out, "held_up_seconds_total", "counter",
+		     "Time in which a cgroup's tasks were held up or waited for a CPU, by culprit.");
+	for (size_t i = 0; i < set->count && !set->series[i]->retired; i++)
+		fprintf(out, "codetag_held_up_seconds_total{%s} %s\n", set->series[i]->labels,
+			format_seconds(set->series[i]->sums.total_ns).text);
+	print_family(out, "held_up_folded", "gauge",
+		     "Series of held-up time that were over the limit, and are summed in other.");
+	fprintf(out, "codetag_held_up_folded %zu\n", set->nr_folded);
+}
+
 static void print_lost(FILE *out, const struct snapshot *snap)
 {
 	struct strbuf label = {};
@@ -147,9 +159,12 @@ static void print_held_up(FILE *out, const struct view *view)
 	free(list);
 }
 
-void print_prometheus(FILE *out, const struct view *view, const struct series_set *set)
+void print_prometheus(FILE *out, const struct view *view, const struct series_set *set,
+		      const struct series_set *held_up)
 {
 	print_histograms(out, set);
+	if (view->snap->ledger.is_known)
+		print_ledger(out, held_up);
 	print_lost(out, view->snap);
 	print_oldest(out, view);
 	print_held_up(out, view);

@@ -5,7 +5,8 @@
 
 #include "prometheus/series.h"
 
-/* The view must be of totals, not of an interval, and @set must come from it. */
-void print_prometheus(FILE *out, const struct view *view, const struct series_set *set);
+/* The view must be of totals, not of an interval, and the sets must come from it. */
+void print_prometheus(FILE *out, const struct view *view, const struct series_set *set,
+		      const struct series_set *held_up);
 
 #endif

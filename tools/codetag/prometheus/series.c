@@ -143,7 +143,7 @@ struct series *series_get(struct series_set *set, const char *labels)
 	return series;
 }
 
-static const struct series *series_find(const struct series_set *set, const char *labels)
+const struct series *series_find(const struct series_set *set, const char *labels)
 {
 	return map_get(&set->by_labels, labels, strlen(labels));
 }
@@ -349,11 +349,9 @@ static void add_rows(struct collector *collector, const struct row_list *list, b
 	}
 }
 
-/* A histogram that comes back must neither fall nor jump, so the latest to go are kept. */
-static void retire_series(struct collector *collector)
+/* A series that comes back must neither fall nor jump, so the latest to go are kept. */
+static void retire_series(struct series_set *set, const struct series_set *before)
 {
-	const struct series_set *before = &collector->state->set;
-	struct series_set *set = collector->set;
 	size_t limit = set->count + RETIRED_LIMIT;
 
 	for (size_t i = 0; i < before->count && set->count < limit; i++) {
@@ -367,10 +365,13 @@ static void retire_series(struct collector *collector)
 	}
 }
 
-static bool goes_on_from(const struct snapshot *snap, const struct snapshot *before)
+const struct series_state *series_state_for(const struct snapshot *snap,
+					    const struct series_options *options)
 {
-	return before->boot_id && streq(before->boot_id, snap->boot_id) &&
-	       before->now_ns <= snap->now_ns;
+	const struct series_state *state = options->state;
+
+	return state && state->snap.boot_id && streq(state->snap.boot_id, snap->boot_id) &&
+	       state->snap.now_ns <= snap->now_ns ? state : NULL;
 }
 
 static int compare_series(const void *a, const void *b)
@@ -378,13 +379,19 @@ static int compare_series(const void *a, const void *b)
 	return strcmp((*(struct series *const *)a)->labels, (*(struct series *const *)b)->labels);
 }
 
+void series_finish(struct series_set *set, const struct series_set *before)
+{
+	sort(set->series, set->count, sizeof(struct series *), compare_series);
+	if (before)
+		retire_series(set, before);
+}
+
 void series_collect(struct series_set *set, const struct view *view,
 		    const struct series_options *options)
 {
 	struct collector collector = { .options = options, .view = view, .set = set };
 
-	if (options->state && goes_on_from(view->snap, &options->state->snap))
-		collector.state = options->state;
+	collector.state = series_state_for(view->snap, options);
 	for (size_t i = 0; i < view->count; i++)
 		list_row(&collector, &collector.totals, view->entries[i].row);
 	if (collector.state)
@@ -394,9 +401,7 @@ void series_collect(struct series_set *set, const struct view *view,
 		continue_series(&collector);
 	add_rows(&collector, &collector.totals, false);
 	add_rows(&collector, &collector.changes, true);
-	sort(set->series, set->count, sizeof(struct series *), compare_series);
-	if (collector.state)
-		retire_series(&collector);
+	series_finish(set, collector.state ? &collector.state->set : NULL);
 	snapshot_release(&collector.change);
 	snapshot_release(&collector.shares);
 	arena_release(&collector.arena);

@@ -28,7 +28,7 @@ struct series {
 struct series_set {
 	struct series **series;
 	size_t count;
-	size_t nr_folded;	/* histograms that were over the limit, and went into "other" */
+	size_t nr_folded;	/* series that were over the limit, and went into "other" */
 	struct budget budget;
 	struct map by_labels;
 	struct arena arena;
@@ -37,7 +37,7 @@ struct series_set {
 /* What the export before saw, and what it printed. Zeroed if there was none. */
 struct series_state {
 	struct snapshot snap;
-	struct series_set set;
+	struct series_set set, held_up;
 };
 
 struct series_options {
@@ -48,11 +48,17 @@ struct series_options {
 };
 
 int series_parse_labels(const struct word_list *words, unsigned int *labels);
-/* The view must be of totals. The result is sorted by labels, and the retired follow. */
+/* The state that an export of @snap goes on from, or NULL. */
+const struct series_state *series_state_for(const struct snapshot *snap,
+					    const struct series_options *options);
+/* The view must be of totals. */
 void series_collect(struct series_set *set, const struct view *view,
 		    const struct series_options *options);
 /* Finds or makes one. */
 struct series *series_get(struct series_set *set, const char *labels);
+const struct series *series_find(const struct series_set *set, const char *labels);
+/* Sorts @set by labels, and appends as retired what only @before has, which may be NULL. */
+void series_finish(struct series_set *set, const struct series_set *before);
 void series_release(struct series_set *set);
 
 /* Appends name="text", after a comma unless it is the first. */

@@ -8,9 +8,12 @@
 #include "util/text.h"
 
 #define FIRST_LINE	"# codetag's state for Prometheus"
-#define SERIES_PREFIX	"# series "
-#define RETIRED_PREFIX	"# retired "
-#define LOAD_PREFIX	"# load "
+#define HISTOGRAMS	"# "
+#define HELD_UP		"# held-up "
+/* After one of those: */
+#define SERIES_PREFIX	"series "
+#define RETIRED_PREFIX	"retired "
+#define LOAD_PREFIX	"load "
 
 static const char *scan_field(const char *text, u64 *value)
 {
@@ -51,7 +54,7 @@ static int parse_load(struct budget *budget, const char *text)
 	return 0;
 }
 
-static int parse_comment(struct series_set *set, const char *line)
+static int parse_of_set(struct series_set *set, const char *line)
 {
 	const char *text = after_prefix(line, SERIES_PREFIX);
 
@@ -64,6 +67,13 @@ static int parse_comment(struct series_set *set, const char *line)
 	return text ? parse_load(&set->budget, text) : 0;
 }
 
+static int parse_comment(struct series_state *before, const char *line)
+{
+	if (after_prefix(line, HELD_UP))
+		return parse_of_set(&before->held_up, after_prefix(line, HELD_UP));
+	return parse_of_set(&before->set, or_empty(after_prefix(line, HISTOGRAMS)));
+}
+
 /* Takes over @lines. */
 static int read_state(struct series_state *before, struct lines *lines)
 {
@@ -74,7 +84,7 @@ static int read_state(struct series_state *before, struct lines *lines)
 		return -1;
 	ret = recording_next(&rec, &before->snap);
 	while (ret > 0 && (ret = lines_next(&rec.lines)) > 0)
-		if (parse_comment(&before->set, rec.lines.text))
+		if (parse_comment(before, rec.lines.text))
 			ret = -1;
 	recording_close(&rec);
 	return ret;
@@ -84,6 +94,7 @@ static void forget(struct series_state *before)
 {
 	snapshot_release(&before->snap);
 	series_release(&before->set);
+	series_release(&before->held_up);
 	*before = (struct series_state){};
 }
 
@@ -125,35 +136,43 @@ static void add_labels(struct strbuf *text, const char *labels)
 	strbuf_putc(text, '\n');
 }
 
-static void add_series(struct strbuf *text, const struct series *series)
+static void add_series(struct strbuf *text, const char *head, const struct series *series)
 {
-	strbuf_printf(text, "%s%llu %llu ", series->retired ? RETIRED_PREFIX : SERIES_PREFIX,
-		      series->sums.count, series->sums.total_ns);
+	strbuf_printf(text, "%s%s%llu %llu ", head,
+		      series->retired ? RETIRED_PREFIX : SERIES_PREFIX, series->sums.count,
+		      series->sums.total_ns);
 	for (int i = 0; i < NR_BOUNDS; i++)
 		strbuf_printf(text, "%llu ", series->sums.in_octave[i]);
 	add_labels(text, series->labels);
 }
 
-static void add_load(struct strbuf *text, const struct candidate *candidate)
+static void add_load(struct strbuf *text, const char *head, const struct candidate *candidate)
 {
 	if (!candidate->load)
 		return;
-	strbuf_printf(text, LOAD_PREFIX "%llu ", candidate->load);
+	strbuf_printf(text, "%s" LOAD_PREFIX "%llu ", head, candidate->load);
 	add_labels(text, candidate->labels);
 }
 
+static void add_set(struct strbuf *text, const char *head, const struct series_set *set)
+{
+	for (size_t i = 0; i < set->count; i++)
+		add_series(text, head, set->series[i]);
+	for (size_t i = 0; i < set->budget.count; i++)
+		add_load(text, head, set->budget.candidates[i]);
+}
+
 /* The file is private, and appears whole or not at all. */
-int export_state_save(struct export_state *state, const struct series_set *set)
+int export_state_save(struct export_state *state, const struct series_set *set,
+		      const struct series_set *held_up)
 {
 	static const struct snapshot without_builds;
 	struct strbuf *text = &state->writer.text, temporary = {};
 	int fd, ret = 0;
 
 	recording_end(&state->writer, &without_builds);
-	for (size_t i = 0; i < set->count; i++)
-		add_series(text, set->series[i]);
-	for (size_t i = 0; i < set->budget.count; i++)
-		add_load(text, set->budget.candidates[i]);
+	add_set(text, HISTOGRAMS, set);
+	add_set(text, HELD_UP, held_up);
 	strbuf_printf(&temporary, "%s.XXXXXX", state->path.data);
 	fd = mkostemp(temporary.data, O_CLOEXEC);
 	if (fd < 0 || dprintf(fd, FIRST_LINE "\n" RECORDING_HEADER "%s", text->data) < 0 ||

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The state file that one export for Prometheus leaves for the next: a recording
- * of one snapshot, and then the histograms and their loads, as comments.
+ * of one snapshot, and then the series and their loads, as comments.
  */
 #ifndef CODETAG_STATE_H
 #define CODETAG_STATE_H
@@ -19,7 +19,8 @@ struct export_state {
 int export_state_open(struct export_state *state, const char *path, const char *suffix);
 /* The line_observer that must see the new snapshot. */
 void export_state_observe(void *state, const struct parser *parser, const struct lines *lines);
-int export_state_save(struct export_state *state, const struct series_set *set);
+int export_state_save(struct export_state *state, const struct series_set *set,
+		      const struct series_set *held_up);
 void export_state_release(struct export_state *state);
 
 #endif
