@@ -6,8 +6,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from fixtures import (MS, S, busy_machine, hostile_machine, proc, row,
-                      snapshot, split_row)
+from fixtures import (MS, S, busy_machine, held, hostile_machine, ledger,
+                      proc, row, snapshot, split_row)
 from harness import CODETAG, contains, equal, eventually, lacks
 
 
@@ -153,6 +153,37 @@ def test_follows_the_kernel_and_keeps_the_cursor_on_its_row():
         lacks(shows(r"Since start: 2.00s.*\n +7 +7.00s"), " f1")
         press("Enter")
         shows("func:f2\n  count 7")
+
+
+def test_ledger_shows_who_is_held_up_in_each_window():
+    def at(now, db, web):
+        return snapshot(now=now * S, ledger=ledger(
+            held(1, "/db", db * S, by=("java", "/batch")),
+            held(2, "/web\\033", web * S, "throttled", blame="quota:/"),
+            *(held(n, "/db", S, by=(f"t{n}", "/db")) for n in range(3, 7))))
+
+    with top(at(10, 4, 1), "-I50ms"):
+        contains(screen(), "l ledger")
+        press("l")
+        shows("Last .*who held up whom.*Nobody was held up")
+        press("w", "w")
+        shows(r"8.00s /db\n +50.0% Waiting for a CPU.*behind java in /batch\n"
+              r".*its own t.*25.0% the rest\n"
+              r" +1.00s /web\\033\n.*quota of /\n")
+        press("w", "w")
+        for now, web in ((12, 3), (14, 6)):
+            proc(at(now, 5, web))
+            shows(rf"Since start.* {web - 1}.00s /web.* 1.00s /db\n +100.0%")
+        proc(snapshot(now=16 * S, ledger=ledger(state="off")))
+        shows("ledger is off.*echo ledger on >proc/control")
+        press("q")
+        shows("q quit")
+
+
+def test_ledger_of_an_older_kernel_side():
+    with top(busy_machine()):
+        press("l")
+        shows("has no ledger")
 
 
 def test_resize_and_scrolling():

@@ -2,12 +2,15 @@
 #include <curses.h>
 
 #include "cmd/top.h"
+#include "explain/verdicts.h"
 #include "model/blame.h"
 #include "output/culprits.h"
 #include "output/print.h"
 
 #define MAX_STUCK_LINES	4
 #define CALLSITE_ROOM	38
+#define MAX_SERVICES	100
+#define MAX_CAUSES	3
 
 const char *const top_columns[] = {
 	"count", "rate", "total", "share", "min", "mean", "stddev", "p50", "p90", "p99", "max", NULL
@@ -21,6 +24,7 @@ static const char help_text[] =
 	"/                 filter by selectors (module xfs kind wait) or by any text\n"
 	"i                 show or hide idle waits\n"
 	"w                 cover the latest interval, the time since start, or all\n"
+	"l                 the ledger: who is held up, by what and by whom\n"
 	"p                 all waits in progress\n"
 	"Space             pause\n"
 	"Esc               back to the table\n"
@@ -90,6 +94,17 @@ static u64 total_lost(const struct snapshot *snap)
 	return lost;
 }
 
+static void format_selection(struct strbuf *line, const struct top *top)
+{
+	const struct view *view = &top->view;
+
+	if (top->screen == SCREEN_LEDGER)
+		strbuf_puts(line, ", who held up whom");
+	else
+		strbuf_printf(line, ", %zu row%s by %s%s", view->count, plural(view->count),
+			      view->sort.name.text, view->reverse ? " reversed" : "");
+}
+
 static void draw_title(const struct top *top)
 {
 	const struct view *view = &top->view;
@@ -102,8 +117,7 @@ static void draw_title(const struct top *top)
 			      format_duration(snap->duration_ns).text);
 	else
 		format_since(&line, snap);
-	strbuf_printf(&line, ", %zu row%s by %s%s", view->count, plural(view->count),
-		      view->sort.name.text, view->reverse ? " reversed" : "");
+	format_selection(&line, top);
 	if (snap->disabled)
 		strbuf_puts(&line, ", DISABLED");
 	if (top->paused)
@@ -112,9 +126,9 @@ static void draw_title(const struct top *top)
 		strbuf_printf(&line, ", %llu lost", lost);
 	if (filtered)
 		strbuf_printf(&line, ", %llu filtered", filtered);
-	if (view->nr_idle)
+	if (view->nr_idle && top->screen != SCREEN_LEDGER)
 		strbuf_printf(&line, ", %zu idle hidden", view->nr_idle);
-	if (*top->filter)
+	if (*top->filter && top->screen != SCREEN_LEDGER)
 		strbuf_printf(&line, ", /%s", top->filter);
 	draw_line(0, A_BOLD, line.data, line.len);
 	strbuf_release(&line);
@@ -286,6 +300,64 @@ static void print_pending(FILE *out, const struct top *top)
 	strbuf_release(&line);
 }
 
+static void print_share(FILE *out, u64 ns, u64 whole_ns, const char *words)
+{
+	fprintf(out, "%14s %s\n", format_share(share_of(ns, whole_ns)).text, words);
+}
+
+static void print_service(FILE *out, const struct top *top, const struct holdup *service)
+{
+	struct verdicts verdicts = verdicts_gather(&top->reasons, &service->causes, format_cause);
+	u64 whole_ns = service->causes.total_ns, rest_ns = whole_ns;
+
+	fprintf(out, "%7s %s\n", format_duration(whole_ns).text, service->cgroup);
+	for (size_t i = 0; i < min_u64(verdicts.count, MAX_CAUSES); i++) {
+		const struct verdict *verdict = verdicts.list[i];
+
+		print_share(out, verdict->causes.total_ns, whole_ns, verdict->text);
+		rest_ns = sub_sat(rest_ns, verdict->causes.total_ns);
+	}
+	if (rest_ns)
+		print_share(out, rest_ns, whole_ns, "the rest");
+	arena_release(&verdicts.arena);
+}
+
+static void print_services(FILE *out, const struct top *top, const struct holdups *holdups)
+{
+	if (!holdups->has_intervals)
+		fprintf(out, "The ledger began at %s.\n",
+			format_wall_second(holdups->from_unix_ns).text);
+	fputs(holdups->nr_services ? "held up cgroup, and its causes\n" :
+				     "Nobody was held up in this window. w widens it.\n", out);
+	for (size_t i = 0; i < min_u64(holdups->nr_services, MAX_SERVICES); i++)
+		print_service(out, top, &holdups->services[i]);
+	if (holdups->nr_services > MAX_SERVICES)
+		fprintf(out, "The first %d of %zu; codetag why --top 0 shows all.\n", MAX_SERVICES,
+			holdups->nr_services);
+	fputs("\nA wait counts when it ends. p lists those in progress.\n", out);
+}
+
+static void print_ledger(FILE *out, struct top *top)
+{
+	const struct snapshot *latest = &top->source.latest;
+	enum top_window window = top->view.snap == latest ? WINDOW_ALL : top->window;
+	struct holdups *holdups = &top->holdups[window];
+
+	if (!latest->ledger.is_known) {
+		fputs("This kernel has no ledger. Update the module, and load it again.\n", out);
+		return;
+	}
+	if (!latest->ledger.state)
+		fprintf(out, "The ledger is off. To turn it on: echo ledger on >%s/control\n",
+			top->opts->proc);
+	if (window == WINDOW_ALL)
+		holdups_add(holdups, NULL, latest);
+	holdups_finish(holdups, NULL);
+	if (latest->ledger.state || holdups->nr_services)
+		print_services(out, top, holdups);
+	holdups_release(&top->holdups[WINDOW_ALL]);
+}
+
 /* Wraps @text, draws what is in view if @draw is set, and returns the number of lines. */
 static size_t lay_out(const struct top *top, const char *text, bool draw)
 {
@@ -311,6 +383,8 @@ static void draw_page(struct top *top)
 		print_detail(out, top);
 	else if (top->screen == SCREEN_PENDING)
 		print_pending(out, top);
+	else if (top->screen == SCREEN_LEDGER)
+		print_ledger(out, top);
 	else
 		fprintf(out, "%s\n", help_text);
 	if (top->screen == SCREEN_HELP)
@@ -333,7 +407,7 @@ static void draw_footer(const struct top *top)
 		draw_text(LINES - 1, A_BOLD, "%s", top->message.data);
 	else if (top->screen == SCREEN_TABLE)
 		draw_text(LINES - 1, A_DIM,
-			  "Enter detail  </> sort  / filter  i idle  w window  p pending  ? help  q quit");
+			  "Enter detail  </> sort  / filter  w window  l ledger  p pending  ? help  q quit");
 	else
 		draw_text(LINES - 1, A_DIM, "Up/Down scroll  w window  Space pause  q back");
 }

@@ -30,8 +30,12 @@ static int sample(struct top *top)
 
 	if (!ret) {
 		snapshot_release(&top->recent);
-		if (source->nr_snapshots)
+		holdups_release(&top->holdups[WINDOW_LATEST]);
+		if (source->nr_snapshots) {
 			interval_add(&top->recent, &source->latest, &next, NULL);
+			holdups_add(&top->holdups[WINDOW_LATEST], &source->latest, &next);
+			holdups_add(&top->holdups[WINDOW_SINCE_START], &source->latest, &next);
+		}
 		source_advance(source, &next);
 	}
 	snapshot_release(&next);
@@ -197,6 +201,8 @@ static void handle_key(struct top *top, int key)
 		top->paused = !top->paused;
 	else if (key == 'p')
 		toggle_screen(top, SCREEN_PENDING);
+	else if (key == 'l')
+		toggle_screen(top, SCREEN_LEDGER);
 	else if (key == '?' || key == 'h')
 		toggle_screen(top, SCREEN_HELP);
 	else if (top->screen == SCREEN_TABLE)
@@ -267,12 +273,16 @@ static int run_top(struct options *opts)
 {
 	struct top top = {
 		.opts = opts,
-		.source.files = TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS),
+		.source.files = TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS) |
+				live_optional(opts->proc, PROC_LEDGER),
 	};
-	int ret = view_init(&top.view, opts, NULL) ?:
+	int ret = view_init(&top.view, opts, NULL) ?: reasons_read_built_in(&top.reasons) ?:
 		  symbols_open(&top.source.symbols, opts->vmlinux) ?: sample(&top) ?:
 		  rules_borrow_enabled(opts) ?: run_in_terminal(&top);
 
+	for (int i = 0; i < NR_WINDOWS; i++)
+		holdups_release(&top.holdups[i]);
+	reasons_release(&top.reasons);
 	view_release(&top.view);
 	snapshot_release(&top.recent);
 	strbuf_release(&top.picked);
@@ -282,7 +292,7 @@ static int run_top(struct options *opts)
 
 const struct command cmd_top = {
 	.name = "top",
-	.summary = "Watch the table live, with stuck waits",
+	.summary = "Watch the table live, with stuck waits and the ledger",
 	.options = BIT(OPT_INTERVAL) | BIT(OPT_ENABLE) | BIT(OPT_ALL) | BIT(OPT_SORT) |
 		   BIT(OPT_REVERSE) | BIT(OPT_VMLINUX) | BIT(OPT_PROC),
 	.shows_blame = true,

@@ -3,10 +3,10 @@
 #ifndef CODETAG_TOP_H
 #define CODETAG_TOP_H
 
-#include "input/source.h"
+#include "explain/holdups.h"
 #include "output/view.h"
 
-enum top_screen { SCREEN_TABLE, SCREEN_DETAIL, SCREEN_PENDING, SCREEN_HELP };
+enum top_screen { SCREEN_TABLE, SCREEN_DETAIL, SCREEN_PENDING, SCREEN_LEDGER, SCREEN_HELP };
 enum top_window { WINDOW_LATEST, WINDOW_SINCE_START, WINDOW_ALL, NR_WINDOWS };
 
 #define FILTER_MAX 200
@@ -16,6 +16,8 @@ struct top {
 	struct source source;
 	struct snapshot recent;		/* the latest interval */
 	struct view view;
+	struct holdups holdups[NR_WINDOWS];	/* those of all time only while they are drawn */
+	struct reasons reasons;
 
 	enum top_screen screen;
 	enum top_window window;

@@ -1,56 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/formats.h"
 #include "explain/hangs.h"
-#include "explain/words.h"
+#include "explain/verdicts.h"
 #include "output/print.h"
 #include "util/units.h"
 
 #define ENDINGS_SHOWN 3
-
-/* The causes that come to the same words. */
-struct verdict {
-	const char *text;
-	struct cause_list causes;
-};
-
-struct verdicts {
-	struct verdict **list;
-	size_t count;
-	struct arena arena;
-};
-
-static int compare_verdicts(const void *left, const void *right)
-{
-	const struct verdict *a = *(struct verdict *const *)left;
-	const struct verdict *b = *(struct verdict *const *)right;
-
-	return compare_u64(b->causes.total_ns, a->causes.total_ns) ?: strcmp(a->text, b->text);
-}
-
-static struct verdicts gather(const struct why_report *report, const struct cause_list *causes,
-			      typeof(format_cause) *format)
-{
-	struct verdicts verdicts = {};
-	struct strbuf text = {};
-	struct map by_text = {};
-
-	for (size_t i = 0; i < causes->count; i++) {
-		struct cause *cause = causes->causes[i];
-		struct verdict *verdict;
-
-		strbuf_reset(&text);
-		format(&text, report->reasons, cause);
-		if (map_get_or_add(&by_text, text.data, text.len, &verdicts.arena, verdict)) {
-			verdict->text = arena_strdup(&verdicts.arena, text.data);
-			*arena_push(&verdicts.arena, verdicts.list, verdicts.count) = verdict;
-		}
-		cause_list_add(&verdicts.arena, &verdict->causes, cause);
-	}
-	sort(verdicts.list, verdicts.count, sizeof(struct verdict *), compare_verdicts);
-	strbuf_release(&text);
-	map_release(&by_text);
-	return verdicts;
-}
 
 int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 whole_ns)
 {
@@ -109,7 +64,7 @@ static void print_endings(FILE *out, int indent, const struct why_report *report
 	for (size_t i = 0; i < waits->count; i++)
 		for (size_t j = 0; j < waits->causes[i]->endings.count; j++)
 			cause_list_add(&arena, &endings, waits->causes[i]->endings.causes[j]);
-	verdicts = gather(report, &endings, format_ending);
+	verdicts = verdicts_gather(report->reasons, &endings, format_ending);
 	for (size_t i = 0; i < verdicts.count; i++) {
 		u64 share = share_of(verdicts.list[i]->causes.total_ns, waits->total_ns);
 
@@ -143,7 +98,7 @@ static void print_verdict(FILE *out, const struct why_report *report, const stru
 static void print_sums(FILE *out, const struct why_report *report, const struct cause_list *causes,
 		       u64 total_ns)
 {
-	struct verdicts verdicts = gather(report, causes, format_cause);
+	struct verdicts verdicts = verdicts_gather(report->reasons, causes, format_cause);
 	u64 rest_ns = 0, nr_rest = 0;
 
 	for (size_t i = 0; i < verdicts.count; i++) {
