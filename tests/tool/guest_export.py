@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from guest_culprits import CONTROL, cgroup, spin, task
-from harness import ROOT, eventually, lacks, run
+from harness import ROOT, contains, eventually, lacks, run
 
 
 @contextmanager
@@ -63,9 +63,14 @@ def test_hog_is_blamed_by_its_cgroup_unless_names_are_asked_for():
             time.sleep(0.01)
 
     with shipped_rules(), cgroup("batch") as batch, \
+            cgroup("web") as web, \
             task("secret", lambda: on_one_cpu(0, spin), batch), \
-            task("app", lambda: on_one_cpu(19, nap)):
+            task("app", lambda: on_one_cpu(19, nap), web):
         wakeups = r'_count\{kind="wakeup",.*blame="%s"\}'
         export_has(wakeups % "task:secret", "--task-names")
+        export_has(r'held_up_seconds_total\{cgroup="/web",what="wakeup",'
+                   r'culprit="cgroup:/batch"\}')
+        run("html", "-o", "page.html")
+        contains(Path("page.html").read_text(), "behind secret in /batch")
         lacks(export_has(wakeups % "cgroup:/batch"), "secret", '"task:',
               '"work:')

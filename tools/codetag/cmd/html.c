@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "input/load.h"
 #include "model/thresholds.h"
-#include "output/page-outliers.h"
 #include "output/print.h"
+#include "page/ledger.h"
+#include "page/outliers.h"
 
 /* When the columns of the heat map run out, neighbours merge. So memory is bounded. */
 #define MAX_SLICES 128
@@ -25,12 +26,13 @@ static const char page_script[] = {
 #include "page-plots.js.inc"
 #include "page-flame.js.inc"
 #include "page-outliers.js.inc"
+#include "page-ledger.js.inc"
 #include "page.js.inc"
 	0
 };
 
 /* A column of the heat map. Its axis is the time that was recorded, without jumps. */
-struct slice {
+struct time_slice {
 	u64 end_ns, end_unix_ns;
 };
 
@@ -55,10 +57,12 @@ struct page {
 	struct source source;
 	struct view view;
 	u64 nr_intervals, intervals_per_slice;
-	struct slice slices[MAX_SLICES];
+	struct time_slice slices[MAX_SLICES];
 	u64 recorded_ns;	/* before the interval that is being added */
 	u64 start_ns, start_unix_ns;
+	struct reasons reasons;
 	struct longest longest;
+	struct page_ledger ledger;
 	struct thresholds thresholds;
 	bool hide_idle;
 };
@@ -146,7 +150,7 @@ static void halve_slices(struct page *page)
 static void end_interval(struct page *page, u64 unix_ns)
 {
 	page->recorded_ns = page->source.change.duration_ns;
-	page->slices[current_slice(page)] = (struct slice){ page->recorded_ns, unix_ns };
+	page->slices[current_slice(page)] = (struct time_slice){ page->recorded_ns, unix_ns };
 	page->nr_intervals++;
 	if (current_slice(page) == MAX_SLICES)
 		halve_slices(page);
@@ -221,9 +225,11 @@ static void extend_json(void *context, struct json_object *object, const struct 
 
 	if (!row) {
 		put_heading(page, object);
+		page_ledger_put(&page->ledger, object);
 		return;
 	}
 	put_text(object, "threshold", row->threshold);
+	page_ledger_put_place(&page->ledger, object, &row->at);
 	longest_put(&page->longest, object, &row->at);
 	if (heat)
 		put_peak(put_object(object, "peak"), &heat->peak);
@@ -259,16 +265,25 @@ static int run_html(struct options *opts)
 			.context = &page,
 		},
 		.intervals_per_slice = 1,
+		.longest.reasons = &page.reasons,
+		.ledger = { opts, &page.reasons },
 	};
 	int ret;
 
 	if (opts->nr_operands && (has_option(opts, OPT_INPUT) || wants_interval(opts)))
 		return fail("a recording does not go with --input, --duration or a COMMAND"
 			    CURE("leave one out"));
-	if (opts->nr_operands)
+	if (opts->nr_operands) {
 		opts->input = opts->operands[0];
-	ret = view_init(&page.view, opts, data_columns) ?: source_load(&page.source, opts);
+		opts->given |= BIT(OPT_INPUT);
+	}
+	holdups_watch(&page.ledger.holdups, &page.source);
+	if (!opts->input && !live_optional(opts->proc, PROC_LEDGER))
+		page.source.files &= ~BIT(PROC_LEDGER);
+	ret = reasons_read_built_in(&page.reasons) ?: view_init(&page.view, opts, data_columns) ?:
+	      source_load(&page.source, opts);
 	if (!ret) {
+		holdups_finish(&page.ledger.holdups, &page.source);
 		/* The page has a switch for them. */
 		page.hide_idle = page.view.hide_idle;
 		page.view.hide_idle = false;
@@ -278,13 +293,15 @@ static int run_html(struct options *opts)
 	for (size_t i = 0; i < page.source.change.nr_rows; i++)
 		free(((struct heat *)page.source.change.rows[i]->extra)->cells);
 	longest_release(&page.longest);
+	page_ledger_release(&page.ledger);
+	reasons_release(&page.reasons);
 	view_release(&page.view);
 	return source_finish(&page.source, ret);
 }
 
 const struct command cmd_html = {
 	.name = "html",
-	.summary = "Make one web page with a table, a heat map and a flame graph",
+	.summary = "Make one web page with incidents, a table, plots and a flame graph",
 	.operands = "[RECORDING]",
 	.max_operands = 1,
 	.options = SOURCE_OPTIONS | BIT(OPT_INTERVAL) | BIT(OPT_ALL),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The longest outliers, each with the chain of its causes.
+// The longest outliers, each with its account and the chain of its longest stays.
 
 const MAX_OUTLIERS = 5;
 
@@ -18,34 +18,48 @@ function addCause(list, cause) {
   addCallsite(item, cause);
 }
 
+function addAccount(article, { account, duration_ns: whole }) {
+  const list = add(article, 'ul', { class: 'account' });
+  for (const { ns, words } of account) {
+    const item = add(list, 'li');
+    add(item, 'span', {}, percent(ns / (whole || 1)));
+    add(item, 'span', {}, ' ' + duration(ns));
+    add(item, 'span', {}, ' ' + words);
+  }
+}
+
 function addOutlier(parent, { row, outlier }) {
-  const { holder, causes } = outlier;
+  const { holder, causes, cgroup, account } = outlier;
   const article = add(parent, 'article'), heading = add(article, 'p');
 
   add(heading, 'strong', {}, `${duration(outlier.duration_ns)} ${row.kind}`);
   heading.append(` #${outlier.seq} began ${timestamp(outlier.start_unix_ns)} UTC on CPU ` +
-                 `${outlier.cpu}, ${taskName(outlier)}${blamed(outlier)}`);
+                 `${outlier.cpu}, ${taskName(outlier)}${cgroup ? ' in ' + cgroup : ''}${blamed(outlier)}`);
   addCallsite(article, { ...row, held: outlier.held });
   if (outlier.stack && !isSleep(row))
     addCallsite(article, { site: outlier.stack });
+  if (account)
+    addAccount(article, outlier);
   if (holder)
     add(article, 'p', {}, `The CPU was held by ${taskName(holder)}.`);
   if (causes.length) {
     const list = add(article, 'ol');
     causes.forEach(cause => addCause(list, cause));
-  } else if (!holder && !outlier.culprit) {
+  } else if (!holder && !outlier.culprit && !account) {
     add(article, 'p', { class: 'note' }, 'No cause is known: the task kept its CPU, or sleep, isleep, ' +
                                          'wakeup, preempted and throttled were not all on.');
   }
 }
 
-function longestOutliers(rows, showIdle) {
+// Each row's longest, or all that the page has of those that pass @test.
+function longestOutliers(rows, showIdle, test) {
   // An iwait can be in the table twice: before and after its worst event was held up.
   const byEvent = new Map();
   for (const row of rows) {
-    const outlier = highest([row.outlier, showIdle && row.idle_outlier].filter(Boolean),
-                            each => each.duration_ns);
-    if (outlier)
+    const own = [row.outlier, showIdle && row.idle_outlier].filter(Boolean);
+    const outliers = test ? [...own, ...row.more_outliers ?? []].filter(test) :
+                            own.sort((a, b) => b.duration_ns - a.duration_ns).slice(0, 1);
+    for (const outlier of outliers)
       byEvent.set(`${outlier.seq} ${outlier.start_unix_ns}`, { row, outlier });
   }
   return [...byEvent.values()].sort((a, b) => b.outlier.duration_ns - a.outlier.duration_ns);
@@ -56,13 +70,22 @@ const whyNoOutliers = (rows, hasThresholds) =>
   hasThresholds ? 'None: thresholds are set, and no event crossed one.' :
   'None: they need a threshold, as in codetag threshold 100ms.';
 
-function drawOutliers(rows, showIdle, hasThresholds) {
-  const longest = longestOutliers(rows, showIdle);
+function outliersNote(count, rows, hasThresholds) {
+  return !count ? whyNoOutliers(rows, hasThresholds) :
+    'One for each row. Each numbered cause is the longest stay off the CPU during the one before.' +
+    (count > MAX_OUTLIERS ? ` The first ${MAX_OUTLIERS} of ${exactly(count)}: pick a row to see its own.` : '');
+}
+
+const narrowedNote = count =>
+  (!count ? 'The page has none of this choice. Waits under the threshold leave none.' :
+   count > MAX_OUTLIERS ? `The first ${MAX_OUTLIERS} of ${exactly(count)} of this choice.` : 'Of this choice.') +
+  ' The page keeps only the longest; codetag outliers lists all.';
+
+function drawOutliers(rows, showIdle, hasThresholds, test) {
+  const longest = longestOutliers(rows, showIdle, test);
 
   $('outliers').replaceChildren();
   longest.slice(0, MAX_OUTLIERS).forEach(entry => addOutlier($('outliers'), entry));
-  $('outliers-shown').textContent = !longest.length ? whyNoOutliers(rows, hasThresholds) :
-    'One for each row. Each cause is the longest stay off the CPU during the one before.' +
-    (longest.length > MAX_OUTLIERS ?
-      ` The first ${MAX_OUTLIERS} of ${exactly(longest.length)}: pick a row to see its own.` : '');
+  $('outliers-shown').textContent =
+    test ? narrowedNote(longest.length) : outliersNote(longest.length, rows, hasThresholds);
 }

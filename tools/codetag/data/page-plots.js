@@ -27,8 +27,13 @@ function startPlot(svg, excuse) {
     },
     box(x0, x1, y0, y1, tip, attributes) {
       const height = Math.max(y(y0) - y(y1), 2);
-      add(add(svg, 'rect', { x: x(x0), width: Math.max(x(x1) - x(x0), 2), y: y(y0) - height, height,
-                             ...attributes }), 'title', {}, tip);
+      const box = add(svg, 'rect', { x: x(x0), width: Math.max(x(x1) - x(x0), 2), y: y(y0) - height, height,
+                                     ...attributes });
+      add(box, 'title', {}, tip);
+      return box;
+    },
+    label(x0, y0, label) {
+      add(svg, 'text', { x: x(x0), y: y(y0) - 4, 'text-anchor': 'middle', 'pointer-events': 'none' }, label);
     },
     gap(x0, label, tip) {
       add(add(svg, 'line', { class: 'gap', x1: x(x0), x2: x(x0), y1: y(1), y2: y(0) }), 'title', {}, tip);
@@ -92,6 +97,11 @@ function unixTimeAt(slices, ns) {
   return slice.end_unix_ns - (slice.end_ns - ns);
 }
 
+function recordedTimeAt(slices, unixNs) {
+  const index = slices.findIndex(slice => slice.end_unix_ns >= unixNs), slice = slices.at(index);
+  return Math.max(slice.end_ns - Math.max(slice.end_unix_ns - unixNs, 0), slices[index - 1]?.end_ns ?? 0);
+}
+
 function timeTicks(slices, plot) {
   const length = slices.at(-1).end_ns, least = length * TIME_LABEL_WIDTH / plot.width, day = 86400e9;
   const step = [0.001, 0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600,
@@ -116,7 +126,7 @@ function heatCells(rows, slices) {
 }
 
 // A cell's colour is the time that its events took. By their number, a stall would be the palest.
-function drawHeatMap(rows, slices, peak, gaps) {
+function drawHeatMap(rows, slices, peak, gaps, incident) {
   const length = slices.at(-1)?.end_ns, cells = heatCells(rows, slices);
   const plot = startPlot($('heatmap'), !length ? 'This needs two snapshots or more.' :
                                        !cells.length && 'No events.');
@@ -132,6 +142,10 @@ function drawHeatMap(rows, slices, peak, gaps) {
 
   durationTicks(low, high, plot.yTick);
   timeTicks(slices, plot);
+  if (incident)
+    plot.box(recordedTimeAt(slices, incident.from_unix_ns) / length,
+             recordedTimeAt(slices, incident.to_unix_ns) / length, 0, 1, `Incident ${incident.index + 1}`,
+             { class: 'band' });
   for (const cell of cells) {
     const { start, end, endUnix, octave, events } = cell;
     const heat = hottest > coolest ? (taken(cell) - coolest) / (hottest - coolest) : 1;

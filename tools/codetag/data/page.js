@@ -2,7 +2,10 @@
 // What the reader has chosen, and what each choice redraws.
 
 const data = JSON.parse($('data').textContent);
-const DEFAULTS = { search: '', idle: !data.hide_idle, sort: 'total', descending: true, picked: -1, zoom: [] };
+const EVERYTHING = { incident: -1, victim: '', culprit: '' };
+const DEFAULTS = {
+  ...EVERYTHING, search: '', idle: !data.hide_idle, sort: 'total', descending: true, picked: -1, zoom: [],
+};
 const state = { ...DEFAULTS };
 
 // The choices live in the address, so that Back, a reload and a link all bring them back.
@@ -18,8 +21,13 @@ function saveState() {
 function loadState() {
   const query = new URLSearchParams(location.hash.slice(1));
   const flag = name => query.has(name) ? query.get(name) === 'true' : DEFAULTS[name];
+  const entries = [...data.ledger.services, ...data.ledger.incidents];
 
   Object.assign(state, {
+    incident: data.ledger.incidents[query.get('incident')]?.index ?? DEFAULTS.incident,
+    victim: entries.find(({ cgroup }) => cgroup === query.get('victim'))?.cgroup ?? DEFAULTS.victim,
+    culprit: entries.flatMap(entry => entry.culprits).find(({ key }) => key === query.get('culprit'))?.key ??
+             DEFAULTS.culprit,
     search: query.get('search') ?? DEFAULTS.search,
     idle: flag('idle'),
     sort: rowColumns().find(({ name }) => name === query.get('sort'))?.name ?? DEFAULTS.sort,
@@ -42,11 +50,17 @@ function matchesSearch(row) {
   return state.search.toLowerCase().split(/\s+/).every(word => row.searchText.includes(word));
 }
 
-const isListed = row => (state.idle || !row.idle) && matchesSearch(row);
-const listedRows = () => data.rows.filter(isListed);
+// An incident brings its victim with it.
+function scope() {
+  const incident = data.ledger.incidents[state.incident], { victim, culprit } = state;
+  return { incident, victim: incident?.cgroup ?? victim, culprit, chosen: { victim, culprit } };
+}
+
+const matchingRows = () => data.rows.filter(matchesSearch).filter(rowTest(data.ledger, scope()));
+const listedRows = () => matchingRows().filter(row => state.idle || !row.idle);
 
 function drawRowCount(rows) {
-  const hidden = data.rows.filter(matchesSearch).length - rows.length;
+  const hidden = matchingRows().length - rows.length;
   const matching = state.search.trim() ? 'matching ' : '';
 
   $('shown').classList.toggle('alert', !rows.length);
@@ -84,11 +98,12 @@ function drawDetail() {
     addCallsite($('worst'), slowest);
   }
   drawHistogram(rows);
-  drawHeatMap(rows, data.slices, slowest?.peak, data.gaps ?? []);
+  drawHeatMap(rows, data.slices, slowest?.peak, data.gaps ?? [], scope().incident);
   drawParts(picked);
   // An idle iwait row may have an outlier that was held up, and a callsite a threshold but no row.
   drawOutliers(picked ? rows : data.rows.filter(matchesSearch), state.idle,
-               rows.some(row => row.threshold) || (!picked && !state.search.trim() && data.has_thresholds));
+               rows.some(row => row.threshold) || (!picked && !state.search.trim() && data.has_thresholds),
+               isNarrow(scope()) && outlierTest(scope()));
 }
 
 function drawSleeps() {
@@ -98,14 +113,18 @@ function drawSleeps() {
 }
 
 function drawListed() {
-  if (data.rows[state.picked] && !isListed(data.rows[state.picked]))
+  if (!listedRows().includes(data.rows[state.picked]))
     state.picked = DEFAULTS.picked;
   drawTable();
   drawSleeps();
   drawDetail();
 }
 
+const narrow = choices => choose(choices, drawAll);
+const widen = () => narrow(EVERYTHING);
+
 function drawAll() {
+  drawLedger(data.ledger, scope(), narrow);
   drawPending(data.pending, state.idle);
   drawListed();
 }
@@ -124,6 +143,7 @@ function pendingRemark() {
 const totalsSince = () => !data.since_ns ? 'boot or reset' :
   clock(data.since_ns + data.wall_offset_ns) + (data.resets ? ' or a later reset' : '');
 
+data.ledger.incidents.forEach((incident, index) => incident.index = index);
 data.rows.forEach((row, index) => {
   row.index = index;
   row.label = callsite(row);
@@ -135,6 +155,7 @@ $('window').textContent = data.interval_ns === undefined ?
   (data.around_command ? ' This is the whole machine, not the command alone.' : '');
 $('remarks').textContent = data.remarks.replace(/^# /gm, '') + pendingRemark();
 
+setUpLedger(widen);
 setUpRows({
   onSort: ({ name, text }) =>
     choose({ sort: name, descending: name === state.sort ? !state.descending : !text }, drawTable),
@@ -148,6 +169,13 @@ $('unselect').onclick = () => {
   ($('row-' + state.picked) ?? $('rows').tBodies[0].rows[0]).focus();
   pick(DEFAULTS.picked);
 };
-window.onresize = drawDetail;
+$('widen').onclick = () => {
+  $('matrix').querySelector('[tabindex="0"]').focus();
+  widen();
+};
+window.onresize = () => {
+  drawTimeLine(data.ledger, scope(), narrow);
+  drawDetail();
+};
 window.onhashchange = loadState;
 loadState();
