@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -11,16 +10,11 @@ from pathlib import Path
 
 from guest_culprits import CONTROL, cgroup, slow_ext4, spin, task
 from guest_service import service
-from guest_why import (BUSYBOX, SCENES, account, behind, hog, play, script,
-                       shell, show)
+from guest_why import (BUSYBOX, SCENES, account, hog, play, script, shell,
+                       show)
 from harness import codetag, contains, equal, lacks, run
 
 STALL = 2.5
-
-
-def humble():
-    os.nice(12)
-    hog()
 
 
 def playing(scene):
@@ -48,12 +42,13 @@ def stall(*tasks, seconds=STALL):
 
 def test_one_command_names_four_planted_stalls():
     play("reset")
-    with cgroup("db.service", cpu_weight="1") as db, cgroup("batch") as batch, \
+    with cgroup("db.service", cpu_weight="1") as db, \
+            cgroup("batch") as batch, \
             cgroup("pod", cpu_max="10000 100000") as pod, \
             cgroup("web") as web, cgroup("cron") as cron, \
             cgroup("cache", memory_high="2M") as cache, service("500ms"):
         times = [
-            stall(task("java", hog, batch), task("java", humble, db)),
+            stall(task("java", hog, batch), task("java", hog, db)),
             stall(task("app", spin, pod)),
             stall(task("web", playing("queue"), web),
                   task("holder", playing(f"sleep {STALL * 1000:.0f}"), cron),
@@ -92,10 +87,20 @@ def test_trace_takes_the_name_of_a_unit():
                  "had 1 thread", "Running: db")
 
 
+def both_ends(cause):
+    """Where the late task slept, and the culprit. To the kernel's account, a
+    task runs while an interrupt has its CPU."""
+    first = (cause["via"] + [cause])[0]
+    stack = first.get("stack") or \
+        (first["callsite"] if "sleep" in first["what"] or cause["via"] else "")
+    running = cause["what"] in ("running", "hardirq", "softirq")
+    return stack.split(" ")[0], cause["task"] if running else cause["blame"]
+
+
 def shares(causes):
     sums = Counter()
     for cause in causes:
-        sums[cause["reason"], cause["blame"] or cause["task"]] += cause["ns"]
+        sums[both_ends(cause)] += cause["ns"]
     return Counter({key: ns / sums.total() for key, ns in sums.items()})
 
 
@@ -105,7 +110,6 @@ def agree_on(function, command):
                        "kind lock on; kind call threshold 100ms")
     run("why", "-ftrace", "-otrace.json", *command)
     past = account("--outlier=longest", "kind", "call")
-    show(codetag("why", "--outlier=longest", "kind", "call"))
     begin = int(re.search(rf"seq={past['seq']} .*?start_ns=(\d+)",
                           Path("/proc/latency/outliers").read_text())[1])
     CONTROL.write_text("defaults")
@@ -126,32 +130,36 @@ def agree_on(function, command):
 def test_trace_and_account_agree_on_an_fsync():
     with slow_ext4():
         shell("dmsetup reload slow --table '0 32768 delay /dev/ram0 0 0 "
-              "/dev/ram0 0 150' && dmsetup resume --noudevsync --nolockfs slow")
-        contains(agree_on("vfs_fsync_range", [
+              "/dev/ram0 0 150' && "
+              "dmsetup resume --noudevsync --nolockfs slow")
+        stack, culprit = agree_on("vfs_fsync_range", [
             "--", BUSYBOX, "dd", "if=/dev/zero", "of=disk/file", "count=8",
-            "conv=fsync"])[0], "journal")
+            "conv=fsync"])
+    contains(stack, "jbd2_log_wait_commit")
+    equal(culprit, "timer")
 
 
 def test_trace_and_account_agree_on_a_holder():
     play("reset")
-    equal(agree_on("why_test:queue_up", script(
+    stack, culprit = agree_on("why_test:queue_up", script(
         f"(printf holder >/proc/self/comm; echo work 800 >{SCENES}) & "
-        f"usleep 200000; echo queue >{SCENES}")), ("Running", "holder"))
+        f"usleep 200000; echo queue >{SCENES}"))
+    contains(stack, "queue_up")
+    equal(culprit, "holder")
 
 
 def test_slow_has_every_event_over_the_threshold():
     """More of them than the kernel keeps outliers."""
     CONTROL.write_text("defaults; reset; probe why_test:hold_asleep; "
-                       "kind sleep on; kind call threshold 1ms")
+                       "kind sleep on; kind call threshold 1us")
     with open(SCENES, "wb", buffering=0) as scenes:
         for _ in range(300):
             scenes.write(b"sleep 2")
     total = re.search(r"kind=call .* count=300 total_ns=(\d+)",
                       Path("/proc/latency/histograms").read_text())[1]
     CONTROL.write_text("kind call threshold 10s")
-    subprocess.run(behind("sleep 50", 0, "wait")[1:], check=True)
+    play("sleep 50")
     found = account("--slow", "kind", "call")
-    show(codetag("why", "--slow", "kind", "call"))
     CONTROL.write_text("defaults")
     equal((found["count"], found["wall_ns"]), (300, int(total)))
     contains(found["causes"][0]["callsite"], "hold_asleep")
