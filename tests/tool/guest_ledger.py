@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from guest_culprits import CONTROL, cgroup, slow_ext4, spin, task
-from guest_service import service
+from guest_service import SHIPPED, service
 from guest_why import (BUSYBOX, SCENES, account, hog, play, script, shell,
                        show)
 from harness import codetag, contains, equal, lacks, run
@@ -78,6 +78,10 @@ def test_duration_borrows_the_ledger():
         contains(show(codetag("why", "-d", "1s")), "the CPU quota of /pod")
     lacks(CONTROL.read_text(), "ledger")
     contains(codetag("why", "--cgroup", "/pod"), "/pod was held up", "is off")
+
+
+def test_shipped_rules_are_held_without_a_warning():
+    contains(codetag("hold", SHIPPED, "--", "cat", CONTROL), "ledger on")
 
 
 def test_trace_takes_the_name_of_a_unit():

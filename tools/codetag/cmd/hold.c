@@ -122,7 +122,8 @@ static void warn_if_idle(const struct holder *holder, const struct listed_rule *
 		warn("warning: %s: '%s' waits for %s", holder->name, rule->command,
 		     after_prefix(rule->command, "probe ") ? "its module, which is not loaded" :
 		     "its cgroup, which does not exist yet");
-	else if (!rule->nr_sites || selector_names_absent_code(holder->dir, &selector))
+	else if ((!rule->nr_sites && !after_prefix(rule->command, "ledger ")) ||
+		 selector_names_absent_code(holder->dir, &selector))
 		warn("warning: %s: '%s' matches no site now; it stays for modules to come",
 		     holder->name, rule->command);
 	free(copy);
