@@ -25,7 +25,7 @@ def stall(seq, second, ns, cgroup, *causes):
 def three_stalls():
     """/db has two, and /web one. Their outliers are all of one callsite."""
     behind_dd = dict(what="sleep", row=7, at="task:dd", at_cgroup="/backup",
-                     blame="irq:virtio1", via="sleep", via_row=7)
+                     blame="task:sh", blame_cgroup="/", via="sleep", via_row=7)
     stalls = {
         40: stall(1, 32, 2 * S, "/db", behind_dd | dict(ns=1500 * MS),
                   dict(what="wakeup", blame="idle", ns=500 * MS)),
@@ -116,6 +116,8 @@ def test_a_click_narrows_the_page_and_another_undoes_it():
         equal(shown(page), (["/db", "/db"], ["2 s sleep", "1 s sleep"],
                             ["sleep", "wakeup"]))
         equal([line[0] for line in cells(page, "incidents")], ["#", "1", "3"])
+        page.click("#matrix thead th:nth-child(3)")
+        equal(shown(page), (["/db"], ["2 s sleep"], ["sleep"]))
         page.click("#matrix thead th:nth-child(5)")
         equal(page.one("#scope-name"), "Narrowed to culprit /batch.")
         equal(shown(page), (["/db"], ["1 s sleep"], ["wakeup"]))
@@ -212,6 +214,7 @@ def test_2000_cgroups_make_a_small_page_that_says_what_it_left_out():
         equal([text for text in matrix[1] if text],
               ["/c0", "3 s", "1 s", "2 s"])
         contains(page.one("#matrix-shown"), "1,950 more services", "32.5 min")
+        contains(page.each("#timeline text"), "1, 2, 3, 4, 5, 6, 7, 8, 9")
         contains(page.one("#incidents-shown"), "worst 50 of 2,000")
         equal(after(page, "Tab", "Tab", "End", "Enter"), "/c1951")
         contains(page.one("#outliers article"), "in /c1951")

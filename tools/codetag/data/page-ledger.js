@@ -2,7 +2,7 @@
 // Who held up whom: the incidents on a time line, victims against culprits, and the causes.
 // A scope is what the reader has picked: an incident, a victim and a culprit, each if any.
 
-const MAX_COLUMNS = 7, MAX_CAUSES = 10, MAX_NUMBERED = 9;
+const MAX_COLUMNS = 7, MAX_CAUSES = 10, MAX_NUMBERED = 9, NUMBERS_APART = 30;
 
 const CULPRITS = new Map(Object.entries({
   self: 'itself', kernel: 'kernel threads', idle: 'idle CPU',
@@ -76,7 +76,7 @@ function drawTimeLine(ledger, scope, onPick) {
     return;
   const from = smallest([data.start_unix_ns, ...incidents.map(each => each.from_unix_ns)]);
   const to = largest([...data.slices.map(slice => slice.end_unix_ns), ...incidents.map(each => each.to_unix_ns)]);
-  const plot = startPlot($('timeline')), tallest = incidents[0].held_up_ns;
+  const plot = startPlot($('timeline')), tallest = incidents[0].held_up_ns, labels = [];
   const x = unixNs => Math.min(Math.max((unixNs - from) / (to - from), 0), 1);
 
   plot.yTick(0, '0');
@@ -86,17 +86,25 @@ function drawTimeLine(ledger, scope, onPick) {
     plot.box(x(gap.from_unix_ns), x(gap.to_unix_ns), 0, 1, `Not recorded: ${period(gap)}`, { class: 'band' });
   // The worst come first, so none hides a smaller one.
   for (const incident of incidents) {
-    const middle = x((incident.from_unix_ns + incident.to_unix_ns) / 2), height = incident.held_up_ns / tallest;
+    const middle = x((incident.from_unix_ns + incident.to_unix_ns) / 2);
+    const height = Math.max(incident.held_up_ns / tallest, 0.1);
     const half = Math.max((x(incident.to_unix_ns) - x(incident.from_unix_ns)) / 2, 4 / plot.width);
     const inScope = scope.incident ? incident === scope.incident : isInScope(incident, scope);
 
-    plot.box(middle - half, middle + half, 0, Math.max(height, 0.1),
+    plot.box(middle - half, middle + half, 0, height,
              `${incident.cgroup} was held up for ${duration(incident.held_up_ns)}, ${period(incident)}`,
              { id: 'bar-' + incident.index, class: inScope ? 'incident' : 'incident faded' })
       .onclick = () => onPick({ ...toggleIncident(incident, scope), victim: '', culprit: '' });
-    if (incident.index < MAX_NUMBERED)
-      plot.label(middle, Math.max(height, 0.1), incident.index + 1);
+    if (incident.index >= MAX_NUMBERED)
+      continue;
+    // One stall often has several victims, whose numbers would cover each other.
+    const near = labels.find(label => Math.abs(label.middle - middle) * plot.width < NUMBERS_APART);
+    if (near)
+      near.text += `, ${incident.index + 1}`;
+    else
+      labels.push({ middle, height, text: incident.index + 1 });
   }
+  labels.forEach(({ middle, height, text }) => plot.label(middle, height, text));
 }
 
 function drawIncidents(ledger, scope, onPick) {

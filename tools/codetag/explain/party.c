@@ -23,7 +23,8 @@ static const char *word_for(const struct charge *charge, const char *task)
 
 void format_party(struct strbuf *out, const struct charge *charge, const char *victim)
 {
-	const struct late_task late = { .cgroup = victim, .is_service = true };
+	/* Whoever woke the task at which a path ended is no culprit, in an account either. */
+	const struct late_task late = { .cgroup = victim, .is_service = !charge->at };
 	const struct culprit culprit = charge_culprit(&late, charge);
 	const char *blame = or_empty(charge->blame), *limit = after_prefix(blame, "quota:");
 
