@@ -7,8 +7,12 @@
 /* A shorter turn of a normal task may have begun before a real-time one was queued. */
 #define LEAST_RT_LIMIT_NS	NSEC_PER_MSEC
 
+#define SPANS_MATTER_FOR	(600 * HZ)
+
 DEFINE_PER_CPU(struct tstat_cpu_account, tstat_cpu_accounts);
 u64 tstat_accounts_since __read_mostly;
+/* In jiffies. */
+u64 tstat_spans_matter_until __read_mostly;
 
 static __always_inline struct tstat_timeline *timeline_of(struct tstat_sched_state *state)
 {
@@ -21,16 +25,6 @@ static __always_inline struct tstat_timeline *timeline_of(struct tstat_sched_sta
 static __always_inline u64 running_since(void)
 {
 	return max(raw_cpu_read(tstat_cpu_accounts.since), READ_ONCE(tstat_accounts_since));
-}
-
-/* The actor of the cgroup under which the ledger has @task, or else TSTAT_NOBODY. */
-static __always_inline u32 victim_of(struct task_struct *task, struct tstat_sched_state *state)
-{
-	/* What holds up a kernel thread gets there through those that wait for it. */
-	if (!tstat_ledger_is_on() || task->flags & PF_KTHREAD)
-		return TSTAT_NOBODY;
-	return tstat_task_actor(task, 0, &state->actor)->home ?:
-	       tstat_find_cgroup_actor(tstat_cgroup_of(task));
 }
 
 static __always_inline void charge(struct tstat_block *block, u32 victim, union tstat_cause cause,
@@ -57,12 +51,23 @@ static union tstat_cause activity_of(struct tstat_sched_state *state)
 static noinline void account_activity(struct task_struct *task, struct tstat_sched_state *state,
 				      struct tstat_timeline *timeline, u64 ns)
 {
-	charge(timeline ? &timeline->blocked : NULL, victim_of(task, state), activity_of(state),
-	       ns);
+	charge(timeline ? &timeline->blocked : NULL, tstat_victim_of(task, state),
+	       activity_of(state), ns);
 	if (!timeline)
 		return;
 	timeline->blocked.lead = 0;
 	tstat_timeline_retire(timeline);
+}
+
+static noinline struct tstat_timeline *prepare_for_spans(struct tstat_sched_state *state)
+{
+	u64 until = get_jiffies_64() + SPANS_MATTER_FOR;
+
+	if (until > READ_ONCE(tstat_spans_matter_until) + HZ)
+		WRITE_ONCE(tstat_spans_matter_until, until);
+	if (!tstat_history_of(state))
+		tstat_history_make(state);
+	return timeline_of(state);
 }
 
 /* Takes in the time that this CPU's task has had it. Interrupts are off. */
@@ -74,8 +79,8 @@ void tstat_account_run(struct task_struct *task, struct tstat_sched_state *state
 
 	raw_cpu_write(tstat_cpu_accounts.spans, 0);
 	raw_cpu_write(tstat_cpu_accounts.since, since + ns);
-	if (unlikely(!timeline) && spans > 0 && tstat_history_make(state))
-		timeline = timeline_of(state);
+	if (unlikely(spans > 0))
+		timeline = prepare_for_spans(state);
 	if (likely(timeline)) {
 		if (likely(timeline->end == since))
 			tstat_timeline_retire(timeline);
@@ -250,7 +255,7 @@ void tstat_account_wait_for_cpu(struct task_struct *task, struct tstat_sched_sta
 	u64 ns = wait->end - min(wait->end, wait->start + wait->throttled_ns);
 	u64 tail = min(ns, wait->end - min(wait->end, wait->alone));
 	bool real_time = task->normal_prio < MAX_RT_PRIO;
-	u32 victim = victim_of(task, state);
+	u32 victim = tstat_victim_of(task, state);
 	u64 from = wait->end - tail;
 
 	if (tstat_spans_eras(ns))
@@ -260,51 +265,37 @@ void tstat_account_wait_for_cpu(struct task_struct *task, struct tstat_sched_sta
 		charge_runs(block, victim, real_time, wait, from, from + tail);
 }
 
-/* For a stay whose waits for a CPU have been charged. @left is 0 if it had no sleep. */
-void tstat_account_arrival(struct task_struct *task, struct tstat_sched_state *state, u64 left,
-			   u64 ready, u64 now, const struct tstat_throttled *throttled)
+/*
+ * Charges what is left of a wait for a CPU, and sees that it adds up: part of it may have
+ * passed before accounts were kept.
+ */
+void tstat_account_last_wait(struct task_struct *task, struct tstat_sched_state *state,
+			     struct tstat_wait_for_cpu *wait, u64 ready,
+			     const struct tstat_throttled *throttled)
 {
 	struct tstat_timeline *timeline = timeline_of(state);
 	struct tstat_block *block = timeline ? &timeline->runnable : NULL;
 	const struct tstat_portion *portion;
-	u64 charged;
+	u64 ns = wait->end - ready, charged;
 
-	raw_cpu_write(tstat_cpu_accounts.since, now);
-	if (unlikely(throttled->ns) && !tstat_spans_eras(now - ready))
-		charge(block, victim_of(task, state), (union tstat_cause){
+	tstat_account_wait_for_cpu(task, state, wait);
+	if (throttled->ns && !tstat_spans_eras(ns))
+		charge(block, tstat_victim_of(task, state), (union tstat_cause){
 			.what = TSTAT_THROTTLED,
 			.blame = tstat_find_limit_actor(throttled->cgroup),
 		}, throttled->ns);
-	if (unlikely(!timeline))
+	if (!block)
 		return;
 
-	if (unlikely(timeline->end != (left ?: ready))) {
-		timeline->nr_older = 0;
-		timeline->passed_ns = 0;
-		tstat_block_empty(&timeline->blocked);
-	}
-	if (left) {
-		if (timeline->passed_ns != ready - left) {
-			timeline->blocked.used = 0;
-			timeline->waker = TSTAT_NOBODY;
-		}
-		timeline->passed_ns = U64_MAX;
-		timeline->blocked.ns += ready - left;
-	}
-
-	/* Part of the wait may have passed before accounts were kept. */
 	charged = block->rest;
 	for_each_portion(portion, block)
 		charged += portion->ns;
-	if (unlikely(charged != now - ready)) {
-		if (charged > now - ready) {
-			tstat_block_empty(block);
-			charged = 0;
-		}
-		tstat_add_portion(block, (union tstat_cause){ }, now - ready - charged);
+	if (charged > ns) {
+		tstat_block_empty(block);
+		charged = 0;
 	}
-	block->ns = now - ready;
-	timeline->end = now;
+	if (charged < ns)
+		tstat_add_portion(block, (union tstat_cause){ }, ns - charged);
 }
 
 /* The ledger has the victim's @own sleep, and of a path only who is to blame at its end. */
@@ -376,26 +367,21 @@ void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *sta
 			 union tstat_cause own, u64 ns)
 {
 	struct tstat_timeline *timeline = timeline_of(state);
-	struct tstat_block *block = &timeline->blocked;
 	u32 victim = TSTAT_NOBODY;
 
 	if (own.what != TSTAT_IDLE_ISLEEP && ns && !tstat_spans_eras(ns))
-		victim = victim_of(task, state);
+		victim = tstat_victim_of(task, state);
 	if (unlikely(!timeline || timeline->passed_ns != U64_MAX)) {
 		charge(NULL, victim, own, ns);
-		return;
-	}
-
-	timeline->passed_ns = 0;
-	if (timeline->waker && timeline->waker == own.blame) {
-		take_over(timeline, own);
+	} else if (!ns || !timeline->waker || timeline->waker != own.blame) {
+		tstat_account_plain_sleep(timeline, own, ns);
+		charge(NULL, victim, own, ns);
 	} else {
-		block->used = !!ns;
-		block->rest = 0;
-		block->of[0] = (struct tstat_portion){ own, ns };
+		timeline->passed_ns = 0;
+		take_over(timeline, own);
+		if (victim)
+			book_sleep(victim, &timeline->blocked, own);
 	}
-	if (victim)
-		book_sleep(victim, block, own);
 }
 
 /* Of an event that is one kind of time in the latest wait for a CPU. */
@@ -436,5 +422,6 @@ void tstat_accounts_switch(bool on)
 		return;
 	if (on)
 		tstat_activities_forget();
+	WRITE_ONCE(tstat_spans_matter_until, 0);
 	WRITE_ONCE(tstat_accounts_since, on ? tstat_now() : 0);
 }

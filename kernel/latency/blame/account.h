@@ -10,6 +10,8 @@
 #include <linux/percpu.h>
 
 #include "cpu_log.h"
+#include "held.h"
+#include "ledger.h"
 #include "quota.h"
 
 /**
@@ -25,10 +27,25 @@ struct tstat_cpu_account {
 DECLARE_PER_CPU(struct tstat_cpu_account, tstat_cpu_accounts);
 /* The stamp since which accounts are kept, or 0. */
 extern u64 tstat_accounts_since;
+extern u64 tstat_spans_matter_until;
 
 static __always_inline bool tstat_accounts_are_kept(void)
 {
 	return READ_ONCE(tstat_accounts_since);
+}
+
+/*
+ * What the waker did meanwhile matters to a sleep that is held up. To one that waits for work
+ * it matters only on the path of a span, and so only if any has lately left its CPU.
+ */
+static __always_inline bool tstat_wants_wakers_account(struct task_struct *task,
+						       const struct tstat_sched_state *state,
+						       bool waker_was_held)
+{
+	if (state->left_for != TSTAT_OFF_CPU_ISLEEP)
+		return state->left_for == TSTAT_OFF_CPU_SLEEP;
+	return waker_was_held || state->activity ||
+	       get_jiffies_64() < READ_ONCE(tstat_spans_matter_until) || tstat_may_be_held(task);
 }
 
 /* For the start of a span or a call, in any context. */
@@ -73,16 +90,72 @@ struct tstat_wait_for_cpu {
 	u64 throttled_ns;
 };
 
+/* The actor of the cgroup under which the ledger has @task, or else TSTAT_NOBODY. */
+static __always_inline u32 tstat_victim_of(struct task_struct *task,
+					   struct tstat_sched_state *state)
+{
+	/* What holds up a kernel thread gets there through those that wait for it. */
+	if (!tstat_ledger_is_on() || task->flags & PF_KTHREAD)
+		return TSTAT_NOBODY;
+	return tstat_task_actor(task, 0, &state->actor)->home ?:
+	       tstat_find_cgroup_actor(tstat_cgroup_of(task));
+}
+
 /* For the scheduler's probes, in the order of a stay. */
 void tstat_account_run(struct task_struct *task, struct tstat_sched_state *state, u64 now);
 void tstat_account_waking(struct tstat_timeline *sleeper, struct tstat_sched_state *waker_state,
 			  u32 waker, u64 left, u64 now);
 void tstat_account_wait_for_cpu(struct task_struct *task, struct tstat_sched_state *state,
 				const struct tstat_wait_for_cpu *wait);
-void tstat_account_arrival(struct task_struct *task, struct tstat_sched_state *state, u64 left,
-			   u64 ready, u64 now, const struct tstat_throttled *throttled);
+void tstat_account_last_wait(struct task_struct *task, struct tstat_sched_state *state,
+			     struct tstat_wait_for_cpu *wait, u64 ready,
+			     const struct tstat_throttled *throttled);
 void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *state,
 			 union tstat_cause own, u64 ns);
+
+/* In place of tstat_account_last_wait(), for a whole wait of @ns that has one @cause. */
+static __always_inline void tstat_account_plain_wait(struct task_struct *task,
+						     struct tstat_sched_state *state,
+						     struct tstat_timeline *timeline,
+						     union tstat_cause cause, u64 ns)
+{
+	u32 victim = tstat_victim_of(task, state);
+
+	timeline->runnable.of[0] = (struct tstat_portion){ cause, ns };
+	timeline->runnable.used = !!ns;
+	timeline->runnable.rest = 0;
+	if (victim)
+		tstat_ledger_add(victim, cause, ns);
+}
+
+/* After either of those. @left is 0 if the stay had no sleep. */
+static __always_inline void tstat_account_arrival(struct tstat_timeline *timeline, u64 left,
+						  u64 ready, u64 now)
+{
+	if (unlikely(timeline->end != (left ?: ready))) {
+		timeline->nr_older = 0;
+		timeline->passed_ns = 0;
+		tstat_block_empty(&timeline->blocked);
+	}
+	if (left) {
+		if (timeline->passed_ns != ready - left)
+			timeline->waker = TSTAT_NOBODY;
+		timeline->passed_ns = U64_MAX;
+		timeline->blocked.ns += ready - left;
+	}
+	timeline->runnable.ns = now - ready;
+	timeline->end = now;
+}
+
+/* The timeline's part of tstat_account_sleep(), for a sleep that leads nowhere. */
+static __always_inline void tstat_account_plain_sleep(struct tstat_timeline *timeline,
+						      union tstat_cause own, u64 ns)
+{
+	timeline->passed_ns = 0;
+	timeline->blocked.of[0] = (struct tstat_portion){ own, ns };
+	timeline->blocked.used = !!ns;
+	timeline->blocked.rest = 0;
+}
 
 /* Returns false if @event is no stretch of a task's time. */
 bool tstat_account_of(const struct tstat_event *event, struct tstat_account *account);

@@ -142,6 +142,36 @@ static bool waits_for_mutex(const struct tstat_syscall *call)
 	       (value == 2 || (value > FUTEX_WAITERS && value <= FUTEX_WAITERS + PID_MAX_LIMIT));
 }
 
+bool tstat_may_be_held(struct task_struct *task)
+{
+	struct tstat_syscall call __uninitialized;
+
+	if (task->flags & PF_KTHREAD)
+		return false;
+	switch (syscall_get_nr(task, task_pt_regs(task))) {
+	case __NR_futex:
+		tstat_read_syscall(&call, task);
+		return waits_for_mutex(&call) || (call.args[1] & FUTEX_CMD_MASK) == FUTEX_LOCK_PI;
+#ifdef __NR_epoll_wait
+	case __NR_epoll_wait:
+	case __NR_poll:
+	case __NR_select:
+#endif
+	case __NR_epoll_pwait:
+	case __NR_ppoll:
+	case __NR_pselect6:
+	case __NR_accept4:
+	case __NR_read:
+	case __NR_readv:
+	case __NR_recvfrom:
+	case __NR_recvmsg:
+	case __NR_wait4:
+		return false;
+	default:
+		return true;
+	}
+}
+
 /* AIO hides what is in flight. But nobody submits for a lone thread while it sleeps. */
 static bool had_aio_in_flight(struct task_struct *task, const struct tstat_past *ended)
 {

@@ -53,6 +53,9 @@ static inline enum tstat_held tstat_why_held(struct task_struct *task,
 	return meaning < TSTAT_NR_HELD ? meaning : tstat_look_closer(meaning, task, call, NULL);
 }
 
+/* A guess from its system call alone, for a task that is being woken. */
+bool tstat_may_be_held(struct task_struct *task);
+
 /* Other code is about to take the place of some. */
 void tstat_held_forget(void);
 extern const size_t tstat_held_static_size;

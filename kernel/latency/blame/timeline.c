@@ -6,7 +6,7 @@
 #include "timeline.h"
 
 /* A block that is shorter than this takes in whatever follows it. */
-#define GRAIN_NS	NSEC_PER_MSEC
+#define GRAIN_NS	(4 * NSEC_PER_MSEC)
 /* Shares are fractions of this. */
 #define WHOLE_BITS	16
 #define WHOLE		BIT(WHOLE_BITS)
@@ -26,6 +26,20 @@ static __always_inline void join(struct tstat_block *older, const struct tstat_b
 	older->rest += newer->rest;
 	for_each_portion(portion, newer)
 		tstat_add_portion(older, portion->cause, portion->ns);
+}
+
+static __always_inline void copy_block(struct tstat_block *to, const struct tstat_block *from)
+{
+	const struct tstat_portion *portion;
+
+	to->ns = from->ns;
+	to->lead = from->lead;
+	to->rest = from->rest;
+	to->error = from->error;
+	to->used = from->used;
+	to->spans = from->spans;
+	for_each_portion(portion, from)
+		to->of[portion - from->of] = *portion;
 }
 
 /* Turns times into shares of a block, for one division. */
@@ -69,6 +83,13 @@ static u64 error_of_joining(const struct tstat_block *a, const struct tstat_bloc
 	return mul_u64_u32_shr(min(a->ns, b->ns), WHOLE - min_t(u32, common, WHOLE), WHOLE_BITS);
 }
 
+static __always_inline u64 error_before(struct tstat_block *block)
+{
+	if (!block->error)
+		block->error = error_of_joining(block - 1, block) + 1;
+	return block->error - 1;
+}
+
 /* Joins the two blocks for which the error is the least part of the time since. */
 static noinline void join_least_telling(struct tstat_timeline *timeline, u64 age)
 {
@@ -77,7 +98,7 @@ static noinline void join_least_telling(struct tstat_timeline *timeline, u64 age
 
 	for (block = last; block > timeline->older; block--) {
 		age += block->ns;
-		error = div64_u64(error_of_joining(block - 1, block) << WHOLE_BITS, age);
+		error = div64_u64(error_before(block) << WHOLE_BITS, age);
 		if (block->spans)
 			error = (error + SPAN_ERROR) * SPAN_WEIGHT;
 		if (error <= least) {
@@ -86,31 +107,29 @@ static noinline void join_least_telling(struct tstat_timeline *timeline, u64 age
 		}
 	}
 	join(best - 1, best);
-	memmove(best, best + 1, (last - best) * sizeof(*best));
+	best[-1].error = 0;
+	for (block = best; block < last; block++)
+		copy_block(block, block + 1);
+	best->error = 0;
 	timeline->nr_older--;
 }
 
 static noinline void begin_block(struct tstat_timeline *timeline, const struct tstat_block *new)
 {
 	struct tstat_block *block = timeline->older + timeline->nr_older;
-	const struct tstat_portion *portion;
 
 	if (timeline->nr_older > 1 && !block[-1].spans &&
-	    error_of_joining(block - 2, block - 1) <= block[-1].ns / ALIKE) {
+	    error_before(block - 1) <= block[-1].ns / ALIKE) {
 		join(block - 2, block - 1);
+		block[-2].error = 0;
 		timeline->nr_older--;
 	} else if (timeline->nr_older == TSTAT_OLDER_BLOCKS) {
 		join_least_telling(timeline, new->ns);
 	}
 
 	block = &timeline->older[timeline->nr_older++];
-	block->ns = new->ns;
-	block->lead = new->lead;
-	block->rest = new->rest;
-	block->used = new->used;
-	block->spans = new->spans;
-	for_each_portion(portion, new)
-		block->of[portion - new->of] = *portion;
+	copy_block(block, new);
+	block->error = 0;
 }
 
 static __always_inline void retire(struct tstat_timeline *timeline, struct tstat_block *block)

@@ -22,6 +22,7 @@
  * @ns: its length
  * @lead: how much of that is a run at its beginning
  * @rest: as in struct tstat_account, as are @used and @of
+ * @error: of joining it to the block before, plus 1; or 0 until that is needed
  * @used: see there
  * @spans: how many spans began in @lead, and are still open
  * @of: see there
@@ -30,6 +31,7 @@ struct tstat_block {
 	u64 ns;
 	u64 lead;
 	u64 rest;
+	u64 error;
 	unsigned int used;
 	unsigned int spans;
 	struct tstat_portion of[TSTAT_BLOCK_SIZE];

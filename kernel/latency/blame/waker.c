@@ -195,13 +195,14 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	own_state = tstat_sched_state_find(current);
 	own = tstat_history_of(own_state);
 	self = tstat_who_is(current, own_state, own && own->working ? own->work : 0);
-	if (tstat_accounts_are_kept() && left && state->left_for != TSTAT_OFF_CPU_RUNNABLE)
-		tstat_account_waking(&history->timeline, own_state, self.actor, left, now);
 	if (own && left)
 		first = passed_on(own, task, left, now);
 	/* Only then can it have been for most of the time. */
 	if (own && left && unlikely(own->held_until > left + (now - left) / 2))
 		history->waker_was_held = was_held_for(task, own, left, now);
+	if (tstat_accounts_are_kept() && left &&
+	    tstat_wants_wakers_account(task, state, history->waker_was_held))
+		tstat_account_waking(&history->timeline, own_state, self.actor, left, now);
 	history->woken_by = first ? first->blame : self;
 	if (first && !first->was_held && !(current->flags & PF_KTHREAD))
 		history->idle_waker = self;

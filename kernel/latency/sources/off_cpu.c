@@ -266,11 +266,11 @@ static __always_inline u64 throttled_elsewhere(const struct tstat_sched_state *s
 	return state->queued >= ready ? state->throttled_ns : 0;
 }
 
-static __always_inline void account(struct tstat_off_cpu *stay, unsigned long type, u64 from,
-				    u64 throttled_before)
+static noinline void account_wait(struct tstat_off_cpu *stay, enum tstat_what what, u64 from,
+				  u64 throttled_before)
 {
 	struct tstat_wait_for_cpu wait = {
-		.what = type == TSTAT_OFF_CPU_RUNNABLE ? TSTAT_PREEMPTED : TSTAT_WAKEUP,
+		.what = what,
 		.log = raw_cpu_ptr(&tstat_cpu_logs),
 		.start = max(stay->ready, stay->state->queued),
 		.alone = from,
@@ -278,9 +278,29 @@ static __always_inline void account(struct tstat_off_cpu *stay, unsigned long ty
 		.throttled_ns = stay->throttled.ns - min(stay->throttled.ns, throttled_before),
 	};
 
-	tstat_account_wait_for_cpu(stay->task, stay->state, &wait);
-	tstat_account_arrival(stay->task, stay->state, stay->left, stay->ready, stay->now,
-			      &stay->throttled);
+	tstat_account_last_wait(stay->task, stay->state, &wait, stay->ready, &stay->throttled);
+}
+
+static __always_inline void account(struct tstat_off_cpu *stay, unsigned long type,
+				    const struct tstat_run *last_run, u64 from,
+				    u64 throttled_before)
+{
+	enum tstat_what what = type == TSTAT_OFF_CPU_RUNNABLE ? TSTAT_PREEMPTED : TSTAT_WAKEUP;
+	union tstat_cause cause = { .what = what, .blame = last_run->who.actor };
+	struct tstat_history *history = stay->history;
+	u64 ready = stay->ready, now = stay->now;
+
+	/* Mostly one task has had the CPU all along. */
+	if (likely(history && from == ready && !stay->throttled.ns &&
+		   !tstat_spans_eras(now - ready) &&
+		   last_run->start < ready + (stay->task->normal_prio >= MAX_RT_PRIO)))
+		tstat_account_plain_wait(stay->task, stay->state, &history->timeline, cause,
+					 now - ready);
+	else
+		account_wait(stay, what, from, throttled_before);
+	if (likely(history))
+		tstat_account_arrival(&history->timeline, stay->left, ready, now);
+	raw_cpu_write(tstat_cpu_accounts.since, now);
 	stay->unaccounted = stay->left;
 }
 
@@ -332,7 +352,7 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_sched_
 		else
 			do_without_history(&stay, type, last_run, from);
 		if (tstat_accounts_are_kept())
-			account(&stay, type, from, throttled_before);
+			account(&stay, type, last_run, from, throttled_before);
 	}
 
 	tell_kinds(&stay, type);

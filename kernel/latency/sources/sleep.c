@@ -79,7 +79,9 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 		if (stay->blocked && meaning != TSTAT_WAITS_FOR_WORK)
 			note_held(stay->history, stay->blocked, stay->held);
 	}
-	if (stay->unaccounted)
+	if (stay->unaccounted && kind == &tstat_isleep_kind)
+		tstat_account_for_isleep(stay, row);
+	else if (stay->unaccounted)
 		tstat_account_for_sleep(stay, row);
 	if (likely(wanted))
 		tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,

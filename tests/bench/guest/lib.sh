@@ -7,8 +7,7 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 tracing=/sys/kernel/tracing
 parameters=/sys/module/latency_bench/parameters
-always_on='kind *sleep on; kind wakeup on; kind preempted on; kind throttled on; kind lock on;'
-always_on+=' kind *sleep threshold 1s; kind wakeup split blame'
+always_on=$(sed '/^#/d; /^$/d' "$here/../../../packaging/service/rules" | paste -sd';')
 
 # An exec gets cheaper once the random generator is seeded, which must not happen midway.
 head -c 1 /dev/random >/dev/null
