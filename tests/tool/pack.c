@@ -51,5 +51,8 @@ int main(int argc, char **argv)
 			recording_add(&writer, &lines);
 		}
 	}
+	lines_close(&lines);
+	snapshot_release(&snap);
+	strbuf_release(&writer.text);
 	return 0;
 }
