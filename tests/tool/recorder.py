@@ -8,7 +8,7 @@ from pathlib import Path
 from fixtures import MS, S, frame, row, snapshot
 from harness import CODETAG, PATIENCE, Background, equal, eventually
 
-FILES = ["outliers", "pending", "histograms", "status"]
+FILES = ["outliers", "pending", "ledger", "histograms", "status"]
 
 
 def ticking(second, *more, start=0, **fields):
@@ -23,10 +23,11 @@ def ticking(second, *more, start=0, **fields):
 class Recorder(Background):
     """The kernel's files are pipes, so the tool waits for each snapshot."""
 
-    def __init__(self, count, *args, wrapper=(), rules=""):
+    def __init__(self, count, *args, wrapper=(), rules="", ledger=False):
         self.folder = Path(tempfile.mkdtemp(dir="."))
         (self.folder / "control").write_text(rules)
-        for name in FILES:
+        self.files = [name for name in FILES if ledger or name != "ledger"]
+        for name in self.files:
             os.mkfifo(self.folder / name)
         super().__init__(*wrapper, CODETAG, "record", "-I1us", "-c", count,
                          "--proc", self.folder, *args, stderr=subprocess.PIPE)
@@ -52,7 +53,7 @@ class Recorder(Background):
     def feed(self, *snapshots, before=None):
         """before() runs when all earlier snapshots have been dealt with."""
         for files in snapshots:
-            for name in FILES:
+            for name in self.files:
                 with self.open(name) as pipe:
                     if name == FILES[0] and files is snapshots[0] and before:
                         self.settle()
@@ -68,7 +69,7 @@ class Recorder(Background):
 def record(snapshots, *args, rules=""):
     snapshots = list(snapshots)
     with Recorder(len(snapshots), *(args or ["--dir", "log"]),
-                  rules=rules) as recorder:
+                  rules=rules, ledger="ledger" in snapshots[0]) as recorder:
         recorder.feed(*snapshots)
         equal(recorder.finish(), "")
 

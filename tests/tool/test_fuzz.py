@@ -2,9 +2,11 @@
 """A brief libFuzzer run for each parser. FUZZ_SECONDS makes it longer."""
 import os
 import subprocess
+import zlib
 from pathlib import Path
 
-from fixtures import MS, busy_machine, frame, hostile_machine, night, site
+from fixtures import (MS, busy_machine, frame, hostile_machine, night, site,
+                      snapshot)
 from harness import CODETAG, ROOT
 from recorder import pack, record
 from test_accounts import slow, slow_span
@@ -48,10 +50,14 @@ def test_ledger_and_accounts():
 
 def test_recordings():
     pack(stalls())
+    state = "ledger state=on gen=1 since_ns=1"
+    repeat = f"again base={zlib.crc32(state.encode())} first=0 count=1"
     for numbers in ([1], [2, 3, 4], [5, 6], [7]):
         record(map(busy_machine, numbers), "--zstd", "--append")
     fuzz("recording", "codetag_recording - version: 1.0\n" +
          frame(busy_machine(1)) + frame(busy_machine(2)),
+         "codetag_recording - version: 1.2\n" +
+         frame(snapshot(ledger=[state])) + frame(snapshot(ledger=[repeat])),
          Path("codetag.rec").read_bytes(),
          next(Path("log").iterdir()).read_bytes())
 

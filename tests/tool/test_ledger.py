@@ -12,8 +12,9 @@ from pathlib import Path
 
 from fixtures import (MS, S, US, WALL_OFFSET, held, ledger, night, outlier,
                       proc, recording, row, site, snapshot)
-from harness import CODETAG, codetag, contains, equal, lacks, refused, run
-from recorder import pack
+from harness import (CODETAG, codetag, contains, equal, exported, lacks,
+                     refused, run)
+from recorder import pack, record
 
 START = WALL_OFFSET + 100 * S
 UTC = dict(TZ="UTC")
@@ -310,15 +311,47 @@ def test_packed_recording_and_its_windows_give_the_same():
            ["services"]], [7 * S, 6 * S, 4 * S])
 
 
+def crowd(n):
+    """2,000 cgroups, of which a few are busy, one goes and one comes."""
+    return at(10 * n, *(
+        held(i, f"/pod/{i}", i * i + n * 99991 * (i % 500 == 0), **HOG)
+        for i in range(1 + n, 2001 + n)))
+
+
 def test_entries_that_stand_still_take_no_room():
-    def moment(n):
-        return at(10 * n, *(held(i, f"/pod/{i}", i * i + n * 99991 * (i < 5),
-                                 **HOG) for i in range(1, 2001)))
-    sizes = []
-    for count in 1, 21:
-        pack(map(moment, range(count)), f"log{count}")
-        sizes.append(next(Path(f"log{count}").iterdir()).stat().st_size)
-    assert sizes[0] < 30000 and sizes[1] - sizes[0] < 20 * 100, sizes
+    snapshots = list(map(crowd, range(21)))
+    expected = answer("-i", recording(snapshots))
+    for options, first, each in ([], 200000, 3000), (["--zstd"], 30000, 150):
+        sizes = []
+        for count in 1, 21:
+            record(snapshots[:count], "--force", *options)
+            sizes.append(Path("codetag.rec").stat().st_size)
+        assert sizes[0] < first and sizes[1] - sizes[0] < 20 * each, sizes
+        equal(answer("-i", "codetag.rec"), expected)
+
+
+def test_ledger_whose_base_is_damaged_is_unknown():
+    record(map(crowd, range(3)), "-ocodetag.rec")
+    record(map(crowd, range(3, 6)), "--append")
+    path = Path("codetag.rec")
+    path.write_text(path.read_text().replace("/pod/7 ", "/pod/8 ", 1))
+    done = run("why", "-i", path, "--cgroup=/pod/500", "--ns", status=3)
+    contains(done.stdout, f"held up for {2 * 99991}\n", "known of 20.0s")
+    contains(done.stderr, "corrupt")
+
+
+def test_recordings_of_a_real_kernel():
+    """Made on Debian's 6.12: a quota, and in 2.1 then five slow fsyncs."""
+    folder = Path(__file__).with_name("released")
+    path = folder / "2.1.rec"
+    equal([(each["cgroup"], each["causes"][0]["blame"]) for each
+           in answer("-i", path)["incidents"]],
+          [("/pod", "quota:/pod"), ("/db.service", "task:jbd2/dm-0-8")])
+    slow = json.loads(run("why", "--slow", "-fjson", "-i", path).stdout)
+    [calls] = exported("-i", path)["rows"]
+    equal((slow["count"], slow["wall_ns"]), (5, calls["total_ns"]))
+    contains(why("-i", path, "--outlier=326"), "307ms  Committing the journal")
+    contains(why("-i", folder / "1.2.rec"), "the CPU quota of /pod")
 
 
 def test_damage_costs_no_time_and_is_told():

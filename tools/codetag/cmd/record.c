@@ -46,6 +46,7 @@ struct recorder {
 	/* Of the spool's thread. */
 	void *file;			/* zlib's, which also writes without compressing */
 	struct packer packer;
+	struct repeats_writer repeats;
 	bool is_failing;
 };
 
@@ -140,6 +141,8 @@ static enum stored store_in_file(struct recorder *recorder, const struct spooled
 
 	recording_begin(&writer);
 	spooled_put(&writer.text, snapshot);
+	if (!packed)
+		repeats_shorten(&recorder->repeats, &writer.text);
 	recording_seal(&writer);
 	if (packed)
 		packer_add(&recorder->packer, writer.text.data, snapshot->stamp.unix_ns, &block);
@@ -318,6 +321,7 @@ static int run_record(struct options *opts)
 		     plural(recorder.spool.nr_stored), recorder.path);
 	archive_writer_close(&archive);
 	packer_release(&recorder.packer);
+	repeats_writer_release(&recorder.repeats);
 	snapshot_release(&recorder.snap);
 	strbuf_release(&recorder.lines.text);
 	strbuf_release(&recorder.outliers.text);

@@ -264,7 +264,7 @@ static void print_remarks_on(FILE *out, const struct overview *view)
 	else
 		print_recording_gaps(out, gaps);
 	if (holdups->uncovered_ns)
-		fprintf(out, "# Nothing is known of %s in which the ledger was off.\n",
+		fprintf(out, "# Nothing is known of %s: the ledger was off, or not recorded.\n",
 			format_duration(holdups->uncovered_ns).text);
 	else if (!holdups->has_intervals && !view->source.latest.ledger.state)
 		fputs("# The ledger is off, and these are its totals until then.\n", out);

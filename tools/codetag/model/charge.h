@@ -5,7 +5,7 @@
 
 #include "model/callsite.h"
 
-/* See "A cause" in Documentation/abi.rst. All but @what may be NULL. */
+/* See the causes in Documentation/abi.rst. All but @what may be NULL. */
 struct charge {
 	const char *what;
 	const char *at, *at_cgroup;

@@ -4,6 +4,7 @@
 #define CODETAG_FIELDS_H
 
 #include "util/arena.h"
+#include "util/lines.h"
 
 enum field_type {
 	FIELD_NUMBER,
@@ -19,6 +20,13 @@ struct field {
 	size_t offset;
 	bool required;
 };
+
+/* The rest of the line if its first word is @word, else NULL. */
+static inline const char *after_word(const char *text, const char *word)
+{
+	text = after_prefix(text, word);
+	return text && is_blank(*text) ? skip_blanks(text) : NULL;
+}
 
 /* Fills @record from @text by a table of at most 64 @fields. Unknown keys are skipped. */
 int fields_parse(struct arena *arena, void *record, const char *text,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "proc/charges.h"
 #include "proc/fields.h"
+#include "proc/outlier-records.h"
 #include "proc/parse.h"
 #include "util/units.h"
 
@@ -20,9 +21,7 @@ const char *const proc_file_names[NR_PROC_FILES] = {
 
 #define SNAP(member)	offsetof(struct snapshot, member)
 #define ROW(member)	offsetof(struct row, member)
-#define OUTLIER(member)	offsetof(struct outlier, member)
 #define BUILD(member)	offsetof(struct build, member)
-#define HOP(member)	offsetof(struct hop, member)
 
 static const struct field boot_fields[] = {
 	{ "id",			FIELD_TEXT,	SNAP(boot_id), true },
@@ -86,48 +85,6 @@ static const struct field kind_fields[] = {
 	{ "available",		FIELD_TEXT,	ROW(available) },
 };
 
-static const struct field outlier_fields[] = {
-	{ "seq",		FIELD_NUMBER,	OUTLIER(seq), true },
-	{ "id",			FIELD_NUMBER,	OUTLIER(id) },
-	{ "start_ns",		FIELD_NUMBER,	OUTLIER(start_ns), true },
-	{ "duration_ns",	FIELD_NUMBER,	OUTLIER(duration_ns), true },
-	{ "cpu",		FIELD_NUMBER,	OUTLIER(cpu) },
-	{ "pid",		FIELD_NUMBER,	OUTLIER(pid) },
-	{ "comm",		FIELD_TEXT,	OUTLIER(comm), true },
-	{ "cgroup",		FIELD_TEXT,	OUTLIER(cgroup) },
-	{ "prio",		FIELD_SIGNED,	OUTLIER(prio) },
-	{ "kind",		FIELD_TEXT,	OUTLIER(at.kind), true },
-	{ "site",		FIELD_TEXT,	OUTLIER(at.site) },
-	{ "via",		FIELD_TEXT,	OUTLIER(at.via) },
-	{ "file",		FIELD_TEXT,	OUTLIER(at.file) },
-	{ "line",		FIELD_NUMBER,	OUTLIER(at.line) },
-	{ "module",		FIELD_TEXT,	OUTLIER(at.module) },
-	{ "func",		FIELD_TEXT,	OUTLIER(at.func) },
-	{ "name",		FIELD_TEXT,	OUTLIER(at.name) },
-	{ "type",		FIELD_TEXT,	OUTLIER(at.type) },
-	{ "held",		FIELD_TEXT,	OUTLIER(at.held) },
-	{ "stack",		FIELD_TEXT,	OUTLIER(stack) },
-	{ "frames",		FIELD_TEXT,	OUTLIER(frames) },
-	{ "blame",		FIELD_TEXT,	OUTLIER(blame) },
-	{ "end",		FIELD_TEXT,	OUTLIER(end) },
-	{ "holder_pid",		FIELD_NUMBER,	OUTLIER(holder_pid) },
-	{ "holder_comm",	FIELD_TEXT,	OUTLIER(holder_comm) },
-	{ "holder_stack",	FIELD_TEXT,	OUTLIER(holder_stack) },
-};
-
-static const struct field hop_fields[] = {
-	{ "seq",		FIELD_NUMBER,	HOP(seq), true },
-	{ "hop",		FIELD_NUMBER,	HOP(hop), true },
-	{ "pid",		FIELD_NUMBER,	HOP(pid) },
-	{ "comm",		FIELD_TEXT,	HOP(comm), true },
-	{ "kind",		FIELD_TEXT,	HOP(at.kind), true },
-	{ "duration_ns",	FIELD_NUMBER,	HOP(duration_ns), true },
-	{ "site",		FIELD_TEXT,	HOP(at.site), true },
-	{ "via",		FIELD_TEXT,	HOP(at.via) },
-	{ "held",		FIELD_TEXT,	HOP(at.held) },
-	{ "blame",		FIELD_TEXT,	HOP(blame) },
-};
-
 static const struct field build_fields[] = {
 	{ "id",			FIELD_TEXT,	BUILD(id), true },
 	{ "module",		FIELD_TEXT,	BUILD(module) },
@@ -151,13 +108,6 @@ static const struct field holder_fields[] = {
 	{ "pid",		FIELD_NUMBER,	offsetof(struct holder_record, pid), true },
 	{ "kinds",		FIELD_TEXT,	offsetof(struct holder_record, kinds), true },
 };
-
-/* The rest of the line if its first word is @word, else NULL. */
-static const char *after_word(const char *text, const char *word)
-{
-	text = after_prefix(text, word);
-	return text && is_blank(*text) ? skip_blanks(text) : NULL;
-}
 
 /* Each snapshot gives a row its own parts, so it cannot be the one in the pool. */
 static int place_row(struct parser *parser, struct row *row)
@@ -319,55 +269,13 @@ static int parse_sites(struct parser *parser, const char *text)
 	return fields_parse(&snap->arena, row, kind, kind_fields, ARRAY_SIZE(kind_fields));
 }
 
-static int parse_outlier(struct parser *parser, const char *text, struct outlier **list,
-			 size_t *count)
-{
-	struct arena *arena = &parser->snap->arena;
-
-	parser->outlier = arena_push(arena, *list, *count);
-	parser->subject = &parser->outlier->at;
-	return fields_parse(arena, parser->outlier, text, outlier_fields,
-			    ARRAY_SIZE(outlier_fields));
-}
-
-static int parse_hop(struct parser *parser, const char *text)
-{
-	struct arena *arena = &parser->snap->arena;
-	struct outlier *outlier = parser->outlier;
-	struct hop hop = {};
-
-	if (fields_parse(arena, &hop, text, hop_fields, ARRAY_SIZE(hop_fields)))
-		return -1;
-	/* Version 1.0 of "record" repeats the causes of outliers that it has left out. */
-	if (!outlier || outlier->seq != hop.seq)
-		return 0;
-	*arena_push(arena, outlier->hops, outlier->nr_hops) = hop;
-	parser->subject = &outlier->at;
-	return 0;
-}
-
 static int parse_outliers(struct parser *parser, const char *text)
 {
-	const char *fields = after_word(text, "outlier") ?: after_word(text, "peak_outlier");
-	struct snapshot *snap = parser->snap;
+	int ret = parse_outlier_record(parser->snap, &parser->outlier, text);
 
-	if (fields)
-		return parse_outlier(parser, fields, &snap->outliers, &snap->nr_outliers);
-	fields = after_word(text, "longest");
-	if (fields)
-		return parse_outlier(parser, fields, &snap->longest, &snap->nr_longest);
-	text = after_prefix(text, "peak_") ?: text;
-	fields = after_word(text, "cause");
-	if (fields)
-		return parse_hop(parser, fields);
-	if (!parser->outlier || !after_prefix(text, "account"))
-		return 0;
-	parser->subject = &parser->outlier->at;
-	fields = after_word(text, "account_site");
-	if (fields)
-		return parse_account_site(&snap->arena, parser->outlier, fields);
-	fields = after_word(text, "account");
-	return fields ? parse_account(&snap->arena, parser->outlier, fields) : 0;
+	if (ret > 0)
+		parser->subject = &parser->outlier->at;
+	return ret < 0 ? ret : 0;
 }
 
 static const char *take_word(struct arena *arena, const char **text)

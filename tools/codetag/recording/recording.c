@@ -193,8 +193,10 @@ static enum outcome read_end(struct recording *rec, const struct parser *parser,
 		set_failure("%s: %s", rec->lines.name, failure());
 		return FATAL;
 	}
-	if (intact && !bad_line && !parse_finish(parser, TABLE_FILES))
+	if (intact && !bad_line && !parse_finish(parser, TABLE_FILES)) {
+		repeats_end(&rec->repeats, parser->snap);
 		return WHOLE_SNAPSHOT;
+	}
 	if (bad_line)
 		set_failure("line %llu: %s", bad_line, failure());
 	if (bad_line || intact)
@@ -219,13 +221,14 @@ static enum outcome read_snapshot(struct recording *rec, struct snapshot *snap)
 	int ret;
 
 	snapshot_release(snap);
+	repeats_begin(&rec->repeats);
 	while ((ret = next_line(lines)) > 0 && !streq(lines->text, BEGIN_LINE)) {
 		const char *checksum = after_prefix(lines->text, END_PREFIX);
 
 		if (checksum)
 			return read_end(rec, &parser, bad_line, checksum, crc);
 		crc = checksum_line(crc, lines);
-		if (!bad_line && parse_line(&parser, lines))
+		if (!bad_line && repeats_parse(&rec->repeats, &parser, lines))
 			bad_line = lines->number;
 	}
 	note_damage(rec, ret < 0 ? "corrupt" : "cut short",
@@ -318,6 +321,7 @@ void recording_close(struct recording *rec)
 {
 	unpack_release(&rec->unpacker);
 	memos_release(&rec->memos);
+	repeats_reader_release(&rec->repeats);
 	lines_close(&rec->lines);
 	free(rec->damage);
 }

@@ -5,6 +5,7 @@
 
 #include "recording/memos.h"
 #include "recording/pack.h"
+#include "recording/repeats.h"
 #include "recording/unpack.h"
 
 #define RECORDING_HEADER RECORDING_FORMAT " - version: 1.2\n"
@@ -21,6 +22,7 @@ struct recording {
 	bool wants_next;	/* the caller may set it, to get the next whatever @window says */
 	struct unpacker unpacker;
 	struct memos memos;
+	struct repeats_reader repeats;
 	char *damage;		/* the first fault that was passed over */
 };
 
