@@ -21,6 +21,7 @@ BLAME = ('tests/guest/run debian-6.12 blame. locks.queue '
          'runnable.four_threads')
 HOOKS = ('tests/guest/run debian-6.12 waits.woken waits.signal module.20000 '
          'pending.lock_and tracing.no_symbol')
+LEDGER = 'tests/guest/run debian-6.12 accounts.lock ledger.totals'
 MODULE = 'kernel/latency/host/module/'
 
 BREAKS = [
@@ -61,6 +62,10 @@ BREAKS = [
           'unlikely(share < (now - from) / 2)', 'false'),
     Break('quota_of_the_own_group_only', BLAME, 'kernel/latency/blame/quota.c',
           'level && css->parent;', 'false;'),
+    Break('sleep_leads_nowhere', LEDGER, 'kernel/latency/blame/account.c',
+          'if (now <= left || !waker)', 'if (true)'),
+    Break('evicted_time_is_lost', LEDGER, 'kernel/latency/blame/ledger.c',
+          'take_out(removed, true);', 'take_out(removed, false);'),
     Break('completion_is_over_at_any_waking', HOOKS, MODULE + 'waits.c',
           '&completion->done) || done;', '&completion->done) || true;'),
     Break('signal_leaves_the_wait_open', HOOKS, MODULE + 'waits.c',

@@ -78,6 +78,7 @@ def table_reader(phase):
             ledger.thin_out(text, 2, '', '[torture_')),
         'outliers': lambda text: check_outliers(text, phase.values),
         'pending': procfs.pending,
+        'ledger': procfs.ledger,
         'status': procfs.status,
         'sites': lambda text: procfs.body(
             'sites', ledger.thin_out(text, 1, '', '=torture_')),
@@ -108,6 +109,8 @@ def random_rule():
         f'{sites} filter ' + pick((f'cpu 0-{CPUS - 1}', 'off')),
         'name a_tasks filter ' + pick(('cgroup /', 'off')),
         f'{sites} forget',
+        'ledger ' + pick(('on', 'on', 'off')) if 'sleep' in keyed_kinds()
+        else '',
         f'{kind} on',
         f'{kind} on',
         f'{kind} module torture_* ' + pick(('on', 'off', 'split blame')),
