@@ -34,18 +34,25 @@ static __always_inline bool tstat_accounts_are_kept(void)
 	return READ_ONCE(tstat_accounts_since);
 }
 
-/*
- * What the waker did meanwhile matters to a sleep that is held up. To one that waits for work
- * it matters only on the path of a span, and so only if any has lately left its CPU.
- */
+/* A shorter wait has one culprit, and no path, unless it may be one of many in a span. */
+#define TSTAT_BRIEF_NS	(500 * NSEC_PER_USEC)
+
+/* Whether any has lately left its CPU. */
+static __always_inline bool tstat_spans_matter(void)
+{
+	return get_jiffies_64() < READ_ONCE(tstat_spans_matter_until);
+}
+
+/* What the waker did matters to a sleep that is held up, and to any on the path of a span. */
 static __always_inline bool tstat_wants_wakers_account(struct task_struct *task,
 						       const struct tstat_sched_state *state,
-						       bool waker_was_held)
+						       u64 ns, bool waker_was_held)
 {
+	if (ns < TSTAT_BRIEF_NS && !tstat_spans_matter())
+		return false;
 	if (state->left_for != TSTAT_OFF_CPU_ISLEEP)
 		return state->left_for == TSTAT_OFF_CPU_SLEEP;
-	return waker_was_held || state->activity ||
-	       get_jiffies_64() < READ_ONCE(tstat_spans_matter_until) || tstat_may_be_held(task);
+	return waker_was_held || state->activity || tstat_spans_matter() || tstat_may_be_held(task);
 }
 
 /* For the start of a span or a call, in any context. */

@@ -286,14 +286,15 @@ static __always_inline void account(struct tstat_off_cpu *stay, unsigned long ty
 				    u64 throttled_before)
 {
 	enum tstat_what what = type == TSTAT_OFF_CPU_RUNNABLE ? TSTAT_PREEMPTED : TSTAT_WAKEUP;
-	union tstat_cause cause = { .what = what, .blame = last_run->who.actor };
+	union tstat_cause cause = { .what = what, .blame = stay->runnable->blame.actor };
 	struct tstat_history *history = stay->history;
 	u64 ready = stay->ready, now = stay->now;
+	/* A run that began with the wait of a real-time task may be that one's limit. */
+	bool one_culprit = (now - ready < TSTAT_BRIEF_NS && !tstat_spans_matter()) ||
+			   (last_run->start < ready + (stay->task->normal_prio >= MAX_RT_PRIO) &&
+			    !tstat_spans_eras(now - ready));
 
-	/* Mostly one task has had the CPU all along. */
-	if (likely(history && from == ready && !stay->throttled.ns &&
-		   !tstat_spans_eras(now - ready) &&
-		   last_run->start < ready + (stay->task->normal_prio >= MAX_RT_PRIO)))
+	if (likely(history && one_culprit && from == ready && !stay->throttled.ns))
 		tstat_account_plain_wait(stay->task, stay->state, &history->timeline, cause,
 					 now - ready);
 	else
