@@ -16,7 +16,8 @@ def samples(offset):
     # On UML, only a new open() sees what the host has added.
     with open(os.environ['STOPS'], 'rb', buffering=0) as log:
         log.seek(offset)
-        text = log.readall()
+        # One read: a slow guest would never catch up with the end.
+        text = log.read(max(os.fstat(log.fileno()).st_size - offset, 0))
     return text[:text.rfind(b'\n') + 1]
 
 
