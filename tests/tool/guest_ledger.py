@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Accounts and the ledger find what was planted. This runs in a guest."""
 import json
-import os
 import re
 import time
 from collections import Counter

@@ -52,7 +52,7 @@ def test_outlier_has_its_whole_account():
              "fio             jbd2_log_wait_commit[jbd2] < ext4_sync_file")
     lacks(text, "longest stay", "#")
     found = answer("--outlier=1", option)
-    equal([found[key] for key in ("wall_ns", "task", "cgroup", "start_unix_ns")],
+    equal(list(map(found.get, ["wall_ns", "task", "cgroup", "start_unix_ns"])),
           [S, "fio", "/db", WALL_OFFSET + 3 * S])
     equal([(each["what"], each.get("task"), each.get("cgroup"))
            for each in found["causes"]],

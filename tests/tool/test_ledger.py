@@ -94,7 +94,8 @@ def test_json_names_the_culprit():
     found = answer("-i", recording(night(140, *PLANTED, sites=[MUTEX])))
     equal((found["version"], found["lost"]), (1, 0))
     equal([[each["causes"][0].get(key) for key in
-            ("what", "blame", "task", "cgroup")] for each in found["services"]],
+            ("what", "blame", "task", "cgroup")]
+           for each in found["services"]],
           [["wakeup", "task:java", "java", "/system.slice/backup.service"],
            ["throttled", "quota:/pod", None, "/pod"],
            ["lock", "task:holder", "holder", "/cron"],
@@ -193,8 +194,8 @@ def test_long_wait_is_dated_by_its_outlier():
         at(second, *[held(1, "/db", 62 * S, what="sleep")] * (second > 70),
            outliers=[outlier(1, cgroup="/db", **wait),
                      outlier(2, cgroup="/x", **wait | dict(start_ns=110 * S))]
-           * (second == 80)) for second in range(0, 200, 10)),
-        [("/db", 13, 80)])
+           * (second == 80)) for second in range(0, 200, 10)
+    ), [("/db", 13, 80)])
     text = follow(why("-i", "test.rec"))[0]
     contains(follow(text)[0], "Outlier 1 ")
 
@@ -223,13 +224,15 @@ def test_tasks_of_one_name_are_told_apart_by_their_cgroups():
 def test_cgroup_is_a_path_or_a_unit():
     paths = ["/system.slice/db.service", "/system.slice/db.service/w",
              "/system.slice/db2.service", "/system.slice/a\\134x2db.scope"]
-    option = proc(at(0, *(held(n, path, S) for n, path in enumerate(paths, 1))))
+    option = proc(at(0, *(held(n, path, S)
+                          for n, path in enumerate(paths, 1))))
     for typed, expected in [
             ("db", paths[:2]), ("db.service", paths[:2]), ("/", paths),
             ("/system.slice/db.service/", paths[:2]), ("system.slice", paths),
             ("/sys/fs/cgroup/system.slice/db2.service", paths[2:3]),
             ("a\\x2db.scope", paths[3:]), ("/system.slice/db", []), ("d", [])]:
-        equal(len(answer(option, "--cgroup", typed)["services"]), len(expected))
+        equal(len(answer(option, "--cgroup", typed)["services"]),
+              len(expected))
     contains(why(option, "--cgroup=d"), "no such cgroup or unit")
 
 
@@ -283,7 +286,8 @@ def test_cgroups_that_come_and_go_keep_exact_totals():
                     for i in range(gone, n * 20)),
                   *[held(9000, "/run/last", S, **HOG)] * (n == 150))
     found = answer("-i", recording(map(moment, range(151))))
-    equal(sum(each["held_up_ns"] for each in found["services"]), S + 3000 * US)
+    equal(sum(each["held_up_ns"] for each in found["services"]),
+          S + 3000 * US)
     assert len(found["services"]) < 2000 and found["lost"] > 1000
     equal([each["cgroup"] for each in found["services"][:2]],
           ["/run/last", "/run"])

@@ -27,7 +27,8 @@ def settings(*off):
 
 def test_bad_questions_get_one_line():
     for line, word in [
-            ("--slow --pending", "only one"), ("--pending -- true", "only one"),
+            ("--slow --pending", "only one"),
+            ("--pending -- true", "only one"),
             ("-p 1", "-d TIME"), ("-p 0 -d 1s", "--pid"),
             ("-p 99999999 -d 1s", "no process"), ("--outlier 0", "its number"),
             ("--cgroup /no/such -d 1s", "no cgroup"),

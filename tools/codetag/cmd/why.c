@@ -55,7 +55,8 @@ static int check_question(const struct options *opts)
 			   !!outlier + slow + pending;
 
 	if (nr_questions > 1)
-		return fail("give only one of -- COMMAND, --pid, --cgroup, --outlier, --slow and --pending");
+		return fail("give only one of %s",
+			    "-- COMMAND, --pid, --cgroup, --outlier, --slow and --pending");
 	if (target.cgroup && !*target.cgroup)
 		return fail("bad --cgroup ''; expected a path, or the name of a unit");
 	if ((outlier || pending) && opts->duration_ns)

@@ -272,10 +272,12 @@ static void print_remarks_on(FILE *out, const struct overview *view)
 		fprintf(out, "# The ledger was reset %llu time%s, losing part of an interval.\n",
 			holdups->nr_restarts, plural(holdups->nr_restarts));
 	if (view->report->nr_lost)
-		fprintf(out, "# Lost: the name of a victim or a culprit, %llu time%s; the sums are whole.\n",
+		fprintf(out,
+			"# Lost: the name of a victim or a culprit, %llu time%s; sums are whole.\n",
 			view->report->nr_lost, plural(view->report->nr_lost));
 	if (holdups->episodes.nr_dropped)
-		fprintf(out, "# The %llu smallest incidents are not kept; a shorter window has them.\n",
+		fprintf(out,
+			"# The %llu smallest incidents are not kept; a shorter window has them.\n",
 			holdups->episodes.nr_dropped);
 }
 

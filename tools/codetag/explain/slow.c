@@ -101,7 +101,8 @@ static void answer(FILE *out, struct why_report report, struct slow_sum *sum)
 	else
 		print_why(out, &report);
 	if (sum->unknown_ns)
-		fprintf(remarks, "# %s of the time was recorded without accounts, and is left out.\n",
+		fprintf(remarks,
+			"# %s of the time was recorded without accounts, and is left out.\n",
 			format_duration(sum->unknown_ns).text);
 	snapshot_count(table, "lost_culprits", sum->losses.nr_folded);
 	print_losses(remarks, table);

@@ -128,10 +128,12 @@ static int parse_repeat(struct repeats_reader *reader, struct parser *parser, co
 	    add_sat(repeat.first, repeat.count) > base->count)
 		return fail("it repeats lines that its base does not have next");
 	reader->nr_passed = repeat.first + repeat.count;
-	for (u64 i = repeat.first; i < reader->nr_passed; i++)
-		if (parse_line(parser, &(struct lines){ .text = base->lines[i],
-							.len = strlen(base->lines[i]) }))
+	for (u64 i = repeat.first; i < reader->nr_passed; i++) {
+		const struct lines line = { .text = base->lines[i], .len = strlen(base->lines[i]) };
+
+		if (parse_line(parser, &line))
 			return -1;
+	}
 	return 0;
 }
 
