@@ -277,7 +277,7 @@ def test_resets_reloads_and_reboots():
 
 
 def test_cgroups_that_come_and_go_keep_exact_totals():
-    """The kernel holds 20 at a time, and folds the others into their parent."""
+    """The kernel holds 20 at a time, and folds the rest into their parent."""
     def moment(n):
         gone = max(n - 1, 0) * 20
         return at(10 * n, held(1, "/run", 0, blame="other",
