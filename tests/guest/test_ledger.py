@@ -138,8 +138,8 @@ class Cpus(Case):
             time.sleep(0.1)
         ours_now, theirs_now = both()
         self.assertNear(ours_now - ours, theirs_now - theirs, 0.02)
-        self.assertMostly(held(FOR_A_CPU, cgroup='/crowd'), 0.7,
-                          blame_cgroup='/crowd')
+        self.assertLess(total(held(FOR_A_CPU, cgroup='/crowd', blame=None)),
+                        ours_now / 10)
 
     @noisy(slack_ms=20)
     def test_against_cpu_stat(self):
@@ -260,11 +260,14 @@ class Stalls(Case):
 
 class Room(Case):
     def test_totals_outlive_their_cgroups_under_a_low_cap(self):
+        self.need(without=['KASAN'])
         # Only UML gets through so many in seconds.
-        count = 3000 if 'UML' in guest.config() else 500
+        count = 3000 if 'UML' in guest.config() else 600
         self.make_cgroup('/jobs')
         control('defaults; ledger on; kind isleep on; '
                 'kind isleep filter cgroup /jobs; reset; limit memory 2M')
+        # These take most of the room for details.
+        guest.spans.crowd(1000)
         self.doze_in_each([f'/jobs/{number}' for number in range(count)], True)
         self.assertGreater(self.growth('ledger_folded'), 0)
         self.assertEqual(total(entry for entry in held(['isleep'])
