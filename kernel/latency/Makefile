@@ -15,7 +15,8 @@ tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o
 # A kind that is not built still has its descriptor, which says what it needs.
 tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq softirq call \
 	       timer critical
-tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) off_cpu owner user_owner)
+tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) off_cpu off_cpu_account owner switches \
+	   user_owner)
 
 tstat-y += $(addprefix record/, postpone.o reap.o record.o sweep.o)
 tstat-$(CONFIG_MODULES) += record/modules.o

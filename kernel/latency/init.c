@@ -72,14 +72,14 @@ static const struct step steps[] __refconst = {
 
 static unsigned int nr_done;
 
-static void stop(void)
+void tstat_stop(void)
 {
 	while (nr_done)
 		if (steps[--nr_done].exit)
 			steps[nr_done].exit();
 }
 
-static int __init start(enum tstat_phase phase)
+int __init tstat_start(enum tstat_phase phase)
 {
 	for (; nr_done < ARRAY_SIZE(steps) && steps[nr_done].phase == phase; nr_done++) {
 		int err = steps[nr_done].init ? steps[nr_done].init() : 0;
@@ -89,14 +89,8 @@ static int __init start(enum tstat_phase phase)
 		if (steps[nr_done].what)
 			pr_err("could not set up %s: %pe\n", steps[nr_done].what, ERR_PTR(err));
 		static_branch_disable(&code_tag_time_stats_key);
-		stop();
+		tstat_stop();
 		return err;
 	}
 	return 0;
 }
-
-TSTAT_ENTRY(start);
-module_exit(stop);
-
-MODULE_DESCRIPTION("Latency statistics by callsite");
-MODULE_LICENSE("GPL");

@@ -40,7 +40,7 @@ static __always_inline bool tstat_accounts_are_kept(void)
 /* Whether any has lately left its CPU. */
 static __always_inline bool tstat_spans_matter(void)
 {
-	return get_jiffies_64() < READ_ONCE(tstat_spans_matter_until);
+	return time_before64(get_jiffies_64(), READ_ONCE(tstat_spans_matter_until));
 }
 
 /* What the waker did matters to a sleep that is held up, and to any on the path of a span. */

@@ -29,7 +29,10 @@ static __always_inline bool tstat_quota_may_matter(const struct tstat_sched_stat
 	return READ_ONCE(tstat_last_unthrottle) > ready || state->throttled_ns;
 }
 #else
-#define tstat_quota_may_matter(state, ready)	false
+static inline bool tstat_quota_may_matter(const struct tstat_sched_state *state, u64 ready)
+{
+	return false;
+}
 #endif
 
 /* Only if it may matter. Both return since when the task has waited for its CPU alone. */

@@ -173,8 +173,7 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	const struct context *context = raw_cpu_ptr(&contexts);
 	struct tstat_history *history = rcu_dereference_raw(state->history), *own;
 	const struct tstat_past *first = NULL;
-	/* Pairs with the release in leave(): the task is through with its timeline. */
-	u64 left = smp_load_acquire(&state->left);
+	u64 left = READ_ONCE(state->left);
 	struct tstat_sched_state *own_state;
 	struct tstat_who self;
 
@@ -182,6 +181,8 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 		note_first_waker(task, state, now);
 		return;
 	}
+	/* Pairs with smp_wmb() in leave(): the task is through with its timeline. */
+	smp_rmb();
 	history->woken_at = now;
 	history->waker_was_held = false;
 	history->idle_waker.pid = 0;

@@ -22,17 +22,13 @@ enum tstat_phase {
 #define TSTAT_CALL_SLOTS	1
 #define TSTAT_WAIT_KIND_FLAGS	0
 
-/* The probe of the waits passes each switch on: a second would cost some 70 instructions. */
-#define TSTAT_SWITCH_TRACEPOINT(probe)
+/*
+ * The last entry of a list. Here it is none, since the probe of the waits passes each
+ * switch on: a second would cost some 70 instructions.
+ */
+#define TSTAT_SWITCH_TRACEPOINT(function)	{ .probe = false ? (function) : NULL }
 #define TSTAT_NEEDS_PATCHES(option)	\
 	"our patches and CONFIG_" #option "; the module lacks this kind"
-
-#define TSTAT_ENTRY(start)					\
-static int __init latency_stats_init(void)			\
-{								\
-	return start(TSTAT_EARLY) ?: start(TSTAT_LATE);		\
-}								\
-module_init(latency_stats_init)
 #else
 #define TSTAT_BUILD_NAME	"builtin"
 #define TSTAT_PROC_FLAGS	PROC_ENTRY_PERMANENT
@@ -41,25 +37,12 @@ module_init(latency_stats_init)
 #define TSTAT_CALL_SLOTS	0
 #define TSTAT_WAIT_KIND_FLAGS	TSTAT_TAGGED
 
-#define TSTAT_SWITCH_TRACEPOINT(probe)	TSTAT_TRACEPOINT(sched_switch, probe),
+#define TSTAT_SWITCH_TRACEPOINT(function)	TSTAT_TRACEPOINT(sched_switch, function)
 #define TSTAT_NEEDS_PATCHES		TSTAT_NEEDS
 
 /* With the module's name in /sys/module, its init would never get to say why it is refused. */
 #undef MODULE_PARAM_PREFIX
 #define MODULE_PARAM_PREFIX	"latency."
-
-/* start_kernel() calls the first. */
-#define TSTAT_ENTRY(start)					\
-static int early_error __initdata;				\
-void __init code_tag_time_stats_init(void)			\
-{								\
-	early_error = start(TSTAT_EARLY);			\
-}								\
-static int __init latency_stats_init(void)			\
-{								\
-	return early_error ?: start(TSTAT_LATE);		\
-}								\
-late_initcall_sync(latency_stats_init)
 #endif
 
 /* What a kind needs: NULL if this build has Kconfig option @option, or else its name. */
@@ -67,6 +50,10 @@ late_initcall_sync(latency_stats_init)
 
 /* The boot parameter or the module's, or NULL. */
 extern char *tstat_initial_commands;
+
+/* In init.c, for the build's own entry. A phase that fails has undone all before. */
+int tstat_start(enum tstat_phase phase);
+void tstat_stop(void);
 
 int tstat_host_init(void);
 void tstat_host_exit(void);

@@ -36,7 +36,8 @@ static __always_inline bool tstat_in_scheduler(unsigned long address)
 	       address - tstat_lock_text < tstat_lock_text_size;
 }
 
-#define tstat_in_entry_code(address)	false
+static inline bool tstat_in_entry_code(unsigned long address) { return false; }
+
 #define TSTAT_HAS_ARCH_STACK_WALK	0
 #else
 #define tstat_in_scheduler		in_sched_functions

@@ -83,7 +83,7 @@ static struct tstat_contention *of_task(struct task_struct *task)
 /* Who has a mutex that its waiter is about to spin for, and so is to blame for the spinning. */
 static u32 running_owner(void *lock, unsigned int flags)
 {
-#ifdef CONFIG_MUTEX_SPIN_ON_OWNER
+#if defined(CONFIG_MUTEX_SPIN_ON_OWNER) && !defined(CONFIG_PREEMPT_RT)
 	struct task_struct *owner;
 
 	if (flags != (LCB_F_MUTEX | LCB_F_SPIN))

@@ -98,27 +98,6 @@ static __always_inline void tstat_off_cpu_record(const struct tstat_off_cpu *sta
 					  past ? tstat_blame_of(past->blame.actor) : NULL);
 }
 
-void tstat_account_for_sleep(struct tstat_off_cpu *stay, const struct code_tag_row *row);
-
-/* The same, for less if it is a wait for work that leads nowhere. */
-static __always_inline void tstat_account_for_isleep(struct tstat_off_cpu *stay,
-						     const struct code_tag_row *row)
-{
-	struct tstat_timeline *timeline = &stay->history->timeline;
-
-	if (stay->held || !stay->blocked || timeline->waker || stay->state->activity ||
-	    timeline->passed_ns != U64_MAX) {
-		tstat_account_for_sleep(stay, row);
-		return;
-	}
-	stay->unaccounted = false;
-	tstat_account_plain_sleep(timeline, (union tstat_cause){
-		.what = TSTAT_IDLE_ISLEEP,
-		.row = row->id,
-		.blame = stay->blocked->blame.actor,
-	}, stay->ready - stay->left);
-}
-
 /* The key of a row by scheduling class. */
 static __always_inline unsigned long tstat_class_of(const struct task_struct *task)
 {

@@ -7,7 +7,7 @@
 #include "../core/describe.h"
 #include "../record/postpone.h"
 #include "kinds.h"
-#include "off_cpu.h"
+#include "off_cpu_account.h"
 
 /* The key of an isleep's row ends in its meaning, so that few events have to find that. */
 static void add_meaning(struct tstat_stack *key, unsigned long meaning)

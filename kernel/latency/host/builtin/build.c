@@ -30,3 +30,17 @@ const char *tstat_boot_id(void)
 	snprintf(id, sizeof(id), "%pU", uuid);
 	return id;
 }
+
+static int early_error __initdata;
+
+/* Called from start_kernel(). */
+void __init code_tag_time_stats_init(void)
+{
+	early_error = tstat_start(TSTAT_EARLY);
+}
+
+static int __init latency_stats_init(void)
+{
+	return early_error ?: tstat_start(TSTAT_LATE);
+}
+late_initcall_sync(latency_stats_init);

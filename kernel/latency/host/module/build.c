@@ -47,3 +47,18 @@ const char *tstat_boot_id(void)
 {
 	return boot_id;
 }
+
+static int __init latency_stats_init(void)
+{
+	return tstat_start(TSTAT_EARLY) ?: tstat_start(TSTAT_LATE);
+}
+module_init(latency_stats_init);
+
+static void __exit latency_stats_exit(void)
+{
+	tstat_stop();
+}
+module_exit(latency_stats_exit);
+
+MODULE_DESCRIPTION("Latency statistics by callsite");
+MODULE_LICENSE("GPL");
