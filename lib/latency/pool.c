@@ -10,8 +10,8 @@
 #include <linux/mutex.h>
 #include <linux/slab.h>
 
-/* Under a small cap, no one reserve may hold more than this fraction of it. */
-#define RESERVE_SHARE	16
+/* Under a small cap, no one reserve may hold over a sixteenth of it, nor all over this many. */
+#define FOR_RESERVES	5
 
 /*
  * In sixteenths of the cap. Tasks and details each have room that the other cannot take,
@@ -30,6 +30,7 @@ static DEFINE_LATENCY_WORK(reuse_work, do_reuse, HZ / 10);
 
 static DEFINE_MUTEX(pool_mutex);
 static LIST_HEAD(pools);
+static unsigned int nr_pools;
 /* All that is charged, and the share of it that is not in a reserve. */
 static atomic_long_t memory_used, memory_in_use;
 /* The share of the latter that grows with the number of tasks. */
@@ -266,7 +267,9 @@ void latency_pool_free(struct latency_pool *pool, void *object)
 
 static unsigned long pool_target(struct latency_pool *pool)
 {
-	return min_t(unsigned long, pool->depth, memory_limit / RESERVE_SHARE / pool->size);
+	unsigned long bytes = memory_limit / 16 * FOR_RESERVES / max(nr_pools, 1U * FOR_RESERVES);
+
+	return min_t(unsigned long, pool->depth, bytes / pool->size);
 }
 
 static void ring_push(struct latency_pool *pool, void *object)
@@ -390,6 +393,7 @@ int latency_pool_start(struct latency_pool *pool)
 			return -ENOMEM;
 		}
 		list_add_tail(&pool->link, &pools);
+		nr_pools++;
 	}
 	latency_pool_refill();
 	return 0;
@@ -405,6 +409,7 @@ void latency_pool_stop(struct latency_pool *pool)
 		if (!pool->ring)
 			return;
 		list_del(&pool->link);
+		nr_pools--;
 		pool_trim(pool, 0);
 		kmem_cache_destroy(pool->cache);
 		kfree(pool->ring);
