@@ -24,9 +24,9 @@ tstat-$(CONFIG_EVENT_TRACING) += record/trace.o
 
 tstat-y += $(addprefix outliers/, fill.o print.o store.o)
 
-tstat-y += $(addprefix blame/, account.o actor.o cause.o held.o history.o ledger.o quota.o \
-	   timeline.o)
-tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += blame/cpu_log.o blame/waker.o
+tstat-y += $(addprefix blame/, account.o actor.o cause.o cpu_log.o held.o history.o ledger.o \
+	   quota.o timeline.o)
+tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += blame/waker.o
 
 tstat-y += $(addprefix core/, callsite.o clock.o counters.o culprit.o describe.o evict.o keyed.o \
 	   kind.o mutex.o parts.o row.o shadow.o sites.o table.o task.o text.o)
