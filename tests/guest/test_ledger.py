@@ -262,14 +262,17 @@ class Room(Case):
     def test_totals_outlive_their_cgroups_under_a_low_cap(self):
         self.need(without=['KASAN'])
         # Only UML gets through so many in seconds.
-        count = 3000 if 'UML' in guest.config() else 600
+        count = 3000 if 'UML' in guest.config() else 700
         self.make_cgroup('/jobs')
         control('defaults; ledger on; kind isleep on; '
-                'kind isleep filter cgroup /jobs; reset; limit memory 2M')
-        # These take most of the room for details.
-        guest.spans.crowd(1000)
-        self.doze_in_each([f'/jobs/{number}' for number in range(count)], True)
-        self.assertGreater(self.growth('ledger_folded'), 0)
+                'kind isleep filter cgroup /jobs; reset')
+        paths = [f'/jobs/{number}' for number in range(count)]
+        self.doze_in_each(paths[:600], True)
+        self.assertLessEqual(set(paths[:600]),
+                             {entry.cgroup for entry in held(['isleep'])})
+        control(f'limit memory {procfs.bytes_in_rows() * 6 // 5}')
+        self.doze_in_each(paths[600:], True)
+        eventually(lambda: self.growth('ledger_folded'), 'entries to go')
         self.assertEqual(total(entry for entry in held(['isleep'])
                                if entry.cgroup.startswith('/jobs')),
                          culprits.total_ns(kind='isleep', held='other'))
