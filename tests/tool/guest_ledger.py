@@ -112,7 +112,8 @@ def agree_on(function, command):
     CONTROL.write_text(f"defaults; reset; probe {function}; kind *sleep on; "
                        "kind lock on; kind call threshold 100ms")
     run("why", "-ftrace", "-otrace.json", *command)
-    past = account("--outlier=longest", "kind", "call")
+    past = account("--outlier=longest", "kind", "call",
+                   "func", function.rpartition(":")[2])
     begin = int(re.search(rf"seq={past['seq']} .*?start_ns=(\d+)",
                           Path("/proc/latency/outliers").read_text())[1])
     CONTROL.write_text("defaults")

@@ -85,14 +85,13 @@ static inline struct task_struct *tstat_context_task(void)
 	return in_task() && !is_idle_task(current) ? current : NULL;
 }
 
-/* An event of the current context, with preemption off, that began at stamp @start. */
-static __always_inline struct tstat_event tstat_event_since(u64 start, unsigned long caller)
+/* An event of the current context, with preemption off, from one stamp to another. */
+static __always_inline struct tstat_event tstat_event_between(u64 start, u64 end,
+							      unsigned long caller)
 {
-	u64 now = __tstat_now();
-
 	return (struct tstat_event){
-		.ns = now - start,
-		.end = now,
+		.ns = end - start,
+		.end = end,
 		.task = tstat_context_task(),
 		.cpu = raw_smp_processor_id(),
 		.caller = caller,

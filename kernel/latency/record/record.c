@@ -332,3 +332,11 @@ bool tstat_try_record_word(struct tstat_kind *kind, unsigned long key, s64 ns)
 
 	return likely(row) && tstat_try_record(row, ns, NULL);
 }
+
+void tstat_record_since_slow(struct tstat_kind *kind, unsigned long key, u64 start, u64 end,
+			     unsigned long caller)
+{
+	struct tstat_event event = tstat_event_between(start, end, caller);
+
+	tstat_record_keyed_slow(kind, &key, 1, &event);
+}

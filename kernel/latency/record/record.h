@@ -97,4 +97,17 @@ static __always_inline void tstat_record_word(struct tstat_kind *kind, unsigned 
 					(struct tstat_event[]){ *event });
 }
 
+void tstat_record_since_slow(struct tstat_kind *kind, unsigned long key, u64 start, u64 end,
+			     unsigned long caller);
+
+/* The same for an event of the current context that began at stamp @start. */
+static __always_inline void tstat_record_since(struct tstat_kind *kind, unsigned long key,
+					       u64 start)
+{
+	u64 now = __tstat_now();
+
+	if (unlikely(READ_ONCE(kind->common) || !tstat_try_record_word(kind, key, now - start)))
+		tstat_record_since_slow(kind, key, start, now, _RET_IP_);
+}
+
 #endif /* _LATENCY_RECORD_RECORD_H */

@@ -52,7 +52,7 @@ static int call_return(struct kretprobe_instance *call, struct pt_regs *regs)
 	struct tstat_event event;
 
 	guard(preempt_notrace)();
-	event = tstat_event_since(start, instruction_pointer(regs));
+	event = tstat_event_between(start, __tstat_now(), instruction_pointer(regs));
 	/* It may be one of the scheduler's functions. */
 	event.locked = in_task() && irqs_disabled();
 	if (probe && tstat_stamp_is_current(&tstat_call_kind, start))

@@ -33,7 +33,7 @@ static void handler_exit(void *unused, int irq, struct irqaction *action, int re
 {
 	struct handlers *handlers = raw_cpu_ptr(&cpu_handlers);
 	u64 *began = &handlers->began[handlers->depth-- % TSTAT_HANDLER_DEPTH], start = *began;
-	struct tstat_event event = tstat_event_since(start, _RET_IP_);
+	struct tstat_event event = tstat_event_between(start, __tstat_now(), _RET_IP_);
 	unsigned long key[NAME_SIZE / sizeof(long)] = { };
 	ssize_t len;
 

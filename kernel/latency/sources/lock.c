@@ -134,7 +134,7 @@ static void lock_end(void *unused, void *lock, int result)
 	if (!is_open(contention))
 		return;
 
-	event = tstat_event_since(contention->start, contention->caller);
+	event = tstat_event_between(contention->start, __tstat_now(), contention->caller);
 	/* Any such lock may be a runqueue's. */
 	event.locked = contention->type >= TSTAT_SPINLOCK && irqs_disabled();
 	key[0] = contention->caller;

@@ -57,13 +57,11 @@ static void begin(enum reclaim_class class)
 static __always_inline void end(void)
 {
 	struct stall *stall = in_task() ? tstat_task_find(current, &room) : NULL;
-	struct tstat_event event;
 
 	if (!is_open(stall) || --stall->depth)
 		return;
-	event = tstat_event_since(stall->start, _RET_IP_);
+	tstat_record_since(&tstat_reclaim_kind, stall->class, stall->start);
 	stall->start = 0;
-	tstat_record_word(&tstat_reclaim_kind, stall->class, &event);
 	tstat_activity_end(TSTAT_RECLAIM);
 }
 

@@ -18,10 +18,9 @@ static void softirq_entry(void *unused, unsigned int number)
 static void softirq_exit(void *unused, unsigned int number)
 {
 	u64 start = raw_cpu_read(began);
-	struct tstat_event event = tstat_event_since(start, _RET_IP_);
 
 	if (tstat_stamp_is_current(&tstat_softirq_kind, start))
-		tstat_record_word(&tstat_softirq_kind, number, &event);
+		tstat_record_since(&tstat_softirq_kind, number, start);
 }
 
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
