@@ -107,7 +107,6 @@ void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 	tstat_put_field(out, "comm", outlier->comm);
 	seq_buf_printf(out, " prio=%d kind=%s", outlier->prio, tstat_row_kind(outlier->row)->name);
 	put_row(out, outlier->row, outlier->held);
-	tstat_put_actor_path(out, "cgroup", outlier->cgroup);
 
 	if (outlier->end_ip) {
 		seq_buf_puts(out, " end=");
@@ -122,6 +121,7 @@ void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 	put_stack(out, "frames", &outlier->stack, true);
 	if (outlier->has_blame)
 		put_blame(out, &outlier->blame);
+	tstat_put_actor_path(out, "cgroup", outlier->cgroup);
 	seq_buf_puts(out, "\n");
 
 	for (hop = 0; hop < outlier->nr_hops; hop++)
