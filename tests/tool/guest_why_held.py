@@ -34,9 +34,10 @@ def first_cause(text):
 
 
 def once_held_up(command, then):
+    """The child stays a little, or its SIGCHLD could be what ends the wait."""
     return script(f"(until grep -q ' {command.split()[0]} .*held:' "
                   "/proc/latency/pending; do usleep 50000; done; "
-                  f"usleep 300000; {then}) & exec {command}")
+                  f"usleep 300000; {then}; usleep 500000) & exec {command}")
 
 
 def sleeps_in(pid, function):
