@@ -30,7 +30,7 @@ class Accounts(culprits.Case):
 
     def setUp(self):
         super().setUp()
-        control('name carried threshold 1ms')
+        control('ledger on; name carried threshold 1ms')
 
     def span(self, *steps):
         """Returns the outlier of a span around these calls."""
@@ -158,7 +158,7 @@ class Accounts(culprits.Case):
         began = time.monotonic_ns()
         stamp = spans.now()
         stalls.doze(300 * MS)
-        control('name carried threshold 1ms')
+        control('ledger on; name carried threshold 1ms')
         before = time.monotonic_ns() - began
         stalls.doze(200 * MS)
         spans.finish(stamp)

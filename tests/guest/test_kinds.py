@@ -42,7 +42,7 @@ class Probes(guest.Case):
         self.need('TRACEPOINTS')
         # Only the module needs one to time waits.
         at_rest = {'sched_switch': 1} if procfs.is_module() else {}
-        control('kind hardirq threshold 1s; split cpu; on')
+        control('kind span threshold 1s; split cpu; on')
         self.assertEqual(self.attached(), at_rest)
         for kind in procfs.available_kinds().keys() - {'wait', 'iwait',
                                                        'call'}:
@@ -55,7 +55,7 @@ class Probes(guest.Case):
     def test_blame_has_probes_only_while_a_rule_wants_it(self):
         self.need(SCHED)
         for rule in ('kind wait threshold 1s', 'kind iwait split blame',
-                     'kind span threshold 1s', 'ledger on'):
+                     'ledger on'):
             control(rule)
             self.assertIn('softirq_entry', self.attached())
             control('defaults')

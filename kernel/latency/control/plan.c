@@ -167,14 +167,12 @@ static unsigned long kinds_to_attach(const struct plan *plan)
  * @kinds: a bit for each kind whose probes are attached
  * @blame: the probes for that
  * @accounts: they are kept, which takes those
- * @explained: also with the reasons of sleeps, with locks and with reclaim
- * @ledger: it is on, which takes all that
+ * @ledger: it is on, which takes accounts
  */
 struct needs {
 	unsigned long kinds;
 	bool blame;
 	bool accounts;
-	bool explained;
 	bool ledger;
 };
 
@@ -183,10 +181,7 @@ static void add_needs(struct needs *needs, const struct tstat_rule *rule,
 {
 	bool has_blame = kind->blame && !(kind->flags & TSTAT_BLAME_IS_FREE);
 
-	if (rule->action == TSTAT_THRESHOLD) {
-		needs->explained |= !!(kind->flags & TSTAT_SPANS_STAYS);
-		needs->accounts |= has_blame;
-	}
+	needs->accounts |= has_blame && rule->action == TSTAT_THRESHOLD;
 	needs->blame |= has_blame && rule->value.by >= TSTAT_BY_BLAME;
 	/* Only its waker tells whether a wait for a futex was held up. */
 	needs->blame |= rule->holder.id && rule->action == TSTAT_ON && kind->off_cpu && kind->held;
@@ -217,11 +212,10 @@ static struct needs needs_of(const struct plan *plan)
 		}
 	}
 
-	needs.explained |= needs.ledger;
-	needs.accounts |= needs.explained || (thresholds && stays);
+	needs.accounts |= needs.ledger || (thresholds && stays);
 	needs.blame |= needs.accounts;
 	for_each_kind(kind)
-		if (needs.explained && kind->flags & TSTAT_EXPLAINS && !kind->needs)
+		if (needs.ledger && kind->flags & TSTAT_FEEDS_LEDGER && !kind->needs)
 			needs.kinds |= BIT(kind->index);
 	return needs;
 }

@@ -43,8 +43,7 @@ enum tstat_kind_flags {
 	TSTAT_TAGGED = BIT(0),		/* its rows are tags, of type @tag */
 	TSTAT_DEFAULT_ON = BIT(1),	/* and its probes stay, so that on and off patch nothing */
 	TSTAT_BLAME_IS_FREE = BIT(2),	/* @blame works without the probes for blame */
-	TSTAT_SPANS_STAYS = BIT(3),	/* an outlier of it is of no use without an account */
-	TSTAT_EXPLAINS = BIT(4),	/* such accounts and the ledger need its probes */
+	TSTAT_FEEDS_LEDGER = BIT(3),	/* the ledger needs its probes, even while it is off */
 };
 
 /**

@@ -189,7 +189,7 @@ static void forget_code(struct module *mod, bool going)
 struct tstat_kind tstat_sleep_kind = {
 	.name = "sleep",
 	.needs = TSTAT_NEEDS_SCHED,
-	.flags = TSTAT_EXPLAINS,
+	.flags = TSTAT_FEEDS_LEDGER,
 	.probes = { &tstat_off_cpu_probes },
 	.reduce = tstat_stack_to_key,
 	.describe = tstat_describe_stack,
@@ -201,7 +201,7 @@ struct tstat_kind tstat_sleep_kind = {
 struct tstat_kind tstat_isleep_kind = {
 	.name = "isleep",
 	.needs = TSTAT_NEEDS_SCHED,
-	.flags = TSTAT_EXPLAINS,
+	.flags = TSTAT_FEEDS_LEDGER,
 	.probes = { &tstat_off_cpu_probes },
 	.reduce = reduce_isleep,
 	.describe = describe_isleep,
