@@ -43,7 +43,7 @@ struct entry {
 	struct module *init_of;
 	struct tstat_callsite *name;
 	struct llist_node unlisted;
-	u64 last_word __aligned(8);
+	aligned_u64 last_word;
 	struct code_tag_row row;
 };
 
