@@ -129,6 +129,15 @@ def test_slow_sums_all_events_of_the_rows():
     contains(why("--slow", option, "func", "f3"), "No slow events")
 
 
+def test_slow_without_accounts_names_the_rule():
+    def text(state):
+        return why("--slow", proc(snapshot(row(1, [S]), ledger=ledger(
+            "slow_count n=1 id=1 count=1",
+            f"slow n=2 id=1 what=unknown ns={S}", state=state))))
+    contains(text("off"), "add 'ledger on'")
+    lacks(text("on"), "add 'ledger on'")
+
+
 def test_slow_in_a_window_and_over_a_reset():
     path = recording([slow(10, 1), slow(20, 500), slow(30, 600),
                       slow(40, 3, first=50, resets=1)])

@@ -104,6 +104,9 @@ static void answer(FILE *out, struct why_report report, struct slow_sum *sum)
 		fprintf(remarks,
 			"# %s of the time was recorded without accounts, and is left out.\n",
 			format_duration(sum->unknown_ns).text);
+	if (account.causes.count && streq(account.causes.causes[0]->charge->what, "unknown") &&
+	    !sum->source.latest.ledger.state)
+		fputs("# To learn more next time, add 'ledger on' to the rules.\n", remarks);
 	snapshot_count(table, "lost_culprits", sum->losses.nr_folded);
 	print_losses(remarks, table);
 	json_object_put(report.json_keys);
