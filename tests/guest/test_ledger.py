@@ -143,6 +143,8 @@ class Cpus(Case):
 
     @noisy(slack_ms=20)
     def test_against_cpu_stat(self):
+        # There the scheduler's clock, and so cpu.stat, goes by ticks.
+        self.need(without=['UML'])
         self.make_cgroup('/pod', cpu_max='max')
         self.fork(spin, cpu=os.cpu_count() - 1, cgroup='/pod')
         guest.write_file(CGROUP_ROOT + '/pod/cpu.max', '20000 100000')
