@@ -105,6 +105,8 @@ class EveryWait(waiters.Case):
             time.sleep(HOLD_MS / 5000)
             for pid in started:
                 waits.poke(pid, 1)
+        self.assertLessEqual(set(started), {
+            wait.pid for wait in procfs.pending() if 'wait' in wait.kind})
         self.release_all(started)
         self.assertGreaterEqual(min(map(waits.switches, started)), 6)
         self.assertOneEventEach(started, HOLD_MS * MS)
@@ -261,7 +263,7 @@ class Abandoned(guest.Case):
         self.assertTrue(guest.in_pipe_read(only(procfs.pending(), pid=pid)))
         self.assertNotIn('test_load', procfs.read('pending'))
         # The tags of this load are likely to lie where the old ones did.
-        loadable.time_out(MS)
+        loadable.time_out(50 * MS)
         self.assertCountEqual(
             [row.func for row in matching(stats(), module='test_load',
                                           kind='wait')],
