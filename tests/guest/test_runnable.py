@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """preempted and throttled, against the scheduler's own sums."""
 import os
+import signal
 import time
 
 import culprits
@@ -31,9 +32,17 @@ class Preempted(culprits.Case):
         self.fork(spin, comm=b'hog', cpu=0)
         control(f'kind preempted on; kind preempted filter pid {victim}; '
                 'kind preempted split blame')
+
+        def stop():
+            """So that both are read at one moment, however long that takes."""
+            os.kill(victim, signal.SIGSTOP)
+            os.waitpid(victim, os.WUNTRACED)
+        stop()
         control('reset')
         before = schedstat(victim)[1]
+        os.kill(victim, signal.SIGCONT)
         time.sleep(2)
+        stop()
         waited = schedstat(victim)[1] - before
         self.assertNear(total_ns(kind='preempted'), waited, 0.1)
         self.assertBlamed('task:hog', 0.8, kind='preempted', site='class:fair')
