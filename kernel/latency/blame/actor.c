@@ -205,6 +205,11 @@ void tstat_actors_forget_module(struct module *mod)
 	}
 }
 
+bool tstat_actors_exist(void)
+{
+	return atomic_read(&nr_actors);
+}
+
 bool tstat_actors_are_crowded(void)
 {
 	return atomic_read(&nr_actors) > (latency_memory_spare_is_low() ? MAX_ACTORS / 32 :

@@ -112,6 +112,7 @@ static __always_inline struct tstat_actor *tstat_task_actor(struct task_struct *
 int tstat_actors_start(struct latency_work *sweep);
 void tstat_actors_label(void);
 void tstat_actors_forget_module(struct module *mod);
+bool tstat_actors_exist(void);
 bool tstat_actors_are_crowded(void);
 void tstat_actor_keep(u32 id);
 void tstat_actors_evict(void);

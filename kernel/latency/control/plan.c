@@ -287,6 +287,8 @@ static int execute(struct plan *plan, struct list_head *commands)
 	tstat_rules_commit(&plan->rules, commands);
 	if (plan->resets_all)
 		tstat_ledger_reset();
+	if (!needs.blame)
+		tstat_sweep_all();
 
 	if (plan->limit)
 		latency_memory_set_limit(plan->limit->bytes);

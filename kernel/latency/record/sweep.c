@@ -38,6 +38,14 @@ static void sweep(struct work_struct *work)
 	aged = jiffies;
 }
 
+void tstat_sweep_all(void)
+{
+	if (!tstat_actors_exist())
+		return;
+	tstat_actors_age();
+	evict_actors();
+}
+
 int tstat_sweep_start(void)
 {
 	return tstat_actors_start(&sweep_work) ?: tstat_ledger_start(&sweep_work);

@@ -5,6 +5,9 @@
 
 /* Under tstat_mutex. It starts both. */
 int tstat_sweep_start(void);
+/* Likewise. Once no task has a history, this frees the actors that no sum names. */
+void tstat_sweep_all(void);
+
 void tstat_sweep_exit(void);
 
 #endif /* _LATENCY_RECORD_SWEEP_H */
