@@ -20,7 +20,7 @@ RECORDING = 'tools/codetag/recording/'
 BLAME = ('tests/guest/run debian-6.12 blame. locks.queue '
          'runnable.four_threads')
 HOOKS = ('tests/guest/run debian-6.12 waits.woken waits.signal module.20000 '
-         'blame.worker tracing.no_symbol')
+         'blame.task_that tracing.no_symbol')
 LEDGER = 'tests/guest/run debian-6.12 accounts.lock ledger.totals'
 MODULE = 'kernel/latency/host/module/'
 
