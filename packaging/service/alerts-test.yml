@@ -24,6 +24,24 @@ tests:
               description: Run "codetag why --pending" there.
       - {eval_time: 3m, alertname: CodetagTaskStuck}
 
+  - name: a request that does not complete
+    interval: 1m
+    input_series:
+      - series: codetag_pending_request_seconds{instance="bad",disk="vda",op="write"}
+        values: _ 30 90 stale
+      - series: codetag_pending_request_seconds{instance="ok",disk="vda",op="write"}
+        values: _ 59 59 stale
+    alert_rule_test:
+      - {eval_time: 1m, alertname: CodetagDiskStuck}
+      - eval_time: 2m
+        alertname: CodetagDiskStuck
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical, disk: vda, op: write}
+            exp_annotations:
+              summary: Disk vda on bad has owed a write for 1m 30s
+              description: Run "codetag why --pending" there.
+      - {eval_time: 3m, alertname: CodetagDiskStuck}
+
   - name: a task that is held up, and not one that is only stopped
     interval: 1m
     input_series:

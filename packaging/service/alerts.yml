@@ -19,6 +19,17 @@ groups:
             {{- with $labels.root }}; its root is {{ . }}{{ end }}
           description: Run "codetag why --pending" there.
 
+      # Nobody need be waiting yet: the request may be writeback.
+      - alert: CodetagDiskStuck
+        expr: codetag_pending_request_seconds > 60
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            Disk {{ $labels.disk }} on {{ $labels.instance }} has owed a {{ $labels.op }}
+            for {{ $value | humanizeDuration }}
+          description: Run "codetag why --pending" there.
+
       # Seconds a second, summed over the threads under one quota. "other" is no quota, but
       # the sum of the least throttled ones.
       - alert: CodetagQuotaThrottling
@@ -67,7 +78,8 @@ groups:
       - alert: CodetagEventsLost
         expr: |
           rate(codetag_lost_total{
-            reason!~"outliers_overwritten|outlier_stacks|longest|worst|parts|reset|waits_abandoned"
+            reason!~"outliers_overwritten|outlier_stacks|longest|worst|parts|reset|waits_abandoned",
+            reason!="names"
           }[5m]) > 0
         for: 15m
         labels:

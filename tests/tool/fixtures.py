@@ -129,7 +129,7 @@ def kinds(**splits):
         filter="off", state="on" if "wait" in name else "off",
         available=int(name not in lacking)))
         for name in "wait iwait sleep isleep wakeup timer preempted throttled "
-        "lock reclaim hardirq softirq call".split() + lacking]
+        "lock reclaim hardirq softirq call io".split() + lacking]
 
 
 def snapshot(*rows, now=10 * S, boot="b-1", pending=(), outliers=(),

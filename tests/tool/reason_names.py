@@ -26,7 +26,7 @@ def entries():
         if only := re.fullmatch(r"# Only in (.*):", line):
             series = only[1].split(" and ")
         elif entry := re.match(r"\d+\s+(?:(\w+):)?(\S+)", line):
-            if entry[1] not in ("type", "class", "kind", "held"):
+            if entry[1] not in ("type", "class", "kind", "held", "op"):
                 yield entry[1], entry[2], series
         else:
             series = SERIES

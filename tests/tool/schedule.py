@@ -17,6 +17,7 @@ class Schedule:
 
     def __init__(self, *running, **asleep):
         self.lines, self.now, self.pids, self.sleeps = [], 0, {None: 0}, {}
+        self.shares = {}
         self.on = dict.fromkeys(range(4)) | dict(enumerate(running))
         for name in running:
             self.add("old", 0, 0, self.pid(name), self.pid(name), 0,
@@ -54,6 +55,8 @@ class Schedule:
         """A sleep is recorded when its task next gets a CPU."""
         comm = (self.on[cpu] or "swapper").split("#")[0]
         self.add("switch", cpu, 0, self.pid(to), STATES[state], 0, comm)
+        for ms, text in self.shares.pop(to, ()):
+            self.add("share", 0, 0, self.pid(to), 0, round(ms * MS), text)
         if to in self.sleeps:
             self.latency(to, *self.sleeps.pop(to))
         self.on[cpu] = to
@@ -66,6 +69,12 @@ class Schedule:
         kind = "sleep" if state == "D" else "isleep"
         self.sleeps[name] = f"{kind} {stack}", self.now / MS
         return self.switch(self.cpu(name), state, to)
+
+    def share(self, name, ms, blame, cgroup="", disk="vda"):
+        """So much of the task's present sleep is a share of a disk's time."""
+        self.shares.setdefault(name, []).append(
+            (ms, f"{blame} disk={disk} cgroup={cgroup}"))
+        return self
 
     def exit(self, name, to=None):
         return self.switch(self.cpu(name), "X", to)
@@ -121,7 +130,8 @@ class Schedule:
 def by_path(causes):
     sums = {}
     for cause in causes:
-        tasks = " > ".join(step["task"] for step in [*cause["via"], cause])
+        tasks = " > ".join(step.get("waiter") or step["task"]
+                           for step in [*cause["via"], cause])
         key = "unknown" if cause["what"] == "unknown" else \
             f"{tasks} {cause['what']} {cause['blame']}".strip()
         sums[key] = sums.get(key, 0) + cause["ns"]

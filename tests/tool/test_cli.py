@@ -136,7 +136,8 @@ def test_bash_completion():
     equal(complete("re"), ["report", "reasons", "record", "reset"])
     equal(complete("diff", "--fa"), ["--fail-over"])
     equal(complete("--perc"), ["--percentile"])
-    equal(complete("hist", "kind", "i"), ["iwait", "isleep", "irqsoff"])
+    equal(complete("hist", "kind", "i"),
+          ["iwait", "isleep", "irqsoff", "io"])
     equal(complete("export", "--format", "p"), ["prometheus"])
     equal(complete("export", "--format", "=", "c"), ["csv"])
     equal(complete("split", "c"), ["cpu", "comm", "cgroup"])

@@ -113,3 +113,11 @@ def test_chrome_trace_keeps_threads_in_their_process():
           [(COMMAND, 101), (COMMAND, 102), (103, 103)])
     equal({event["pid"]: event["args"]["name"] for event in events
            if event["name"] == "process_name"}, {COMMAND: "sh", 103: "worker"})
+
+
+def test_a_request_takes_no_time_from_the_span_around_it():
+    text = replay([span("outer", 1, 11), span("inner", 2, 4),
+                   f"latency {9 * MS} {COMMAND} {5 * MS} {4 * MS} "
+                   "io dev:vda op:read"])
+    equal(trees(text)[:2], [("outer", 10, 8, 10, 0), (" inner", 2, 2, 2, 0)])
+    contains(text, "0  io dev:vda op:read (overlaps)\n")

@@ -10,6 +10,7 @@ from fixtures import (MS, busy_machine, frame, hostile_machine, night, site,
 from harness import CODETAG, ROOT
 from recorder import pack, record
 from test_accounts import slow, slow_span
+from test_disks import commits, hung_disk, requests
 
 SECONDS = os.environ.get("FUZZ_SECONDS", "4")
 
@@ -33,7 +34,8 @@ def test_files_of_the_kernel():
         "site id=1 kind=span file=a.c line=1 func=f\n"
     fuzz("proc", "".join(busy_machine().values()) + sites,
          "".join([*busy_machine(1).values(), *busy_machine(2).values()]),
-         "".join(hostile_machine().values()))
+         "".join(hostile_machine().values()), "".join(requests().values()),
+         "".join(hung_disk().values()))
 
 
 def stalls():
@@ -43,7 +45,8 @@ def stalls():
 
 
 def test_ledger_and_accounts():
-    runs = stalls(), [slow(1, 1), slow(2, 2, outliers=slow_span(1))]
+    runs = stalls(), [slow(1, 1), slow(2, 2, outliers=slow_span(1))], \
+        commits(30)
     fuzz("ledger", *("".join(text for files in run for text in files.values())
                      for run in runs))
 
@@ -81,4 +84,5 @@ def test_command_lines():
 def test_trace_events():
     fuzz("flow", "exec 0 1 0 0\nfork 1 1 2 0 sh\nout 3 1 0 0 sh\n"
          "in 5 1 0 0 sh\nlatency 7 1 2 5 wait a.c:1 [m] func:f name:n\n"
+         "latency 8 1 2 5 io dev:vda op:read\n"
          "latency 9 1 1 8 sleep a;b[m]\nexit 9 2 0 0 dd\n")

@@ -2,7 +2,7 @@
 """What --enable, --blame, --probe and hold write to control; codetag rules."""
 from pathlib import Path
 
-from fixtures import MS, kinds, proc, snapshot, split_row
+from fixtures import MS, kinds, ledger, proc, snapshot, split_row
 from harness import codetag, contains, equal, lacks, refused, run, table
 
 KALLSYMS = """\
@@ -52,6 +52,11 @@ def test_blame_turns_on_all_that_makes_a_task_late():
           late + ["reclaim"])
     equal([rule.split()[1] for rule in rules if rule.endswith(" blame")],
           ["wait", "iwait"] + late)
+
+
+def test_blame_for_disks_takes_the_ledger():
+    lacks(borrowed(kernel(), "export", "-B"), "ledger on")
+    contains(borrowed(kernel(ledger=ledger()), "export", "-B"), "ledger on")
 
 
 def test_another_split_stays():

@@ -7,6 +7,7 @@ from fixtures import MS
 from harness import contains, equal
 from schedule import HARDIRQ, NET_RX, SOFTIRQ, TIMER, Schedule, by_path
 from test_fuzz import fuzz
+from test_why_disks import behind_dd
 
 COMMIT = "jbd2_log_wait_commit[jbd2];ext4_sync_file[ext4];do_fsync"
 BUFFER = "__wait_on_buffer;jbd2_journal_commit_transaction[jbd2];kthread"
@@ -424,5 +425,5 @@ def test_memory_is_the_same_for_ten_times_the_events():
 
 
 def test_fuzzed_events():
-    fuzz("why", commit().events(), service().events(),
+    fuzz("why", commit().events(), service().events(), behind_dd().events(),
          random_schedule(1, 40).at(20).add("gap", 0).events())

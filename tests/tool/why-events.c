@@ -15,7 +15,7 @@ static const char *const type_names[] = {
 	[EVENT_SOFTIRQ_ENTRY] = "softirq",	[EVENT_SOFTIRQ_EXIT] = "/softirq",
 	[EVENT_SOFTIRQ_RAISE] = "raise",	[EVENT_WORK_QUEUE] = "queue",
 	[EVENT_WORK_START] = "work",		[EVENT_WORK_END] = "/work",
-	[EVENT_LATENCY] = "latency",
+	[EVENT_LATENCY] = "latency",		[EVENT_SHARE] = "share",
 	[OLD] = "old", [FOLLOW] = "follow", [GAP] = "gap", [END] = "end", [UNTIL] = "until",
 };
 
@@ -33,13 +33,39 @@ static void add_old(struct machine *machine, const struct event *event)
 	machine_describe(machine, &status, &sleep);
 }
 
+/* Takes the last field off the text, if it has @key. */
+static const char *cut_field(struct event *event, const char *key, size_t *len)
+{
+	const char *field = memmem(event->text, event->len, key, strlen(key));
+
+	*len = 0;
+	if (!field)
+		return NULL;
+	*len = event->text + event->len - field - strlen(key);
+	event->len = field - event->text;
+	return field + strlen(key);
+}
+
+static void add_names(struct machine *machine, struct event *event)
+{
+	const char *text;
+	size_t len;
+
+	event->cgroup = cut_field(event, " cgroup=", &event->cgroup_len);
+	text = cut_field(event, " disk=", &len);
+	event->disk = paths_disk(&machine->paths, text, len);
+	text = cut_field(event, " on=", &len);
+	event->on = paths_object(&machine->paths, text, len);
+}
+
 static void add_site(struct machine *machine, struct event *event)
 {
 	const char *kind = skip_blanks(skip_word(event->text));
 	const char *site = skip_blanks(skip_word(kind));
+	size_t len = sub_sat(event->len, site - event->text);
 
 	event->len = *event->text == '-' ? 0 : skip_word(event->text) - event->text;
-	event->site = paths_site(&machine->paths, kind, skip_word(kind) - kind, site, strlen(site));
+	event->site = paths_site(&machine->paths, kind, skip_word(kind) - kind, site, len);
 }
 
 static int add_line(struct machine *machine, const char *text)
@@ -67,6 +93,8 @@ static int add_line(struct machine *machine, const char *text)
 	event.task = (int)task;
 	event.text = skip_blanks(text);
 	event.len = strlen(event.text);
+	if (type == EVENT_LATENCY || type == EVENT_SHARE)
+		add_names(machine, &event);
 	if (type == EVENT_LATENCY)
 		add_site(machine, &event);
 

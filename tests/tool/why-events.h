@@ -9,7 +9,9 @@
 /*
  * Each line is "TYPE TIME CPU PID CONTEXT TASK NUMBER OTHER TEXT", as in struct
  * event. CONTEXT is 1 in a hardirq and 2 in a softirq. For "latency", TEXT is
- * the blame or "-", the kind and the callsite. These types are no events:
+ * the blame or "-", the kind and the callsite, and for "share" it is the blame.
+ * Either may end in " on=OBJECT", " disk=NAME" and " cgroup=PATH", in that
+ * order. These types are no events:
  *
  * old     TASK exists, with the tgid NUMBER; TEXT is its state, its name and the
  *         callsite of its sleep, in which it waits for the owner OTHER

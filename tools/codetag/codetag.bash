@@ -14,7 +14,7 @@ _codetag_offer_files() {
 # Completes the value of an option or a selector. Fails if the word takes none.
 _codetag_value() {
 	local kinds='span wait iwait sleep isleep wakeup irqsoff preemptoff critical timer
-		preempted throttled lock reclaim hardirq softirq call'
+		preempted throttled lock reclaim hardirq softirq call io'
 	local columns='count rate interval total share min mean stddev p50 p90 p99 p999 max'
 
 	case $1 in

@@ -32,6 +32,7 @@ static const struct section {
 	{ "hard interrupt", { "hardirq" } },
 	{ "soft interrupt", { "softirq" } },
 	{ "probed call", { "call" } },
+	{ "request of a disk, waited for or not", { "io" } },
 };
 
 #define NR_SECTIONS ARRAY_SIZE(sections)

@@ -143,7 +143,7 @@ static int draw_stuck(const struct top *top, int bottom)
 	struct strbuf line = {};
 
 	for (size_t i = 0; i < snap->nr_pending; i++)
-		if (!callsite_is_idle(&snap->pending[i].at) && count++ < room)
+		if (pending_is_held_up(&snap->pending[i]) && count++ < room)
 			oldest[count - 1] = &snap->pending[i];
 	room = min_u64(room, count);
 	if (!room)
@@ -230,7 +230,7 @@ static void print_outliers_of(FILE *out, struct top *top, const struct row *row)
 	}
 	if (!count && row->threshold)
 		fputs("\nNo outliers: none of the latest is of this row.\n", out);
-	else if (!count && !kind_is_sleep(row->at.kind))
+	else if (!count && !kind_is_sleep(row->at.kind) && !kind_is_request(row->at.kind))
 		fputs("\nNo stacks: they need a threshold. See codetag threshold.\n", out);
 }
 
@@ -307,7 +307,7 @@ static void print_share(FILE *out, u64 ns, u64 whole_ns, const char *words)
 
 static void print_service(FILE *out, const struct top *top, const struct holdup *service)
 {
-	struct verdicts verdicts = verdicts_gather(&top->reasons, &service->causes, format_cause);
+	struct verdicts verdicts = verdicts_of_causes(&top->reasons, &service->causes);
 	u64 whole_ns = service->causes.total_ns, rest_ns = whole_ns;
 
 	fprintf(out, "%7s %s\n", format_duration(whole_ns).text, service->cgroup);

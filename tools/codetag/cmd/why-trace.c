@@ -108,7 +108,7 @@ static int borrow_kinds(const char *proc)
 	for (const char *const *kind = labelling_kinds; *kind; kind++)
 		if (!kind_has_file(*kind) && rules_borrow_if_available(proc, *kind))
 			return -1;
-	return 0;
+	return rules_borrow_ledger(proc);
 }
 
 static void follow_member(void *context, int pid)
@@ -224,6 +224,9 @@ static void print_gaps(FILE *out, const struct session *session)
 	if (machine->paths.nr_shortened)
 		fprintf(out, "# Paths were too long or too many, and %llu steps were left out.\n",
 			machine->paths.nr_shortened);
+	if (machine->paths.nr_unnamed_objects)
+		fprintf(out, "# Only the first %d files, pipes, sockets and futexes are named.\n",
+			OBJECTS_LIMIT);
 	if (machine->paths.nr_unnamed_works)
 		fprintf(out, "# The kernel has no name for %zu work function%s, shown as work:?.\n",
 			machine->paths.nr_unnamed_works, plural(machine->paths.nr_unnamed_works));

@@ -40,7 +40,8 @@ static bool make_key(struct strbuf *key, const struct callsite *at, enum pass pa
 	    (pass == ANY_VIA_OR_TYPE && !at->site))
 		return false;
 	strbuf_reset(key);
-	strbuf_printf(key, "%s %s %s ", at->kind, or_empty(at->module), or_empty(at->name));
+	strbuf_printf(key, "%s %s %s %s ", at->kind, or_empty(at->module), or_empty(at->name),
+		      or_empty(at->op));
 	if (callsite_has_symbols(at))
 		put_symbols(key, at->site);
 	else if (at->site)

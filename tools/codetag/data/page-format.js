@@ -48,6 +48,7 @@ function callsiteFields(row) {
     row.via && `via:${row.via}`,
     row.type && `type:${row.type}`,
     row.held && `held:${row.held}`,
+    row.op && `op:${row.op}`,
     row.filter && `filter:${row.filter}`,
     row.unbucketed && `unbucketed:${row.unbucketed}`,
     row.saturated && 'saturated:1',

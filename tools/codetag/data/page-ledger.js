@@ -231,7 +231,7 @@ const caveats = ({ covered_ns, uncovered_ns, restarts }) =>
   (restarts ? ` The ledger was reset ${counted(restarts, 'time')}, losing part of an interval.` : '');
 
 // The ledger books a wait only when it ends.
-const describeHang = hang => `Stuck ${hang.when}, at ${clock(hang.unix_ns)}: ${taskName(hang)}, for ` +
+const describeHang = hang => `Stuck ${hang.when}, at ${clock(hang.unix_ns)}: ${hang.who}, for ` +
   `${duration(hang.age_ns)}. That is in none of these figures.`;
 
 function drawLedger(ledger, scope, onPick) {

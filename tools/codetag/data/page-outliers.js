@@ -8,8 +8,8 @@ const STAYS = new Map(Object.entries({
   throttled: 'was throttled',
 }));
 
-const blamed = ({ culprit }) =>
-  !culprit ? '' : culprit === 'unknown' ? ', culprit unknown' : ', ' + culprit;
+const blamed = ({ culprit, on }) => (on ? ', on ' + on : '') +
+  (!culprit ? '' : culprit === 'unknown' ? ', culprit unknown' : ', ' + culprit);
 
 function addCause(list, cause) {
   const item = add(list, 'li');
@@ -29,13 +29,17 @@ function addAccount(article, { account, duration_ns: whole }) {
 }
 
 function addOutlier(parent, { row, outlier }) {
-  const { holder, causes, cgroup, account } = outlier;
+  const { holder, causes, cgroup, account, request } = outlier;
   const article = add(parent, 'article'), heading = add(article, 'p');
 
   add(heading, 'strong', {}, `${duration(outlier.duration_ns)} ${row.kind}`);
-  heading.append(` #${outlier.seq} began ${timestamp(outlier.start_unix_ns)} UTC on CPU ` +
-                 `${outlier.cpu}, ${taskName(outlier)}${cgroup ? ' in ' + cgroup : ''}${blamed(outlier)}`);
+  heading.append(` #${outlier.seq} began ${timestamp(outlier.start_unix_ns)} UTC on CPU ${outlier.cpu}`);
   addCallsite(article, { ...row, held: outlier.held });
+  if (request) {
+    add(article, 'p', {}, request + '.');
+    return;
+  }
+  heading.append(`, ${taskName(outlier)}${cgroup ? ' in ' + cgroup : ''}${blamed(outlier)}`);
   if (outlier.stack && !isSleep(row))
     addCallsite(article, { site: outlier.stack });
   if (account)

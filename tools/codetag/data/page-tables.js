@@ -33,9 +33,10 @@ function topCulprits(row) {
   return shares.map(([ns, words]) => `${percent(ns / (row.total_ns || 1))}\u00a0${words}`).join(', ');
 }
 
-const whatHolds = ({ lock, owner, frozen }) =>
+const whatHolds = ({ lock, owner, frozen, on, requests, issued, cgroup }) =>
   [lock && (owner ? `${lock} held by pid ${owner}` : `${lock}, holder unknown`),
-   !lock && owner && `waiting for pid ${owner}`, frozen && 'frozen'].filter(Boolean).join('; ');
+   !lock && owner && `waiting for pid ${owner}`, frozen && 'frozen', on && `on ${on.join(', ')}`,
+   requests && `${requests} in flight, ${issued} at the device${cgroup ? ', of ' + cgroup : ''}`].filter(Boolean).join('; ');
 
 function figureColumns(wholeNs) {
   return [
@@ -169,7 +170,7 @@ function drawPending(allWaits, showIdle) {
     { name: 'age', value: wait => wait,
       show: ({ age_ns: ns, approx }) => ns === undefined ? '-' : (approx ? '~' : '') + duration(ns) },
     { name: 'pid', value: wait => wait.pid, show: String },
-    textColumn('task', wait => wait.comm),
+    textColumn('task', wait => wait.requests && !wait.pid ? '-' : wait.comm),
     textColumn('kind', wait => wait.kind),
     callsiteColumn(whatHolds),
   ], waits);

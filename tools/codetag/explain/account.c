@@ -44,6 +44,7 @@ static struct cause *add_idle(struct account *account, const struct path *path, 
 		.what = path->what,
 		.stack = path->stack,
 		.around = path->around,
+		.on = path->on,
 	};
 	struct cause *cause = add_to(account, &account->idle, &account->idle_by_path, &first, ns);
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/charged.h"
+#include "model/blame.h"
 
 /* A cause, and what its path points to. */
 struct charged_cause {
 	struct cause cause;
 	struct path end;
-	struct name late, at, blame;
+	struct name late, at, blame, on, disk;
 };
 
 static const struct callsite any_reclaim = { .kind = "reclaim", .site = "" };
@@ -18,10 +19,20 @@ static const char *task_in(const char *blame)
 	return after_prefix(blame, "work:") ? blame : after_prefix(blame, "task:");
 }
 
+struct culprit disk_culprit(const char *blame, const char *cgroup)
+{
+	return (struct culprit){
+		task_in(blame),
+		after_prefix(blame, "quota:") ?: after_prefix(blame, "cgroup:") ?: cgroup,
+	};
+}
+
 struct culprit charge_culprit(const struct late_task *late, const struct charge *charge)
 {
 	const char *limit = after_prefix(or_empty(charge->blame), "quota:");
 
+	if (charge->disk && blame_suits_disk(charge->blame))
+		return disk_culprit(charge->blame, charge->blame_cgroup);
 	if (task_in(charge->blame) && (late->is_service || kind_is_runnable(charge->what)))
 		return (struct culprit){ task_in(charge->blame), charge->blame_cgroup };
 	if (charge->at)
@@ -47,11 +58,14 @@ void cause_list_charge(struct arena *arena, struct cause_list *list, const struc
 				  .cgroup = if_foreign(late, charge->at_cgroup) };
 	room->blame = (struct name){ charge->blame,
 				     .cgroup = if_foreign(late, charge->blame_cgroup) };
+	room->on = (struct name){ charge->on };
+	room->disk = (struct name){ charge->disk };
 	room->cause.ns = ns;
 	room->cause.charge = charge;
 	room->cause.culprit = charge_culprit(late, charge);
 	room->cause.victim = late->is_service ? late->cgroup : NULL;
 	first->task = late->comm ? &room->late : NULL;
+	first->on = charge->on ? &room->on : NULL;
 	if (!late->is_service && (charge->at || charge->via)) {
 		end = &room->end;
 		end->task = charge->at ? &room->at : first->task;
@@ -63,9 +77,10 @@ void cause_list_charge(struct arena *arena, struct cause_list *list, const struc
 	end->what = activity_of(charge->what);
 	end->stack = charge->site;
 	end->blame = charge->blame ? &room->blame : NULL;
+	end->disk = charge->disk ? &room->disk : NULL;
 	if (end->what == ACTIVITY_RECLAIM)
-		end->around = after_prefix(or_empty(charge->blame), "quota:") ? &reclaim_at_limit :
-										&any_reclaim;
+		end->around = after_prefix(or_empty(charge->blame), "quota:") && !charge->disk ?
+			      &reclaim_at_limit : &any_reclaim;
 	cause_list_add(arena, list, &room->cause);
 }
 

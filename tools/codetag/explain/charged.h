@@ -12,6 +12,8 @@ struct late_task {
 	bool is_service;	/* the charges are the ledger's, and tell the victim's own state */
 };
 
+/* Of a share of a disk's time. @cgroup is that of the @blame's task, or NULL. */
+struct culprit disk_culprit(const char *blame, const char *cgroup);
 struct culprit charge_culprit(const struct late_task *late, const struct charge *charge);
 void cause_list_charge(struct arena *arena, struct cause_list *list, const struct late_task *late,
 		       const struct charge *charge, u64 ns);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "explain/charged.h"
 #include "explain/formats.h"
 #include "explain/words.h"
 #include "output/chrome.h"
@@ -35,9 +36,16 @@ static void put_path(struct json_object *object, const struct why_report *report
 	const char *no_blame = end->what == ACTIVITY_RUNNING ? "" : "unknown";
 	struct strbuf reason = {};
 	struct json_object *via;
+	struct culprit owner;
 
+	if (step_has_disk_blame(end)) {
+		owner = disk_culprit(end->blame->text, end->blame->cgroup);
+		culprit = culprit ?: &owner;
+		put_text(object, "waiter", name_text(end->task));
+	}
 	put_step(object, end, culprit ? culprit->task : step_task(end));
 	put_text(object, "cgroup", culprit ? culprit->cgroup : NULL);
+	put_on(object, path_object(path), name_text(end->disk));
 	format_reason(&reason, report->reasons, path);
 	put_text(object, "reason", reason.data);
 	put_text(object, "blame", end->blame ? end->blame->text : no_blame);

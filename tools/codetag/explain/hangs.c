@@ -21,7 +21,29 @@ static void add_wait(struct hangs *hangs, const struct pending *wait)
 	    (callsite_is_idle(&task->wait->at) && wait->at.held))
 		task->wait = wait;
 	task->lock = task->lock ?: wait->lock;
+	task->on = task->on ?: wait->on;
+	task->disk = task->disk ?: wait->disk;
 	task->frozen |= !!wait->frozen;
+}
+
+static void note_line(struct hang *hang, const struct pending *line,
+		      const struct selector *selector)
+{
+	if (!hang->oldest || line->age_ns > hang->oldest->age_ns)
+		hang->oldest = line;
+	hang->selected |= selector_matches(selector, &line->at);
+}
+
+static void add_requests(struct hangs *hangs, const struct pending *line,
+			 const struct selector *selector)
+{
+	const char *disk = or_empty(callsite_disk(&line->at));
+	struct hang *hang;
+
+	if (map_get_or_add(&hangs->by_disk, disk, strlen(disk), &hangs->arena, hang))
+		*arena_push(&hangs->arena, hangs->list, hangs->count) = hang;
+	*arena_push(&hangs->arena, hang->requests, hang->nr_requests) = line;
+	note_line(hang, line, selector);
 }
 
 static bool is_stuck(const struct stuck_task *task)
@@ -32,8 +54,12 @@ static bool is_stuck(const struct stuck_task *task)
 static struct hang *hang_at(struct hangs *hangs, const struct stuck_task *root)
 {
 	struct strbuf key = {};
-	struct hang *hang;
+	struct hang *hang = NULL;
 
+	if (root->disk && !root->frozen && !root->in_cycle)
+		hang = map_get(&hangs->by_disk, root->disk, strlen(root->disk));
+	if (hang)
+		return hang;
 	if (root->frozen)
 		strbuf_puts(&key, "frozen");
 	else if (root->in_cycle || !is_stuck(root))
@@ -76,11 +102,8 @@ static void join(struct hangs *hangs, struct stuck_task *task, const struct sele
 	struct stuck_list *list = task->in_cycle || !task->owner ? &hang->roots : &hang->behind;
 
 	*arena_push(&hangs->arena, list->tasks, list->count) = task;
-	if (!is_stuck(task))
-		return;
-	if (!hang->oldest || task->wait->age_ns > hang->oldest->age_ns)
-		hang->oldest = task->wait;
-	hang->selected |= selector_matches(selector, &task->wait->at);
+	if (is_stuck(task))
+		note_line(hang, task->wait, selector);
 }
 
 static int compare_hangs(const void *left, const void *right)
@@ -94,12 +117,18 @@ static int compare_hangs(const void *left, const void *right)
 
 void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct selector *selector)
 {
-	for (size_t i = 0; i < snap->nr_pending; i++)
-		add_wait(hangs, &snap->pending[i]);
+	for (size_t i = 0; i < snap->nr_pending; i++) {
+		const struct pending *line = &snap->pending[i];
+
+		if (!pending_is_request(line))
+			add_wait(hangs, line);
+		else if (pending_is_held_up(line))
+			add_requests(hangs, line, selector);
+	}
 	for (size_t i = 0; i < snap->nr_pending; i++) {
 		const struct pending *wait = &snap->pending[i];
 
-		if (wait->owner)
+		if (wait->owner && !pending_is_request(wait))
 			task_of(hangs, wait->pid)->owner = task_of(hangs, wait->owner);
 	}
 	for (size_t i = 0; i < hangs->nr_tasks; i++)
@@ -117,6 +146,7 @@ void hangs_release(struct hangs *hangs)
 {
 	map_release(&hangs->by_pid);
 	map_release(&hangs->by_place);
+	map_release(&hangs->by_disk);
 	arena_release(&hangs->arena);
 }
 

@@ -9,6 +9,7 @@ struct stuck_task {
 	u64 pid;
 	const struct pending *wait;	/* NULL for an owner that is not in "pending" */
 	const char *lock;		/* its type, or NULL */
+	const char *on, *disk;		/* as in a charge */
 	struct stuck_task *owner;	/* of what it waits for, or NULL */
 	bool frozen, in_cycle;
 
@@ -28,6 +29,9 @@ struct hang {
 	/* The tasks of a deadlock, or those that wait for no known task, all in one place. */
 	struct stuck_list roots;
 	struct stuck_list behind;
+	/* If there are any, the root is their disk, and the tasks there may be none. */
+	const struct pending **requests;
+	size_t nr_requests;
 	const struct pending *oldest;
 	bool is_deadlock, selected;
 };
@@ -44,11 +48,11 @@ struct hangs {
 
 	struct stuck_task **tasks;
 	size_t nr_tasks;
-	struct map by_pid, by_place;
+	struct map by_pid, by_place, by_disk;
 	struct arena arena;
 };
 
-/* A hang is listed if any of its tasks matches @selector. */
+/* A hang is listed if any of its tasks or requests matches @selector. */
 void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct selector *selector);
 void hangs_release(struct hangs *hangs);
 

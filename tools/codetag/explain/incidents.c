@@ -12,6 +12,7 @@
 #define HABIT_INTERVALS	12
 #define SETTLING_NS	(300 * NSEC_PER_SEC)
 #define CAUSES_KEPT	32
+#define OBJECTS_KEPT	16
 
 static double rate_of(u64 stalled_ns, u64 length_ns)
 {
@@ -51,28 +52,43 @@ static double usual_rate(const struct incidents *incidents, const struct habit *
 	return 0;
 }
 
-void episode_add(struct episode *episode, const struct charge *charge, u64 ns)
+/* Returns what has found no room. Causes with objects have room of their own. */
+static struct episode_cause place(struct episode *episode, struct episode_cause new)
 {
-	struct episode_cause *least = episode->causes;
+	struct episode_cause *least = NULL, displaced;
+	size_t nr_alike = 0;
 
-	episode->held_up_ns = add_sat(episode->held_up_ns, ns);
 	for (size_t i = 0; i < episode->nr_causes; i++) {
 		struct episode_cause *cause = &episode->causes[i];
 
-		if (cause->charge == charge) {
-			cause->ns = add_sat(cause->ns, ns);
-			return;
+		if (cause->charge == new.charge) {
+			cause->ns = add_sat(cause->ns, new.ns);
+			return (struct episode_cause){};
 		}
-		if (cause->ns < least->ns)
+		if (!cause->whole != !new.whole)
+			continue;
+		nr_alike++;
+		if (!least || cause->ns < least->ns)
 			least = cause;
 	}
-	if (episode->nr_causes < CAUSES_KEPT) {
-		*push(episode->causes, episode->nr_causes) = (struct episode_cause){ charge, ns };
-		return;
+	if (nr_alike < (new.whole ? OBJECTS_KEPT : CAUSES_KEPT)) {
+		*push(episode->causes, episode->nr_causes) = new;
+		return (struct episode_cause){};
 	}
-	episode->other_ns = add_sat(episode->other_ns, min_u64(least->ns, ns));
-	if (least->ns < ns)
-		*least = (struct episode_cause){ charge, ns };
+	if (least->ns >= new.ns)
+		return new;
+	displaced = *least;
+	*least = new;
+	return displaced;
+}
+
+void episode_add(struct episode *episode, struct episode_cause cause)
+{
+	episode->held_up_ns = add_sat(episode->held_up_ns, cause.ns);
+	cause = place(episode, cause);
+	if (cause.whole)
+		cause = place(episode, (struct episode_cause){ cause.whole, .ns = cause.ns });
+	episode->other_ns = add_sat(episode->other_ns, cause.ns);
 }
 
 static void extend(struct spell *spell, const struct spell *more)
@@ -101,7 +117,7 @@ static void absorb(struct episode *episode, struct episode *next)
 {
 	extend(&episode->spell, &next->spell);
 	for (size_t i = 0; i < next->nr_causes; i++)
-		episode_add(episode, next->causes[i].charge, next->causes[i].ns);
+		episode_add(episode, next->causes[i]);
 	episode->other_ns = add_sat(episode->other_ns, next->other_ns);
 	episode->held_up_ns = add_sat(episode->held_up_ns, next->other_ns);
 	free_episode(next);

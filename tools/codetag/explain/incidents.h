@@ -20,6 +20,7 @@ struct spell {
 
 struct episode_cause {
 	const struct charge *charge;
+	const struct charge *whole;	/* the same without its object; NULL if it has none */
 	u64 ns;
 };
 
@@ -56,7 +57,7 @@ void incidents_begin_interval(struct incidents *incidents, u64 length_ns);
 /* If that leaves @habit with an open episode, the spell's causes are to be added to it. */
 void incidents_note(struct incidents *incidents, struct habit *habit, const struct spell *spell);
 /* Equal charges must be one object. */
-void episode_add(struct episode *episode, const struct charge *charge, u64 ns);
+void episode_add(struct episode *episode, struct episode_cause cause);
 /* Leaves only the episodes that are incidents, the worst first. */
 void incidents_finish(struct incidents *incidents);
 void incidents_release(struct incidents *incidents);

@@ -1,17 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/leads.h"
-#include "explain/words.h"
+#include "explain/verdicts.h"
 #include "model/cgroup.h"
 
 #define PLAIN_IN_A_SHELL \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-@:+,"
-
-/* Causes that differ only in the stack, or in which task of a cgroup it was. */
-struct party {
-	const struct cause *largest;
-	u64 ns;
-	bool has_others;
-};
 
 const char *service_name(const struct holdups *holdups, const char *cgroup)
 {
@@ -26,41 +19,38 @@ const char *service_name(const struct holdups *holdups, const char *cgroup)
 	return name;
 }
 
+/* A party is the causes that differ only in the stack, or in which task of a cgroup it was. */
 u64 format_main_cause(struct strbuf *out, const struct reasons *reasons,
 		      const struct holdup *holdup, bool is_incident)
 {
-	struct party *party, main = {};
+	struct cause_list *party, main = {};
 	struct strbuf key = {};
 	struct map parties = {};
 	struct arena arena = {};
 
 	for (size_t i = 0; i < holdup->causes.count; i++) {
-		const struct cause *cause = holdup->causes.causes[i];
+		struct cause *cause = holdup->causes.causes[i];
 
 		/* Those make no incident, unless they are all there is to it. */
 		if (is_incident && charge_is_idle_cpu(cause->charge) &&
 		    holdup->stalled_ns > holdup->causes.total_ns / 10)
 			continue;
 		strbuf_reset(&key);
-		format_reason(&key, reasons, &cause->path);
-		strbuf_puts(&key, cause->culprit.cgroup ?: or_empty(cause->charge->blame));
-		if (map_get_or_add(&parties, key.data, key.len, &arena, party))
-			party->largest = cause;
-		party->ns = add_sat(party->ns, cause->ns);
-		party->has_others |= cause->ns > party->largest->ns / 10 &&
-				     !streq(or_empty(cause->culprit.task),
-					    or_empty(party->largest->culprit.task));
-		if (party->ns > main.ns)
+		if (!format_disk_party(&key, cause)) {
+			format_reason(&key, reasons, &cause->path);
+			strbuf_puts(&key, cause->culprit.cgroup ?: or_empty(cause->charge->blame));
+		}
+		map_get_or_add(&parties, key.data, key.len, &arena, party);
+		cause_list_add(&arena, party, cause);
+		if (party->total_ns > main.total_ns)
 			main = *party;
 	}
-	if (main.largest)
-		format_cause(out, reasons, main.largest);
-	if (main.has_others)
-		strbuf_puts(out, ", and others there");
+	if (main.count)
+		format_causes(out, reasons, &main);
 	strbuf_release(&key);
 	map_release(&parties);
 	arena_release(&arena);
-	return main.ns;
+	return main.total_ns;
 }
 
 static void put_option(struct strbuf *out, const char *option, const char *value)

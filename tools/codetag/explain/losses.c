@@ -4,6 +4,8 @@
 
 /* Room for so many more sums than the kernel has had entries at one time. */
 #define SPARE_SUMS 1024
+/* Of those, so many may go to objects. */
+#define OBJECT_SUMS 256
 
 static struct victim *add_victim(struct losses *losses, const char *cgroup, size_t len)
 {
@@ -30,6 +32,14 @@ static const struct charge *add_charge(struct losses *losses, const struct charg
 	return kept;
 }
 
+static const struct charge *add_whole(struct losses *losses, struct charge charge)
+{
+	if (!charge.on)
+		return NULL;
+	charge.on = NULL;
+	return add_charge(losses, &charge);
+}
+
 static struct loss *add_to(struct losses *losses, struct victim *victim,
 			   const struct charge *charge, u64 ns)
 {
@@ -38,6 +48,7 @@ static struct loss *add_to(struct losses *losses, struct victim *victim,
 	if (map_get_or_add(&losses->by_both, &both, offsetof(struct loss, ns), &losses->arena,
 			   loss)) {
 		*loss = both;
+		loss->whole = add_whole(losses, *charge);
 		*push(losses->list, losses->count) = loss;
 	}
 	loss->ns = add_sat(loss->ns, ns);
@@ -74,8 +85,31 @@ static struct victim *move_victim(struct losses *to, const struct losses *from, 
 static void move_episode(struct losses *to, const struct losses *from, struct episode *episode)
 {
 	episode->habit = &move_victim(to, from, victim_of(episode->habit)->cgroup)->habit;
-	for (size_t i = 0; i < episode->nr_causes; i++)
-		episode->causes[i].charge = add_charge(to, episode->causes[i].charge);
+	for (size_t i = 0; i < episode->nr_causes; i++) {
+		struct episode_cause *cause = &episode->causes[i];
+
+		cause->whole = add_whole(to, *cause->charge);
+		cause->charge = add_charge(to, cause->charge);
+	}
+}
+
+/* The smaller objects go first, since their time keeps its culprit. It leaves the list sorted. */
+static void fold_objects(struct losses *losses)
+{
+	size_t nr_objects = 0;
+
+	sort(losses->list, losses->count, sizeof(struct loss *), compare_losses);
+	for (size_t i = 0; i < losses->count; i++) {
+		struct loss *loss = losses->list[i];
+
+		if (loss->whole && ++nr_objects > OBJECT_SUMS) {
+			add_to(losses, loss->victim, loss->whole, loss->ns);
+			loss->ns = 0;
+		}
+	}
+	sort(losses->list, losses->count, sizeof(struct loss *), compare_losses);
+	while (losses->count && !losses->list[losses->count - 1]->ns)
+		losses->count--;
 }
 
 /* As the kernel does: the same state, under the nearest cgroup that is left. */
@@ -103,7 +137,7 @@ void losses_trim(struct losses *losses, size_t nr_entries, struct incidents *inc
 	if (losses->count <= losses->limit)
 		return;
 	*losses = (struct losses){ .nr_folded = old.nr_folded };
-	sort(old.list, old.count, sizeof(struct loss *), compare_losses);
+	fold_objects(&old);
 	for (size_t i = 0; incidents && i < incidents->count; i++)
 		move_episode(losses, &old, incidents->episodes[i]);
 	for (size_t i = 0; i < old.count; i++) {

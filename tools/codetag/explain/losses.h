@@ -19,6 +19,7 @@ struct loss {
 	struct victim *victim;
 	const struct charge *charge;	/* equal ones are one object */
 	u64 ns;
+	const struct charge *whole;	/* @charge without its object; NULL if it has none */
 };
 
 /* A zeroed one has none. */

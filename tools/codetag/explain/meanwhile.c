@@ -11,7 +11,10 @@ static void set_text(struct strbuf *buf, const char *text)
 static void describe(struct stall *stall, const struct reasons *reasons,
 		     const struct outlier *outlier)
 {
-	struct wait wait = { outlier->comm, outlier->blame, &outlier->at, outlier->stack };
+	struct wait wait = {
+		outlier->comm, outlier->blame, &outlier->at, outlier->stack, outlier->on,
+		outlier->disk,
+	};
 	struct wait_path room;
 
 	stall->start_ns = outlier->start_ns;
@@ -24,7 +27,8 @@ static void describe(struct stall *stall, const struct reasons *reasons,
 
 static bool is_stall(const struct outlier *outlier)
 {
-	return outlier->pid && !callsite_is_idle(&outlier->at);
+	return outlier->pid && !callsite_is_idle(&outlier->at) &&
+	       !kind_is_request(outlier->at.kind);
 }
 
 static bool is_on_path(const struct outlier *chosen, u64 pid)

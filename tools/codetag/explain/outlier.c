@@ -6,6 +6,7 @@
 #include "model/blame.h"
 #include "model/cgroup.h"
 #include "model/thresholds.h"
+#include "output/disks.h"
 #include "output/print.h"
 #include "output/to-json.h"
 
@@ -51,6 +52,10 @@ static bool is_better(const struct search *search, const struct snapshot *snap,
 		return false;
 	if (!search->found)
 		return true;
+	/* Nobody need have waited for a request, so it is the answer only if asked for. */
+	if (!search->seq && selector_is_empty(&search->opts->selector) &&
+	    kind_is_request(outlier->at.kind) != kind_is_request(search->found->at.kind))
+		return !kind_is_request(outlier->at.kind);
 	if (search->longest)
 		return outlier->duration_ns > search->found->duration_ns;
 	return is_later(search, snap, outlier);
@@ -87,8 +92,9 @@ static const char *blame_of(struct arena *arena, const struct hop *hop, const st
 	const char *blame = or_empty(hop->blame);
 	char *text;
 
-	if (!next || !(after_prefix(blame, "task:") ||
-		       (after_prefix(blame, "work:") && streq(blame, or_empty(next->blame)))))
+	if (!next || hop->disk ||
+	    !(after_prefix(blame, "task:") ||
+	      (after_prefix(blame, "work:") && streq(blame, or_empty(next->blame)))))
 		return hop->blame;
 	text = arena_alloc(arena, sizeof("task:") + strlen(next->comm));
 	stpcpy(stpcpy(text, "task:"), next->comm);
@@ -100,7 +106,10 @@ static void add_hops(struct account *account, const struct outlier *outlier)
 	for (size_t i = 0; i < outlier->nr_hops; i++) {
 		const struct hop *hop = &outlier->hops[i];
 		const struct hop *next = i + 1 < outlier->nr_hops ? hop + 1 : NULL;
-		struct wait wait = { hop->comm, blame_of(&account->arena, hop, next), &hop->at };
+		struct wait wait = {
+			hop->comm, blame_of(&account->arena, hop, next), &hop->at,
+			.on = hop->on, .disk = hop->disk,
+		};
 
 		account_add_wait(account, &account->causes, &wait, hop->pid, hop->duration_ns);
 	}
@@ -162,17 +171,28 @@ static bool print_advice(FILE *out, const struct snapshot *snap, const struct ou
 	return has_advice;
 }
 
-static void print_heading(FILE *out, const struct why_report *report, const struct snapshot *snap,
-			  const struct outlier *outlier)
+static void print_request(FILE *out, const struct why_report *report, const struct outlier *request)
+{
+	struct strbuf words = {};
+
+	reasons_describe(&words, report->reasons, &request->at);
+	strbuf_printf(&words, " took %s, for ", format_duration(request->duration_ns).text);
+	format_owner(&words, request->pid, request->comm, request->cgroup);
+	strbuf_puts(&words, "\n  The request was ");
+	format_stages(&words, request);
+	fprintf(out, "%s.\n", words.data);
+	strbuf_release(&words);
+}
+
+static void print_heading(FILE *out, const struct why_report *report, const struct outlier *outlier)
 {
 	struct strbuf blame = {};
 
-	fprintf(out, "Outlier %llu began at %s. ", outlier->seq,
-		format_wall_milli(snapshot_unix_ns(snap, outlier->start_ns)).text);
 	if (outlier->pid)
 		fprintf(out, "%s (pid %llu)", outlier->comm, outlier->pid);
 	else
 		fprintf(out, "CPU %llu", outlier->cpu);
+	format_on(&blame, " on ", outlier->on, outlier->disk);
 	blame_append(&blame, &outlier->at, outlier->blame);
 	fprintf(out, " spent %s%s, in\n  ", format_duration(outlier->duration_ns).text,
 		strbuf_text(&blame));
@@ -214,7 +234,13 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 {
 	const struct cause_list *causes = &report->account->causes;
 
-	print_heading(out, report, snap, outlier);
+	fprintf(out, "Outlier %llu began at %s. ", outlier->seq,
+		format_wall_milli(snapshot_unix_ns(snap, outlier->start_ns)).text);
+	if (kind_is_request(outlier->at.kind)) {
+		print_request(out, report, outlier);
+		return;
+	}
+	print_heading(out, report, outlier);
 	if (outlier->nr_account) {
 		fprintf(out, "\nAll of that time%s%s:\n", outlier->cgroup ? ", in cgroup " : "",
 			or_empty(outlier->cgroup));
@@ -234,6 +260,7 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 static struct json_object *describe(const struct snapshot *snap, const struct outlier *outlier)
 {
 	struct json_object *keys = must(json_object_new_object());
+	bool is_request = kind_is_request(outlier->at.kind);
 	struct strbuf callsite = {};
 
 	callsite_format(&callsite, &outlier->at);
@@ -242,8 +269,13 @@ static struct json_object *describe(const struct snapshot *snap, const struct ou
 	put_text(keys, "kind", outlier->at.kind);
 	put_text(keys, "callsite", strbuf_text(&callsite));
 	put_number(keys, "pid", outlier->pid);
-	put_text(keys, "task", outlier->comm);
+	put_text(keys, "task", is_request ? comm_if_any(outlier->comm) : outlier->comm);
 	put_text(keys, "cgroup", outlier->cgroup);
+	put_on(keys, outlier->on, outlier->disk ?: callsite_disk(&outlier->at));
+	if (is_request) {
+		put_number(keys, "queued_ns", outlier->queued_ns);
+		put_number(keys, "device_ns", outlier->device_ns);
+	}
 	strbuf_release(&callsite);
 	return keys;
 }

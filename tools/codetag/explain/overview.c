@@ -6,6 +6,7 @@
 #include "explain/overview.h"
 #include "explain/words.h"
 #include "input/load.h"
+#include "output/disks.h"
 #include "output/print.h"
 #include "output/to-json.h"
 #include "proc/control.h"
@@ -92,11 +93,18 @@ static void add_hang(const struct overview *view, struct paragraph *lines,
 
 	if (!hang->unix_ns)
 		return;
-	strbuf_printf(&lines->text, "STUCK %s, at %s: %s (pid %llu), for %s. ", when,
-		      format_wall_second(hang->unix_ns).text, wait->comm, wait->pid,
-		      format_age(wait, "an unknown time").text);
-	format_reason(&lines->text, view->report->reasons,
-		      path_of_wait(&room, &(struct wait){ .at = &wait->at }));
+	strbuf_printf(&lines->text, "STUCK %s, at %s: ", when,
+		      format_wall_second(hang->unix_ns).text);
+	if (pending_is_request(wait)) {
+		format_requests(&lines->text, wait);
+		strbuf_printf(&lines->text, ", for %s", format_age(wait, "?").text);
+	} else {
+		strbuf_printf(&lines->text, "%s (pid %llu), for %s. ", wait->comm, wait->pid,
+			      format_age(wait, "an unknown time").text);
+		format_reason(&lines->text, view->report->reasons,
+			      path_of_wait(&room, &(struct wait){ .at = &wait->at }));
+		format_on(&lines->text, ", for ", wait->on, wait->disk);
+	}
 	end_line(view, lines);
 	add_command(view, lines, "--pending", NULL,
 		    (struct window){ hang->unix_ns, hang->unix_ns });

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/path.h"
+#include "model/blame.h"
+#include "model/objects.h"
 #include "util/lines.h"
 #include "util/text.h"
 
@@ -36,7 +38,14 @@ const struct path *path_of_wait(struct wait_path *room, const struct wait *wait)
 
 	room->task = (struct name){ or_empty(wait->comm) };
 	room->blame = (struct name){ wait->blame ?: "unknown" };
-	*step = (struct path){ .task = &room->task, .blame = &room->blame };
+	room->on = (struct name){ wait->on };
+	room->disk = (struct name){ wait->disk };
+	*step = (struct path){
+		.task = &room->task,
+		.blame = &room->blame,
+		.on = wait->on ? &room->on : NULL,
+		.disk = wait->disk ? &room->disk : NULL,
+	};
 	if (!at)
 		return step;
 	step->what = activity_of(at->kind);
@@ -70,6 +79,44 @@ const struct name *paths_name(struct paths *paths, const char *prefix, const cha
 	name = arena_alloc(&paths->arena, sizeof(*name));
 	name->text = arena_strdup(&paths->arena, text->data);
 	*map_slot(&paths->names, text->data, text->len) = name;
+	return name;
+}
+
+/* A command may touch any number of files, which must not cost the tasks their names. */
+const struct name *paths_object(struct paths *paths, const char *raw, size_t len)
+{
+	struct strbuf *text = &paths->scratch;
+	struct name *name;
+
+	if (!len)
+		return NULL;
+	if (paths->objects.count >= OBJECTS_LIMIT && !map_get(&paths->objects, raw, len)) {
+		paths->nr_unnamed_objects++;
+		return NULL;
+	}
+	if (!map_get_or_add(&paths->objects, raw, len, &paths->arena, name))
+		return name;
+	strbuf_reset(text);
+	text_escape(text, raw, len, " \\");
+	name->text = arena_strdup(&paths->arena, text->data);
+	return name;
+}
+
+const struct name *paths_disk(struct paths *paths, const char *raw, size_t len)
+{
+	return len ? paths_name(paths, "", raw, len) : NULL;
+}
+
+const struct name *paths_owner(struct paths *paths, const struct name *blame, const char *cgroup,
+			       size_t len)
+{
+	struct name *name, both = { blame->text };
+
+	if (!len || paths->owners.count >= NAMES_LIMIT)
+		return blame;
+	both.cgroup = paths_name(paths, "", cgroup, len)->text;
+	if (map_get_or_add(&paths->owners, &both, sizeof(both), &paths->arena, name))
+		*name = both;
 	return name;
 }
 
@@ -161,6 +208,37 @@ void paths_link(struct paths *paths, struct path *path, const struct path *next)
 	path->nr_next = path->next->nr_next + 1;
 }
 
+const char *path_object(const struct path *path)
+{
+	bool ends_at_disk = path_disk(path);
+	const char *object = NULL;
+
+	for (; path; path = path->next)
+		if (!object || (ends_at_disk && object_is_file(name_text(path->on))))
+			object = name_text(path->on);
+	return object;
+}
+
+static bool is_same_site(const struct callsite *a, const struct callsite *b)
+{
+	return a && b ? !callsite_compare(a, b) : a == b;
+}
+
+bool paths_have_same_steps(const struct path *a, const struct path *b)
+{
+	for (; a && b; a = a->next, b = b->next)
+		if (a->what != b->what || !is_same_site(a->stack, b->stack) ||
+		    !is_same_site(a->around, b->around) ||
+		    !streq(or_empty(name_text(a->task)), or_empty(name_text(b->task))))
+			return false;
+	return a == b;
+}
+
+bool step_has_disk_blame(const struct path *step)
+{
+	return step->disk && blame_suits_disk(name_text(step->blame));
+}
+
 bool step_sleeps_in(const struct path *step, const char *function)
 {
 	const char *stack = step->stack ? step->stack->site : NULL;
@@ -208,6 +286,8 @@ void paths_release(struct paths *paths)
 {
 	map_release(&paths->by_value);
 	map_release(&paths->names);
+	map_release(&paths->owners);
+	map_release(&paths->objects);
 	map_release(&paths->sites_by_text);
 	map_release(&paths->works_by_address);
 	arena_release(&paths->arena);

@@ -8,6 +8,7 @@
 
 #define PATHS_LIMIT	(128 * 1024UL)
 #define NAMES_LIMIT	(64 * 1024UL)
+#define OBJECTS_LIMIT	4096
 #define PATH_STEPS	16
 
 enum activity {
@@ -29,7 +30,7 @@ enum activity {
 
 extern const char *const activity_names[NR_ACTIVITIES];
 
-/* A task, or a blame as in model/blame.h. Equal names are one object. */
+/* A task, an object, a disk, or a blame as in model/blame.h. Equal names are one object. */
 struct name {
 	const char *text;
 	u64 work_function;	/* its address, if the name is to be that of a work item */
@@ -43,6 +44,8 @@ struct path {
 	const struct name *work;	/* the work item through which @blame woke the task */
 	const struct callsite *stack;	/* of the sleep, or NULL */
 	const struct callsite *around;	/* the wait, lock or reclaim that covers it, or NULL */
+	const struct name *on;		/* the object of the sleep, or NULL */
+	const struct name *disk;	/* that a last step waited for, or NULL */
 	const struct path *next;	/* what the task that woke it was doing, or NULL */
 	enum activity what;
 	unsigned short nr_next;
@@ -55,12 +58,13 @@ struct wait {
 	const char *comm, *blame;
 	const struct callsite *at;
 	const char *stack;		/* whole, where @at is only one place */
+	const char *on, *disk;
 };
 
 /* Room for the path of a wait, and for what that points to. */
 struct wait_path {
 	struct path path;
-	struct name task, blame;
+	struct name task, blame, on, disk;
 	struct callsite stack;
 };
 
@@ -69,8 +73,9 @@ struct paths {
 	struct callsite **sites;
 	size_t nr_sites, nr_unnamed_works;
 	u64 nr_shortened;		/* times that a step was left out, at a limit */
+	u64 nr_unnamed_objects;		/* times that one was past its limit */
 
-	struct map by_value, names, sites_by_text, works_by_address;
+	struct map by_value, names, owners, objects, sites_by_text, works_by_address;
 	struct arena arena;
 	struct strbuf scratch;
 };
@@ -84,6 +89,12 @@ const struct path *path_of_wait(struct wait_path *room, const struct wait *wait)
 const struct name *paths_name(struct paths *paths, const char *prefix, const char *raw, size_t len);
 const struct callsite *paths_site(struct paths *paths, const char *kind, size_t kind_len,
 				  const char *raw, size_t len);
+/* These two return NULL for empty text. */
+const struct name *paths_object(struct paths *paths, const char *raw, size_t len);
+const struct name *paths_disk(struct paths *paths, const char *raw, size_t len);
+/* @blame, with the cgroup of its task, which may be empty. */
+const struct name *paths_owner(struct paths *paths, const struct name *blame, const char *cgroup,
+			       size_t len);
 const struct name *paths_work(struct paths *paths, u64 function);
 /* Names a work item after the first word of @symbol, if there is one that lacks a name. */
 void paths_name_work(struct paths *paths, u64 function, const char *symbol);
@@ -92,6 +103,12 @@ void paths_name_work(struct paths *paths, u64 function, const char *symbol);
 void paths_link(struct paths *paths, struct path *path, const struct path *next);
 void paths_release(struct paths *paths);
 
+/* The file for which @path went to a disk, or else its first object, or NULL. */
+const char *path_object(const struct path *path);
+/* Whether two paths lead through the same tasks and places, whatever their objects. */
+bool paths_have_same_steps(const struct path *a, const struct path *b);
+/* Whether its blame says whose share of a disk's time it is. */
+bool step_has_disk_blame(const struct path *step);
 /* Whether any frame of the stack of @step is in @function. */
 bool step_sleeps_in(const struct path *step, const char *function);
 bool step_is_on_futex(const struct path *step);
@@ -109,6 +126,16 @@ static inline const struct path *path_end(const struct path *path)
 	while (path->next)
 		path = path->next;
 	return path;
+}
+
+static inline const char *name_text(const struct name *name)
+{
+	return name ? name->text : NULL;
+}
+
+static inline const char *path_disk(const struct path *path)
+{
+	return name_text(path_end(path)->disk);
 }
 
 static inline bool step_is_held_by(const struct path *step, const char *why)

@@ -6,6 +6,7 @@
 #include "explain/pending.h"
 #include "explain/words.h"
 #include "input/load.h"
+#include "output/disks.h"
 #include "output/print.h"
 #include "proc/stacks.h"
 #include "proc/tasks.h"
@@ -129,6 +130,25 @@ static const char *find_heading(struct teller *teller, const struct hang *hang)
 	return keep_text(teller);
 }
 
+static void tell_of_disk(struct teller *teller, const struct hang *hang, size_t nr_tasks)
+{
+	size_t nr_shown = min_u64(hang->nr_requests, teller->report->top ?: U64_MAX);
+
+	fprintf(teller->out, "Disk %s has not completed requests: %zu task%s, for up to %s\n",
+		callsite_disk(&hang->requests[0]->at) ?: "?", nr_tasks, plural(nr_tasks),
+		format_age(hang->oldest, "?").text);
+	for (size_t i = 0; i < nr_shown; i++) {
+		format_requests(&teller->text, hang->requests[i]);
+		fprintf(teller->out, "%9s  %s\n", format_age(hang->requests[i], "?").text,
+			keep_text(teller));
+	}
+	if (nr_shown < hang->nr_requests)
+		fprintf(teller->out, "%9s  and %zu more; --top 0 shows all\n", "",
+			hang->nr_requests - nr_shown);
+	if (nr_tasks)
+		fputs("  Waiting for that disk:\n", teller->out);
+}
+
 static void tell(struct teller *teller, const struct hang *hang)
 {
 	size_t count = hang->roots.count + hang->behind.count;
@@ -137,8 +157,11 @@ static void tell(struct teller *teller, const struct hang *hang)
 	*account = (struct account){};
 	add_tasks(teller, &account->causes, &hang->roots, hang->is_deadlock ? count : 1);
 	add_tasks(teller, &account->behind, &hang->behind, 0);
-	fprintf(teller->out, "%s: %zu task%s, for up to %s\n", find_heading(teller, hang), count,
-		plural(count), format_age(hang->oldest, "?").text);
+	if (hang->nr_requests)
+		tell_of_disk(teller, hang, count);
+	else
+		fprintf(teller->out, "%s: %zu task%s, for up to %s\n", find_heading(teller, hang),
+			count, plural(count), format_age(hang->oldest, "?").text);
 	print_causes(teller->out, teller->report, &account->causes, hang->oldest->age_ns);
 	if (hang->behind.count)
 		fprintf(teller->out, "  Behind %s:\n", hang->roots.count == 1 ? "it" : "them");

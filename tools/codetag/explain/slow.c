@@ -26,7 +26,7 @@ static void find_rows(struct slow_sum *sum)
 		struct row *row = sum->snap->rows[i];
 		struct callsite at = row->at;
 
-		if (hides_idle(sum->opts) && callsite_is_idle(&at))
+		if (kind_is_request(at.kind) || (hides_idle(sum->opts) && callsite_is_idle(&at)))
 			continue;
 		symbols_resolve(sum->source.symbols, &at);
 		if (selector_matches(&sum->opts->selector, &at))
@@ -121,8 +121,12 @@ int why_slow(const struct options *opts, struct why_report *report)
 		.source.on_interval = { add_interval, &sum },
 	};
 	struct source *source = &sum.source;
-	int ret = source_load(source, opts);
+	int ret;
 
+	if (kind_is_request(or_empty(opts->selector.values[SELECT_KIND])))
+		return fail("a request of a disk has no account"
+			    CURE("codetag outliers kind io lists the slow ones"));
+	ret = source_load(source, opts);
 	if (!ret && source->table == &source->latest)
 		add_interval(&sum, NULL, &source->latest);
 	if (!ret && !sum.is_known)

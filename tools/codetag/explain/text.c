@@ -2,6 +2,7 @@
 #include "explain/formats.h"
 #include "explain/hangs.h"
 #include "explain/verdicts.h"
+#include "output/disks.h"
 #include "output/print.h"
 #include "util/units.h"
 
@@ -80,8 +81,9 @@ static void print_endings(FILE *out, int indent, const struct why_report *report
 static void print_verdict(FILE *out, const struct why_report *report, const struct verdict *verdict,
 			  u64 total_ns)
 {
-	const struct cause *largest = verdict->causes.causes[0];
-	u64 ns = verdict->causes.total_ns, shown = share_of(largest->ns, ns);
+	const struct cause *largest = verdict->shown;
+	u64 ns = verdict->causes.total_ns;
+	u64 shown = share_of(time_of_steps(&verdict->causes, &largest->path), ns);
 	int indent = print_figures(out, report, ns, total_ns);
 
 	fprintf(out, "%s\n", verdict->text);
@@ -98,7 +100,7 @@ static void print_verdict(FILE *out, const struct why_report *report, const stru
 static void print_sums(FILE *out, const struct why_report *report, const struct cause_list *causes,
 		       u64 total_ns)
 {
-	struct verdicts verdicts = verdicts_gather(report->reasons, causes, format_cause);
+	struct verdicts verdicts = verdicts_of_causes(report->reasons, causes);
 	u64 rest_ns = 0, nr_rest = 0;
 
 	for (size_t i = 0; i < verdicts.count; i++) {
@@ -177,6 +179,7 @@ static void print_stuck_wait(FILE *out, const struct why_report *report, const s
 		strbuf_puts(&text, tie_of(task)->to_owner);
 	if (task->owner)
 		format_stuck_name(&text, task->owner);
+	format_on(&text, task->lock || task->owner ? ", on " : ", for ", task->on, task->disk);
 	fprintf(out, "%9s  %s\n", task->wait ? format_age(task->wait, "?").text : "", text.data);
 	print_frames(out, "             ", or_empty(task->frames), report->symbols);
 	strbuf_release(&text);

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/unended.h"
 
-#define HANG_NS NSEC_PER_SEC
-
 static bool has_ageless_wait(const struct snapshot *snap, u64 pid)
 {
 	for (size_t i = 0; snap && i < snap->nr_pending; i++)
 		if (snap->pending[i].pid == pid && !snap->pending[i].age_known &&
-		    !callsite_is_idle(&snap->pending[i].at))
+		    pending_is_held_up(&snap->pending[i]))
 			return true;
 	return false;
 }
@@ -57,6 +55,9 @@ void unended_note(struct unended_waits *waits, const struct snapshot *before,
 	at_end->wait.at = callsite_copy(&at_end->arena, &oldest->at);
 	at_end->wait.comm = arena_strdup(&at_end->arena, oldest->comm);
 	at_end->wait.lock = arena_strdup(&at_end->arena, oldest->lock);
+	at_end->wait.on = arena_strdup(&at_end->arena, oldest->on);
+	at_end->wait.disk = arena_strdup(&at_end->arena, oldest->disk);
+	at_end->wait.cgroup = arena_strdup(&at_end->arena, oldest->cgroup);
 }
 
 void unended_release(struct unended_waits *waits)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/verdicts.h"
+#include "model/objects.h"
 
 static int compare_verdicts(const void *left, const void *right)
 {
@@ -31,5 +32,123 @@ struct verdicts verdicts_gather(const struct reasons *reasons, const struct caus
 	sort(verdicts.list, verdicts.count, sizeof(struct verdict *), compare_verdicts);
 	strbuf_release(&text);
 	map_release(&by_text);
+	return verdicts;
+}
+
+/* Its writeback and its tasks are one culprit, unless that cgroup is everybody's or the victim. */
+bool format_disk_party(struct strbuf *key, const struct cause *cause)
+{
+	const char *cgroup = cause->culprit.cgroup;
+
+	if (!cause->victim || !step_has_disk_blame(&cause->path))
+		return false;
+	if (!cgroup || streq(cgroup, "/") || streq(cgroup, cause->victim) ||
+	    after_prefix(cause->charge->blame, "quota:"))
+		strbuf_puts(key, cause->charge->blame);
+	strbuf_printf(key, "\n%s\n%s", or_empty(cgroup), cause->charge->disk);
+	return true;
+}
+
+struct object_sum {
+	const struct cause *largest;
+	u64 ns;
+};
+
+/* The object that has the most time. At a disk, any file says more than a futex on the way. */
+static struct object_sum main_object(const struct cause_list *causes)
+{
+	struct object_sum *sum, main = {};
+	struct map by_name = {};
+	struct arena arena = {};
+
+	for (size_t i = 0; i < causes->count; i++) {
+		const struct cause *cause = causes->causes[i];
+		const char *on = path_object(&cause->path);
+
+		if (!on || (path_disk(&cause->path) && !object_is_file(on)))
+			continue;
+		if (map_get_or_add(&by_name, on, strlen(on), &arena, sum))
+			sum->largest = cause;
+		sum->ns = add_sat(sum->ns, cause->ns);
+		if (sum->ns > main.ns)
+			main = *sum;
+	}
+	map_release(&by_name);
+	arena_release(&arena);
+	return main;
+}
+
+u64 time_of_steps(const struct cause_list *causes, const struct path *path)
+{
+	u64 ns = 0;
+
+	for (size_t i = 0; i < causes->count; i++)
+		if (paths_have_same_steps(&causes->causes[i]->path, path))
+			ns = add_sat(ns, causes->causes[i]->ns);
+	return ns;
+}
+
+/* Gives @named the first task that is no trifle. Returns whether there are more. */
+static bool name_task(struct cause *named, const struct cause_list *causes)
+{
+	u64 trifle_ns = causes->causes[0]->ns / 10;
+	const char *first = NULL;
+
+	for (size_t i = 0; i < causes->count && causes->causes[i]->ns > trifle_ns; i++) {
+		const char *task = causes->causes[i]->culprit.task;
+
+		if (task && first && !streq(task, first))
+			return true;
+		first = first ?: task;
+		named->culprit.task = first ?: named->culprit.task;
+	}
+	return false;
+}
+
+const struct cause *format_causes(struct strbuf *out, const struct reasons *reasons,
+				  const struct cause_list *causes)
+{
+	const struct object_sum object = main_object(causes);
+	const struct cause *shown = causes->causes[0];
+	struct mention mention = {};
+	struct cause named;
+	bool has_others;
+
+	if (object.largest && path_disk(&object.largest->path)) {
+		/* The tasks that queue behind this wait have no file of their own. */
+		shown = object.largest;
+		mention.on = path_object(&shown->path);
+		mention.partly = object.ns <= time_of_steps(causes, &shown->path) / 2;
+	} else if (object.largest && object.ns >= causes->total_ns / 10) {
+		mention.on = path_object(&object.largest->path);
+		mention.partly = object.ns <= causes->total_ns / 2;
+	}
+	named = *shown;
+	has_others = shown->victim && name_task(&named, causes);
+	format_cause_on(out, reasons, &named, mention);
+	if (has_others)
+		strbuf_puts(out, ", and others there");
+	return shown;
+}
+
+static void format_key(struct strbuf *key, const struct reasons *reasons, const struct cause *cause)
+{
+	if (!format_disk_party(key, cause))
+		format_cause_on(key, reasons, cause, (struct mention){});
+}
+
+struct verdicts verdicts_of_causes(const struct reasons *reasons, const struct cause_list *causes)
+{
+	struct verdicts verdicts = verdicts_gather(reasons, causes, format_key);
+	struct strbuf text = {};
+
+	for (size_t i = 0; i < verdicts.count; i++) {
+		struct verdict *verdict = verdicts.list[i];
+
+		strbuf_reset(&text);
+		verdict->shown = format_causes(&text, reasons, &verdict->causes);
+		verdict->text = arena_strdup(&verdicts.arena, text.data);
+	}
+	strbuf_release(&text);
 	return verdicts;
 }

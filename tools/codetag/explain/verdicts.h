@@ -7,6 +7,7 @@
 
 struct verdict {
 	const char *text;
+	const struct cause *shown;	/* by verdicts_of_causes(): whose words those are */
 	struct cause_list causes;
 };
 
@@ -19,5 +20,17 @@ struct verdicts {
 /* The largest comes first. The caller releases the arena. */
 struct verdicts verdicts_gather(const struct reasons *reasons, const struct cause_list *causes,
 				typeof(format_cause) *format);
+/*
+ * The same by the words of format_cause(), whatever the objects. Of the ledger's causes, those of
+ * one disk and culprit are joined too, by whichever waits they got there.
+ */
+struct verdicts verdicts_of_causes(const struct reasons *reasons, const struct cause_list *causes);
+/* Appends a key for that disk and culprit. Returns false for any other cause. */
+bool format_disk_party(struct strbuf *key, const struct cause *cause);
+/* One line for @causes, which have the largest first. Returns the one whose words it has. */
+const struct cause *format_causes(struct strbuf *out, const struct reasons *reasons,
+				  const struct cause_list *causes);
+/* The time of those @causes that have the steps of @path. */
+u64 time_of_steps(const struct cause_list *causes, const struct path *path);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/words.h"
 #include "model/blame.h"
+#include "model/objects.h"
 
 #define FRAMES_SHOWN 3
 
@@ -86,19 +87,69 @@ static void format_waker(struct strbuf *out, const struct path *end, const char 
 		strbuf_printf(out, " through %s", end->work->text);
 }
 
+static bool is_file_on_disk(const struct path *path, struct mention object)
+{
+	return path_disk(path) && object_is_file(object.on);
+}
+
+static void format_reason_on_disk(struct strbuf *out, const struct reasons *reasons,
+				  const struct path *path, struct mention object)
+{
+	const char *disk = path_disk(path);
+
+	format_reason(out, reasons, path);
+	if (is_file_on_disk(path, object) && object.partly)
+		strbuf_printf(out, ", on disk %s, partly for %s", disk, object_name(object.on));
+	else if (is_file_on_disk(path, object))
+		strbuf_printf(out, ", for %s on disk %s", object_name(object.on), disk);
+	else if (disk)
+		strbuf_printf(out, ", on disk %s", disk);
+}
+
+/* Any other object may be that of an earlier step, so it stands apart from the words. */
+static void format_object(struct strbuf *out, const struct path *path, struct mention object)
+{
+	if (object.on && !is_file_on_disk(path, object))
+		strbuf_printf(out, " (%son %s)", object.partly ? "partly " : "",
+			      object_name(object.on));
+}
+
+static void format_disk_user(struct strbuf *out, const struct name *blame)
+{
+	const char *limited = after_prefix(blame->text, "quota:");
+	const char *cgroup = after_prefix(blame->text, "cgroup:");
+
+	if (limited) {
+		strbuf_printf(out, ", at the I/O limit of %s", limited);
+	} else if (cgroup) {
+		strbuf_printf(out, ", behind cgroup %s", cgroup);
+	} else if (after_prefix(blame->text, "disk:")) {
+		strbuf_puts(out, ", with no rival");
+	} else {
+		strbuf_printf(out, ", behind %s",
+			      after_prefix(blame->text, "task:") ?: blame->text);
+		format_cgroup(out, blame);
+	}
+}
+
 /* The task @named has been named already. */
 static void format_end(struct strbuf *out, const struct reasons *reasons, const struct path *path,
-		       const char *named)
+		       const char *named, struct mention object)
 {
 	const struct path *end = path_end(path);
 	const char *blame = end->blame ? end->blame->text : "unknown";
 
+	if (step_has_disk_blame(end)) {
+		format_reason_on_disk(out, reasons, path, object);
+		format_disk_user(out, end->blame);
+		return;
+	}
 	if (end->what == ACTIVITY_RECLAIM && after_prefix(blame, "quota:")) {
 		strbuf_printf(out, "Reclaiming memory at the memory limit of %s",
 			      after_prefix(blame, "quota:"));
 		return;
 	}
-	format_reason(out, reasons, path);
+	format_reason_on_disk(out, reasons, path, object);
 	if (streq(blame, "other")) {
 		strbuf_puts(out, ", culprits not told apart");
 		return;
@@ -143,7 +194,7 @@ static bool is_behind_next(const struct path *step)
 }
 
 static void format_path(struct strbuf *out, const struct reasons *reasons, const struct path *path,
-			const char *named)
+			const char *named, struct mention object)
 {
 	const struct path *step = path;
 
@@ -158,26 +209,30 @@ static void format_path(struct strbuf *out, const struct reasons *reasons, const
 		format_cgroup(out, path->task);
 		strbuf_puts(out, ": ");
 	}
-	format_end(out, reasons, path, named);
+	format_end(out, reasons, path, named, object);
+	format_object(out, path, object);
 }
 
 void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path)
 {
-	format_path(out, reasons, path, "");
+	format_path(out, reasons, path, "", (struct mention){ path_object(path) });
 }
 
 /* The victim's own state is @cause's path, and the blame is from the end of the kernel's. */
-void format_holdup(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
-		   const char *victim)
+static void format_holdup(struct strbuf *out, const struct reasons *reasons,
+			  const struct cause *cause, struct mention object)
 {
 	const struct charge *charge = cause->charge;
+	const char *victim = cause->victim;
 	const char *blame = or_empty(charge->blame), *task = cause->culprit.task;
-	const char *cgroup = charge->at ? charge->at_cgroup : cause->culprit.cgroup;
+	const char *cgroup = charge->at && !charge->disk ? charge->at_cgroup :
+							   cause->culprit.cgroup;
 	bool is_own = streq(or_empty(cgroup), victim) && !streq(victim, "/");
-	bool passed_on = !kind_is_runnable(charge->what) && !streq(charge->what, "reclaim");
+	bool passed_on = !kind_is_runnable(charge->what) && !streq(charge->what, "reclaim") &&
+			 !charge->disk;
 
 	if (task) {
-		format_reason(out, reasons, &cause->path);
+		format_reason_on_disk(out, reasons, &cause->path, object);
 		strbuf_printf(out, ", behind %s%s", is_own ? "its own " : "", task);
 		if (cgroup && !is_own)
 			strbuf_printf(out, " in %s", cgroup);
@@ -188,16 +243,23 @@ void format_holdup(struct strbuf *out, const struct reasons *reasons, const stru
 		format_reason(out, reasons, &cause->path);
 		strbuf_puts(out, ", behind a task at the real-time limit");
 	} else {
-		format_verdict(out, reasons, &cause->path);
+		format_end(out, reasons, &cause->path, "", object);
 	}
+	format_object(out, &cause->path, object);
+}
+
+void format_cause_on(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
+		     struct mention object)
+{
+	if (cause->victim)
+		format_holdup(out, reasons, cause, object);
+	else
+		format_path(out, reasons, &cause->path, "", object);
 }
 
 void format_cause(struct strbuf *out, const struct reasons *reasons, const struct cause *cause)
 {
-	if (cause->victim)
-		format_holdup(out, reasons, cause, cause->victim);
-	else
-		format_verdict(out, reasons, &cause->path);
+	format_cause_on(out, reasons, cause, (struct mention){ path_object(&cause->path) });
 }
 
 void format_ending(struct strbuf *out, const struct reasons *reasons, const struct cause *cause)
@@ -210,7 +272,7 @@ void format_ending(struct strbuf *out, const struct reasons *reasons, const stru
 		strbuf_printf(out, " through %s", path->work->text);
 	if (path->next) {
 		strbuf_puts(out, ", meanwhile: ");
-		format_path(out, reasons, path->next, waker);
+		format_path(out, reasons, path->next, waker, (struct mention){});
 	}
 }
 

@@ -6,17 +6,23 @@
 #include "explain/account.h"
 #include "model/reasons.h"
 
+/* An object that the words are to name. */
+struct mention {
+	const char *on;		/* or NULL */
+	bool partly;		/* most of the time is not known to have been on it */
+};
+
 /* What the end of @path did or waited for, as in "Waiting for block I/O": its one name. */
 void format_reason(struct strbuf *out, const struct reasons *reasons, const struct path *path);
-/* The same, and who is to blame. */
+/* The same, and who is to blame, and what was waited on. */
 void format_verdict(struct strbuf *out, const struct reasons *reasons, const struct path *path);
 /* Who ended the first sleep of @cause, which has a blame, and what that task did meanwhile. */
 void format_ending(struct strbuf *out, const struct reasons *reasons, const struct cause *cause);
-/* The same as format_verdict() for a cause of the ledger, which held up the cgroup @victim. */
-void format_holdup(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
-		   const char *victim);
-/* Whichever of those two suits @cause. */
+/* As format_verdict(), or for a cause of the ledger, from the side of its victim. */
 void format_cause(struct strbuf *out, const struct reasons *reasons, const struct cause *cause);
+/* The same, with @object in place of its own. */
+void format_cause_on(struct strbuf *out, const struct reasons *reasons, const struct cause *cause,
+		     struct mention object);
 /* The function that was called to wait, and its callers, as in "a < b < c". */
 void format_calls(struct strbuf *out, const char *stack);
 

@@ -217,6 +217,30 @@ static void add_node(struct flow *flow, struct flow_task *task, const struct flo
 	flow->start_ns = min_u64(flow->start_ns, node->start_ns);
 }
 
+/* A request is no time of its owner's, and does not tell whether that is on a CPU. */
+static void add_request(struct flow *flow, const struct flow_event *event)
+{
+	struct flow_task *task = map_get(&flow->tasks_by_pid, &event->pid, sizeof(event->pid));
+	const struct flow_event ownerless = { .type = FLOW_LATENCY, .site = event->site };
+	struct flow_node *node;
+
+	task = task ?: task_of(flow, &ownerless);
+	if (!task)
+		return;
+	node = arena_alloc(&flow->arena, sizeof(*node));
+	*node = (struct flow_node){
+		.site = event->site,
+		.start_ns = event->start_ns,
+		.total_ns = event->duration_ns,
+		.self_ns = event->duration_ns,
+		.off_cpu_ns = event->duration_ns,
+		.overlaps = true,
+		.next = task->requests,
+	};
+	task->requests = node;
+	flow->start_ns = min_u64(flow->start_ns, node->start_ns);
+}
+
 static void replay(struct flow *flow, const struct flow_event *event)
 {
 	struct flow_task *task = task_of(flow, event);
@@ -270,18 +294,17 @@ static void summarize(const struct flow_node *node)
 	}
 }
 
-static void reverse_roots(struct flow_task *task)
+/* Returns @rest reversed, with @list after it. */
+static struct flow_node *reverse_onto(struct flow_node *rest, struct flow_node *list)
 {
-	struct flow_node *rest = task->roots;
-
-	task->roots = NULL;
 	while (rest) {
 		struct flow_node *node = rest;
 
 		rest = node->next;
-		node->next = task->roots;
-		task->roots = node;
+		node->next = list;
+		list = node;
 	}
+	return list;
 }
 
 static int compare_events(const void *left, const void *right)
@@ -306,11 +329,19 @@ void flow_build(struct flow *flow)
 	/* Each CPU has a buffer of its own, and a task moves between them. */
 	sort(flow->events, flow->nr_events, sizeof(*flow->events), compare_events);
 	flow->start_ns = U64_MAX;
-	for (size_t i = 0; i < flow->nr_events; i++)
-		replay(flow, &flow->events[i]);
+	for (size_t i = 0; i < flow->nr_events; i++) {
+		const struct flow_event *event = &flow->events[i];
+
+		if (event->type == FLOW_LATENCY && kind_is_request(event->site->at.kind))
+			add_request(flow, event);
+		else
+			replay(flow, event);
+	}
 	for (size_t i = 0; i < flow->nr_tasks; i++) {
-		reverse_roots(flow->tasks[i]);
-		summarize(flow->tasks[i]->roots);
+		struct flow_task *task = flow->tasks[i];
+
+		task->roots = reverse_onto(task->roots, reverse_onto(task->requests, NULL));
+		summarize(task->roots);
 	}
 	sort(flow->sites, flow->nr_sites, sizeof(struct flow_site *), compare_sites);
 }

@@ -48,6 +48,7 @@ struct flow_task {
 	const struct flow_task *leader;	/* the thread whose pid is @tgid, or itself */
 	const char *comm;
 	struct flow_node *roots;
+	struct flow_node *requests;	/* they join the roots in the end */
 
 	struct off_cpu *gaps;
 	size_t nr_gaps;

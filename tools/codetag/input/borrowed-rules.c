@@ -104,6 +104,15 @@ int rules_borrow_if_available(const char *dir, const char *kind)
 	return is_available(kind) ? rules_borrow(dir, kind, false) : 0;
 }
 
+int rules_borrow_ledger(const char *dir)
+{
+	if (begin_loan(dir))
+		return -1;
+	if (loan.holder < 0 || !live_has(dir, "ledger"))
+		return 0;
+	return control_write_to(loan.holder, dir, "ledger on\n");
+}
+
 /* Reclaim has no blame, but the cgroup of the stalled task tells whose limit it met. */
 static int split_by_culprit(const char *kind, bool asked_for)
 {
@@ -146,7 +155,7 @@ static int borrow_lateness(void)
 			 split_by_culprit(kinds[i], true))
 			return -1;
 	}
-	return 0;
+	return rules_borrow_ledger(loan.dir);
 }
 
 /* A glob means the kinds that this kernel has. For a name, the kernel says why it lacks it. */

@@ -13,6 +13,8 @@ int rules_borrow(const char *dir, const char *kind, bool split_by_task);
 int rules_borrow_if_available(const char *dir, const char *kind);
 /* The same, split by blame if the kind has one and no other split is in the way. */
 int rules_borrow_blamed(const char *dir, const char *kind);
+/* The ledger has the kernel watch the disks, and blame their users. An older one has none. */
+int rules_borrow_ledger(const char *dir);
 /* Borrows what --enable, --probe and --blame ask for. */
 int rules_borrow_enabled(const struct options *opts);
 void rules_return(void);

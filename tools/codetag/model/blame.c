@@ -10,7 +10,7 @@ static const struct culprit_type {
 	{ "cgroup:",	"cgroup ",		true },
 	{ "irq:",	"woken by interrupt " },
 	{ "softirq:",	"woken by softirq " },
-	{ "quota:",	"CPU quota of " },
+	{ "disk:",	"waiting for disk " },
 };
 
 /* Reclaim has no blame, but a task stalls in class:memcg only for a limit that is over it. */
@@ -19,6 +19,16 @@ static const char *limited_cgroup(const struct row *part)
 	if (!streq(or_empty(part->at.site), "class:memcg"))
 		return NULL;
 	return after_prefix(or_empty(part->key), "cgroup:");
+}
+
+bool blame_suits_disk(const char *blame)
+{
+	static const char *const prefixes[] = { "task:", "work:", "cgroup:", "quota:", "disk:" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (after_prefix(or_empty(blame), prefixes[i]))
+			return true;
+	return false;
 }
 
 bool row_has_blame(const struct row *row)
@@ -38,6 +48,8 @@ static const char *relation(const struct callsite *at)
 
 void blame_describe(struct strbuf *out, const struct callsite *at, const char *blame)
 {
+	const char *limited = after_prefix(blame, "quota:");
+
 	for (size_t i = 0; i < ARRAY_SIZE(culprit_types); i++) {
 		const struct culprit_type *type = &culprit_types[i];
 		const char *name = after_prefix(blame, type->prefix);
@@ -48,7 +60,10 @@ void blame_describe(struct strbuf *out, const struct callsite *at, const char *b
 			return;
 		}
 	}
-	if (streq(blame, "timer"))
+	if (limited)
+		strbuf_printf(out, "%s of %s",
+			      kind_is_runnable(at->kind) ? "CPU quota" : "I/O limit", limited);
+	else if (streq(blame, "timer"))
 		strbuf_puts(out, "woken by a timer");
 	else if (streq(blame, "idle"))
 		strbuf_puts(out, "waiting for an idle CPU to wake up");

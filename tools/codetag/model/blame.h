@@ -11,6 +11,8 @@ static inline const char *part_blame(const struct row *part)
 	return after_prefix(or_empty(part->key), "blame:");
 }
 
+/* Whether a wait for a disk can have it: an owner of requests, io.max, or the disk itself. */
+bool blame_suits_disk(const char *blame);
 /* Whether any part of @row names a culprit. */
 bool row_has_blame(const struct row *row);
 /* Appends the words for the culprit that @part names. Returns false if it names none. */

@@ -6,7 +6,7 @@
 const char *const kind_names[] = {
 	"span", "wait", "iwait", "sleep", "isleep", "wakeup",
 	"irqsoff", "preemptoff", "critical", "timer",
-	"preempted", "throttled", "lock", "reclaim", "hardirq", "softirq", "call", NULL
+	"preempted", "throttled", "lock", "reclaim", "hardirq", "softirq", "call", "io", NULL
 };
 
 bool kind_is_idle(const char *kind)
@@ -35,14 +35,25 @@ bool kind_has_blame(const char *kind)
 	       kind_is_sleep(kind) || kind_is_runnable(kind);
 }
 
+bool kind_is_request(const char *kind)
+{
+	return streq(kind, "io");
+}
+
 static bool is_label(const char *site)
 {
-	return after_prefix(site, "class:") || after_prefix(site, "name:");
+	return after_prefix(site, "class:") || after_prefix(site, "name:") ||
+	       after_prefix(site, "dev:");
 }
 
 bool callsite_has_symbols(const struct callsite *at)
 {
 	return at->site && !streq(at->site, "other") && !is_label(at->site);
+}
+
+const char *callsite_disk(const struct callsite *at)
+{
+	return after_prefix(or_empty(at->site), "dev:");
 }
 
 bool callsite_is_idle(const struct callsite *at)
@@ -86,6 +97,7 @@ void callsite_parse(struct arena *arena, struct callsite *at, const char *text)
 		parse_field(arena, &at->via, "via:", text);
 		parse_field(arena, &at->type, "type:", text);
 		parse_field(arena, &at->held, "held:", text);
+		parse_field(arena, &at->op, "op:", text);
 	}
 }
 
@@ -119,6 +131,7 @@ void callsite_format(struct strbuf *out, const struct callsite *at)
 	put_field(out, " via:", at->via);
 	put_field(out, " type:", at->type);
 	put_field(out, " held:", at->held);
+	put_field(out, " op:", at->op);
 }
 
 /* For narrow screens: what tells most comes first. */
@@ -138,6 +151,7 @@ void callsite_format_short(struct strbuf *out, const struct callsite *at)
 	}
 	put_field(out, at->file ? " " : "", site);
 	put_field(out, " ", at->type);
+	put_field(out, " ", at->op);
 	put_module(out, at);
 }
 
@@ -161,6 +175,7 @@ struct callsite callsite_copy(struct arena *arena, const struct callsite *at)
 		.via = arena_strdup(arena, at->via),
 		.type = arena_strdup(arena, at->type),
 		.held = arena_strdup(arena, at->held),
+		.op = arena_strdup(arena, at->op),
 		.line = at->line,
 	};
 }
@@ -177,5 +192,6 @@ int callsite_compare(const struct callsite *a, const struct callsite *b)
 	       compare_text(a->kind, b->kind) ?: compare_text(a->site, b->site) ?:
 	       compare_text(a->module, b->module) ?: compare_text(a->func, b->func) ?:
 	       compare_text(a->name, b->name) ?: compare_text(a->via, b->via) ?:
-	       compare_text(a->type, b->type) ?: compare_text(a->held, b->held);
+	       compare_text(a->type, b->type) ?: compare_text(a->held, b->held) ?:
+	       compare_text(a->op, b->op);
 }

@@ -10,10 +10,11 @@
 struct callsite {
 	const char *kind;
 	const char *file, *module, *func, *name;
-	const char *site;	/* a stack, a symbol, class:CLASS, name:NAME or "other" */
+	const char *site;	/* a stack, a symbol, class:CLASS, name:NAME, dev:NAME or "other" */
 	const char *via;	/* of a sleep: the outermost scheduler frame */
 	const char *type;	/* of a lock */
 	const char *held;	/* why an isleep or an iwait is held up */
+	const char *op;		/* of a request */
 	u64 line;
 };
 
@@ -27,8 +28,12 @@ bool kind_is_runnable(const char *kind);
 /* These kinds start on. In the module build, a wait has a symbol in place of its file. */
 bool kind_has_file(const char *kind);
 bool kind_has_blame(const char *kind);
+/* Its events are a disk's requests. Their task is the owner, who need not be waiting. */
+bool kind_is_request(const char *kind);
 
 bool callsite_has_symbols(const struct callsite *at);
+/* The disk of a request, or NULL. */
+const char *callsite_disk(const struct callsite *at);
 /* It waits for work, and so is no stall. The kernel decides that. */
 bool callsite_is_idle(const struct callsite *at);
 

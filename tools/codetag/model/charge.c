@@ -14,7 +14,7 @@ void charge_key(struct strbuf *key, const struct charge *charge)
 {
 	const char *const words[] = {
 		charge->what, charge->at, charge->at_cgroup, charge->blame, charge->blame_cgroup,
-		charge->via,
+		charge->via, charge->on, charge->disk,
 	};
 
 	strbuf_reset(key);
@@ -47,5 +47,7 @@ struct charge charge_copy(struct arena *arena, const struct charge *charge)
 		.via = arena_strdup(arena, charge->via),
 		.site = copy_site(arena, charge->site),
 		.via_site = copy_site(arena, charge->via_site),
+		.on = arena_strdup(arena, charge->on),
+		.disk = arena_strdup(arena, charge->disk),
 	};
 }

@@ -12,6 +12,8 @@ struct charge {
 	const char *blame, *blame_cgroup;
 	const char *via;
 	const struct callsite *site, *via_site;
+	const char *on;		/* the object, such as file:/db/wal or pipe:12 */
+	const char *disk;	/* its name. The blame is then a share of that disk's time */
 };
 
 /* The same as it stands in a record, which gives its sites by their rows. */

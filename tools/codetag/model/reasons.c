@@ -288,11 +288,13 @@ static void describe_occasion(struct strbuf *out, const struct reasons *reasons,
 void reasons_describe(struct strbuf *out, const struct reasons *reasons, const struct callsite *at)
 {
 	const char *stack = callsite_has_symbols(at) ? at->site : at->func;
-	const char *name = after_prefix(or_empty(at->site), "name:");
+	const char *name = after_prefix(or_empty(at->site), "name:") ?: callsite_disk(at);
 	const struct reason *reason = find_word(reasons, "kind:", at->kind);
 
 	if (streq(at->kind, "reclaim"))
 		reason = find_word(reasons, "", at->site) ?: reason;
+	if (callsite_disk(at))
+		reason = find_word(reasons, "op:", at->op) ?: reason;
 	if (reason)
 		strbuf_printf(out, "%s%s%s", reason->text, name ? " " : "", or_empty(name));
 	else if (!stack || !*stack)

@@ -51,13 +51,32 @@ struct pending {
 	u64 approx, frozen;	/* 1 or 0 */
 	const char *lock;	/* the type of the lock that it waits for, or NULL */
 	u64 owner;		/* the pid of that lock's owner, or 0 */
+	const char *on, *disk;	/* as in a charge */
+
+	/* A line of requests has the age of the oldest, and the pid and name of their owner. */
+	u64 nr_requests, nr_issued;
+	const char *cgroup;	/* or NULL */
 };
+
+#define HANG_NS NSEC_PER_SEC
+
+static inline bool pending_is_request(const struct pending *wait)
+{
+	return kind_is_request(wait->at.kind);
+}
+
+/* A disk at work always has requests in flight, so only the old ones tell anything. */
+static inline bool pending_is_held_up(const struct pending *wait)
+{
+	return pending_is_request(wait) ? wait->age_ns >= HANG_NS : !callsite_is_idle(&wait->at);
+}
 
 /* A "cause" record: the longest stay off the CPU inside the outlier, or inside the hop before. */
 struct hop {
 	struct callsite at;
 	u64 seq, hop, pid, duration_ns;
 	const char *comm, *blame;
+	const char *on, *disk;	/* as in a charge */
 };
 
 struct outlier {
@@ -68,6 +87,8 @@ struct outlier {
 	const char *frames;	/* @stack with offsets, or NULL */
 	const char *blame;	/* see blame.h, or NULL */
 	const char *cgroup;	/* or NULL */
+	const char *on, *disk;	/* as in a charge */
+	u64 queued_ns, device_ns;	/* of a request */
 	struct hop *hops;
 	struct charged_time *account;	/* adds up to the duration, unless there is none */
 	struct charge_site **account_sites;

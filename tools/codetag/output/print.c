@@ -3,10 +3,10 @@
 #include "model/interval.h"
 #include "model/overwritten.h"
 #include "output/culprits.h"
+#include "output/disks.h"
 #include "output/print.h"
 
 #define BAR_WIDTH	36
-#define HANG_NS		NSEC_PER_SEC
 
 void format_since(struct strbuf *out, const struct snapshot *snap)
 {
@@ -149,11 +149,26 @@ static void print_no_rows(FILE *out, const struct view *view)
 			kind);
 }
 
+static void format_hang(struct strbuf *out, const struct pending *wait)
+{
+	struct label age = format_duration(wait->age_ns);
+
+	if (pending_is_request(wait)) {
+		format_requests(out, wait);
+		strbuf_printf(out, ", in flight for %s", age.text);
+		return;
+	}
+	strbuf_printf(out, "%s (pid %llu) has been waiting for %s in ", wait->comm, wait->pid,
+		      wait->age_known ? age.text : "an unknown time");
+	callsite_format(out, &wait->at);
+	format_on(out, ", for ", wait->on, wait->disk);
+}
+
 /* A wait is an event only once it ends, so the worst stall of all is in no row. */
 static void print_hangs(FILE *out, const struct view *view)
 {
 	const struct pending *oldest = NULL;
-	struct strbuf place = {};
+	struct strbuf hang = {};
 	size_t count = 0;
 
 	for (size_t i = 0; i < view->latest->nr_pending; i++) {
@@ -168,14 +183,11 @@ static void print_hangs(FILE *out, const struct view *view)
 	}
 	if (!oldest)
 		return;
-	callsite_format(&place, &oldest->at);
-	fprintf(out, "# STUCK: %s (pid %llu) has been waiting for %s in %s\n", oldest->comm,
-		oldest->pid,
-		oldest->age_known ? format_duration(oldest->age_ns).text : "an unknown time",
-		strbuf_text(&place));
+	format_hang(&hang, oldest);
+	fprintf(out, "# STUCK: %s\n", hang.data);
 	fprintf(out, "# %zu such wait%s not ended, which no row counts; see codetag pending.\n",
 		count, count == 1 ? " has" : "s have");
-	strbuf_release(&place);
+	strbuf_release(&hang);
 }
 
 void print_remarks(FILE *out, const struct view *view, size_t shown)
@@ -353,6 +365,27 @@ static void print_blame(FILE *out, const char *before, const struct callsite *at
 	strbuf_release(&words);
 }
 
+static void print_on(FILE *out, const char *before, const char *on, const char *disk)
+{
+	struct strbuf words = {};
+
+	format_on(&words, before, on, disk);
+	if (words.len)
+		fprintf(out, "%s\n", words.data);
+	strbuf_release(&words);
+}
+
+static void print_request(FILE *out, const struct outlier *request)
+{
+	struct strbuf words = {};
+
+	format_owner(&words, request->pid, request->comm, request->cgroup);
+	strbuf_puts(&words, "\n  ");
+	format_stages(&words, request);
+	fprintf(out, "for %s\n", words.data);
+	strbuf_release(&words);
+}
+
 static void print_hop(FILE *out, const struct hop *hop)
 {
 	fprintf(out, "  cause %llu: ", hop->hop);
@@ -361,6 +394,7 @@ static void print_hop(FILE *out, const struct hop *hop)
 	print_callsite(out, &hop->at);
 	fputc('\n', out);
 	print_blame(out, "    ", &hop->at, hop->blame);
+	print_on(out, "    on: ", hop->on, hop->disk);
 }
 
 void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
@@ -370,11 +404,16 @@ void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier 
 	print_callsite(out, &outlier->at);
 	fprintf(out, "\n  #%llu began %s, CPU %llu, ", outlier->seq,
 		format_wall_time(snapshot_unix_ns(snap, outlier->start_ns)).text, outlier->cpu);
+	if (kind_is_request(outlier->at.kind)) {
+		print_request(out, outlier);
+		return;
+	}
 	print_task(out, outlier->pid, outlier->comm);
 	if (outlier->pid)
 		fprintf(out, ", prio %lld", outlier->prio);
 	fputc('\n', out);
 	print_blame(out, "  blame: ", &outlier->at, outlier->blame);
+	print_on(out, "  on: ", outlier->on, outlier->disk);
 	print_outlier_stack(out, outlier, symbols);
 	print_frames(out, "  ended at ", outlier->end, symbols);
 	if (outlier->holder_comm) {
@@ -395,6 +434,10 @@ static void format_pending_marks(struct strbuf *out, const struct pending *wait)
 		strbuf_printf(out, " (%s, holder unknown)", wait->lock);
 	if (wait->frozen)
 		strbuf_puts(out, " (frozen)");
+	format_on(out, " for ", wait->on, wait->disk);
+	if (pending_is_request(wait))
+		strbuf_printf(out, " (%llu in flight, %llu at the device%s%s)", wait->nr_requests,
+			      wait->nr_issued, wait->cgroup ? ", of " : "", or_empty(wait->cgroup));
 }
 
 struct label format_age(const struct pending *wait, const char *unknown)
@@ -406,7 +449,8 @@ struct label format_age(const struct pending *wait, const char *unknown)
 void format_pending(struct strbuf *out, const struct pending *wait, bool brief)
 {
 	strbuf_printf(out, "%7s %7llu %-15s %-5s ", format_age(wait, "-").text, wait->pid,
-		      wait->comm, wait->at.kind);
+		      pending_is_request(wait) ? comm_if_any(wait->comm) ?: "-" : wait->comm,
+		      wait->at.kind);
 	if (brief)
 		callsite_format_short(out, &wait->at);
 	else

@@ -40,6 +40,19 @@ struct json_object *put_object(struct json_object *parent, const char *key)
 	return put(parent, key, json_object_new_object());
 }
 
+void put_on(struct json_object *object, const char *on, const char *disk)
+{
+	struct json_object *array = on || disk ? put_array(object, "on") : NULL;
+	struct strbuf text = {};
+
+	put_text(array, NULL, on);
+	if (!disk)
+		return;
+	strbuf_printf(&text, "disk:%s", disk);
+	put_text(array, NULL, text.data);
+	strbuf_release(&text);
+}
+
 static void print_escaped(FILE *out, struct json_object *value, size_t left_off)
 {
 	int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
@@ -75,6 +88,7 @@ static void put_callsite(struct json_object *object, const struct callsite *at)
 	put_text(object, "via", at->via);
 	put_text(object, "type", at->type);
 	put_text(object, "held", at->held);
+	put_text(object, "op", at->op);
 	if (callsite_is_idle(at))
 		put(object, "idle", json_object_new_boolean(true));
 }
@@ -172,6 +186,12 @@ static void put_pending(struct json_object *list, const struct snapshot *snap,
 			put(object, "approx", json_object_new_boolean(true));
 		if (wait->frozen)
 			put(object, "frozen", json_object_new_boolean(true));
+		put_on(object, wait->on, wait->disk);
+		if (!pending_is_request(wait))
+			continue;
+		put_number(object, "requests", wait->nr_requests);
+		put_number(object, "issued", wait->nr_issued);
+		put_text(object, "cgroup", wait->cgroup);
 	}
 }
 

@@ -12,6 +12,8 @@
 void put_number(struct json_object *object, const char *key, u64 value);
 void put_text(struct json_object *object, const char *key, const char *text);
 /* These add an empty value and return it. With a NULL @key, @parent is an array. */
+/* Adds the array "on", unless both are NULL. */
+void put_on(struct json_object *object, const char *on, const char *disk);
 struct json_object *put_array(struct json_object *parent, const char *key);
 struct json_object *put_object(struct json_object *parent, const char *key);
 

@@ -2,6 +2,7 @@
 #include "explain/leads.h"
 #include "explain/party.h"
 #include "explain/verdicts.h"
+#include "output/disks.h"
 #include "page/ledger.h"
 #include "util/text.h"
 
@@ -13,7 +14,7 @@
 static void put_words(struct page_ledger *ledger, struct json_object *array,
 		      const struct cause_list *causes)
 {
-	struct verdicts verdicts = verdicts_gather(ledger->reasons, causes, format_cause);
+	struct verdicts verdicts = verdicts_of_causes(ledger->reasons, causes);
 
 	for (size_t i = 0; i < min_u64(verdicts.count, MAX_CAUSES); i++) {
 		struct json_object *object = put_object(array, NULL);
@@ -99,16 +100,23 @@ static void put_list(struct page_ledger *ledger, struct json_object *array,
 
 static void put_hang(struct json_object *array, const struct unended *hang, const char *when)
 {
+	const struct pending *wait = &hang->wait;
 	struct json_object *object;
+	struct strbuf words = {};
 
 	if (!hang->unix_ns)
 		return;
 	object = put_object(array, NULL);
 	put_text(object, "when", when);
 	put_number(object, "unix_ns", hang->unix_ns);
-	put_number(object, "pid", hang->wait.pid);
-	put_text(object, "comm", hang->wait.comm);
-	put_number(object, "age_ns", hang->wait.age_ns);
+	put_number(object, "age_ns", wait->age_ns);
+	if (pending_is_request(wait))
+		format_requests(&words, wait);
+	else
+		format_owner(&words, wait->pid, wait->comm, NULL);
+	format_on(&words, ", waiting for ", wait->on, wait->disk);
+	put_text(object, "who", words.data);
+	strbuf_release(&words);
 }
 
 void page_ledger_put(struct page_ledger *ledger, struct json_object *object)

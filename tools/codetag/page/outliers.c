@@ -3,6 +3,7 @@
 #include "explain/party.h"
 #include "explain/words.h"
 #include "model/blame.h"
+#include "output/disks.h"
 #include "page/outliers.h"
 
 /* So that each incident has some, a victim keeps one for each culprit and each such period. */
@@ -42,6 +43,27 @@ static void put_culprit(struct json_object *object, const struct callsite *at, c
 	strbuf_release(&words);
 }
 
+static void put_waited_on(struct json_object *object, const char *on, const char *disk)
+{
+	struct strbuf words = {};
+
+	format_on(&words, "", on, disk);
+	put_text(object, "on", words.data);
+	strbuf_release(&words);
+}
+
+static void put_request(struct json_object *object, const struct outlier *request)
+{
+	struct strbuf words = {};
+
+	strbuf_puts(&words, "A request of ");
+	format_owner(&words, request->pid, request->comm, request->cgroup);
+	strbuf_puts(&words, ": ");
+	format_stages(&words, request);
+	put_text(object, "request", words.data);
+	strbuf_release(&words);
+}
+
 static void put_hop(struct json_object *object, const struct hop *hop)
 {
 	put_number(object, "duration_ns", hop->duration_ns);
@@ -52,6 +74,7 @@ static void put_hop(struct json_object *object, const struct hop *hop)
 	put_text(object, "via", hop->at.via);
 	put_text(object, "held", hop->at.held);
 	put_culprit(object, &hop->at, hop->blame);
+	put_waited_on(object, hop->on, hop->disk);
 }
 
 /* With no room for the steps of its path, the words must name the task at which that ended. */
@@ -108,6 +131,9 @@ static struct json_object *outlier_to_json(const struct reasons *reasons,
 	put_text(object, "stack", outlier->stack);
 	put_text(object, "held", outlier->at.held);
 	put_culprit(object, &outlier->at, outlier->blame);
+	put_waited_on(object, outlier->on, outlier->disk);
+	if (kind_is_request(outlier->at.kind))
+		put_request(object, outlier);
 	if (outlier->holder_comm) {
 		struct json_object *holder = put_object(object, "holder");
 
@@ -233,7 +259,7 @@ static void consider(struct longest *longest, const struct snapshot *snap,
 		return;
 	make_key(&longest->key, outlier->at, is_idle);
 	offer(longest, &longest->of_callsites, snap, outlier);
-	if (outlier->cgroup && !is_idle)
+	if (outlier->cgroup && !is_idle && !kind_is_request(outlier->at.kind))
 		offer_to_victim(longest, snap, outlier);
 }
 

@@ -36,6 +36,8 @@ static const struct field entry_fields[] = {
 	{ "blame_cgroup",	FIELD_TEXT,	CHARGE(blame_cgroup) },
 	{ "via",		FIELD_TEXT,	CHARGE(via) },
 	{ "via_row",		FIELD_NUMBER,	ENTRY(time.via_row) },
+	{ "on",			FIELD_TEXT,	CHARGE(on) },
+	{ "disk",		FIELD_TEXT,	CHARGE(disk) },
 	{ "ns",			FIELD_NUMBER,	ENTRY(time.ns), true },
 	{ "folded_ns",		FIELD_NUMBER,	ENTRY(folded_ns) },
 };

@@ -26,9 +26,14 @@ static const struct field outlier_fields[] = {
 	{ "name",		FIELD_TEXT,	OUTLIER(at.name) },
 	{ "type",		FIELD_TEXT,	OUTLIER(at.type) },
 	{ "held",		FIELD_TEXT,	OUTLIER(at.held) },
+	{ "op",			FIELD_TEXT,	OUTLIER(at.op) },
 	{ "stack",		FIELD_TEXT,	OUTLIER(stack) },
 	{ "frames",		FIELD_TEXT,	OUTLIER(frames) },
 	{ "blame",		FIELD_TEXT,	OUTLIER(blame) },
+	{ "on",			FIELD_TEXT,	OUTLIER(on) },
+	{ "disk",		FIELD_TEXT,	OUTLIER(disk) },
+	{ "queued_ns",		FIELD_NUMBER,	OUTLIER(queued_ns) },
+	{ "device_ns",		FIELD_NUMBER,	OUTLIER(device_ns) },
 	{ "end",		FIELD_TEXT,	OUTLIER(end) },
 	{ "holder_pid",		FIELD_NUMBER,	OUTLIER(holder_pid) },
 	{ "holder_comm",	FIELD_TEXT,	OUTLIER(holder_comm) },
@@ -46,6 +51,8 @@ static const struct field hop_fields[] = {
 	{ "via",		FIELD_TEXT,	HOP(at.via) },
 	{ "held",		FIELD_TEXT,	HOP(at.held) },
 	{ "blame",		FIELD_TEXT,	HOP(blame) },
+	{ "on",			FIELD_TEXT,	HOP(on) },
+	{ "disk",		FIELD_TEXT,	HOP(disk) },
 };
 
 static int parse_hop(struct arena *arena, struct outlier *outlier, const char *text)

@@ -41,6 +41,7 @@ static const struct field row_fields[] = {
 	{ "func",		FIELD_TEXT,	ROW(at.func) },
 	{ "name",		FIELD_TEXT,	ROW(at.name) },
 	{ "type",		FIELD_TEXT,	ROW(at.type) },
+	{ "op",			FIELD_TEXT,	ROW(at.op) },
 	{ "held",		FIELD_TEXT,	ROW(at.held) },
 	{ "held_worst",		FIELD_TEXT,	ROW(at.held) },
 	{ "threshold_ns",	FIELD_SETTING,	ROW(threshold) },
@@ -294,14 +295,24 @@ static int parse_pending_marks(struct arena *arena, struct pending *wait, const 
 		u64 *value;
 	} numbers[] = {
 		{ "approx:", &wait->approx }, { "frozen:", &wait->frozen },
-		{ "owner:", &wait->owner },
+		{ "owner:", &wait->owner }, { "requests:", &wait->nr_requests },
+		{ "issued:", &wait->nr_issued },
+	};
+	const struct {
+		const char *prefix, **value;
+	} words[] = {
+		{ "lock:", &wait->lock }, { "on:", &wait->on }, { "disk:", &wait->disk },
+		{ "cgroup:", &wait->cgroup },
 	};
 
 	for (text = skip_blanks(text); *text; text = skip_blanks(skip_word(text))) {
-		const char *value = after_prefix(text, "lock:");
+		const char *value;
 
-		if (value)
-			wait->lock = arena_strndup(arena, value, skip_word(value) - value);
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+			value = after_prefix(text, words[i].prefix);
+			if (value)
+				*words[i].value = take_word(arena, &value);
+		}
 		for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 			value = after_prefix(text, numbers[i].prefix);
 			if (value && scan_u64(value, numbers[i].value) != skip_word(value))

@@ -127,24 +127,23 @@ static const char *held_up_labels(struct arena *arena, const char *held, const c
 	return labels;
 }
 
-static void print_held_up(FILE *out, const struct view *view)
+static void print_held_up(FILE *out, const struct view *view, const struct hangs *hangs)
 {
 	const struct snapshot *snap = view->snap;
 	struct held_up *list = zalloc((snap->nr_pending + 1) * sizeof(*list));
 	struct arena arena = {};
-	struct hangs hangs = {};
 	size_t count = 0;
 
-	hangs_find(&hangs, snap, &view->selector);
 	list[count++].labels = held_up_labels(&arena, NULL, NULL);
 	for (size_t i = 0; i < snap->nr_pending; i++) {
 		const struct pending *wait = &snap->pending[i];
 
-		if (wait->frozen || callsite_is_idle(&wait->at) || !view_matches(view, &wait->at))
+		if (wait->frozen || callsite_is_idle(&wait->at) || pending_is_request(wait) ||
+		    !view_matches(view, &wait->at))
 			continue;
 		list[count].age_ns = wait->age_ns;
 		list[count++].labels = held_up_labels(&arena, wait->at.held,
-						      root_of(&hangs, wait->pid));
+						      root_of(hangs, wait->pid));
 	}
 	sort(list, count, sizeof(*list), compare_held_up);
 
@@ -154,20 +153,47 @@ static void print_held_up(FILE *out, const struct view *view)
 		if (!i || !streq(list[i - 1].labels, list[i].labels))
 			fprintf(out, "codetag_pending_held_up_seconds{%s} %s\n", list[i].labels,
 				format_seconds(list[i].age_ns).text);
-	hangs_release(&hangs);
 	arena_release(&arena);
 	free(list);
+}
+
+static void print_hung_disks(FILE *out, const struct hangs *hangs)
+{
+	struct strbuf labels = {};
+
+	for (size_t i = 0; i < hangs->count; i++) {
+		const struct pending *oldest;
+
+		if (!hangs->list[i]->nr_requests)
+			continue;
+		if (!labels.len)
+			print_family(out, "pending_request_seconds", "gauge",
+				     "Age of a disk's oldest request in flight, from one second on.");
+		oldest = hangs->list[i]->requests[0];
+		strbuf_reset(&labels);
+		put_label(&labels, "disk", callsite_disk(&oldest->at));
+		put_label(&labels, "op", oldest->at.op);
+		put_label(&labels, "cgroup", oldest->cgroup);
+		fprintf(out, "codetag_pending_request_seconds{%s} %s\n", labels.data,
+			format_seconds(oldest->age_ns).text);
+	}
+	strbuf_release(&labels);
 }
 
 void print_prometheus(FILE *out, const struct view *view, const struct series_set *set,
 		      const struct series_set *held_up)
 {
+	struct hangs hangs = {};
+
 	print_histograms(out, set);
 	if (view->snap->ledger.is_known)
 		print_ledger(out, held_up);
 	print_lost(out, view->snap);
 	print_oldest(out, view);
-	print_held_up(out, view);
+	hangs_find(&hangs, view->snap, &view->selector);
+	print_held_up(out, view, &hangs);
+	print_hung_disks(out, &hangs);
+	hangs_release(&hangs);
 	print_family(out, "enabled", "gauge", "Whether the master switch is on.");
 	fprintf(out, "codetag_enabled %d\n", !view->snap->disabled);
 }

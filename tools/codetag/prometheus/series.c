@@ -113,6 +113,7 @@ static void make_labels(struct collector *collector, const struct row *row, cons
 	put_label(labels, "name", at.name);
 	put_label(labels, "cgroup", part_label(row, part, "cgroup"));
 	put_label_if(labels, "type", at.type);
+	put_label_if(labels, "op", at.op);
 	put_label_if(labels, "held", held_of(row));
 	put_label_if(labels, "blame", part_label(row, part, "blame"));
 	if (extra & BIT(LABEL_LINE))

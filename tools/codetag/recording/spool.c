@@ -55,14 +55,14 @@ static void drop(struct spool *spool, struct spooled *snapshot)
 	spooled_free(snapshot);
 }
 
-/* Forgets the older half, up to a line that is not a cause of the outlier before it. */
+/* Forgets the older half, up to the start of an outlier. */
 static void halve(struct strbuf *outliers)
 {
 	const char *start = outliers->data + outliers->len / 2;
 
 	do {
 		start = strchr(start, '\n') + 1;
-	} while (after_prefix(start, "cause ") || after_prefix(start, "peak_cause "));
+	} while (*start && !after_prefix(after_prefix(start, "peak_") ?: start, "outlier "));
 	outliers->len -= start - outliers->data;
 	memmove(outliers->data, start, outliers->len + 1);
 }

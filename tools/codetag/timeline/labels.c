@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "timeline/labels.h"
 
+/* A waiter may see only the end of its waker's sleep, so the shares of that take turns. */
+#define SHARE_ROUNDS 8
+
 const char *const labelling_kinds[] = {
 	"sleep", "isleep", "wait", "iwait", "lock", "reclaim", "throttled", NULL
 };
@@ -8,7 +11,8 @@ const char *const labelling_kinds[] = {
 struct label_of_event {
 	enum activity what;
 	const struct callsite *site;
-	const struct name *blame;
+	const struct name *blame, *on, *disk;
+	const struct task *task;
 };
 
 typedef void labeller(struct path *step, const struct label_of_event *label);
@@ -43,11 +47,43 @@ static void as_sleep(struct path *step, const struct label_of_event *label)
 	if (step->next || step->blame) {
 		step->what = label->what;
 		step->stack = label->site;
+		step->on = label->on ?: step->on;
+		step->disk = step->next ? NULL : label->disk;
 	}
 	/* Whoever lets a stopped task go on is not the cause of its stop. */
 	if (step_is_held_by(step, "stopped")) {
 		step->next = NULL;
 		step->nr_next = 0;
+	}
+}
+
+/* Whoever told of the completion is no cause of the wait. */
+static void as_share(struct path *step, const struct label_of_event *label)
+{
+	*step = machine_step(label->task, label->what);
+	step->stack = label->site;
+	step->blame = label->blame;
+	step->on = label->on;
+	step->disk = label->disk;
+}
+
+/* The kernel's ends of a sleep are not quite the trace's, so the shares go by proportion. */
+static void label_shares(struct task *task, struct label_of_event label,
+			 const struct latency *sleep, u64 from_ns)
+{
+	const struct disk_shares *shares = sleep->shares;
+	int nr_rounds = shares->count > 1 ? SHARE_ROUNDS : 1;
+	double whole = (double)max_u64(sleep->end_ns - sleep->start_ns, 1) * nr_rounds, done = 0;
+	u64 length_ns = sub_sat(task->woken_ns, from_ns), begin_ns = from_ns, end_ns;
+
+	for (size_t i = 0; i < nr_rounds * shares->count; i++, begin_ns = end_ns) {
+		const struct disk_share *share = &shares->of[i % shares->count];
+
+		done += (double)share->ns;
+		end_ns = from_ns + min_u64(round_sat(done / whole * (double)length_ns), length_ns);
+		label.blame = share->blame;
+		label.disk = share->disk;
+		label_range(task, begin_ns, end_ns, as_share, &label);
 	}
 }
 
@@ -74,19 +110,27 @@ static void as_throttled(struct path *step, const struct label_of_event *label)
 	}
 }
 
-static void label_sleep(struct task *task, const struct label_of_event *label, u64 start_ns)
+static void label_sleep(struct task *task, const struct label_of_event *label,
+			const struct latency *sleep)
 {
+	u64 start_ns = sleep->start_ns, from_ns = task->slept_ns;
+
 	if (task->state == TASK_BLOCKED) {
 		task->off_cpu.stack = label->site;
+		task->off_cpu.on = label->on;
 		return;
 	}
 	if (start_ns > task->woken_ns)
 		return;
 	/* It woke up and slept again where events are missing. */
-	if (task->gap_ns && start_ns > task->gap_ns)
+	if (task->gap_ns && start_ns > task->gap_ns) {
 		label_unknown(task, task->slept_ns, start_ns);
+		from_ns = start_ns;
+	}
 	task->gap_ns = 0;
 	label_range(task, task->slept_ns, task->woken_ns, as_sleep, label);
+	if (sleep->shares)
+		label_shares(task, *label, sleep, from_ns);
 }
 
 /* The kernel's stamp of a change of state may be a little later than the trace's. */
@@ -98,14 +142,17 @@ static u64 change_before(const struct task *task, u64 time_ns)
 	return time_ns;
 }
 
-void label_track(struct machine *machine, struct task *task, const struct callsite *site,
-		 const struct name *blame, u64 start_ns, u64 end_ns)
+void label_track(struct machine *machine, struct task *task, const struct latency *latency)
 {
-	struct label_of_event label = { activity_of(site->kind), site, blame };
+	const struct callsite *site = latency->site;
+	u64 start_ns = latency->start_ns, end_ns = latency->end_ns;
+	struct label_of_event label = {
+		activity_of(site->kind), site, latency->blame, latency->on, latency->disk, task,
+	};
 
 	machine_settle(machine, task);
 	if (activity_is_sleep(label.what))
-		label_sleep(task, &label, start_ns);
+		label_sleep(task, &label, latency);
 	else if (label.what == ACTIVITY_LOCK || label.what == ACTIVITY_RECLAIM)
 		label_range(task, start_ns, end_ns, as_stall, &label);
 	else if (label.what == ACTIVITY_THROTTLED)

@@ -8,9 +8,15 @@
 /* The kinds that label_track() has a use for, with a NULL at the end. */
 extern const char *const labelling_kinds[];
 
-/* @blame may be NULL. */
-void label_track(struct machine *machine, struct task *task, const struct callsite *site,
-		 const struct name *blame, u64 start_ns, u64 end_ns);
+/* An event of codetag:latency. All pointers but @site may be NULL. */
+struct latency {
+	const struct callsite *site;
+	const struct name *blame, *on, *disk;
+	const struct disk_shares *shares;
+	u64 start_ns, end_ns;
+};
+
+void label_track(struct machine *machine, struct task *task, const struct latency *latency);
 void label_unknown(struct task *task, u64 start_ns, u64 end_ns);
 
 #endif

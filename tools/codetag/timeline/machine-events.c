@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "timeline/labels.h"
 #include "timeline/machine-events.h"
+#include "util/text.h"
 
 #define RAISED_BY_OTHERS (-1)
 
@@ -279,17 +280,40 @@ static void take_work(struct machine *machine, struct task *worker, const struct
 	}
 }
 
+static void take_share(struct machine *machine, const struct event *event)
+{
+	struct disk_shares *shares = &machine->cpus[event->cpu].shares;
+	const struct name *blame = paths_name(&machine->paths, "", event->text, event->len);
+
+	if (shares->pid != event->task)
+		shares->count = 0;
+	shares->pid = event->task;
+	if (shares->count == MAX_SHARES)
+		return;
+	blame = paths_owner(&machine->paths, blame, event->cgroup, event->cgroup_len);
+	shares->of[shares->count++] = (struct disk_share){ blame, event->disk, event->other };
+}
+
 static void take_latency(struct machine *machine, const struct event *event)
 {
+	struct disk_shares *shares = &machine->cpus[event->cpu].shares;
 	struct task *task = machine_find(machine, event->task);
-	const struct name *blame = NULL;
+	struct latency latency = {
+		.site = event->site,
+		.on = event->on,
+		.disk = event->disk,
+		.start_ns = event->number,
+		.end_ns = add_sat(event->number, event->other),
+	};
 
-	if (!task)
-		return;
-	if (event->len)
-		blame = paths_name(&machine->paths, NULL, event->text, event->len);
-	label_track(machine, task, event->site, blame, event->number,
-		    add_sat(event->number, event->other));
+	if (shares->pid == event->task && kind_is_sleep(event->site->kind))
+		latency.shares = shares;
+	if (task && event->len)
+		latency.blame = paths_name(&machine->paths, NULL, event->text, event->len);
+	if (task)
+		label_track(machine, task, &latency);
+	if (latency.shares)
+		shares->count = 0;
 }
 
 static void (*const takers[NR_EVENT_TYPES])(struct machine *machine, struct task *current,
@@ -323,6 +347,8 @@ void machine_apply(struct machine *machine, const struct event *event)
 	/* It may come in the middle of a switch, and still bear the pid of the task before. */
 	if (event->type == EVENT_LATENCY)
 		take_latency(machine, event);
+	else if (event->type == EVENT_SHARE)
+		take_share(machine, event);
 	else
 		takers[event->type](machine, see_running(machine, &machine->cpus[event->cpu],
 							 event->pid), event);
@@ -369,11 +395,25 @@ void machine_gap(struct machine *machine, u64 until_ns)
 		lose_cpu_until(machine, cpu, until_ns);
 		cpu->irq = NULL;
 		cpu->in_timer = false;
+		cpu->shares.count = 0;
 		memset(cpu->raised_by, 0, sizeof(cpu->raised_by));
 	}
 	memset(machine->queued, 0, sizeof(machine->queued));
 	machine->gap_end_ns = until_ns;
 	machine->now_ns = until_ns;
+}
+
+/* /proc escapes what a trace does not. */
+static const struct name *name_from_proc(struct machine *machine, typeof(paths_disk) *name_of,
+					 const char *text)
+{
+	const struct name *name;
+	struct strbuf raw = {};
+
+	text_decode(&raw, or_empty(text), DECODE_BYTES);
+	name = name_of(&machine->paths, raw.data, raw.len);
+	strbuf_release(&raw);
+	return name;
 }
 
 void machine_describe(struct machine *machine, const struct task_status *status,
@@ -394,6 +434,8 @@ void machine_describe(struct machine *machine, const struct task_status *status,
 	if (!activity_is_sleep(task->off_cpu.what) || !*sleep->callsite)
 		return;
 	task->owner = sleep->owner;
+	task->off_cpu.on = name_from_proc(machine, paths_object, sleep->on);
+	task->off_cpu.disk = name_from_proc(machine, paths_disk, sleep->disk);
 	if (task->off_cpu.stack)
 		return;
 	task->off_cpu.what = what;

@@ -24,6 +24,7 @@ enum event_type {
 	EVENT_WORK_START,	/* -; the item; its function */
 	EVENT_WORK_END,
 	EVENT_LATENCY,		/* the task; the start; the duration; the blame */
+	EVENT_SHARE,		/* the sleeper; -; the duration; the blame */
 	NR_EVENT_TYPES
 };
 
@@ -44,6 +45,9 @@ struct event {
 	const char *text;	/* not terminated */
 	size_t len;
 	const struct callsite *site;	/* of EVENT_LATENCY */
+	const struct name *on, *disk;	/* of that and of EVENT_SHARE, or NULL */
+	const char *cgroup;		/* of a share's culprit; not terminated */
+	size_t cgroup_len;
 };
 
 /* What is known of a sleep that has not ended. */
@@ -51,6 +55,7 @@ struct sleep_status {
 	const char *callsite;	/* as in the kernel's tables, or empty */
 	bool uninterruptible;
 	int owner;		/* as in "pending", or 0 */
+	const char *on, *disk;	/* the same, or NULL */
 };
 
 void machine_apply(struct machine *machine, const struct event *event);

@@ -12,6 +12,7 @@ static void close_track(struct machine *machine, struct task *task)
 {
 	struct path step = machine_off_cpu(task);
 
+	step.disk = task->off_cpu.disk;
 	machine_settle(machine, task);
 	if (task->state == TASK_BLOCKED && task->gap_ns)
 		machine_extend(machine, task, task->gap_ns, &step);

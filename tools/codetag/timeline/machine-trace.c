@@ -4,7 +4,18 @@
 #include "timeline/machine-trace.h"
 
 /* The order in which a trace_point names its fields. */
-enum { TASK, NUMBER, OTHER, TEXT, KIND, CALLSITE };
+enum { TASK, NUMBER, OTHER, TEXT, KIND, CALLSITE, ON, DISK, CGROUP };
+
+static void add_names(struct paths *paths, struct event *event, const struct trace_record *record)
+{
+	size_t len;
+	const char *text = trace_text(record, ON, &len);
+
+	event->on = paths_object(paths, text, len);
+	text = trace_text(record, DISK, &len);
+	event->disk = paths_disk(paths, text, len);
+	event->cgroup = trace_text(record, CGROUP, &event->cgroup_len);
+}
 
 static void take(void *context, const struct trace_record *record)
 {
@@ -31,6 +42,8 @@ static void take(void *context, const struct trace_record *record)
 
 		event.site = paths_site(&machine->paths, kind, kind_len, site, len);
 	}
+	if (event.type == EVENT_LATENCY || event.type == EVENT_SHARE)
+		add_names(&machine->paths, &event, record);
 	machine_apply(machine, &event);
 }
 
@@ -45,7 +58,9 @@ static const struct trace_point points[] = {
 	  { "next_pid", "prev_state", [TEXT] = "prev_comm" } },
 	{ "sched", "sched_waking", EVENT_WAKING, { "pid", "target_cpu", [TEXT] = "comm" } },
 	{ "codetag", "latency", EVENT_LATENCY,
-	  { "task_pid", "start_ns", "duration_ns", "blame", "kind", "callsite" } },
+	  { "task_pid", "start_ns", "duration_ns", "blame", "kind", "callsite", "on", "disk" } },
+	{ "codetag", "latency_share", EVENT_SHARE,
+	  { "task_pid", [OTHER] = "duration_ns", "blame", [DISK] = "disk", "cgroup" }, true },
 	{ "timer", "hrtimer_expire_entry", EVENT_TIMER_ENTRY },
 	{ "timer", "hrtimer_expire_exit", EVENT_TIMER_EXIT },
 	{ "irq", "softirq_raise", EVENT_SOFTIRQ_RAISE, { [NUMBER] = "vec" } },

@@ -106,6 +106,7 @@ struct path machine_off_cpu(const struct task *task)
 	struct path step = machine_step(task, task->off_cpu.what);
 
 	step.stack = task->off_cpu.stack;
+	step.on = task->off_cpu.on;
 	return step;
 }
 

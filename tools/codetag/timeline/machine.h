@@ -18,6 +18,7 @@
 #define NR_SOFTIRQS	10
 #define TASK_MARKS	16
 #define QUEUED_WORKS	256
+#define MAX_SHARES	32
 
 enum task_state {
 	TASK_UNSEEN,		/* since the trace began, or since a gap in it */
@@ -58,6 +59,16 @@ struct task {
 	u64 followed_ns;
 };
 
+/* Whose requests a disk served while a task slept. They come just before the sleep's event. */
+struct disk_shares {
+	int pid;
+	size_t count;
+	struct disk_share {
+		const struct name *blame, *disk;
+		u64 ns;
+	} of[MAX_SHARES];
+};
+
 struct cpu {
 	struct task *current;		/* NULL if not known */
 	struct task idle;
@@ -65,6 +76,7 @@ struct cpu {
 	const struct name *irq;
 	bool in_timer;
 	int raised_by[NR_SOFTIRQS];	/* a pid, 0 for nobody, -1 for an interrupt or for many */
+	struct disk_shares shares;
 };
 
 enum following {

@@ -21,7 +21,7 @@ static int begin_survey(struct survey *survey, const char *proc)
 		int pid = (int)line->pid;
 		void **slot;
 
-		if (callsite_is_idle(&line->at))
+		if (callsite_is_idle(&line->at) || pending_is_request(line))
 			continue;
 		/* A sleep is inside any wait of the same task. */
 		slot = map_slot(&survey->held_up, &pid, sizeof(pid));
@@ -64,6 +64,8 @@ static void describe(void *context, const struct task_status *status)
 		/* To the scheduler, a frozen cgroup only sleeps interruptibly. */
 		.uninterruptible = status->state == 'D' || (line && line->frozen),
 		.owner = line ? (int)line->owner : 0,
+		.on = line ? line->on : NULL,
+		.disk = line ? line->disk : NULL,
 	};
 
 	strbuf_reset(&survey->callsite);

@@ -22,7 +22,7 @@ struct record_header {
 };
 
 struct format {
-	int id;
+	int id;				/* 0 if the kernel lacks it */
 	struct tep_format_field *fields[TRACE_FIELDS];
 };
 
@@ -54,6 +54,8 @@ static int load_format(struct trace *trace, const struct trace_point *point, str
 	if (text)
 		tep_parse_format(trace->tep, &event, text, size, point->system);
 	free(text);
+	if (!event && point->is_optional)
+		return 0;
 	if (!event)
 		return fail("the tracepoint %s:%s is missing"
 			    CURE("boot a kernel with CONFIG_EVENT_TRACING=y"),
@@ -160,7 +162,7 @@ int trace_start(struct trace *trace, const char *filter, int pid)
 		struct filename file = filename_of("events/%s/%s/enable", point->system,
 						   point->event);
 
-		if (configure(trace, file.text, "1"))
+		if (trace->formats[i].id && configure(trace, file.text, "1"))
 			return -1;
 	}
 	return configure(trace, "tracing_on", "1");

@@ -9,7 +9,7 @@
 #define TRACE_POLL_NS		(20 * NSEC_PER_MSEC)
 /* A CPU may be slow to commit a record that it has already stamped. */
 #define TRACE_SETTLE_NS		(20 * NSEC_PER_MSEC)
-#define TRACE_FIELDS		6
+#define TRACE_FIELDS		9
 
 struct trace;
 
@@ -28,6 +28,7 @@ struct trace_point {
 	const char *system, *event;
 	int tag;
 	const char *fields[TRACE_FIELDS];
+	bool is_optional;	/* an older module lacks it */
 };
 
 struct trace_reader {
