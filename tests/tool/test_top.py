@@ -9,6 +9,7 @@ from pathlib import Path
 from fixtures import (MS, S, busy_machine, held, hostile_machine, ledger,
                       proc, row, snapshot, split_row)
 from harness import CODETAG, contains, equal, eventually, lacks
+from test_disks import hung_disk
 
 
 def tmux(*args):
@@ -63,6 +64,11 @@ def test_fits_80x24_with_stuck_waits_in_view():
         shows("80.1s +88 sh +iwait")
         press("q", "?")
         shows("reverse the order")
+
+
+def test_only_an_old_request_is_among_the_stuck():
+    with top(hung_disk()):
+        contains(shows(r"\(6 waiting now\)"), "dev:vda write (3 in flight")
 
 
 def test_culprits_stand_under_their_rows_and_scroll_with_them():

@@ -56,6 +56,19 @@ def test_a_path_through_a_helper_ends_at_the_owners():
     equal(culprits(s)[1], ["dd", "/backup", ["file:/db/wal", "disk:vda"]])
 
 
+def test_a_task_is_no_rival_to_itself_through_a_helper():
+    for rival, expected in [
+            ("disk:vda", {"disk:vda": 80}),
+            ("task:dd", {"task:db": 48, "task:dd": 32})]:
+        s = Schedule("db", "jbd2").sleep("jbd2", "__wait_on_buffer", "D")
+        s.share("jbd2", 48, "task:db", "/db").share("jbd2", 32, rival)
+        s.sleep("db", FSYNC, "D")
+        s.at(80).irq_wakes("jbd2", "virtio", 1, 1).run("jbd2", 1)
+        equal(s.wake("db", "jbd2", 0).causes(),
+              {f"db > jbd2 sleep {blame}": ms
+               for blame, ms in expected.items()})
+
+
 def test_the_file_outranks_the_futex_on_the_way_to_it():
     s = Schedule("a", "b").sleep("b", FSYNC, "D").share("b", 9, "disk:vda")
     s.sleep("a", "futex_wait via:schedule held:futex on=futex:0x10")

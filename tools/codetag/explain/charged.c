@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/charged.h"
-#include "model/blame.h"
 
 /* A cause, and what its path points to. */
 struct charged_cause {
@@ -31,8 +30,8 @@ struct culprit charge_culprit(const struct late_task *late, const struct charge 
 {
 	const char *limit = after_prefix(or_empty(charge->blame), "quota:");
 
-	if (charge->disk && blame_suits_disk(charge->blame))
-		return disk_culprit(charge->blame, charge->blame_cgroup);
+	if (charge->disk)
+		return disk_culprit(or_empty(charge->blame), charge->blame_cgroup);
 	if (task_in(charge->blame) && (late->is_service || kind_is_runnable(charge->what)))
 		return (struct culprit){ task_in(charge->blame), charge->blame_cgroup };
 	if (charge->at)

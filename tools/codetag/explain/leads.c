@@ -10,7 +10,7 @@ const char *service_name(const struct holdups *holdups, const char *cgroup)
 {
 	const char *name = strrchr(cgroup, '/');
 
-	if (!name++ || !strchr(name, '.'))
+	if (!name || !strchr(++name, '.'))
 		return cgroup;
 	for (size_t i = 0; i < holdups->nr_services; i++)
 		if (cgroup_matches(name, holdups->services[i].cgroup) &&

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/path.h"
 #include "model/blame.h"
-#include "model/objects.h"
 #include "util/lines.h"
 #include "util/text.h"
 
@@ -208,14 +207,25 @@ void paths_link(struct paths *paths, struct path *path, const struct path *next)
 	path->nr_next = path->next->nr_next + 1;
 }
 
+void paths_set_end_blame(struct paths *paths, struct path *path, const struct name *blame)
+{
+	struct path steps[PATH_STEPS + 1] = { *path };
+	size_t last = 0;
+
+	for (; steps[last].next; last++)
+		steps[last + 1] = *steps[last].next;
+	steps[last].blame = blame;
+	for (; last; last--)
+		paths_link(paths, &steps[last - 1], &steps[last]);
+	*path = steps[0];
+}
+
 const char *path_object(const struct path *path)
 {
-	bool ends_at_disk = path_disk(path);
 	const char *object = NULL;
 
 	for (; path; path = path->next)
-		if (!object || (ends_at_disk && object_is_file(name_text(path->on))))
-			object = name_text(path->on);
+		object = name_text(path->on) ?: object;
 	return object;
 }
 

@@ -101,9 +101,11 @@ void paths_name_work(struct paths *paths, u64 function, const char *symbol);
 
 /* Makes a lasting copy of @next the continuation of @path. */
 void paths_link(struct paths *paths, struct path *path, const struct path *next);
+/* Gives the last step of @path another blame. */
+void paths_set_end_blame(struct paths *paths, struct path *path, const struct name *blame);
 void paths_release(struct paths *paths);
 
-/* The file for which @path went to a disk, or else its first object, or NULL. */
+/* The last object on @path, as in the kernel's accounts, or NULL. */
 const char *path_object(const struct path *path);
 /* Whether two paths lead through the same tasks and places, whatever their objects. */
 bool paths_have_same_steps(const struct path *a, const struct path *b);

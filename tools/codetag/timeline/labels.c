@@ -3,6 +3,8 @@
 
 /* A waiter may see only the end of its waker's sleep, so the shares of that take turns. */
 #define SHARE_ROUNDS 8
+/* As in the kernel: rivals count from this fraction of a task's own share on. */
+#define LEAST_RIVALRY 64
 
 const char *const labelling_kinds[] = {
 	"sleep", "isleep", "wait", "iwait", "lock", "reclaim", "throttled", NULL
@@ -13,6 +15,7 @@ struct label_of_event {
 	const struct callsite *site;
 	const struct name *blame, *on, *disk;
 	const struct task *task;
+	struct paths *paths;
 };
 
 typedef void labeller(struct path *step, const struct label_of_event *label);
@@ -87,6 +90,44 @@ static void label_shares(struct task *task, struct label_of_event label,
 	}
 }
 
+static bool is_own_share(const struct path *end, const struct task *task)
+{
+	return step_has_disk_blame(end) && streq(end->blame->text, task->blame->text);
+}
+
+static void as_disk_alone(struct path *step, const struct label_of_event *label)
+{
+	const struct path *end = path_end(step);
+	struct strbuf blame = {};
+
+	if (!is_own_share(end, label->task))
+		return;
+	strbuf_printf(&blame, "disk:%s", end->disk->text);
+	paths_set_end_blame(label->paths, step,
+			    paths_name(label->paths, NULL, blame.data, blame.len));
+	strbuf_release(&blame);
+}
+
+/* To a journal's thread, the task that it works for was a rival. */
+static bool was_alone_on_disk(const struct task *task, u64 from_ns)
+{
+	const struct track *track = &task->track;
+	u64 own_ns = 0, rivals_ns = 0;
+
+	for (size_t i = track_find(track, from_ns);
+	     i < track->count && track_begin(track, i) < task->woken_ns; i++) {
+		const struct path *end = path_end(&track->pieces[i].path);
+		u64 ns = track->pieces[i].end_ns - track_begin(track, i);
+
+		if (is_own_share(end, task))
+			own_ns += ns;
+		else if (step_has_disk_blame(end) && !after_prefix(end->blame->text, "disk:") &&
+			 !after_prefix(end->blame->text, "quota:"))
+			rivals_ns += ns;
+	}
+	return rivals_ns < own_ns / LEAST_RIVALRY;
+}
+
 /* The innermost event ends first, so the first label stays. */
 static void as_wait(struct path *step, const struct label_of_event *label)
 {
@@ -129,8 +170,10 @@ static void label_sleep(struct task *task, const struct label_of_event *label,
 	}
 	task->gap_ns = 0;
 	label_range(task, task->slept_ns, task->woken_ns, as_sleep, label);
-	if (sleep->shares)
+	if (sleep->shares && sleep->shares->count)
 		label_shares(task, *label, sleep, from_ns);
+	else if (was_alone_on_disk(task, from_ns))
+		label_range(task, from_ns, task->woken_ns, as_disk_alone, label);
 }
 
 /* The kernel's stamp of a change of state may be a little later than the trace's. */
@@ -148,6 +191,7 @@ void label_track(struct machine *machine, struct task *task, const struct latenc
 	u64 start_ns = latency->start_ns, end_ns = latency->end_ns;
 	struct label_of_event label = {
 		activity_of(site->kind), site, latency->blame, latency->on, latency->disk, task,
+		&machine->paths,
 	};
 
 	machine_settle(machine, task);
