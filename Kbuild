@@ -6,8 +6,9 @@ obj-m := latency_stats.o
 ifdef CONFIG_CODETAG_TIME_STATS
 latency_stats-y := kernel/latency/host/module/builtin_already.o
 else
-tstat-options := WAITS SCHED STALLS TIMERS $(if $(CONFIG_KRETPROBES),CALLS)
+tstat-options := WAITS SCHED STALLS TIMERS $(if $(CONFIG_KRETPROBES),CALLS) $(if $(CONFIG_BLOCK),IO)
 CONFIG_CODETAG_TIME_STATS_SCHED := y
+CONFIG_CODETAG_TIME_STATS_IO := $(CONFIG_BLOCK)
 tstat-src := $(src)/kernel/latency
 include $(tstat-src)/Makefile
 include $(src)/driver.mk

@@ -54,7 +54,7 @@ def config():
         options = set(re.findall(r'^CONFIG_(\w+)=[ym]$', file.read(), re.M))
     if procfs.is_module():
         options |= {'CODETAG_TIME_STATS_' + option for option in
-                    ('WAITS', 'SCHED', 'STALLS', 'TIMERS', 'CALLS')}
+                    ('WAITS', 'SCHED', 'STALLS', 'TIMERS', 'CALLS', 'IO')}
     return options
 
 
@@ -77,9 +77,9 @@ def run(*command):
     return done.stdout
 
 
-def eventually(probe, what):
+def eventually(probe, what, seconds=PATIENCE_SECONDS):
     """Returns the first true value of probe()."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + seconds
     while not (value := probe()):
         procfs.check(time.monotonic() < deadline, 'waited in vain for', what)
         time.sleep(0.01)

@@ -27,7 +27,7 @@ LOCK_TYPES = ('mutex', 'rwsem-read', 'rwsem-write', 'percpu-rwsem-read',
               'percpu-rwsem-write', 'rtmutex', 'semaphore', 'spinlock',
               'rwlock-read', 'rwlock-write')
 LOCK_TYPE = '|'.join(LOCK_TYPES)
-BLAME = (rf'(?:task|work|irq|softirq):{TEXT}|(?:quota|cgroup):/{TEXT}?|'
+BLAME = (rf'(?:task|work|irq|softirq|disk):{TEXT}|(?:quota|cgroup):/{TEXT}?|'
          'timer|idle|unknown|rt-limit|other').replace('+?', '*')
 CALLSITES = {
     'span': TAGGED,
@@ -42,20 +42,29 @@ CALLSITES = {
     'lock': (rf'(?P<site>other|{PLACE}){MODULE}'
              rf'(?: type:(?P<type>{LOCK_TYPE}))?'),
     'reclaim': r'(?P<site>other|class:(?:direct|memcg|compaction))',
+    'io': (rf'(?P<site>other|dev:{TEXT})'
+           r'(?: op:(?P<op>read|write|flush|discard))?'
+           r'(?: requests:(?P<requests>\d+) issued:(?P<issued>\d+)'
+           r'(?: cgroup:(?P<cgroup>/\S*))?)?'),
 }
 HELD = ('write|connect|file-lock|fuse|userfault|stopped|traced|mutex|futex|io|'
         'other')
+OBJECT = (rf'file:{TEXT}|pipe:\d+|socket:(?:tcp|udp|unix):{TEXT}|'
+          r'futex:0x[0-9a-f]+')
 TRAILER = (rf'(?: held:(?P<held>{HELD}))?'
            r'(?: unbucketed:(?P<unbucketed>\d+))?'
            r'(?: saturated:(?P<saturated>1))?(?: approx:(?P<approx>1))?'
            rf'(?: lock:(?P<lock>{LOCK_TYPE}))?(?: owner:(?P<owner>\d+))?'
-           r'(?: frozen:(?P<frozen>1))?')
-ADDRESS = r'ffff[0-9a-f]{12}|0x[0-9a-f]{7}'
+           r'(?: frozen:(?P<frozen>1))?'
+           rf'(?: on:(?P<on>{OBJECT}))?(?: disk:(?P<disk>{TEXT}))?')
+# A futex has an address in user space.
+ADDRESS = r'ffff[0-9a-f]{12}|(?<!futex:)0x[0-9a-f]{7}'
 # A frame of hex digits alone is an address that lost its "0x".
 HEX_FRAME = r'(?:^|;)[0-9a-f]{8,}(?:;|$)'
 TEXT_KEYS = {'kind', 'file', 'module', 'func', 'name', 'site', 'key', 'comm',
              'worst_comm', 'holder_comm', 'buckets', 'via', 'type', 'lock',
-             'blame', 'held', 'cgroup', 'at', 'at_cgroup', 'blame_cgroup'}
+             'blame', 'held', 'cgroup', 'at', 'at_cgroup', 'blame_cgroup',
+             'op', 'on', 'disk'}
 WHATS = ('running', 'wakeup', 'preempted', 'throttled', 'sleep', 'isleep',
          'lock', 'reclaim', 'unknown', 'other')
 
@@ -163,8 +172,8 @@ def callsite(record):
     module = f' [{record.module}]' if record.module else ''
     if record.site:
         return record.site + module + ''.join(
-            f' {key}:{record[key]}' for key in ('func', 'via', 'type', 'held')
-            if key in record)
+            f' {key}:{record[key]}' for key in
+            ('func', 'via', 'type', 'op', 'held') if key in record)
     name = f' name:{record.name}' if record.name else ''
     return f'{record.file}:{record.line}{module} func:{record.func}{name}'
 
@@ -213,6 +222,9 @@ def parse_record(line):
         record[key] = int(value) if is_number else value
     if record.blame:
         check(pattern(BLAME).fullmatch(record.blame), 'bad blame', line)
+    if record.on:
+        check(pattern(OBJECT).fullmatch(record.on) and
+              record_type not in ('held', 'slow'), 'bad object', line)
     if record.site and record.site != '?':
         parse_callsite(record.kind, callsite(record))
     return record
@@ -307,7 +319,8 @@ def pending(text=None):
     waits = []
     for line in body('pending', text):
         age, pid, comm, kind, rest = line.split(None, 4)
-        check(kind in ('wait', 'iwait', 'sleep', 'isleep') and int(pid) > 0 and
+        check(kind in ('wait', 'iwait', 'sleep', 'isleep', 'io') and
+              (int(pid) > 0 or kind == 'io') and
               pattern(TEXT).fullmatch(comm), 'bad line in pending', line)
         wait = parse_callsite(kind, rest)
         check(kind != 'isleep' or wait.held, 'an idle task in pending', line)

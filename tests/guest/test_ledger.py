@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Who held up whom."""
 import fcntl
+import itertools
 import mmap
 import os
 import signal
@@ -276,7 +277,14 @@ class Room(Case):
                            400)
         control(f'limit memory {procfs.bytes_in_rows() * 6 // 5}')
         self.doze_in_each(paths[600:], True, '/jobs')
-        eventually(lambda: self.growth('ledger_folded'), 'entries to go')
+        more = (f'/jobs/{number}' for number in itertools.count(count))
+
+        # An entry first loses its culprit, and only later its cgroup.
+        def parent_has_inherited():
+            self.doze_in_each(itertools.islice(more, 50), True, '/jobs')
+            return held(['isleep'], cgroup='/jobs', blame='other')
+        eventually(parent_has_inherited, 'entries to go', seconds=120)
+        self.assertGreater(self.growth('ledger_folded'), 0)
         control('disable')
         self.assertEqual(total(held(['isleep'])),
                          culprits.total_ns(kind='isleep', held='other'))

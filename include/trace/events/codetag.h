@@ -14,22 +14,27 @@ void codetag_trace_unregister(void);
 
 DECLARE_EVENT_CLASS(codetag_latency_class,
 		    TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
-			     const char *kind, const char *callsite, const char *blame),
-		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame),
+			     const char *kind, const char *callsite, const char *blame,
+			     const char *on, const char *disk),
+		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk),
 		    TP_STRUCT__entry(__field(u32, id)
 				     __field(pid_t, task_pid)
 				     __field(u64, start_ns)
 				     __field(u64, duration_ns)
 				     __string(kind, kind)
 				     __string(callsite, callsite)
-				     __string(blame, blame)),
+				     __string(blame, blame)
+				     __string(on, on)
+				     __string(disk, disk)),
 		    TP_fast_assign(__entry->id = id;
 				   __entry->task_pid = task_pid;
 				   __entry->start_ns = start_ns;
 				   __entry->duration_ns = duration_ns;
 				   tstat_assign_str(kind);
 				   tstat_assign_str(callsite);
-				   tstat_assign_str(blame);),
+				   tstat_assign_str(blame);
+				   tstat_assign_str(on);
+				   tstat_assign_str(disk);),
 		    /* The callsite has spaces, so readers take the rest of the line for it. */
 		    TP_printk("id=%u task_pid=%d start_ns=%llu duration_ns=%llu kind=%s callsite=%s",
 			      __entry->id, __entry->task_pid, __entry->start_ns,
@@ -39,17 +44,39 @@ DECLARE_EVENT_CLASS(codetag_latency_class,
 /* Each event that is recorded. */
 DEFINE_EVENT_FN(codetag_latency_class, latency,
 		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
-			 const char *kind, const char *callsite, const char *blame),
-		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame),
+			 const char *kind, const char *callsite, const char *blame,
+			 const char *on, const char *disk),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk),
 		codetag_trace_register, codetag_trace_unregister
 );
 
 /* Each event that took longer than its threshold. */
 DEFINE_EVENT_FN(codetag_latency_class, latency_outlier,
 		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
-			 const char *kind, const char *callsite, const char *blame),
-		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame),
+			 const char *kind, const char *callsite, const char *blame,
+			 const char *on, const char *disk),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk),
 		codetag_trace_pin, codetag_trace_unpin
+);
+
+/* Each culprit's part of a wait for a disk, right before the event of that sleep. */
+TRACE_EVENT_FN(latency_share,
+	       TP_PROTO(pid_t task_pid, u64 duration_ns, const char *blame, const char *cgroup,
+			const char *disk),
+	       TP_ARGS(task_pid, duration_ns, blame, cgroup, disk),
+	       TP_STRUCT__entry(__field(pid_t, task_pid)
+				__field(u64, duration_ns)
+				__string(blame, blame)
+				__string(cgroup, cgroup)
+				__string(disk, disk)),
+	       TP_fast_assign(__entry->task_pid = task_pid;
+			      __entry->duration_ns = duration_ns;
+			      tstat_assign_str(blame);
+			      tstat_assign_str(cgroup);
+			      tstat_assign_str(disk);),
+	       TP_printk("task_pid=%d duration_ns=%llu disk=%s", __entry->task_pid,
+			 __entry->duration_ns, __get_str(disk)),
+	       codetag_trace_pin, codetag_trace_unpin
 );
 
 #endif /* _TRACE_CODETAG_H */

@@ -211,6 +211,36 @@ void tstat_account_waking(struct tstat_timeline *sleeper, struct tstat_sched_sta
 	sleeper->passed_ns = now - left;
 }
 
+/* A sleep that began at @left was a wait for a disk, most of all for @largest. */
+void tstat_account_shares(struct tstat_timeline *sleeper, const struct tstat_account *shares,
+			  u32 largest, u64 left, u64 now)
+{
+	struct tstat_block *block = &sleeper->blocked;
+	const struct tstat_portion *portion;
+
+	if (unlikely(sleeper->end != left))
+		tstat_timeline_restart(sleeper, left);
+	block->used = 0;
+	block->rest = 0;
+	for_each_portion(portion, shares)
+		tstat_add_portion(block, portion->cause, portion->ns);
+	sleeper->waker = largest;
+	sleeper->passed_ns = now - left;
+}
+
+/* The latest sleep was on @object. What a task further along its path waited on says more. */
+void tstat_account_object(struct tstat_timeline *timeline, u32 object)
+{
+	struct tstat_portion *portion;
+	u32 *blame;
+
+	for_each_portion(portion, &timeline->blocked) {
+		blame = &portion->cause.blame;
+		if (!(*blame & TSTAT_ON_OBJECT))
+			*blame = tstat_find_actor_on_object(*blame, object);
+	}
+}
+
 /* Charges the time from @from to @to to those who had the CPU then. */
 static __always_inline void charge_runs(struct tstat_block *block, u32 victim, bool real_time,
 					const struct tstat_wait_for_cpu *wait, u64 from, u64 to)
@@ -305,7 +335,7 @@ static union tstat_cause in_ledger(union tstat_cause own, union tstat_cause path
 	bool passes_on = path.what != TSTAT_IDLE_ISLEEP && type != TSTAT_BLAME_UNKNOWN &&
 			 type != TSTAT_BLAME_TIMER && type != TSTAT_BLAME_IDLE;
 
-	own.blame = passes_on || !path.at ? path.blame : path.at;
+	own.blame = passes_on || !path.at ? tstat_without_object(path.blame) : path.at;
 	if (passes_on && (type == TSTAT_BLAME_IRQ || type == TSTAT_BLAME_SOFTIRQ) &&
 	    !tstat_actor(path.at)->in_kernel)
 		own.at = path.at;
@@ -323,17 +353,24 @@ static noinline void book_sleep(u32 victim, const struct tstat_block *block, uni
 }
 
 /* Makes the waker's account that of a sleep which was @own. */
-static __always_inline void take_over(struct tstat_timeline *timeline, union tstat_cause own)
+static __always_inline void take_over(struct tstat_timeline *timeline, union tstat_cause own,
+				      u32 self)
 {
 	const struct tstat_actor *waker = tstat_actor(timeline->waker);
 	bool stops_at_idling = own.what != TSTAT_IDLE_ISLEEP && !waker->in_kernel;
 	struct tstat_portion *portion;
 	union tstat_cause *cause;
+	u32 any = 0;
 
 	for_each_portion(portion, &timeline->blocked) {
 		cause = &portion->cause;
+		any |= cause->blame;
 		if (!cause->at) {
-			*cause = own;
+			*cause = (union tstat_cause){
+				.what = own.what,
+				.row = own.row,
+				.blame = cause->blame ?: own.blame,
+			};
 			continue;
 		}
 		/* A worker that had yet to get its item says only what queued that. */
@@ -357,6 +394,9 @@ static __always_inline void take_over(struct tstat_timeline *timeline, union tst
 		cause->via = own.what;
 		cause->via_row = own.row;
 	}
+	/* To a journal's thread, the task that it works for was a rival. */
+	if (unlikely(any & TSTAT_ON_DISK))
+		tstat_blame_disk_if_alone(timeline->blocked.of, timeline->blocked.used, self);
 }
 
 /*
@@ -378,7 +418,7 @@ void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *sta
 		charge(NULL, victim, own, ns);
 	} else {
 		timeline->passed_ns = 0;
-		take_over(timeline, own);
+		take_over(timeline, own, state->actor);
 		if (victim)
 			book_sleep(victim, &timeline->blocked, own);
 	}

@@ -112,6 +112,8 @@ static __always_inline u32 tstat_victim_of(struct task_struct *task,
 void tstat_account_run(struct task_struct *task, struct tstat_sched_state *state, u64 now);
 void tstat_account_waking(struct tstat_timeline *sleeper, struct tstat_sched_state *waker_state,
 			  u32 waker, u64 left, u64 now);
+void tstat_account_shares(struct tstat_timeline *sleeper, const struct tstat_account *shares,
+			  u32 largest, u64 left, u64 now);
 void tstat_account_wait_for_cpu(struct task_struct *task, struct tstat_sched_state *state,
 				const struct tstat_wait_for_cpu *wait);
 void tstat_account_last_wait(struct task_struct *task, struct tstat_sched_state *state,
@@ -119,6 +121,7 @@ void tstat_account_last_wait(struct task_struct *task, struct tstat_sched_state 
 			     const struct tstat_throttled *throttled);
 void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *state,
 			 union tstat_cause own, u64 ns);
+void tstat_account_object(struct tstat_timeline *timeline, u32 object);
 
 /* In place of tstat_account_last_wait(), for a whole wait of @ns that has one @cause. */
 static __always_inline void tstat_account_plain_wait(struct task_struct *task,

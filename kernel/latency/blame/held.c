@@ -175,10 +175,11 @@ bool tstat_may_be_held(struct task_struct *task)
 /* AIO hides what is in flight. But nobody submits for a lone thread while it sleeps. */
 static bool had_aio_in_flight(struct task_struct *task, const struct tstat_past *ended)
 {
-	enum tstat_blame_type type = tstat_blame_of(ended ? ended->blame.actor : 0)->type;
+	const struct tstat_blame *blame = tstat_blame_of(ended ? ended->blame.actor : 0);
 
 	return get_nr_threads(task) == 1 &&
-	       (type == TSTAT_BLAME_IRQ || type == TSTAT_BLAME_SOFTIRQ || type == TSTAT_BLAME_WORK);
+	       (blame->disk || blame->type == TSTAT_BLAME_IRQ ||
+		blame->type == TSTAT_BLAME_SOFTIRQ || blame->type == TSTAT_BLAME_WORK);
 }
 
 enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *task,

@@ -21,6 +21,8 @@ static void clear_history(void *object)
 	history->runnable.used = 0;
 	history->elsewhere_ns = 0;
 	history->elsewhere_end = 0;
+	history->io = (struct tstat_io_hint){ };
+	history->relayed.at = 0;
 	tstat_timeline_restart(&history->timeline, 0);
 }
 

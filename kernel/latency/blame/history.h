@@ -13,6 +13,7 @@
 #include "../core/culprit.h"
 #include "../core/kind.h"
 #include "actor.h"
+#include "disk.h"
 #include "sched_state.h"
 #include "timeline.h"
 
@@ -76,6 +77,8 @@ struct tstat_pasts {
  * @elsewhere: who it waited for the longest on a CPU that it has left in this stay
  * @elsewhere_ns: for how long
  * @elsewhere_end: and until when
+ * @io: the I/O that it is about to wait for
+ * @relayed: of a kernel thread: the completion that woke it
  * @timeline: what all of its time went to, while accounts are kept
  */
 struct tstat_history {
@@ -96,6 +99,8 @@ struct tstat_history {
 	struct tstat_who elsewhere;
 	u64 elsewhere_ns;
 	u64 elsewhere_end;
+	struct tstat_io_hint io;
+	struct tstat_completion relayed;
 	struct tstat_timeline timeline;
 };
 

@@ -227,8 +227,12 @@ void tstat_ledger_add_outlier(struct code_tag_row *row, const struct tstat_accou
 {
 	const struct tstat_portion *portion;
 
-	for_each_portion(portion, account)
-		add_to_row(row, portion->cause, portion->ns);
+	for_each_portion(portion, account) {
+		union tstat_cause cause = portion->cause;
+
+		cause.blame = tstat_without_object(cause.blame);
+		add_to_row(row, cause, portion->ns);
+	}
 	if (account->rest)
 		add_to_row(row, (union tstat_cause){ .what = TSTAT_REST }, account->rest);
 	add_to_row(row, (union tstat_cause){ .what = COUNT }, 1);

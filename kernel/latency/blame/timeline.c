@@ -169,6 +169,15 @@ static __always_inline struct tstat_block *before(const struct tstat_timeline *t
 	return (struct tstat_block *)block;
 }
 
+bool tstat_timeline_has_open_span(const struct tstat_timeline *timeline)
+{
+	const struct tstat_block *block = &timeline->runnable;
+
+	while (block && !block->spans)
+		block = before(timeline, block);
+	return block;
+}
+
 /* The span that began at stamp @start has ended. */
 void tstat_timeline_close_span(struct tstat_timeline *timeline, u64 start)
 {

@@ -80,6 +80,7 @@ static inline void tstat_timeline_restart(struct tstat_timeline *timeline, u64 e
 }
 
 void tstat_timeline_retire(struct tstat_timeline *timeline);
+bool tstat_timeline_has_open_span(const struct tstat_timeline *timeline);
 void tstat_timeline_close_span(struct tstat_timeline *timeline, u64 start);
 void tstat_timeline_read(const struct tstat_timeline *timeline, u64 from, u64 to,
 			 struct tstat_account *account);

@@ -50,6 +50,7 @@ static void handler_exit(void *unused, int irq, struct irqaction *action, int re
 	struct context *context = raw_cpu_ptr(&contexts);
 
 	context->handlers[context->depth-- % TSTAT_HANDLER_DEPTH] = NULL;
+	tstat_completion_is_over(TSTAT_IN_HARDIRQ);
 }
 
 static void timer_entry(void *unused, struct hrtimer *timer, TSTAT_TIMER_EXPIRE_ARGS)
@@ -60,6 +61,7 @@ static void timer_entry(void *unused, struct hrtimer *timer, TSTAT_TIMER_EXPIRE_
 static void timer_exit(void *unused, struct hrtimer *timer)
 {
 	raw_cpu_write(contexts.in_timer, false);
+	tstat_completion_is_over(in_hardirq() ? TSTAT_IN_HARDIRQ : TSTAT_IN_SOFTIRQ);
 }
 
 /* Whether what runs now is the current task's own doing. */
@@ -94,6 +96,7 @@ static void softirq_exit(void *unused, unsigned int number)
 {
 	raw_cpu_write(contexts.softirq, 0);
 	raw_cpu_write(contexts.own_softirq, false);
+	tstat_completion_is_over(TSTAT_IN_SOFTIRQ);
 }
 
 static void work_start(void *unused, struct work_struct *work)
@@ -115,6 +118,7 @@ static void work_end(void *unused, struct work_struct *work, work_func_t functio
 
 	if (history)
 		history->working = false;
+	tstat_completion_is_over(TSTAT_IN_TASK);
 }
 
 static noinline u32 blame_interrupt(const struct context *context)
@@ -132,7 +136,7 @@ static noinline u32 blame_interrupt(const struct context *context)
 	return TSTAT_NOBODY;
 }
 
-/* The sleep in which a task kept the waker itself for most of the time since @left, if any. */
+/* The sleep in which a task or a disk kept the waker for most of the time since @left, if any. */
 static __always_inline const struct tstat_past *passed_on(const struct tstat_history *waker,
 							  const struct task_struct *sleeper,
 							  u64 left, u64 now)
@@ -146,6 +150,8 @@ static __always_inline const struct tstat_past *passed_on(const struct tstat_his
 		if (past->blame.pid && past->blame.pid != sleeper->pid &&
 		    past->held != tstat_held_names[TSTAT_HELD_STOPPED])
 			return past;
+		if (past->blame.actor & TSTAT_ON_DISK && past->was_held)
+			return past;
 		break;
 	}
 	return NULL;
@@ -157,6 +163,67 @@ static noinline bool was_held_for(struct task_struct *sleeper, const struct tsta
 {
 	return tstat_cgroup_of(sleeper) == tstat_cgroup_of(current) &&
 	       tstat_held_up_since(own, left) > (now - left) / 2;
+}
+
+/* A kernel thread that a completion has woken may be the one to finish it. */
+static const struct tstat_completion *relayed_completion(u64 left, u64 now)
+{
+	const struct tstat_history *own = in_task() ? tstat_history_find(current) : NULL;
+
+	return own && own->relayed.at == own->woken_at && own->woken_at > left + (now - left) / 2 ?
+	       &own->relayed : NULL;
+}
+
+/* Whether @task's own I/O tells the disk, where no completion does. */
+static bool goes_by_hint(struct task_struct *task, const struct tstat_sched_state *state,
+			 const struct tstat_io_hint *hint, u32 waker)
+{
+	if (!task->in_iowait || !hint->disk)
+		return false;
+	/* A task that dirties pages too fast is made to pause, time and again. */
+	if (state->left_killable && waker == TSTAT_BLAME_TIMER)
+		return hint->dirtied;
+	return !hint->dirtied && tstat_hint_is_fresh(hint, task);
+}
+
+/* For a wake-up by an interrupt or a kernel thread. Returns false if it is not for a disk. */
+static noinline bool note_disk(struct task_struct *task, struct tstat_sched_state *state,
+			       struct tstat_history *history, u64 left, u64 now)
+{
+	const struct tstat_completion *ended = tstat_completion_here(now);
+	bool deep = state->left_for == TSTAT_OFF_CPU_SLEEP || task->in_iowait;
+	const struct context *context = raw_cpu_ptr(&contexts);
+	struct tstat_account shares __uninitialized;
+	u32 waker, largest;
+
+	if (!ended && (deep || task->flags & PF_KTHREAD))
+		ended = relayed_completion(left, now);
+	if (!deep && task->flags & PF_KTHREAD) {
+		if (ended) {
+			history->relayed = *ended;
+			history->relayed.at = now;
+		}
+		return false;
+	}
+	if (!ended && !task->in_iowait)
+		return false;
+
+	if (ended) {
+		tstat_share_wait(&shares, ended, state->actor, left, now);
+	} else {
+		waker = is_task(context) ? TSTAT_NOBODY : blame_interrupt(context);
+		if (!goes_by_hint(task, state, &history->io, waker))
+			return false;
+		tstat_share_pause(&shares, history->io.disk, task, state->actor, left, now);
+	}
+	if (!shares.used)
+		return false;
+	largest = tstat_largest_share(&shares);
+	history->waker = 0;
+	history->woken_by = (struct tstat_who){ largest };
+	if (tstat_accounts_are_kept())
+		tstat_account_shares(&history->timeline, &shares, largest, left, now);
+	return true;
 }
 
 /* Apart, so that the other wake-ups need save no registers for a call. */
@@ -186,6 +253,9 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	history->woken_at = now;
 	history->waker_was_held = false;
 	history->idle_waker.pid = 0;
+	if (unlikely(!in_task() || current->flags & PF_KTHREAD) && tstat_disks_are_watched() &&
+	    left && left < now && note_disk(task, state, history, left, now))
+		return;
 	if (unlikely(!is_task(context))) {
 		history->waker = 0;
 		history->woken_by = (struct tstat_who){ blame_interrupt(context) };
@@ -204,8 +274,12 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	if (tstat_accounts_are_kept() && left &&
 	    tstat_wants_wakers_account(task, state, now - left, history->waker_was_held))
 		tstat_account_waking(&history->timeline, own_state, self.actor, left, now);
-	history->woken_by = first ? first->blame : self;
-	if (first && !first->was_held && !(current->flags & PF_KTHREAD))
+	history->woken_by = self;
+	if (likely(!first))
+		return;
+	history->woken_by.pid = first->blame.pid;
+	history->woken_by.actor = tstat_without_object(first->blame.actor);
+	if (!first->was_held && !(current->flags & PF_KTHREAD))
 		history->idle_waker = self;
 }
 

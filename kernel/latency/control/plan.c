@@ -227,9 +227,12 @@ static int start_pools(const struct plan *plan, const struct needs *needs)
 	unsigned int i;
 	int err = needs->blame ? tstat_sweep_start() : 0;
 
-	for_each_kind(kind)
+	for_each_kind(kind) {
 		if (needs->kinds & BIT(kind->index) && !(kind->flags & TSTAT_TAGGED))
 			err = err ?: tstat_keyed_start();
+		if (needs->kinds & BIT(kind->index) && kind->keep_actors)
+			err = err ?: tstat_sweep_start();
+	}
 	for_each_rule(rule, i, &plan->rules) {
 		if (rule->action == TSTAT_SPLIT && !rule->off)
 			err = err ?: tstat_evict_start();

@@ -12,6 +12,7 @@ static const char *const field_names[TSTAT_NR_FIELDS] = {
 	[TSTAT_NAME] = "name",
 	[TSTAT_VIA] = "via",
 	[TSTAT_TYPE] = "type",
+	[TSTAT_OP] = "op",
 	[TSTAT_HELD] = "held",
 };
 

@@ -16,6 +16,7 @@ enum tstat_field {
 	TSTAT_NAME,
 	TSTAT_VIA,
 	TSTAT_TYPE,
+	TSTAT_OP,
 	TSTAT_HELD,
 	TSTAT_NR_FIELDS
 };

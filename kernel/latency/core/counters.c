@@ -33,6 +33,8 @@ const char *const tstat_counter_names[TSTAT_NR_COUNTERS] = {
 	[TSTAT_LOST_SHADOWS] = "lost_shadows",
 	[TSTAT_LOST_CULPRITS] = "lost_culprits",
 	[TSTAT_LOST_LEDGER] = "lost_ledger",
+	[TSTAT_LOST_REQUESTS] = "lost_requests",
+	[TSTAT_LOST_NAMES] = "lost_names",
 };
 
 void tstat_count_many(enum tstat_counter counter, u64 count)

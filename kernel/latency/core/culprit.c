@@ -38,6 +38,8 @@ void tstat_put_blame(struct seq_buf *out, enum tstat_blame_type type,
 		[TSTAT_BLAME_QUOTA] = "quota:",
 		[TSTAT_BLAME_IDLE] = "idle",
 		[TSTAT_BLAME_CGROUP] = "cgroup:",
+		[TSTAT_BLAME_DISK] = "disk:",
+		[TSTAT_BLAME_OBJECT] = "",
 		[TSTAT_BLAME_RT_LIMIT] = "rt-limit",
 		[TSTAT_BLAME_OTHER] = "other",
 	};
@@ -47,7 +49,7 @@ void tstat_put_blame(struct seq_buf *out, enum tstat_blame_type type,
 	seq_buf_puts(out, prefixes[type]);
 	if (type == TSTAT_BLAME_WORK)
 		known = put_function(out, name->function);
-	else if (type == TSTAT_BLAME_QUOTA || type == TSTAT_BLAME_CGROUP)
+	else if (tstat_blames_a_cgroup(type))
 		known = tstat_put_cgroup_path(out, cgroup, depth);
 	else
 		tstat_put(out, name->text, strnlen(name->text, sizeof(name->text)));

@@ -16,8 +16,11 @@ enum tstat_blame_type {
 	TSTAT_BLAME_TIMER,
 	TSTAT_BLAME_QUOTA,
 	TSTAT_BLAME_IDLE,
-	/* Stands in for a task or a work function, in a split by blame and cgroup. */
+	/* For a task that is not known, or for any in a split by blame and cgroup. */
 	TSTAT_BLAME_CGROUP,
+	TSTAT_BLAME_DISK,
+	/* Never a culprit: the name of what was waited on. */
+	TSTAT_BLAME_OBJECT,
 	/* These two are for accounts alone. */
 	TSTAT_BLAME_RT_LIMIT,
 	TSTAT_BLAME_OTHER,
@@ -28,7 +31,7 @@ enum tstat_blame_type {
 
 /**
  * union tstat_name - what tells two culprits of one type apart; zero where unused
- * @text: a task's or an interrupt's name
+ * @text: a task's, an interrupt's or a disk's name
  * @function: a work function, as in stack.h
  * @cgroup: the id of the cgroup that is to blame
  * @words: all of it
@@ -43,11 +46,15 @@ union tstat_name {
 /**
  * struct tstat_blame - a culprit; all zeroes is "unknown"
  * @type: what it is
+ * @disk: the actor of the disk on which it held a task up, or 0
+ * @object: the actor of the file, pipe, socket or futex that this task waited on, or 0
  * @cgroup: the id of a task's or a worker's cgroup
  * @name: see there
  */
 struct tstat_blame {
 	enum tstat_blame_type type;
+	u32 disk;
+	u32 object;
 	u64 cgroup;
 	union tstat_name name;
 };
@@ -63,6 +70,11 @@ static __always_inline bool tstat_same_name(const union tstat_name *kept,
 static inline bool tstat_blames_a_task(const struct tstat_blame *blame)
 {
 	return blame->type == TSTAT_BLAME_TASK || blame->type == TSTAT_BLAME_WORK;
+}
+
+static inline bool tstat_blames_a_cgroup(enum tstat_blame_type type)
+{
+	return type == TSTAT_BLAME_QUOTA || type == TSTAT_BLAME_CGROUP;
 }
 
 static inline bool tstat_blame_has_cgroup(const struct tstat_blame *blame)

@@ -43,6 +43,7 @@ struct tstat_payer {
  * @culprit: for tstat_blame_as_given()
  * @quota: the cgroup that is to blame, if one is. It is @task's or above, so RCU keeps it.
  * @held: why an interruptible sleep was held up, if its source knows already
+ * @device_ns: of a disk's request: how much of it the device had, plus 1; else 0
  * @cpu: where it happened
  * @off_cpu: the stack of interest is that of @task, which is not running
  * @displaces: @task is about to take the CPU from the current task
@@ -62,6 +63,7 @@ struct tstat_event {
 	const struct tstat_blame *culprit;
 	struct cgroup *quota;
 	const char *held;
+	u64 device_ns;
 	int cpu;
 	bool off_cpu;
 	bool displaces;

@@ -66,6 +66,7 @@ enum tstat_kind_flags {
  * @remove_target: undoes one call of that
  * @module_changed: optional; a module has become live, or is going
  * @count_lost: optional; counts the losses that the source can only poll for
+ * @keep_actors: for a kind that holds the numbers of actors; see tstat_actor_keep()
  * @index: its bit in a set of kinds
  * @common: settings that all of its rows share, to spare an event the search for its row
  * @since: when it was turned on. An older stamp has missed something. U64_MAX while
@@ -92,6 +93,7 @@ struct tstat_kind {
 	void (*remove_target)(const char *name);
 	void (*module_changed)(struct module *mod, bool going);
 	void (*count_lost)(void);
+	void (*keep_actors)(void);
 
 	/* The rest is the core's. */
 	unsigned int index;

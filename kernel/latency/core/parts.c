@@ -65,8 +65,7 @@ static bool is_by_blame(enum tstat_by by)
 bool tstat_part_names_cgroup(const struct tstat_part *part)
 {
 	return part->by == TSTAT_BY_CGROUP ||
-	       (is_by_blame(part->by) && (part->key.id == TSTAT_BLAME_QUOTA ||
-					  part->key.id == TSTAT_BLAME_CGROUP));
+	       (is_by_blame(part->by) && tstat_blames_a_cgroup(part->key.id));
 }
 
 static bool matches(const struct tstat_node *node, const void *arg)
@@ -110,7 +109,8 @@ static noinline struct tstat_part *add_part(struct code_tag_row *row,
 	part->since = ktime_get_mono_fast_ns();
 	part->row = row;
 	part->by = split->by;
-	part->depth = key->id == TSTAT_BLAME_CGROUP ? split->depth : TSTAT_OWN_CGROUP;
+	part->depth = split->by == TSTAT_BY_BLAME_CGROUP && key->id == TSTAT_BLAME_CGROUP ?
+		      split->depth : TSTAT_OWN_CGROUP;
 	part->tgid = payer->tgid;
 	if (tstat_part_names_cgroup(part)) {
 		if (key->id != TSTAT_BLAME_CGROUP)

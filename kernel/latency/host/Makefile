@@ -7,4 +7,6 @@ ccflags-y += $(call tstat-has,trace/events/timer.h,bool was_armed,TIMER_WAS_ARME
 ccflags-y += $(call tstat-has,trace/events/timer.h,ktime_t \*now,TIMER_NOW_POINTER)
 ccflags-y += $(call tstat-has,linux/hrtimer_bases.h,hrtimer_clock_base,TIMER_BASES_HEADER)
 ccflags-y += $(call tstat-has,linux/filelock.h,file_lock_context,FILELOCK_HEADER)
+ccflags-y += $(call tstat-has,trace/events/block.h,block_io_start,IO_START)
+ccflags-y += $(call tstat-has,linux/memcontrol.h,folio_memcg_check,FOLIO_MEMCG_CHECK)
 ccflags-y += $(call tstat-has,trace/events/vmscan.h,nr_reclaimed. struct mem_cgroup,RECLAIM_MEMCG)

@@ -59,6 +59,19 @@
 #define flc_pid				fl_pid
 #endif
 
+/* Without block_io_start, a request that goes straight to its device is first seen there. */
+#ifdef TSTAT_HAVE_IO_START
+#define TSTAT_QUEUEING_TRACEPOINT(probe)	TSTAT_TRACEPOINT(block_io_start, probe)
+#define TSTAT_SEES_EACH_QUEUEING		true
+#else
+#define TSTAT_QUEUEING_TRACEPOINT(probe)	TSTAT_TRACEPOINT(block_rq_insert, probe)
+#define TSTAT_SEES_EACH_QUEUEING		false
+#endif
+
+#ifndef TSTAT_HAVE_FOLIO_MEMCG_CHECK
+#define folio_memcg_check(folio)	page_memcg_check(&(folio)->page)
+#endif
+
 /* The arguments of tracepoints that our probes have no use for; see the Makefile here. */
 #ifdef TSTAT_HAVE_TIMER_WAS_ARMED
 #define TSTAT_TIMER_START_ARGS		enum hrtimer_mode mode, bool was_armed

@@ -64,6 +64,7 @@ void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 	outlier->pid = payer->pid;
 	memcpy(outlier->comm, payer->comm, sizeof(outlier->comm));
 	outlier->end_ip = event->end_ip;
+	outlier->device_ns = event->device_ns;
 	outlier->has_holder = event->displaces;
 	outlier->holder_pid = current->pid;
 	tstat_copy_comm(outlier->holder_comm, current);
@@ -79,5 +80,5 @@ void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 /* Such an outlier has to become text while the cgroup is still there. */
 bool tstat_outlier_names_cgroup(const struct tstat_outlier *outlier)
 {
-	return outlier->has_blame && outlier->blame.type == TSTAT_BLAME_QUOTA;
+	return outlier->has_blame && tstat_blames_a_cgroup(outlier->blame.type);
 }

@@ -18,6 +18,7 @@ struct tstat_outlier {
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
 	unsigned long end_ip;
+	u64 device_ns;
 	struct tstat_stack stack;
 	bool has_holder;
 	pid_t holder_pid;

@@ -12,7 +12,7 @@ static void put_blame(struct seq_buf *out, const struct tstat_blame *blame)
 	struct seq_buf text = tstat_locked_scratch();
 	struct cgroup *cgroup = NULL;
 
-	if (blame->type == TSTAT_BLAME_QUOTA)
+	if (tstat_blames_a_cgroup(blame->type))
 		cgroup = tstat_cgroup_get(blame->name.cgroup);
 	tstat_put_blame(&text, blame->type, &blame->name, cgroup, TSTAT_OWN_CGROUP);
 	tstat_cgroup_put(cgroup);
@@ -46,10 +46,11 @@ static void put_cause(struct seq_buf *out, const struct tstat_outlier *outlier, 
 	tstat_put_field(out, "comm", cause->comm);
 	seq_buf_printf(out, " kind=%s duration_ns=%llu", cause->past.kind->name, cause->past.ns);
 	put_row(out, tstat_keyed_row_by_id(cause->past.row), cause->past.held);
-	if (tstat_actor(cause->past.blame.actor)->id)
+	if (tstat_blame_of(cause->past.blame.actor)->type)
 		tstat_put_actor(out, "blame", cause->past.blame.actor);
 	else
 		seq_buf_puts(out, " blame=unknown");
+	tstat_put_on(out, tstat_blame_of(cause->past.blame.actor));
 	seq_buf_puts(out, "\n");
 }
 
@@ -122,6 +123,11 @@ void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 	if (outlier->has_blame)
 		put_blame(out, &outlier->blame);
 	tstat_put_actor_path(out, "cgroup", outlier->cgroup);
+	if (outlier->has_blame)
+		tstat_put_on(out, &outlier->blame);
+	if (outlier->device_ns)
+		seq_buf_printf(out, " queued_ns=%llu device_ns=%llu",
+			       outlier->ns - (outlier->device_ns - 1), outlier->device_ns - 1);
 	seq_buf_puts(out, "\n");
 
 	for (hop = 0; hop < outlier->nr_hops; hop++)

@@ -14,9 +14,11 @@
 
 #include "../core/describe.h"
 #include "../core/event.h"
+#include "../objects/object.h"
 #include "../sources/off_cpu.h"
 #include "../sources/owner.h"
 #include "../sources/wait.h"
+#include "pending_io.h"
 #include "pipe_readers.h"
 #include "show.h"
 
@@ -29,6 +31,7 @@ struct line {
 	bool frozen;
 	u64 start;	/* a stamp */
 	struct tstat_obstacle obstacle;
+	size_t split;	/* where in @text the obstacle goes */
 	char text[];	/* what follows the age */
 };
 
@@ -39,6 +42,8 @@ struct pending {
 	/* For the task in hand. */
 	struct tstat_blocked blocked;
 	struct tstat_obstacle obstacle;
+	char object[TSTAT_OBJECT_SIZE];
+	union tstat_name disk;
 	char scratch[TSTAT_SCRATCH_SIZE];
 	char callsite[TSTAT_SCRATCH_SIZE];
 };
@@ -53,6 +58,35 @@ static bool is_frozen(struct task_struct *task)
 	return READ_ONCE(task->__state) & TASK_FROZEN;
 }
 
+static struct line *keep_line(struct pending *pending, u64 start, const struct seq_buf *text)
+{
+	size_t len = seq_buf_used((struct seq_buf *)text);
+	struct line *line = kzalloc(struct_size(line, text, len + 1),
+				    GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+
+	pending->out_of_memory |= !line;
+	if (!line)
+		return NULL;
+	memcpy(line->text, text->buffer, len);
+	line->start = start;
+	line->split = len;
+	list_add_tail(&line->link, &pending->lines);
+	return line;
+}
+
+static void add_io_line(u64 start, const struct seq_buf *text, void *pending)
+{
+	keep_line(pending, start, text);
+}
+
+static void put_if_known(struct seq_buf *text, const char *key, const char *value)
+{
+	if (!*value)
+		return;
+	seq_buf_puts(text, key);
+	tstat_put_escaped(text, value);
+}
+
 /* @start is a stamp, or 0 if only @estimate is known. */
 static void add_line(struct pending *pending, const struct tstat_kind *kind, u64 start,
 		     u64 estimate)
@@ -62,21 +96,22 @@ static void add_line(struct pending *pending, const struct tstat_kind *kind, u64
 	struct seq_buf text = tstat_text_in(pending->scratch, sizeof(pending->scratch));
 	char comm[TASK_COMM_LEN];
 	struct line *line;
+	size_t split;
 
 	tstat_copy_comm(comm, task);
 	seq_buf_printf(&text, "%d ", task->pid);
 	tstat_put_escaped(&text, comm);
 	seq_buf_printf(&text, " %s %s%s", kind->name, pending->callsite, exact ? "" : " approx:1");
-	line = kzalloc(struct_size(line, text, text.len + 1), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	pending->out_of_memory |= !line;
+	split = seq_buf_used(&text);
+	put_if_known(&text, " on:", pending->object);
+	put_if_known(&text, " disk:", pending->disk.text);
+	line = keep_line(pending, exact ? start : estimate, &text);
 	if (!line)
 		return;
-	memcpy(line->text, text.buffer, seq_buf_used(&text));
+	line->split = split;
 	line->last = kind == &tstat_iwait_kind;
 	line->frozen = is_frozen(task);
-	line->start = exact ? start : estimate;
 	line->obstacle = pending->obstacle;
-	list_add_tail(&line->link, &pending->lines);
 	if (line->obstacle.channel && tstat_now() > line->start + SEARCH_AFTER_NS)
 		tstat_want_reader(&pending->readers, line->obstacle.channel, task->tgid);
 }
@@ -104,6 +139,33 @@ static u64 estimate_start(struct task_struct *task)
 	return now - min(clock - min(clock, ran), now - 1);
 }
 
+static void find_object(struct pending *pending)
+{
+	const struct tstat_blocked *blocked = &pending->blocked;
+	struct task_struct *task = blocked->task;
+	const struct tstat_io_hint *hint;
+
+	task_lock(task);
+	scoped_guard(preempt) {
+		if (!tstat_name_object(pending->object, &(struct tstat_waiter){
+			task, &blocked->call, is_frozen(task) ? TSTAT_HELD_STOPPED : blocked->held
+		}))
+			pending->object[0] = '\0';
+		hint = tstat_awaited_io(task);
+		if (hint)
+			pending->disk = tstat_blame_of(READ_ONCE(hint->disk))->name;
+	}
+	task_unlock(task);
+}
+
+static void forget_sleep(struct pending *pending)
+{
+	pending->blocked.held = TSTAT_WAITS_FOR_WORK;
+	pending->obstacle = (struct tstat_obstacle){ };
+	pending->object[0] = '\0';
+	pending->disk.text[0] = '\0';
+}
+
 /* Returns the kind of the sleep in which the task in hand is held up, or NULL. */
 static const struct tstat_kind *look_at_sleep(struct pending *pending)
 {
@@ -113,8 +175,7 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 	bool deep;
 
 	blocked->switches = READ_ONCE(task->nvcsw);
-	blocked->held = TSTAT_WAITS_FOR_WORK;
-	pending->obstacle = (struct tstat_obstacle){ };
+	forget_sleep(pending);
 	/* Pairs with the barrier that the scheduler has in each switch. */
 	smp_rmb();
 	state = READ_ONCE(task->__state);
@@ -133,12 +194,12 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 	tstat_find_user_obstacle(&pending->obstacle, blocked);
 	if (deep || blocked->held == TSTAT_HELD_OTHER)
 		tstat_find_kernel_lock(&pending->obstacle, blocked);
+	find_object(pending);
 	if (tstat_is_still_blocked(blocked))
 		return deep ? &tstat_sleep_kind : &tstat_isleep_kind;
 
 	/* A task that ran meanwhile is not stuck. */
-	blocked->held = TSTAT_WAITS_FOR_WORK;
-	pending->obstacle = (struct tstat_obstacle){ };
+	forget_sleep(pending);
 	return NULL;
 }
 
@@ -253,12 +314,12 @@ static void put_line(struct seq_buf *out, struct pending *pending, const struct 
 	pid_t owner = obstacle->channel ? tstat_reader_of(&pending->readers, obstacle->channel) :
 					  obstacle->owner;
 
-	seq_buf_printf(out, "%llu %s", now - min(now, line->start), line->text);
+	seq_buf_printf(out, "%llu %.*s", now - min(now, line->start), (int)line->split, line->text);
 	if (obstacle->lock)
 		seq_buf_printf(out, " lock:%s", obstacle->lock);
 	if (owner)
 		seq_buf_printf(out, " owner:%d", owner);
-	seq_buf_puts(out, line->frozen ? " frozen:1\n" : "\n");
+	seq_buf_printf(out, "%s%s\n", line->frozen ? " frozen:1" : "", line->text + line->split);
 }
 
 int tstat_show_pending(struct seq_buf *out)
@@ -273,6 +334,9 @@ int tstat_show_pending(struct seq_buf *out)
 	INIT_LIST_HEAD(&pending->lines);
 	xa_init(&pending->readers);
 	visit_tasks(pending, add_task);
+	if (tstat_visit_io_lines(tstat_text_in(pending->scratch, sizeof(pending->scratch)),
+				 add_io_line, pending))
+		pending->out_of_memory = true;
 	now = tstat_now();
 	if (!xa_empty(&pending->readers))
 		visit_tasks(pending, offer_reader);

@@ -23,13 +23,13 @@ struct offer {
 	struct task_struct *task;
 };
 
-static unsigned long index_of(const void *channel)
+static unsigned long index_of(unsigned long channel)
 {
-	return (unsigned long)channel / sizeof(long);
+	return channel / sizeof(long);
 }
 
 /* Without memory, the reader is only unknown. */
-void tstat_want_reader(struct xarray *readers, const void *channel, pid_t writer)
+void tstat_want_reader(struct xarray *readers, unsigned long channel, pid_t writer)
 {
 	struct reader *reader = kzalloc(sizeof(*reader), GFP_KERNEL_ACCOUNT);
 
@@ -51,7 +51,7 @@ static int rank_of(struct task_struct *task, const struct reader *reader)
 
 static int offer_file(const void *arg, struct file *file, unsigned int fd)
 {
-	const void *channel = tstat_channel_read_by(file);
+	unsigned long channel = tstat_channel_read_by(file);
 	const struct offer *offer = arg;
 	struct reader *reader = channel ? xa_load(offer->readers, index_of(channel)) : NULL;
 	int rank = reader ? rank_of(offer->task, reader) : 0;
@@ -74,7 +74,7 @@ void tstat_offer_reader(struct xarray *readers, struct task_struct *task)
 	task_unlock(task);
 }
 
-pid_t tstat_reader_of(struct xarray *readers, const void *channel)
+pid_t tstat_reader_of(struct xarray *readers, unsigned long channel)
 {
 	struct reader *reader = xa_load(readers, index_of(channel));
 

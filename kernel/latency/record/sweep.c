@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "../blame/actor.h"
+#include "../blame/disk.h"
 #include "../blame/ledger.h"
+#include "../core/kind.h"
 #include "../core/mutex.h"
 #include "../outliers/store.h"
 #include "sweep.h"
@@ -10,8 +12,13 @@ static DEFINE_LATENCY_WORK(sweep_work, sweep, HZ / 20);
 
 static void evict_actors(void)
 {
+	struct tstat_kind *kind;
+
 	tstat_outliers_freeze();
 	tstat_ledger_keep_actors();
+	for_each_kind(kind)
+		if (kind->keep_actors)
+			kind->keep_actors();
 	tstat_actors_evict();
 }
 
@@ -25,6 +32,10 @@ static void sweep(struct work_struct *work)
 	guard(mutex)(&tstat_mutex);
 	tstat_actors_label();
 	tstat_ledger_make_room(false);
+	if (tstat_objects_are_crowded()) {
+		tstat_outliers_freeze();
+		tstat_objects_evict();
+	}
 	/* Those in use need some time to show it. */
 	if (time_in_range(jiffies, aged, aged + (crowded ? HZ : 60 * HZ)))
 		return;
@@ -57,4 +68,5 @@ void tstat_sweep_exit(void)
 	guard(mutex)(&tstat_mutex);
 	tstat_ledger_exit();
 	tstat_actors_exit();
+	tstat_disks_exit();
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tracepoints codetag:latency and codetag:latency_outlier. */
+/* The tracepoints codetag:latency, codetag:latency_outlier and codetag:latency_share. */
 #include <linux/latency_pool.h>
 #include <linux/module.h>
 
+#include "../blame/account.h"
 #include "../core/counters.h"
 #include "../core/culprit.h"
 #include "../core/event.h"
@@ -86,28 +87,60 @@ void codetag_trace_unregister(void)
 	codetag_trace_unpin();
 }
 
+/* Of a sleep that was itself a wait for a disk, and did not only lead to one. */
+static noinline void fire_shares(const struct tstat_event *event, struct texts *texts)
+{
+	struct tstat_account account __uninitialized;
+	const struct tstat_portion *portion;
+	struct seq_buf blame, cgroup;
+	u32 id;
+
+	if (!tstat_account_of(event, &account))
+		return;
+	for_each_portion(portion, &account) {
+		id = portion->cause.blame;
+		if (portion->cause.at || !(id & TSTAT_ON_DISK))
+			continue;
+		blame = tstat_text_in(texts->scratch, sizeof(texts->scratch));
+		cgroup = tstat_text_in(texts->callsite, sizeof(texts->callsite));
+		tstat_put_actor_now(&blame, id);
+		tstat_put_actor_now(&cgroup, tstat_cgroup_of_actor(id));
+		trace_latency_share(event->task->pid, portion->ns, blame.buffer,
+				    strchrnul(cgroup.buffer, '/'),
+				    tstat_actor_name(tstat_blame_of(id)->disk));
+	}
+}
+
 static void fire(struct code_tag_row *row, const struct tstat_event *event,
 		 const struct tstat_blame *blame, bool outlier, struct texts *texts)
 {
-	struct seq_buf text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
-	struct seq_buf scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
+	const char *on = tstat_actor_name(blame ? blame->object : 0);
+	const char *disk = tstat_actor_name(blame ? blame->disk : 0);
+	struct seq_buf text, scratch;
 	struct tstat_payer room;
 	pid_t pid = tstat_payer_of(event, &room)->pid;
 	u64 start = tstat_event_start(event);
 	struct tstat_callsite callsite;
 	u32 id = READ_ONCE(row->id);
 
+	if (*disk && tstat_row_kind(row)->off_cpu && trace_latency_share_enabled())
+		fire_shares(event, texts);
+	text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
+	scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
 	tstat_row_describe(row, &callsite, &scratch);
 	tstat_put_callsite(&text, &callsite);
 	scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
-	if (blame)
+	if (*disk)
+		tstat_put_blame_now(&scratch, blame);
+	else if (blame)
 		tstat_put_blame(&scratch, blame->type, &blame->name, event->quota,
 				TSTAT_OWN_CGROUP);
 
-	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buffer, scratch.buffer);
+	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buffer, scratch.buffer,
+		      on, disk);
 	if (outlier)
 		trace_latency_outlier(id, pid, start, event->ns, callsite.kind->name, text.buffer,
-				      scratch.buffer);
+				      scratch.buffer, on, disk);
 }
 
 static void resume(struct tstat_postponed *postponed)

@@ -17,3 +17,4 @@ TSTAT_KIND(reclaim);
 TSTAT_KIND(hardirq);
 TSTAT_KIND(softirq);
 TSTAT_KIND(call);
+TSTAT_KIND(io);

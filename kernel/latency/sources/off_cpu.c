@@ -40,6 +40,9 @@ void tstat_off_cpu_record_slow(const struct tstat_off_cpu *stay, struct tstat_ki
 	struct tstat_event event = tstat_off_cpu_event(stay, ns, end);
 
 	event.culprit = culprit;
+	/* That is the limit on its CPU time. */
+	if (culprit && culprit->disk)
+		event.quota = NULL;
 	event.held = kind->held ? stay->held : NULL;
 	event.displaces = kind == &tstat_wakeup_kind;
 	if (kind == &tstat_preempted_kind)

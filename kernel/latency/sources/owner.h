@@ -26,12 +26,12 @@ struct tstat_blocked {
  * struct tstat_obstacle - what is known of what a task waits for
  * @lock: the type of a kernel lock, or NULL
  * @owner: the task that has it, or 0
- * @channel: a full pipe or socket, as tstat_channel_read_by() gives it; only ever compared
+ * @channel: a full pipe or socket, as tstat_channel_read_by() gives it
  */
 struct tstat_obstacle {
 	const char *lock;
 	pid_t owner;
-	const void *channel;
+	unsigned long channel;
 };
 
 /* If not, whatever has been read from it may be garbage. */
@@ -45,6 +45,6 @@ static inline bool tstat_is_still_blocked(const struct tstat_blocked *blocked)
 
 void tstat_find_kernel_lock(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked);
 void tstat_find_user_obstacle(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked);
-const void *tstat_channel_read_by(struct file *file);
+unsigned long tstat_channel_read_by(struct file *file);
 
 #endif /* _LATENCY_SOURCES_OWNER_H */

@@ -5,9 +5,13 @@
  */
 #include "../blame/held.h"
 #include "../core/describe.h"
+#include "../objects/object.h"
 #include "../record/postpone.h"
 #include "kinds.h"
 #include "off_cpu_account.h"
+
+/* From here on, it is worth finding out what a sleep was on. */
+#define LONG_NS	(10 * NSEC_PER_MSEC)
 
 /* The key of an isleep's row ends in its meaning, so that few events have to find that. */
 static void add_meaning(struct tstat_stack *key, unsigned long meaning)
@@ -53,15 +57,54 @@ static noinline struct code_tag_row *look_closer(struct tstat_off_cpu *stay,
 	return row;
 }
 
+/* Nobody asks what a wait for work was on, unless it is an outlier or on the path of one. */
+static noinline bool wants_object(const struct tstat_off_cpu *stay, const struct code_tag_row *row,
+				  bool held)
+{
+	u32 settings = tstat_load_settings(&row->settings);
+	const struct tstat_value *threshold = tstat_value_of(settings, TSTAT_THRESHOLD);
+	u64 ns = stay->ready - stay->left;
+
+	/* A stall for memory has nothing to do with the call that it comes in. */
+	if (!stay->blocked || stay->task->flags & PF_KTHREAD ||
+	    stay->state->activity == TSTAT_RECLAIM || tstat_is_memory_penalty(stay))
+		return false;
+	if (threshold && ns > threshold->ns && (held || !threshold->only_stalls))
+		return true;
+	return ns >= LONG_NS && (held || tstat_tracing() ||
+				 tstat_timeline_has_open_span(&stay->history->timeline));
+}
+
+/* The task has not left the scheduler yet, so its call and its descriptors are as they were. */
+static noinline void note_object(const struct tstat_off_cpu *stay, enum tstat_held held)
+{
+	u32 *blame = &stay->blocked->blame.actor, object;
+	char name[TSTAT_OBJECT_SIZE] __uninitialized;
+	struct tstat_syscall call;
+
+	tstat_read_syscall(&call, stay->task);
+	if (!tstat_name_object(name, &(struct tstat_waiter){
+		stay->task, &call, held, *blame != TSTAT_BLAME_TIMER
+	}))
+		return;
+	object = tstat_find_object_actor(name);
+	if (!object)
+		return;
+	WRITE_ONCE(*blame, tstat_find_actor_on_object(*blame, object));
+	if (tstat_accounts_are_kept())
+		tstat_account_object(&stay->history->timeline, object);
+}
+
 /*
- * Returns false if that would take a new row, and the runqueue is not @unlocked. Unless
- * the sleep is @wanted, its row is only found for the accounts.
+ * Returns false if that would take a new row or a name, and the runqueue is not @unlocked.
+ * Unless the sleep is @wanted, its row is only found for the accounts.
  */
 static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_off_cpu *stay,
 					 struct tstat_stack *stack, bool wanted, bool unlocked)
 {
 	struct code_tag_row *row = row_of(kind, stack, unlocked);
-	unsigned long meaning, closer;
+	unsigned long meaning = TSTAT_HELD_OTHER, closer;
+	bool named;
 
 	if (unlikely(!row))
 		return false;
@@ -75,6 +118,12 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 				return false;
 			meaning = closer;
 		}
+	}
+	named = stay->ready - stay->left >= TSTAT_BRIEF_NS &&
+		wants_object(stay, row, meaning != TSTAT_WAITS_FOR_WORK);
+	if (named && !unlocked)
+		return false;
+	if (kind == &tstat_isleep_kind) {
 		stay->held = tstat_held_names[meaning];
 		if (stay->blocked && meaning != TSTAT_WAITS_FOR_WORK)
 			note_held(stay->history, stay->blocked, stay->held);
@@ -83,6 +132,8 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 		tstat_account_for_isleep(stay, row);
 	else if (stay->unaccounted)
 		tstat_account_for_sleep(stay, row);
+	if (named)
+		note_object(stay, meaning);
 	if (likely(wanted))
 		tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,
 				     stay->blocked);

@@ -10,40 +10,27 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/unistd.h>
-#include <net/af_unix.h>
 #include <uapi/linux/futex.h>
 
 #include "../host/compat.h"
+#include "../objects/socket.h"
 #include "owner.h"
 
 /* Where glibc keeps the owner's id, from the futex of a plain mutex. */
 #define MUTEX_OWNER_OFFSET	8
 
-static struct sock *unix_socket_of(struct file *file)
+static unsigned long channel_of(struct file *file, fmode_t mode)
 {
-	struct socket *socket = NULL;
-
-	if (IS_ENABLED(CONFIG_UNIX) && IS_ENABLED(CONFIG_NET))
-		socket = sock_from_file(file);
-	return socket && socket->sk && socket->sk->sk_family == AF_UNIX ? socket->sk : NULL;
+	if (!(file->f_mode & mode))
+		return 0;
+	return S_ISFIFO(file_inode(file)->i_mode) ? (unsigned long)file_inode(file) :
+						    tstat_socket_channel(file, mode == FMODE_WRITE);
 }
 
-/* NULL unless a read of @file would drain a pipe or a local socket. */
-const void *tstat_channel_read_by(struct file *file)
+/* 0 unless a read of @file would drain a pipe or a socket. */
+unsigned long tstat_channel_read_by(struct file *file)
 {
-	if (!(file->f_mode & FMODE_READ))
-		return NULL;
-	return S_ISFIFO(file_inode(file)->i_mode) ? (void *)file_inode(file) : unix_socket_of(file);
-}
-
-static const void *channel_written_by(struct file *file)
-{
-	struct sock *sock = unix_socket_of(file);
-
-	if (sock)
-		return READ_ONCE(unix_sk(sock)->peer);
-	return file->f_mode & FMODE_WRITE && S_ISFIFO(file_inode(file)->i_mode) ?
-	       file_inode(file) : NULL;
+	return channel_of(file, FMODE_READ);
 }
 
 /* Whoever has a lock that somebody waits for; 0 if several do, and any may be the one. */
@@ -94,7 +81,7 @@ static void look_at_file(struct tstat_obstacle *obstacle, const struct tstat_blo
 		spin_lock(&task->files->file_lock);
 		file = files_lookup_fd_locked(task->files, descriptor_of(&blocked->call));
 		if (file && blocked->held == TSTAT_HELD_WRITE)
-			obstacle->channel = channel_written_by(file);
+			obstacle->channel = channel_of(file, FMODE_WRITE);
 		else if (file)
 			obstacle->owner = file_lock_holder(file, blocked);
 		spin_unlock(&task->files->file_lock);
