@@ -227,6 +227,11 @@ def test_the_morning_after_names_file_disk_and_culprit():
         equal(len(found["incidents"]), 1)
 
 
+def test_without_outliers_the_wait_at_the_disk_speaks_for_the_queue():
+    contains(why("-i", recording(commits(per_interval=0))),
+             "85.0%: Waiting for fsync, on disk vda, behind dd in /backup\n")
+
+
 def carved(*outliers, fields=DD):
     """Of a second that the ledger gains between 100 s and 110 s."""
     return by_object(answer("-i", recording(snapshot(

@@ -105,11 +105,23 @@ static bool name_task(struct cause *named, const struct cause_list *causes)
 	return false;
 }
 
+/* A queue on a futex may be the longest of the waits that led to a disk, but says the least. */
+static const struct cause *most_telling(const struct cause_list *causes)
+{
+	for (size_t i = 0; i < causes->count; i++) {
+		const struct cause *cause = causes->causes[i];
+
+		if (!cause->victim || !path_disk(&cause->path) || !step_is_on_futex(&cause->path))
+			return cause;
+	}
+	return causes->causes[0];
+}
+
 const struct cause *format_causes(struct strbuf *out, const struct reasons *reasons,
 				  const struct cause_list *causes)
 {
 	const struct object_sum object = main_object(causes);
-	const struct cause *shown = causes->causes[0];
+	const struct cause *shown = most_telling(causes);
 	struct mention mention = {};
 	struct cause named;
 	bool has_others;
