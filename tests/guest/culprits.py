@@ -36,7 +36,11 @@ class Case(guest.Case):
 
     def use_shipped_rules(self):
         self.need(STALLS, 'CFS_BANDWIDTH')
-        procfs.control(guest.read_file(SHIPPED_RULES))
+        rules = guest.read_file(SHIPPED_RULES)
+        # UML has no block layer.
+        if 'CODETAG_TIME_STATS_IO' not in guest.config():
+            rules = rules.replace('kind io on', '')
+        procfs.control(rules)
 
     def assertBlamed(self, culprit, share=0.9, **fields):
         times = by_part(**fields)

@@ -74,7 +74,8 @@ OPTIONS = {'sleep': 'SCHED', 'isleep': 'SCHED', 'wakeup': 'SCHED',
            'irqsoff': 'CRITICAL', 'preemptoff': 'CRITICAL',
            'critical': 'CRITICAL', 'timer': 'TIMERS', 'preempted': 'SCHED',
            'throttled': 'SCHED', 'lock': 'STALLS', 'reclaim': 'STALLS',
-           'hardirq': 'STALLS', 'softirq': 'STALLS', 'call': 'CALLS'}
+           'hardirq': 'STALLS', 'softirq': 'STALLS', 'call': 'CALLS',
+           'io': 'IO'}
 
 
 class Case(guest.Case):

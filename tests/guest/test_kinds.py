@@ -31,7 +31,8 @@ class Probes(guest.Case):
                    'hrtimer_expire_entry', 'hrtimer_start', 'softirq_entry',
                    'irq_handler_entry', 'contention_begin',
                    'mm_vmscan_direct_reclaim_begin',
-                   'workqueue_execute_start')
+                   'workqueue_execute_start', 'block_rq_complete',
+                   'writeback_dirty_folio')
 
     def attached(self):
         """Returns the number of probes on each tracepoint that has any."""

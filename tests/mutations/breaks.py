@@ -22,6 +22,8 @@ BLAME = ('tests/guest/run debian-6.12 blame. locks.queue '
 HOOKS = ('tests/guest/run debian-6.12 waits.woken waits.signal module.20000 '
          'blame.task_that tracing.no_symbol')
 LEDGER = 'tests/guest/run debian-6.12 accounts.lock ledger.totals'
+DISKS = ('tests/guest/run debian-6.12 disk_blame.two disk_blame.io_max_on '
+         'disk_blame.fsync_on_ext4')
 MODULE = 'kernel/latency/host/module/'
 
 BREAKS = [
@@ -54,7 +56,7 @@ BREAKS = [
     Break('anyone_may_read', GUEST, 'kernel/latency/proc/files.c',
           '\tif (!perfmon_capable())\n\t\treturn -EPERM;\n', ''),
     Break('blame_is_not_passed_on', BLAME, 'kernel/latency/blame/waker.c',
-          '\t\t\treturn past;', '\t\t\treturn NULL;'),
+          'STOPPED])\n\t\t\treturn past;', 'STOPPED])\n\t\t\treturn NULL;'),
     Break('interrupt_blames_the_bystander', BLAME,
           'kernel/latency/blame/waker.c',
           'unlikely(!is_task(context))', 'is_idle_task(current)'),
@@ -66,6 +68,13 @@ BREAKS = [
           'if (now <= left || !waker)', 'if (true)'),
     Break('evicted_time_is_lost', LEDGER, 'kernel/latency/blame/ledger.c',
           'take_out(removed, true);', 'take_out(removed, false);'),
+    Break('last_request_takes_all_blame', DISKS, 'kernel/latency/blame/disk.c',
+          'to - from >= TSTAT_BRIEF_NS &&', 'false &&'),
+    Break('io_max_is_blamed_on_the_disk', DISKS,
+          'kernel/latency/blame/io_owner.c',
+          'return history->work == READ_ONCE(dispatcher);', 'return false;'),
+    Break('writeback_has_no_dirtier', DISKS, 'kernel/latency/blame/io_owner.c',
+          'is_writeback ? mapping : NULL', 'NULL'),
     Break('completion_is_over_at_any_waking', HOOKS, MODULE + 'waits.c',
           '&completion->done) || done;', '&completion->done) || true;'),
     Break('signal_leaves_the_wait_open', HOOKS, MODULE + 'waits.c',
