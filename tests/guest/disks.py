@@ -2,6 +2,7 @@
 """A slow disk with a real queue, and tasks that use it."""
 import mmap
 import os
+import unittest
 
 import culprits
 import guest
@@ -26,6 +27,19 @@ def write_through_cache(path, mib=32):
     while True:
         for offset in range(0, mib << 20, 1 << 18):
             os.pwrite(fd, bytes(1 << 18), offset)
+
+
+def give_deep_queue(disk):
+    """Requests then wait in their order, and writeback may fill the queue."""
+    if 'MQ_IOSCHED_DEADLINE' not in guest.config():
+        raise unittest.SkipTest('needs CONFIG_MQ_IOSCHED_DEADLINE')
+    queue = f'/sys/block/{disk}/queue/'
+    guest.write_file(queue + 'scheduler', 'mq-deadline')
+    guest.write_file(queue + 'nr_requests', 64)
+    for setting in 'read_expire', 'write_expire', 'fifo_batch':
+        guest.write_file(queue + 'iosched/' + setting, 0)
+    if os.path.exists(queue + 'wbt_lat_usec'):
+        guest.write_file(queue + 'wbt_lat_usec', 0)
 
 
 class Case(culprits.Case):

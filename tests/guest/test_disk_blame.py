@@ -69,8 +69,7 @@ class Reads(Case):
     def test_two_rivals_share_by_what_the_disk_served(self):
         disk = self.null_disk(20)
         guest.write_file(f'/sys/block/{disk}/queue/nomerges', 2)
-        guest.write_file(f'/sys/block/{disk}/queue/scheduler', 'mq-deadline')
-        guest.write_file(f'/sys/block/{disk}/queue/nr_requests', 64)
+        disks.give_deep_queue(disk)
         control('kind io split cgroup')
         for cgroup in ['/large'] * 9 + ['/small']:
             self.in_cgroup(cgroup, read_directly, '/dev/' + disk)
@@ -86,6 +85,17 @@ class Reads(Case):
         self.assertNear(large, 9 * small, 0.4, waits)
         self.assertGreater(own, 0)
         self.assertGreater(large + small + own, 0.8 * total(waits), waits)
+
+    def test_brief_waits_are_shared_too(self):
+        disk = self.null_disk(0.3)
+        disks.give_deep_queue(disk)
+        for cgroup in ['/large'] * 3 + ['/small']:
+            self.in_cgroup(cgroup, read_directly, '/dev/' + disk)
+        self.to_its_end('/db', read_directly, '/dev/' + disk, 300)
+        waits = waits_for(disk, '/db')
+        self.assertGreater(total(waits, blame='task:small'), 0, waits)
+        self.assertGreater(total(waits, blame='task:large'),
+                           total(waits, blame='task:small'), waits)
 
     def test_split_by_blame_has_the_largest_share(self):
         disk = self.null_disk(20)
@@ -164,17 +174,17 @@ class Writeback(Case):
 
     def check_commits(self, name, stacked):
         disk, folder = self.file_system(name, stacked)
+        disks.give_deep_queue(disk)
         self.start_backup(folder + '/dump', disk)
-        control('kind sleep threshold 10ms; reset')
-        pid = self.to_its_end('/db', commit, folder + '/wal', 6)
-        waits = [entry for entry in sleeps_of('/db')
-                 if 'p9_' not in (entry.site or '')]
+        control('kind sleep threshold 10ms')
+        pid = self.to_its_end('/db', commit, folder + '/wal', 4)
+        waits = sleeps_of('/db', 'sys_fsync')
         self.assertMostly(waits, 0.6, disk=disk, blame='task:backup',
                           blame_cgroup='/backup')
+        self.assertGreater(sum(entry.most_on_ns for entry in matching(
+            waits, most_on=f'file:{folder}/wal')), 0.8 * total(waits), waits)
         causes = [cause for outlier in self.new_outliers(pid=pid, kind='sleep')
-                  if 'do_fsync' in outlier.frames or
-                  '__x64_sys_fsync' in outlier.frames
-                  for cause in outlier.account]
+                  if 'sys_fsync' in outlier.stack for cause in outlier.account]
         self.assertMostly(causes, 0.6, on=f'file:{folder}/wal', disk=disk,
                           blame_cgroup='/backup')
 

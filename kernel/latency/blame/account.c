@@ -228,19 +228,6 @@ void tstat_account_shares(struct tstat_timeline *sleeper, const struct tstat_acc
 	sleeper->passed_ns = now - left;
 }
 
-/* The latest sleep was on @object. What a task further along its path waited on says more. */
-void tstat_account_object(struct tstat_timeline *timeline, u32 object)
-{
-	struct tstat_portion *portion;
-	u32 *blame;
-
-	for_each_portion(portion, &timeline->blocked) {
-		blame = &portion->cause.blame;
-		if (!(*blame & TSTAT_ON_OBJECT))
-			*blame = tstat_find_actor_on_object(*blame, object);
-	}
-}
-
 /* Charges the time from @from to @to to those who had the CPU then. */
 static __always_inline void charge_runs(struct tstat_block *block, u32 victim, bool real_time,
 					const struct tstat_wait_for_cpu *wait, u64 from, u64 to)
@@ -364,7 +351,6 @@ static __always_inline void take_over(struct tstat_timeline *timeline, union tst
 
 	for_each_portion(portion, &timeline->blocked) {
 		cause = &portion->cause;
-		any |= cause->blame;
 		if (!cause->at) {
 			*cause = (union tstat_cause){
 				.what = own.what,
@@ -373,6 +359,7 @@ static __always_inline void take_over(struct tstat_timeline *timeline, union tst
 			};
 			continue;
 		}
+		any |= cause->blame;
 		/* A worker that had yet to get its item says only what queued that. */
 		if (cause->what == TSTAT_IDLE_ISLEEP && cause->at == timeline->waker &&
 		    waker->blame.type == TSTAT_BLAME_WORK) {
@@ -421,6 +408,30 @@ void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *sta
 		take_over(timeline, own, state->actor);
 		if (victim)
 			book_sleep(victim, &timeline->blocked, own);
+	}
+}
+
+/* The sleep just settled was on @object. What a task further along its path waited on says more. */
+void tstat_account_object(struct task_struct *task, struct tstat_sched_state *state, u32 object)
+{
+	struct tstat_timeline *timeline = timeline_of(state);
+	u32 victim = tstat_victim_of(task, state);
+	struct tstat_portion *portion;
+	union tstat_cause *cause, own;
+
+	if (!timeline)
+		return;
+	for_each_portion(portion, &timeline->blocked) {
+		cause = &portion->cause;
+		if (!(cause->blame & TSTAT_ON_OBJECT))
+			cause->blame = tstat_find_actor_on_object(cause->blame, object);
+		own = (union tstat_cause){
+			.what = cause->at ? cause->via : cause->what,
+			.row = cause->at ? cause->via_row : cause->row,
+		};
+		if (victim && cause->blame & TSTAT_ON_OBJECT)
+			tstat_ledger_note_object(victim, in_ledger(own, *cause),
+						 tstat_blame_of(cause->blame)->object, portion->ns);
 	}
 }
 

@@ -121,7 +121,7 @@ void tstat_account_last_wait(struct task_struct *task, struct tstat_sched_state 
 			     const struct tstat_throttled *throttled);
 void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *state,
 			 union tstat_cause own, u64 ns);
-void tstat_account_object(struct tstat_timeline *timeline, u32 object);
+void tstat_account_object(struct task_struct *task, struct tstat_sched_state *state, u32 object);
 
 /* In place of tstat_account_last_wait(), for a whole wait of @ns that has one @cause. */
 static __always_inline void tstat_account_plain_wait(struct task_struct *task,

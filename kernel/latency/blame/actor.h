@@ -144,6 +144,20 @@ static __always_inline struct tstat_actor *tstat_task_actor(struct task_struct *
 	return actor;
 }
 
+/* The same as tstat_find_disk_actor(), for less if that is @last. */
+static __always_inline u32 tstat_disk_actor(const char name[sizeof(union tstat_name)], u32 last)
+{
+	const struct tstat_actor *actor = tstat_actor(last);
+	union tstat_name wanted;
+
+	memcpy(&wanted, name, sizeof(wanted));
+	if (likely(actor->blame.type == TSTAT_BLAME_DISK && !actor->base &&
+		   READ_ONCE(actor->used) == READ_ONCE(tstat_actor_epoch) &&
+		   tstat_same_name(&actor->blame.name, &wanted)))
+		return last;
+	return tstat_find_disk_actor(name);
+}
+
 /* For a tracepoint, which cannot wait for labels. The text is unescaped. */
 void tstat_put_blame_now(struct seq_buf *out, const struct tstat_blame *blame);
 void tstat_put_actor_now(struct seq_buf *out, u32 id);

@@ -1,16 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/latency_tally.h>
 
-#include "account.h"
+#include "../core/clock.h"
+#include "../core/counters.h"
+#include "actor.h"
 #include "disk.h"
+#include "timeline.h"
 
 /* A fast disk's log takes only a sample of its completions, so that CPUs seldom share a line. */
 #define SAMPLE_NS	(50 * NSEC_PER_USEC)
+/* A block of the log is this long, and the owners within it are known only by their shares. */
+#define BLOCK_NS	(4 * NSEC_PER_MSEC)
+/* One that has a single owner may go on for this long. */
+#define LONE_BLOCK_NS	(128 * NSEC_PER_MSEC)
 /* For how long a kernel thread may be finishing one, if nothing says that it has. */
 #define FINISHING_NS	(10 * NSEC_PER_MSEC)
 /* For how long a disk is taken to be busy after a completion, and a limit to be in force. */
 #define LATELY_NS	(2 * NSEC_PER_SEC)
 #define LIMIT_BITS	3
+/* This part of a time is too little to be worth a cause. */
+#define NEGLIGIBLE	64
 
 struct limit {
 	u32 actor;
@@ -20,21 +29,15 @@ struct limit {
 /**
  * struct disk_log - what is kept for each disk
  * @guard: of @timeline. Whoever finds it taken does without.
- * @last: the owner of the latest time in @timeline
- * @before_last: the one before that
  * @below: of a stacked disk: the one that served it last
  * @shown_as: of a hidden disk: the one that it is a path of
- * @last_since: a stamp, from which on @last has had the disk
  * @limits: those that have held requests back lately, by a hash of their cgroup
- * @timeline: each block's lead is time in which the disk was not seen to serve anybody
+ * @timeline: what no portion has is time in which the disk was not seen to serve anybody
  */
 struct disk_log {
 	atomic_t guard;
-	u32 last;
-	u32 before_last;
 	u32 below;
 	u32 shown_as;
-	u64 last_since;
 	struct limit limits[1 << LIMIT_BITS];
 	struct tstat_timeline timeline;
 };
@@ -74,9 +77,15 @@ static __always_inline struct tstat_completion *completion_of_context(void)
 								     TSTAT_IN_TASK]);
 }
 
-static void append(struct disk_log *log, u32 owner, u64 since, u64 now)
+static noinline void begin_block(struct tstat_timeline *timeline, u64 idle)
 {
-	struct tstat_timeline *timeline = &log->timeline;
+	tstat_timeline_retire(timeline);
+	timeline->blocked.lead = idle;
+}
+
+static __always_inline void append(struct tstat_timeline *timeline, u32 owner, u64 since, u64 now)
+{
+	union tstat_cause cause = { .what = TSTAT_SLEEP, .blame = owner };
 	struct tstat_block *block = &timeline->blocked;
 	u64 end = timeline->end, idle;
 
@@ -84,21 +93,13 @@ static void append(struct disk_log *log, u32 owner, u64 since, u64 now)
 		return;
 	/* Requests that the sample has left out fill a short gap. */
 	idle = now - end > 2 * SAMPLE_NS ? clamp(since, end, now) - end : 0;
-	if (idle || owner != log->last || !block->used) {
-		tstat_timeline_retire(timeline);
-		block->ns = idle;
-		block->lead = idle;
-		block->of[0] = (struct tstat_portion){ { .what = TSTAT_SLEEP, .blame = owner } };
-		block->used = 1;
-	}
-	block->ns += now - end - idle;
-	block->of[0].ns += now - end - idle;
+	if (block->used == 1 && block->of->cause.blame == owner ?
+	    idle >= BLOCK_NS || block->ns - block->lead >= LONE_BLOCK_NS :
+	    idle || block->ns - block->lead + now - end >= BLOCK_NS)
+		begin_block(timeline, idle);
+	block->ns += now - end;
+	tstat_add_portion(block, cause, now - end - idle);
 	WRITE_ONCE(timeline->end, now);
-	if (owner == log->last)
-		return;
-	WRITE_ONCE(log->before_last, log->last);
-	WRITE_ONCE(log->last, owner);
-	WRITE_ONCE(log->last_since, end);
 }
 
 /* A request that was queued at stamp @since has completed, in whole or in part. */
@@ -112,7 +113,7 @@ void tstat_disk_served(u32 disk, u32 owner, u32 limit, u64 since, u64 now)
 	if (!log || now < READ_ONCE(log->timeline.end) + SAMPLE_NS ||
 	    !latency_seq_try_write(&log->guard))
 		return;
-	append(log, owner ?: disk, since, now);
+	append(&log->timeline, owner ?: disk, since, now);
 	latency_seq_end_write(&log->guard);
 }
 
@@ -207,8 +208,8 @@ static __always_inline void add_share(struct tstat_account *shares, u32 blame, u
 }
 
 /* Adds the owners of what @disk served from @from to @to. Returns the time that has none. */
-static noinline u64 read_log(struct tstat_account *shares, struct disk_log *log, u32 disk, u64 from,
-			     u64 to)
+static noinline u64 read_log(struct tstat_account *shares, struct disk_log *log, u32 disk, u32 self,
+			     u64 from, u64 to)
 {
 	struct tstat_account served __uninitialized;
 	const struct tstat_portion *portion;
@@ -228,41 +229,74 @@ static noinline u64 read_log(struct tstat_account *shares, struct disk_log *log,
 	}
 	if (served.rest)
 		add_share(shares, tstat_find_actor_on_disk(TSTAT_BLAME_OTHER, disk), served.rest);
+	tstat_blame_disk_if_alone(shares->of, shares->used, self);
 	return rest - served.rest;
 }
 
-/* The same. A brief time goes whole to whoever was served in the middle of it. */
-static u64 add_owners(struct tstat_account *shares, u32 disk, u64 from, u64 to)
+/* Whether the plain actor @id is the task whose actor is @self, or its cgroup. */
+static __always_inline bool is_self(u32 id, u32 self)
+{
+	return id && (id == self || id == tstat_actor(self)->home);
+}
+
+/*
+ * Draws one of the owners of the latest @ns, by their shares, so that many draws add up to
+ * those. A writer may be at work, which only changes the odds. Returns 0 for an idle moment.
+ */
+static __always_inline u32 draw_owner(const struct tstat_timeline *timeline, u32 disk, u32 self,
+				      u64 ns, u64 now)
+{
+	const struct tstat_block *block = &timeline->blocked;
+	unsigned int older = data_race(timeline->nr_older), used, i;
+	u64 lot = now * GOLDEN_RATIO_64, body;
+	u32 owner = TSTAT_NOBODY;
+
+	if (mul_u64_u32_shr(ns, lot >> 16, 32) > data_race(block->ns) && older)
+		block = &timeline->older[older - 1];
+	used = data_race(block->used);
+	body = data_race(block->ns - block->lead);
+	lot = mul_u64_u32_shr(body, lot >> 32, 32);
+	for (i = 0; i < used && !owner; i++) {
+		if (lot < data_race(block->of[i].ns))
+			owner = data_race(block->of[i].cause.blame);
+		lot -= data_race(block->of[i].ns);
+	}
+	return used == 1 && is_self(owner, self) ? disk : owner;
+}
+
+/* The same as read_log(), if that would tell more than a draw, and the log is free. */
+static __always_inline u64 add_owners(struct tstat_account *shares, u32 disk, u32 self, u64 from,
+				      u64 to)
 {
 	struct disk_log *log = log_of(disk);
 	u32 owner;
 
 	if (!log || to <= from)
 		return to - min(from, to);
-	if (to - from >= TSTAT_BRIEF_NS && latency_seq_try_write(&log->guard))
-		return read_log(shares, log, disk, from, to);
-	owner = from + (to - from) / 2 < READ_ONCE(log->last_since) ? READ_ONCE(log->before_last) :
-								      READ_ONCE(log->last);
-	add_share(shares, tstat_find_actor_on_disk(owner ?: disk, disk), to - from);
+	if (to - from >= BLOCK_NS && latency_seq_try_write(&log->guard))
+		return read_log(shares, log, disk, self, from, to);
+	owner = draw_owner(&log->timeline, disk, self, to - from, to);
+	if (!owner)
+		return to - from;
+	add_share(shares, tstat_find_actor_on_disk(owner, disk), to - from);
 	return 0;
 }
 
-static void add_disk(struct tstat_account *shares, u32 disk, u64 ns)
+static __always_inline void add_disk(struct tstat_account *shares, u32 disk, u64 ns)
 {
 	if (ns)
 		add_share(shares, tstat_find_actor_on_disk(disk, disk), ns);
 }
 
 /* In @idle_ns the task waited for something else, so a wait that is mostly that is none. */
-static void finish(struct tstat_account *shares, u32 disk, u32 self, u64 idle_ns, u64 ns)
+static __always_inline void finish(struct tstat_account *shares, u32 disk, u64 idle_ns, u64 ns)
 {
-	if (idle_ns > ns / 2) {
+	if (idle_ns > ns / 2)
 		shares->used = 0;
-		return;
-	}
-	if (idle_ns)
+	else if (idle_ns > ns / NEGLIGIBLE)
 		add_share(shares, tstat_find_actor_on_disk(TSTAT_NOBODY, disk), idle_ns);
-	tstat_blame_disk_if_alone(shares->of, shares->used, self);
+	else if (shares->used)
+		shares->of[shares->used - 1].ns += idle_ns;
 }
 
 /* For a sleep that a completion has ended. */
@@ -275,11 +309,11 @@ void tstat_share_wait(struct tstat_account *shares, const struct tstat_completio
 	shares->rest = 0;
 	shares->used = 0;
 	add_share(shares, ended->limit, from - left);
-	idle = add_owners(shares, ended->disk, from, now);
+	idle = add_owners(shares, ended->disk, self, from, now);
 	/* A disk that serves several at once may have had this one all along. */
 	in_flight = min(idle, now - queued);
 	add_disk(shares, ended->slowest, in_flight);
-	finish(shares, ended->disk, self, idle - in_flight, now - left);
+	finish(shares, ended->disk, idle - in_flight, now - left);
 }
 
 /* For one that was known to be about @disk. The request that this serves now is not yet logged. */
@@ -297,9 +331,9 @@ void tstat_share_pause(struct tstat_account *shares, u32 disk, struct task_struc
 	end = log ? min(READ_ONCE(log->timeline.end), now) : 0;
 	if (limit || end < ns || end + LATELY_NS < now)
 		end = now;
-	idle = add_owners(shares, below, end - ns, end);
+	idle = add_owners(shares, below, self, end - ns, end);
 	add_share(shares, limit, limit ? idle : 0);
-	finish(shares, below, self, limit ? 0 : idle, ns);
+	finish(shares, below, limit ? 0 : idle, ns);
 }
 
 u32 tstat_largest_share(const struct tstat_account *shares)
@@ -312,12 +346,10 @@ u32 tstat_largest_share(const struct tstat_account *shares)
 	return largest->cause.blame;
 }
 
-/* Whether the blame on a disk @id is the task whose actor is @self, or its cgroup. */
+/* For a blame on a disk. */
 static bool is_own(u32 id, u32 self)
 {
-	u32 base = tstat_actor(tstat_without_object(id))->base;
-
-	return base && (base == self || base == tstat_actor(self)->home);
+	return is_self(tstat_actor(tstat_without_object(id))->base, self);
 }
 
 /* Gives the task's own share to the disk, unless some rival has had one worth the name. */
@@ -337,7 +369,7 @@ void tstat_blame_disk_if_alone(struct tstat_portion *of, unsigned int count, u32
 		else if (tstat_blames_a_task(blame) || blame->type == TSTAT_BLAME_CGROUP)
 			rivals_ns += portion->ns;
 	}
-	if (rivals_ns >= own_ns / 64)
+	if (rivals_ns >= own_ns / NEGLIGIBLE)
 		return;
 	for (portion = of; portion < of + count; portion++) {
 		id = &portion->cause.blame;

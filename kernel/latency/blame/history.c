@@ -16,6 +16,7 @@ static void clear_history(void *object)
 	history->working = false;
 	history->held_ns = 0;
 	history->held_until = 0;
+	history->long_until = 0;
 	history->woken_at = 0;
 	history->blocked.used = 0;
 	history->runnable.used = 0;

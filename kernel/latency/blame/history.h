@@ -69,6 +69,7 @@ struct tstat_pasts {
  * @since: the stamp at which it was made
  * @held_ns: the sum of its sleeps that were held up
  * @held_until: when the last of those ended
+ * @long_until: and the last that was long enough to ask what it was on
  * @woken_at: the wake-up that @woken_by is about
  * @woken_by: who is to blame for the sleep that ended there
  * @idle_waker: a program that passed that blame on from a wait for work; else its pid is 0
@@ -91,6 +92,7 @@ struct tstat_history {
 	u64 since;
 	u64 held_ns;
 	u64 held_until;
+	u64 long_until;
 	u64 woken_at;
 	struct tstat_who woken_by;
 	struct tstat_who idle_waker;

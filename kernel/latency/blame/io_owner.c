@@ -205,25 +205,49 @@ static __always_inline struct address_space *file_of(struct folio *folio)
 	return folio_test_slab(folio) || folio_test_anon(folio) ? NULL : READ_ONCE(folio->mapping);
 }
 
-void tstat_find_io_owner(struct tstat_io_owner *owner, struct bio *bio, u32 disk)
+static __always_inline void own_as_submitter(struct tstat_io_owner *owner,
+					     struct tstat_sched_state *state)
+{
+	owner->actor = tstat_who_is(current, state, 0).actor;
+	own_as_task(owner, current);
+}
+
+static noinline void find_other_owner(struct tstat_io_owner *owner, struct bio *bio,
+				      struct tstat_sched_state *state, bool by_program, u32 disk)
 {
 	struct folio *folio = bio && bio_has_data(bio) ? page_folio(bio_page(bio)) : NULL;
 	struct address_space *mapping = folio ? file_of(folio) : NULL;
 	bool is_writeback = mapping && op_is_write(bio_op(bio)) && folio_test_writeback(folio);
-	bool by_program = in_task() && !(current->flags & PF_KTHREAD);
-	struct tstat_sched_state *state = by_program ? tstat_sched_state_find(current) : NULL;
 
 	*owner = (struct tstat_io_owner){ };
-	if (!bio)
-		return;
-	if (tstat_history_of(state))
-		give_hint(tstat_history_of(state), mapping, disk, false);
-	if (!by_program || is_writeback)
+	if (bio && (!by_program || is_writeback))
 		look_behind(owner, bio, folio, is_writeback ? mapping : NULL, disk);
-	if (by_program && !owner->actor) {
-		owner->actor = tstat_who_is(current, state, 0).actor;
-		own_as_task(owner, current);
+	if (bio && by_program && !owner->actor)
+		own_as_submitter(owner, state);
+}
+
+void tstat_find_io_owner(struct tstat_io_owner *owner, struct bio *bio, u32 disk)
+{
+	struct address_space *mapping = NULL;
+	struct tstat_sched_state *state;
+	struct tstat_history *history;
+
+	if (!bio || !in_task() || current->flags & PF_KTHREAD) {
+		find_other_owner(owner, bio, NULL, false, disk);
+		return;
 	}
+	if (bio_has_data(bio))
+		mapping = file_of(page_folio(bio_page(bio)));
+	state = tstat_sched_state_find(current);
+	history = tstat_history_of(state);
+	if (history)
+		give_hint(history, mapping, disk, false);
+	if (mapping && op_is_write(bio_op(bio))) {
+		find_other_owner(owner, bio, state, true, disk);
+		return;
+	}
+	owner->limit = 0;
+	own_as_submitter(owner, state);
 }
 
 void tstat_keep_dirtiers(void)

@@ -19,6 +19,9 @@
 /* An entry's claim to its room is its total, and half as much for each of these without growth. */
 #define HALF_LIFE	(600 * HZ)
 
+/* By how much other objects may be waited on more, before an entry's own gives way. */
+#define OBJECT_LEAD_US	(200 * USEC_PER_MSEC)
+
 /* In place of a cause: the number of a row's outliers. */
 #define COUNT		TSTAT_NR_WHATS
 
@@ -40,6 +43,9 @@ struct entry_key {
  * @key: see there
  * @ns: what has been added to it
  * @grew: jiffies, when it last did
+ * @object: the actor of what has been waited on the most of late, and below that for how many
+ *	    microseconds since it took this place
+ * @behind_us: by how much that has lately been behind the others. Races only blur it.
  * @unlisted: in the list of the new ones
  * @link: in the list of all others. This and the rest are under tstat_mutex.
  * @serial: its place there
@@ -50,6 +56,8 @@ struct tstat_entry {
 	struct entry_key key;
 	atomic64_t ns;
 	unsigned long grew;
+	atomic64_t object;
+	u32 behind_us;
 	struct llist_node unlisted;
 	struct list_head link;
 	u64 serial;
@@ -210,6 +218,34 @@ void tstat_ledger_change_till(struct tstat_till *till, u32 victim, union tstat_c
 	till->cause = cause;
 	/* As in tstat_ledger_add(). */
 	atomic64_set_release(&till->total, atomic64_read(&till->total) + ns);
+}
+
+/* Of the time that has been added for @cause, @ns were on @object. An entry has room for one. */
+void tstat_ledger_note_object(u32 victim, union tstat_cause cause, u32 object, u64 ns)
+{
+	struct entry_key key = { .victim = victim, .cause = cause };
+	struct tstat_node *node = tstat_chain_find(chain_of(&key), matches, &key);
+	u32 us = min_t(u64, div_u64(ns, NSEC_PER_USEC), S32_MAX), behind;
+	struct tstat_entry *entry;
+	s64 old, new;
+
+	if (!node)
+		return;
+	entry = to_entry(node);
+	behind = READ_ONCE(entry->behind_us);
+	old = atomic64_read(&entry->object);
+	if (upper_32_bits(old) == object) {
+		WRITE_ONCE(entry->behind_us, behind - min(behind, us));
+	} else if (behind + us < min_t(u32, old, OBJECT_LEAD_US)) {
+		WRITE_ONCE(entry->behind_us, behind + us);
+		return;
+	} else {
+		WRITE_ONCE(entry->behind_us, 0);
+	}
+	do {
+		new = upper_32_bits(old) == object && (u32)old <= U32_MAX - us ?
+		      old + us : (u64)object << 32 | us;
+	} while (!atomic64_try_cmpxchg(&entry->object, &old, new));
 }
 
 static void add_to_row(struct code_tag_row *row, union tstat_cause cause, u64 ns)
@@ -388,6 +424,16 @@ void tstat_ledger_keep_actors(void)
 	}
 }
 
+static void put_object(struct seq_buf *out, u64 object)
+{
+	const char *name = tstat_actor_name(upper_32_bits(object));
+
+	if (!*name)
+		return;
+	tstat_put_field(out, "most_on", name);
+	tstat_put_number(out, " most_on_ns=", (u64)lower_32_bits(object) * NSEC_PER_USEC);
+}
+
 static void put_entry(struct seq_buf *out, const struct tstat_entry *entry)
 {
 	const struct entry_key *key = &entry->key;
@@ -408,6 +454,7 @@ static void put_entry(struct seq_buf *out, const struct tstat_entry *entry)
 	tstat_put_number(out, " ns=", atomic64_read(&entry->ns));
 	if (entry->folded)
 		tstat_put_number(out, " folded_ns=", entry->folded);
+	put_object(out, atomic64_read(&entry->object));
 	seq_buf_puts(out, "\n");
 	cond_resched();
 }

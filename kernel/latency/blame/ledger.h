@@ -64,6 +64,7 @@ static __always_inline void tstat_ledger_add(u32 victim, union tstat_cause cause
 }
 
 /* In any context, with preemption off. */
+void tstat_ledger_note_object(u32 victim, union tstat_cause cause, u32 object, u64 ns);
 void tstat_ledger_add_outlier(struct code_tag_row *row, const struct tstat_account *account);
 
 /* These need tstat_mutex. */

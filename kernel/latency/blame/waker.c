@@ -218,10 +218,10 @@ static noinline bool note_disk(struct task_struct *task, struct tstat_sched_stat
 	}
 	if (!shares.used)
 		return false;
-	largest = tstat_largest_share(&shares);
+	largest = shares.used > 1 ? tstat_largest_share(&shares) : shares.of->cause.blame;
 	history->waker = 0;
 	history->woken_by = (struct tstat_who){ largest };
-	if (tstat_accounts_are_kept())
+	if (shares.used > 1 && tstat_accounts_are_kept())
 		tstat_account_shares(&history->timeline, &shares, largest, left, now);
 	return true;
 }

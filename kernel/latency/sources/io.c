@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * io: one request of a block device, from queueing to completion, as /proc/diskstats counts
- * them. A stacked disk has bios instead. The key is the operation and the disk's name.
+ * them. A stacked disk has bios instead. The key is the disk's name, and in its last byte the
+ * operation.
  */
 #include "../blame/actor.h"
 #include "../blame/disk.h"
 #include "../record/record.h"
 #include "io.h"
 #include "kinds.h"
+
+#define DISK_NAME_SIZE	sizeof(union tstat_name)
 
 void tstat_describe_io(struct tstat_callsite *callsite, const char *disk, enum tstat_io_op op,
 		       struct seq_buf *scratch)
@@ -24,7 +27,13 @@ void tstat_describe_io(struct tstat_callsite *callsite, const char *disk, enum t
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
 		     struct seq_buf *scratch)
 {
-	tstat_describe_io(callsite, (const char *)(key + 1), key[0], scratch);
+	char name[DISK_NAME_SIZE];
+	size_t last = len * sizeof(*key) - 1;
+	enum tstat_io_op op = ((const u8 *)key)[last];
+
+	memcpy(name, key, last);
+	name[last] = '\0';
+	tstat_describe_io(callsite, name, op, scratch);
 }
 
 struct tstat_payer tstat_payer_of_io(const struct tstat_in_flight *flight)
@@ -57,7 +66,7 @@ static void keep_actors(void)
 #include <linux/blk-mq.h>
 #include <trace/events/block.h>
 
-static_assert(DISK_NAME_LEN == sizeof(union tstat_name));
+static_assert(DISK_NAME_LEN == DISK_NAME_SIZE);
 
 /* A stacked disk takes any number of bios, which must leave room for the requests below. */
 #define WAYS_OF_BIOS	(TSTAT_WAYS / 2)
@@ -77,15 +86,17 @@ static __always_inline void publish(struct tstat_in_flight *flight)
 	WRITE_ONCE(flight->start, __tstat_now());
 }
 
-static struct tstat_in_flight *begin(const void *key, unsigned int ways, struct gendisk *disk,
-				     enum req_op op, struct bio *bio)
+static __always_inline struct tstat_in_flight *begin(const void *key, unsigned int ways,
+						     struct gendisk *disk, enum req_op op,
+						     struct bio *bio)
 {
 	struct tstat_in_flight *flight = tstat_flight_claim(key, ways);
 
 	if (unlikely(!flight))
 		return NULL;
 	flight->issued = 0;
-	flight->disk = tstat_find_disk_actor(disk->disk_name);
+	/* A request's address, and so its place, mostly stays with one disk. */
+	flight->disk = tstat_disk_actor(disk->disk_name, flight->disk);
 	if (unlikely(disk->flags & GENHD_FL_HIDDEN))
 		flight->disk = tstat_disk_shown_for(flight->disk);
 	flight->op = op_of(op);
@@ -115,19 +126,22 @@ static noinline void record_slow(const struct tstat_in_flight *flight, const uns
 static __always_inline void record(const struct tstat_in_flight *flight, struct gendisk *disk,
 				   u64 now)
 {
-	unsigned long key[1 + DISK_NAME_LEN / sizeof(long)] = { flight->op };
+	unsigned long key[DISK_NAME_LEN / sizeof(long)] __uninitialized;
 	const char *name = disk->disk_name;
-	unsigned int len = 2;
+	u64 ns = now - flight->start;
+	unsigned int len = 0;
 
 	if (!tstat_stamp_is_current(&tstat_io_kind, flight->start))
 		return;
 	if (unlikely(disk->flags & GENHD_FL_HIDDEN) && *tstat_actor_name(flight->disk))
 		name = tstat_actor_name(flight->disk);
-	memcpy(key + 1, name, DISK_NAME_LEN);
-	while (len < ARRAY_SIZE(key) && key[len])
-		len++;
+	do {
+		memcpy(&key[len], name + len * sizeof(long), sizeof(long));
+	} while (++len < ARRAY_SIZE(key) && name[len * sizeof(long) - 1]);
+	((u8 *)key)[len * sizeof(long) - 1] = flight->op;
 	if (unlikely(READ_ONCE(tstat_io_kind.common) ||
-		     !tstat_try_record_keyed(&tstat_io_kind, key, len, now - flight->start)))
+		     !(len == 1 ? tstat_try_record_word(&tstat_io_kind, *key, ns) :
+				  tstat_try_record_keyed(&tstat_io_kind, key, len, ns))))
 		record_slow(flight, key, len, now);
 }
 
@@ -137,7 +151,7 @@ static __always_inline u64 now_for(const struct tstat_in_flight *flight)
 	return max(__tstat_now(), flight->start);
 }
 
-static __always_inline struct tstat_in_flight *begin_request(struct request *rq)
+static struct tstat_in_flight *begin_request(struct request *rq)
 {
 	if (blk_rq_is_passthrough(rq) || !rq->q->disk)
 		return NULL;
@@ -187,16 +201,19 @@ static void request_completed(void *unused, struct request *rq, blk_status_t err
 	tstat_flight_end(flight, rq);
 }
 
-static void bio_queued(void *unused, struct bio *bio)
+static noinline void begin_bio(struct bio *bio)
 {
-	struct gendisk *disk = bio->bi_bdev->bd_disk;
-	struct tstat_in_flight *flight;
+	struct tstat_in_flight *flight = begin(bio, WAYS_OF_BIOS, bio->bi_bdev->bd_disk,
+					       bio_op(bio), bio);
 
-	if (queue_is_mq(disk->queue))
-		return;
-	flight = begin(bio, WAYS_OF_BIOS, disk, bio_op(bio), bio);
 	if (flight)
 		WRITE_ONCE(flight->issued, flight->start);
+}
+
+static void bio_queued(void *unused, struct bio *bio)
+{
+	if (!queue_is_mq(bdev_get_queue(bio->bi_bdev)))
+		begin_bio(bio);
 }
 
 /* The flight of the bio that a @piece is chained to, which cannot end before it. */

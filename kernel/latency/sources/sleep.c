@@ -11,7 +11,9 @@
 #include "off_cpu_account.h"
 
 /* From here on, it is worth finding out what a sleep was on. */
-#define LONG_NS	(10 * NSEC_PER_MSEC)
+#define LONG_NS		(10 * NSEC_PER_MSEC)
+/* For this long after such a sleep that was held up, shorter ones are of the same stall. */
+#define STALL_NS	(100 * NSEC_PER_MSEC)
 
 /* The key of an isleep's row ends in its meaning, so that few events have to find that. */
 static void add_meaning(struct tstat_stack *key, unsigned long meaning)
@@ -71,8 +73,9 @@ static noinline bool wants_object(const struct tstat_off_cpu *stay, const struct
 		return false;
 	if (threshold && ns > threshold->ns && (held || !threshold->only_stalls))
 		return true;
-	return ns >= LONG_NS && (held || tstat_tracing() ||
-				 tstat_timeline_has_open_span(&stay->history->timeline));
+	if (ns < LONG_NS)
+		return held && stay->left < stay->history->long_until + STALL_NS;
+	return held || tstat_tracing() || tstat_timeline_has_open_span(&stay->history->timeline);
 }
 
 /* The task has not left the scheduler yet, so its call and its descriptors are as they were. */
@@ -82,6 +85,8 @@ static noinline void note_object(const struct tstat_off_cpu *stay, enum tstat_he
 	char name[TSTAT_OBJECT_SIZE] __uninitialized;
 	struct tstat_syscall call;
 
+	if (held && stay->ready - stay->left >= LONG_NS)
+		stay->history->long_until = stay->ready;
 	tstat_read_syscall(&call, stay->task);
 	if (!tstat_name_object(name, &(struct tstat_waiter){
 		stay->task, &call, held, *blame != TSTAT_BLAME_TIMER
@@ -92,7 +97,7 @@ static noinline void note_object(const struct tstat_off_cpu *stay, enum tstat_he
 		return;
 	WRITE_ONCE(*blame, tstat_find_actor_on_object(*blame, object));
 	if (tstat_accounts_are_kept())
-		tstat_account_object(&stay->history->timeline, object);
+		tstat_account_object(stay->task, stay->state, object);
 }
 
 /*
