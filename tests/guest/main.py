@@ -24,7 +24,7 @@ BOOTS = {
              'access', 'containers', 'waits', 'commits', 'pending', 'control',
              'rules', 'outliers', 'splits', 'kinds', 'runnable', 'blame',
              'locks', 'interrupts', 'calls', 'causes', 'critical', 'tracing',
-             'reclaim', 'held', 'accounts', 'ledger', 'disk_blame',
+             'reclaim', 'held', 'accounts', 'ledger', 'io', 'disk_blame',
              'objects', 'bounds', 'watchers', 'module', 'stops', 'stress',
              'last'],
     'rules': ['boot_rules'],
