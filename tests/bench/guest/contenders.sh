@@ -3,11 +3,17 @@
 # Starts and stops a contender: a set of our rules, or tools of Debian's
 # libbpf-tools joined by "+". Between two, the project is disabled.
 
+# Accounts and blame without the disks' probes, which the ledger would attach too.
+blame="$(tr ';' '\n' <<<"$always_on" | grep -vE '^(ledger|kind io) ' | paste -sd';')"
+blame+='; kind sleep split blame'
+
 declare -A rules=(
 	[nothing]=disable
 	[waits]=enable
 	[sleep]='kind *wait off; kind *sleep on; enable'
 	[always]="$always_on; enable"
+	[blame]="$blame; enable"
+	[io-blame]="$blame; kind io on; kind io threshold 5s; enable"
 	[lock]='kind *wait off; kind lock on; enable'
 	[hardirq]='kind *wait off; kind hardirq on; enable'
 	[softirq]='kind *wait off; kind softirq on; enable'
@@ -24,6 +30,7 @@ declare -A proof=(
 	[softirq]=name:TASKLET [softirqs]='^tasklet +[1-9]'
 	[funclatency]=' : [1-9]' [runqlat]=' : [1-9]' [offcputime]=schedule
 	[offcputime-K]=schedule
+	[io-blame]=' io +dev:' [biolatency]=' : [1-9]'
 )
 
 links() { find "/proc/$1/fd" -lname 'anon_inode:*' -printf '%l\n' | grep -cE 'link|perf_event'; }

@@ -48,6 +48,18 @@ heat() {
 	sleep 0.1
 }
 
+# Usage: null_disk NAME SETTING=VALUE... Makes /dev/NAME, which keeps nothing.
+null_disk() {
+	local disks=/sys/kernel/config/nullb setting
+
+	[[ -d /sys/module/null_blk ]] || modprobe null_blk nr_devices=0
+	[[ -d $disks ]] || mount -t configfs none ${disks%/*}
+	mkdir "$disks/$1"
+	for setting in "${@:2}" power=1; do
+		echo "${setting#*=}" >"$disks/$1/${setting%=*}"
+	done
+}
+
 # Copies the workloads into memory: waiting for the host would count as time.
 unpack_workloads() {
 	root=$TMPDIR/root

@@ -57,6 +57,11 @@ def unit():
     return 'Nanoseconds' if is_native() else 'Instructions'
 
 
+def has_option(target, option):
+    obj = output(TOP / 'scripts' / 'build-kernel', '--target', target).strip()
+    return f'\nCONFIG_{option}=' in Path(obj, '.config').read_text()
+
+
 def build_module(folder, target):
     """Returns a folder that has the .ko files."""
     out = BUILD / target / folder.name

@@ -117,6 +117,8 @@ static int step_set(const char *text, const struct kernel_param *param)
 		return err;
 	if (method)
 		step_call(method);
+	else if (*text == '/')
+		err = bench_step_request(text);
 	else
 		err = bench_step_trips(text);
 	unregister_die_notifier(&trap_notifier);
@@ -127,7 +129,7 @@ static int step_set(const char *text, const struct kernel_param *param)
 
 static const struct kernel_param_ops step_ops = { .set = step_set };
 module_param_cb(step, &step_ops, NULL, 0200);
-MODULE_PARM_DESC(step, "Write a method, or a trip and its CPU, and read /proc/" STEPS_FILE);
+MODULE_PARM_DESC(step, "Write a method, a disk, or a trip and its CPU, and read /proc/" STEPS_FILE);
 
 static ssize_t steps_read(struct file *file, char __user *to, size_t size, loff_t *position)
 {

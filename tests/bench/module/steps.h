@@ -23,5 +23,6 @@ static __always_inline void stop_stepping(void)
 /* Takes "round_trip CPU", "cold_trip CPU", "lock_trip CPU" or "remote_wakeup CPU". */
 int bench_step_trips(const char *text);
 void bench_trips_exit(void);
+int bench_step_request(const char *path);
 
 #endif
