@@ -57,22 +57,22 @@ def hung_disk(**fields):
         "2000000 44 tar io dev:vdb op:read requests:1 issued:1"], **fields)
 
 
-def commits(seconds=60, file=lambda second: WAL, per_interval=1):
+def commits(seconds=60, file=lambda second: WAL, start=100):
     """From 20 s on, /db commits behind a buffered dd. Most of its tasks queue
     on futexes, and the largest single cause is a neighbour on the CPU."""
     for now in range(0, seconds + 1, 10):
-        busy, end = max(now - 20, 0), (100 + now) * S
+        busy, end = max(now - 20, 0), (start + now) * S
         loads = [(100, dict(what="sleep", row=7, **DD)),
                  (150, dict(what="sleep", row=7, **WRITEBACK)),
                  (300, dict(what="isleep", row=8, **DD)),
                  (300, dict(what="isleep", row=8, **WRITEBACK)),
                  (150, dict(by=("java", "/batch")))]
-        lines = [line for n in range(per_interval if busy else 0)
-                 for line in fsync(
-                     now * per_interval + n, end - S, *(
-                         owner | dict(on=file(now * per_interval + n),
-                                      ns=ms * MS // per_interval)
-                         for owner, ms in [(DD, 800), (WRITEBACK, 1200)]))]
+        name = file(now)
+        named = 10 if name != file(now - 10) else busy
+        for ms, fields in loads[:2] if name else ():
+            fields.update(most_on=name, most_on_ns=named * ms * MS * 4 // 5)
+        lines = fsync(now, end - S, DD | dict(on=name, ns=800 * MS),
+                      WRITEBACK | dict(on=name, ns=1200 * MS)) if busy else []
         yield snapshot(row(7, [MS], kind="sleep", site=FSYNC, via="schedule"),
                        now=end, outliers=lines, ledger=ledger(*SITES, *(
                            held(n, "/db", busy * ms * MS, **fields)
@@ -227,58 +227,56 @@ def test_the_morning_after_names_file_disk_and_culprit():
         equal(len(found["incidents"]), 1)
 
 
-def test_without_outliers_the_wait_at_the_disk_speaks_for_the_queue():
-    contains(why("-i", recording(commits(per_interval=0))),
+def test_without_a_file_the_wait_at_the_disk_speaks_for_the_queue():
+    contains(why("-i", recording(commits(file=lambda second: None))),
              "85.0%: Waiting for fsync, on disk vda, behind dd in /backup\n")
 
 
-def carved(*outliers, fields=DD):
-    """Of a second that the ledger gains between 100 s and 110 s."""
+def carved(before, after, fields=DD):
+    """Of a second that the ledger gains, from one object and its ms on."""
     return by_object(answer("-i", recording(snapshot(
-        now=(90 + 10 * n) * S, outliers=outliers if n > 1 else (),
-        ledger=ledger(*SITES, held(1, "/db", min(n, 2) * S, what="sleep",
-                                   row=7, **fields)))
-        for n in (1, 2, 3)))["services"][0])
+        now=(90 + 10 * n) * S, ledger=ledger(*SITES, held(
+            1, "/db", n * S, what="sleep", row=7, **fields, most_on=on,
+            most_on_ns=on and ms * MS)))
+        for n, (on, ms) in enumerate((before, after), 4)))["services"][0])
 
 
-def test_an_outlier_counts_once_and_only_for_its_own_cause():
-    part = DD | dict(on=WAL, ns=100 * MS)
-    equal(carved(
-        *fsync(1, 99 * S, part), *fsync(2, 105 * S, part),
-        *fsync(3, 105 * S, part, cgroup="/web"),
-        *fsync(4, 105 * S, part, id=9),
-        *fsync(5, 105 * S, part | dict(disk="vdb")),
-        *fsync(6, 105 * S, part | dict(blame="task:tar")),
-        *fsync(7, 105 * S, part, kind="call"),
-        *fsync(2, 105 * S, part, type_="longest")),
-        {f"task:dd {WAL} disk:vda": 100, "task:dd disk:vda": 900})
+def test_an_object_gets_what_it_has_gained():
+    for before, ms in [((WAL, 200), 100), ((None, 0), 300),
+                       (("file:/db/old", 200), 300), ((WAL, 400), 300)]:
+        equal(carved(before, (WAL, 300)),
+              {f"task:dd {WAL} disk:vda": ms, "task:dd disk:vda": 1000 - ms})
 
 
 def test_objects_get_no_more_than_the_ledger_has():
-    equal(carved(*fsync(1, 105 * S, DD | dict(on=WAL, ns=3 * S))),
-          {f"task:dd {WAL} disk:vda": 1000})
+    equal(carved((None, 0), (WAL, 3000)), {f"task:dd {WAL} disk:vda": 1000})
 
 
 def test_the_ledger_names_a_pipe_too():
-    reader = dict(at="task:logd", at_cgroup="/log", via="sleep", via_row=7,
-                  on="pipe:12")
-    equal(carved(*fsync(
-        1, 105 * S, reader | dict(what="running", row=None, ns=300 * MS),
-        reader | dict(blame="timer", ns=400 * MS)),
-        fields=dict(by=("logd", "/log"))),
-        {"task:logd pipe:12": 700, "task:logd": 300})
+    equal(carved((None, 0), ("pipe:12", 700), dict(by=("logd", "/log"))),
+          {"task:logd pipe:12": 700, "task:logd": 300})
     contains(why("-i", "test.rec"), "behind logd in /log (on pipe:12)\n")
 
 
+def test_an_incident_over_many_files_keeps_its_culprits():
+    def quiet_but_for_the_end():
+        for now in range(-3000, 0, 10):
+            yield snapshot(now=(3100 + now) * S, ledger=ledger())
+        yield from commits(420, lambda n: f"file:/db/{n}", start=3100)
+    incident, = answer("-i", recording(quiet_but_for_the_end()))["incidents"]
+    assert len(incident["causes"]) <= 21, len(incident["causes"])
+    equal(sum(each["ns"] for each in incident["causes"]
+              if each.get("cgroup") == "/backup"), 340 * S)
+
+
 def test_thousands_of_files_cost_no_culprit_its_time():
-    path = recording(commits(120, lambda n: f"file:/db/{n}", 200))
+    path = recording(commits(10020, lambda n: f"file:/db/{n}"))
     found = answer("-i", path)
     equal(found["lost"], 0)
-    for holdup, most in (found["services"][0], 1600), \
-            (found["incidents"][0], 21):
-        assert len(holdup["causes"]) <= most, len(holdup["causes"])
-        equal(sum(each["ns"] for each in holdup["causes"]
-                  if each.get("cgroup") == "/backup"), 85 * S)
+    causes = found["services"][0]["causes"]
+    assert len(causes) <= 1600, len(causes)
+    equal(sum(each["ns"] for each in causes
+              if each.get("cgroup") == "/backup"), 8500 * S)
     contains(why("-i", path), "85.0%: Waiting for fsync, on disk vda, partly "
              "for /db/")
 

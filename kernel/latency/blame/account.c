@@ -415,6 +415,7 @@ void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *sta
 void tstat_account_object(struct task_struct *task, struct tstat_sched_state *state, u32 object)
 {
 	struct tstat_timeline *timeline = timeline_of(state);
+	bool is_file = strstarts(tstat_actor_name(object), "file:");
 	u32 victim = tstat_victim_of(task, state);
 	struct tstat_portion *portion;
 	union tstat_cause *cause, own;
@@ -423,7 +424,9 @@ void tstat_account_object(struct task_struct *task, struct tstat_sched_state *st
 		return;
 	for_each_portion(portion, &timeline->blocked) {
 		cause = &portion->cause;
-		if (!(cause->blame & TSTAT_ON_OBJECT))
+		/* The futex on which a task queues for a disk would only crowd out the file. */
+		if (!(cause->blame & TSTAT_ON_OBJECT) &&
+		    (is_file || !(cause->blame & TSTAT_ON_DISK)))
 			cause->blame = tstat_find_actor_on_object(cause->blame, object);
 		own = (union tstat_cause){
 			.what = cause->at ? cause->via : cause->what,

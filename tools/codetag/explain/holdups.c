@@ -9,27 +9,16 @@ struct gain {
 	u64 ns;
 };
 
-static void add_gain(struct holdups *holdups, const char *victim, const struct charge *charge,
-		     u64 ns)
-{
-	const struct loss *loss = losses_add(&holdups->losses, victim, charge, ns);
-
-	*push(holdups->gains, holdups->nr_gains) = (struct gain){ loss, ns };
-}
-
 static void take_growth(void *context, const struct ledger_entry *entry,
 			const struct charge *charge, u64 ns)
 {
 	struct holdups *holdups = context;
-	struct charge part = *charge;
-	u64 part_ns;
+	struct loss *loss;
 
 	if (entry->type != LEDGER_HELD || !cgroup_matches(holdups->cgroup, entry->cgroup))
 		return;
-	for (; (part_ns = objects_take(&holdups->objects, entry, ns, &part.on)); ns -= part_ns)
-		add_gain(holdups, entry->cgroup, &part, part_ns);
-	if (ns)
-		add_gain(holdups, entry->cgroup, charge, ns);
+	loss = losses_add(&holdups->losses, entry->cgroup, charge, ns);
+	*push(holdups->gains, holdups->nr_gains) = (struct gain){ loss, ns };
 }
 
 static bool is_stay(const struct outlier *outlier)
@@ -110,9 +99,7 @@ void holdups_add(struct holdups *holdups, const struct snapshot *before,
 
 	unended_note(&holdups->hangs, before, after);
 	holdups->nr_gains = 0;
-	objects_gather(&holdups->objects, after, max_u64(start_ns, after->ledger.since_ns));
 	is_known = interval_of_ledger(before, after, &observer);
-	objects_release(&holdups->objects);
 	holdups->is_known |= is_known;
 	holdups->has_intervals |= !!before;
 	holdups->from_unix_ns = min_u64(holdups->from_unix_ns ?: U64_MAX,

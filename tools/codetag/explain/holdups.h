@@ -7,7 +7,6 @@
 #include "explain/losses.h"
 #include "explain/unended.h"
 #include "input/source.h"
-#include "model/objects.h"
 
 /* What held up a service, in the whole window or in an incident. */
 struct holdup {
@@ -37,7 +36,6 @@ struct holdups {
 
 	struct losses losses;
 	struct incidents episodes;
-	struct objects objects;		/* of one interval */
 	struct gain *gains;		/* of one interval */
 	size_t nr_gains;
 	struct arena arena;

@@ -46,12 +46,14 @@ static const struct callsite *find_site(const struct ledger *ledger, u64 id)
 	return found ? &(*found)->at : NULL;
 }
 
-static void show(const struct subtraction *sub, const struct ledger_entry *entry, u64 growth)
+static void show(const struct subtraction *sub, const struct ledger_entry *entry, const char *on,
+		 u64 growth)
 {
 	struct charge charge = entry->time.charge;
 
 	if (!growth)
 		return;
+	charge.on = on;
 	charge.site = find_site(sub->after, entry->time.row);
 	charge.via_site = find_site(sub->after, entry->time.via_row);
 	sub->observer->observe(sub->observer->context, entry, &charge, growth);
@@ -70,13 +72,26 @@ static struct heir **place_of(struct subtraction *sub, const struct ledger_entry
 	return (struct heir **)map_slot(&sub->heirs_by_place, key->data, key->len);
 }
 
+static u64 growth_on_object(const struct ledger_entry *entry, const struct ledger_entry *earlier)
+{
+	if (!entry->most_on)
+		return 0;
+	if (earlier && streq(or_empty(earlier->most_on), entry->most_on) &&
+	    earlier->most_on_ns <= entry->most_on_ns)
+		return entry->most_on_ns - earlier->most_on_ns;
+	return entry->most_on_ns;
+}
+
 static void subtract_entry(struct subtraction *sub, const struct ledger_entry *entry,
 			   const struct ledger_entry *earlier)
 {
 	u64 folded_ns = sub_sat(entry->folded_ns, earlier ? earlier->folded_ns : 0);
+	u64 ns = sub_sat(entry->time.ns, earlier ? earlier->time.ns : 0);
+	u64 on_ns = min_u64(ns, growth_on_object(entry, earlier));
 	struct heir *heir, **place;
 
-	show(sub, entry, sub_sat(entry->time.ns, earlier ? earlier->time.ns : 0));
+	show(sub, entry, entry->most_on, on_ns);
+	show(sub, entry, NULL, ns - on_ns);
 	if (!folded_ns)
 		return;
 	heir = arena_alloc(&sub->arena, sizeof(*heir));
@@ -155,7 +170,7 @@ void ledger_subtract(const struct ledger *after, const struct ledger *before,
 	if (before && sub.nr_heirs)
 		settle_all(&sub, before->gen == after->gen);
 	for (i = 0; i < sub.nr_heirs; i++)
-		show(&sub, sub.heirs[i]->entry, sub.heirs[i]->ns);
+		show(&sub, sub.heirs[i]->entry, NULL, sub.heirs[i]->ns);
 	map_release(&sub.heirs_by_place);
 	arena_release(&sub.arena);
 	strbuf_release(&sub.key);

@@ -18,6 +18,8 @@ struct ledger_entry {
 	u64 id;				/* the row, of the others */
 	struct charged_time time;	/* LEDGER_SLOW_COUNT has only a count, in its ns */
 	u64 folded_ns;
+	const char *most_on;		/* or NULL */
+	u64 most_on_ns;			/* which starts again with each object */
 };
 
 /* A zeroed one is that of a snapshot without the file. */
@@ -30,7 +32,10 @@ struct ledger {
 	size_t nr_entries, nr_sites;
 };
 
-/* Sees by how much an entry has grown. @charge is the entry's, with its sites. */
+/*
+ * Sees by how much an entry has grown: once for what is known to have been on its object, and
+ * once for the rest. @charge is the entry's, with its sites and that object.
+ */
 struct ledger_observer {
 	void (*observe)(void *context, const struct ledger_entry *entry,
 			const struct charge *charge, u64 growth);

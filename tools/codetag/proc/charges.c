@@ -40,6 +40,8 @@ static const struct field entry_fields[] = {
 	{ "disk",		FIELD_TEXT,	CHARGE(disk) },
 	{ "ns",			FIELD_NUMBER,	ENTRY(time.ns), true },
 	{ "folded_ns",		FIELD_NUMBER,	ENTRY(folded_ns) },
+	{ "most_on",		FIELD_TEXT,	ENTRY(most_on) },
+	{ "most_on_ns",		FIELD_NUMBER,	ENTRY(most_on_ns) },
 };
 
 static const struct field count_fields[] = {
