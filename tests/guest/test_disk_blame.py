@@ -51,11 +51,14 @@ class Case(disks.Case):
         guest.write_file('/proc/sys/vm/dirty_bytes', mib << 20)
 
     def start_backup(self, path, disk):
-        self.throttle_dirtying(8)
-        control('kind io split cgroup')
+        """Small requests keep the queue full, however slow the guest is."""
+        disks.give_deep_queue(disk)
+        guest.write_file(f'/sys/block/{disk}/queue/max_sectors_kb', 16)
+        self.throttle_dirtying(4)
         self.in_cgroup('/backup', write_through_cache, path)
-        eventually(lambda: culprits.by_part(
-            site='dev:' + disk, op='write')['cgroup:/backup'], 'writeback')
+        eventually(lambda: sum(line.requests for line in matching(
+            procfs.pending(), site='dev:' + disk, cgroup='/backup')) > 20,
+            'a full queue')
 
 
 class Reads(Case):
@@ -158,7 +161,7 @@ class Writeback(Case):
     def file_system(self, name, stacked=False, **settings):
         """Returns its disk and its folder."""
         self.need(name.upper() + '_FS')
-        disk = self.null_disk(10, memory_backed=1)
+        disk = self.null_disk(5, memory_backed=1)
         device = '/dev/' + disk
         for key, value in settings.items():
             guest.write_file(f'/sys/block/{disk}/queue/{key}', value)
@@ -174,10 +177,9 @@ class Writeback(Case):
 
     def check_commits(self, name, stacked):
         disk, folder = self.file_system(name, stacked)
-        disks.give_deep_queue(disk)
         self.start_backup(folder + '/dump', disk)
         control('kind sleep threshold 10ms')
-        pid = self.to_its_end('/db', commit, folder + '/wal', 4)
+        pid = self.to_its_end('/db', commit, folder + '/wal', 3)
         waits = sleeps_of('/db', 'sys_fsync')
         self.assertMostly(waits, 0.6, disk=disk, blame='task:backup',
                           blame_cgroup='/backup')
@@ -200,6 +202,16 @@ class Writeback(Case):
         self.assertMostly(sleeps_of('/db', 'jbd2_log_wait_commit'), 0.5,
                           blame='disk:' + disk)
         self.assertEqual(total(waits_for(disk, '/db'), blame='task:db'), 0)
+
+    def test_metadata_is_not_blamed_on_mkfs(self):
+        """That was the last program to dirty a page of the disk itself."""
+        disk, folder = self.file_system('ext4')
+        control('kind io split comm; kind io reset')
+        self.to_its_end('/db', commit, folder + '/wal', 1)
+        os.sync()
+        writers = culprits.by_part(site='dev:' + disk, op='write')
+        self.assertIn('comm:db', writers)
+        self.assertNotIn('comm:mkfs.ext4', writers)
 
     def test_store_waits_for_a_stable_page(self):
         def count():

@@ -83,8 +83,15 @@ static void folio_dirtied(void *unused, struct folio *folio, struct address_spac
 	struct tstat_sched_state *state;
 	struct tstat_history *history;
 
-	if (!in_task() || current->flags & PF_KTHREAD || !mapping || !mapping->host)
+	if (!in_task() || !mapping || !mapping->host)
 		return;
+	if (current->flags & PF_KTHREAD) {
+		/* A journal dirties the disk's own pages, long after mkfs did. */
+		if (S_ISBLK(mapping->host->i_mode) &&
+		    READ_ONCE(dirtier_of(mapping)->mapping) == mapping)
+			WRITE_ONCE(dirtier_of(mapping)->mapping, NULL);
+		return;
+	}
 	state = tstat_sched_state_find(current);
 	history = tstat_history_of(state);
 	/* Once for each run of a task and each file. */
