@@ -129,13 +129,9 @@ static __always_inline struct tstat_actor *tstat_task_actor(struct task_struct *
 							    unsigned long work, u32 *last)
 {
 	struct tstat_actor *actor = tstat_actor(*last);
-	const u64 *name = actor->blame.name.words;
-	u64 comm[TASK_COMM_LEN / sizeof(u64)];
 
-	/* A rename that is half done only takes the slow way. */
-	data_race(memcpy(comm, task->comm, sizeof(comm)));
 	if (unlikely(work || actor->blame.type != TSTAT_BLAME_TASK ||
-		     name[0] != comm[0] || name[1] != comm[1] ||
+		     !tstat_same_words(&actor->blame.name, task->comm, 0) ||
 		     actor->blame.cgroup != tstat_cgroup_id_of(task) ||
 		     READ_ONCE(actor->used) != READ_ONCE(tstat_actor_epoch))) {
 		*last = tstat_find_task_actor(task, work);
@@ -148,12 +144,11 @@ static __always_inline struct tstat_actor *tstat_task_actor(struct task_struct *
 static __always_inline u32 tstat_disk_actor(const char name[sizeof(union tstat_name)], u32 last)
 {
 	const struct tstat_actor *actor = tstat_actor(last);
-	union tstat_name wanted;
 
-	memcpy(&wanted, name, sizeof(wanted));
 	if (likely(actor->blame.type == TSTAT_BLAME_DISK && !actor->base &&
 		   READ_ONCE(actor->used) == READ_ONCE(tstat_actor_epoch) &&
-		   tstat_same_name(&actor->blame.name, &wanted)))
+		   tstat_same_words(&actor->blame.name, name, 0) &&
+		   tstat_same_words(&actor->blame.name, name, 2)))
 		return last;
 	return tstat_find_disk_actor(name);
 }

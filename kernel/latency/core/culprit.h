@@ -67,6 +67,18 @@ static __always_inline bool tstat_same_name(const union tstat_name *kept,
 	       kept->words[2] == name->words[2] && kept->words[3] == name->words[3];
 }
 
+/* Words @i and @i + 1 of both, which need no copy on the stack, and so no canary. */
+static __always_inline bool tstat_same_words(const union tstat_name *kept, const char *text,
+					     unsigned int i)
+{
+	u64 first, second;
+
+	/* A rename that is half done only makes them differ. */
+	data_race(memcpy(&first, text + i * sizeof(u64), sizeof(u64)));
+	data_race(memcpy(&second, text + (i + 1) * sizeof(u64), sizeof(u64)));
+	return kept->words[i] == first && kept->words[i + 1] == second;
+}
+
 static inline bool tstat_blames_a_task(const struct tstat_blame *blame)
 {
 	return blame->type == TSTAT_BLAME_TASK || blame->type == TSTAT_BLAME_WORK;

@@ -12,18 +12,15 @@
 
 struct tstat_flights __rcu *tstat_flights __read_mostly;
 
-struct tstat_in_flight *tstat_flight_claim(const void *key, unsigned int ways)
+struct tstat_in_flight *tstat_flight_search(struct tstat_flight_set *set, const void *key,
+					    unsigned int ways)
 {
-	struct tstat_flight_set *set = tstat_flight_set(key);
 	unsigned int way;
-	const void *had;
 
 	for (way = 0; way < ways; way++) {
-		had = READ_ONCE(set->keys[way]);
-		/* Pairs with the release in tstat_flight_end(). */
-		if (likely(!had && !cmpxchg_acquire(&set->keys[way], NULL, key)))
+		if (tstat_flight_take(&set->keys[way], key))
 			return &set->of[way];
-		if (had != key)
+		if (READ_ONCE(set->keys[way]) != key)
 			continue;
 		/* The one that had this address before has ended unseen. */
 		tstat_count(TSTAT_LOST_REQUESTS);
@@ -55,7 +52,7 @@ static bool copy_flight(struct tstat_in_flight *copy, unsigned long *nr)
 		/* Pairs with smp_wmb() in io.c's publish(). */
 		smp_rmb();
 		*copy = data_race(*flight);
-		/* Pairs with the barriers of tstat_flight_end() and tstat_flight_claim(). */
+		/* Pairs with the barriers of tstat_flight_end() and tstat_flight_search(). */
 		smp_rmb();
 		if (copy->start == start && READ_ONCE(flight->start) == start)
 			return true;
@@ -81,8 +78,9 @@ static size_t size_of_table(unsigned int bits)
 
 int tstat_flights_start(void)
 {
-	unsigned int bits = LEAST_BITS;
+	unsigned int bits = LEAST_BITS, way;
 	struct tstat_flights *flights;
+	struct tstat_flight_set *set;
 
 	while (bits < MOST_BITS && size_of_table(bits + 1) <= latency_memory_limit() / SHARE_OF_CAP)
 		bits++;
@@ -90,6 +88,9 @@ int tstat_flights_start(void)
 	if (!flights)
 		return -ENOMEM;
 	flights->bits = bits;
+	for (set = flights->sets; set < flights->sets + BIT(bits); set++)
+		for (way = 0; way < TSTAT_WAYS; way++)
+			set->of[way].key = &set->keys[way];
 	latency_memory_charge(size_of_table(bits));
 	rcu_assign_pointer(tstat_flights, flights);
 	return 0;

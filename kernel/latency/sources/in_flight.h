@@ -15,6 +15,7 @@ enum tstat_io_op { TSTAT_READ, TSTAT_WRITE, TSTAT_FLUSH, TSTAT_DISCARD, TSTAT_NR
  * @start: the stamp at which it was queued; 0 unless all the rest is filled in
  * @issued: that at which the device last got it, or 0
  * @owner: with a reference to its cgroup
+ * @key: its place among the keys of its set
  * @disk: an actor
  * @op: an enum tstat_io_op
  * @splits: how often its disk has cut a piece off and queued the rest again
@@ -23,6 +24,7 @@ struct tstat_in_flight {
 	u64 start;
 	u64 issued;
 	struct tstat_io_owner owner;
+	const void **key;
 	u32 disk;
 	u16 op;
 	u16 splits;
@@ -62,18 +64,32 @@ static __always_inline struct tstat_in_flight *tstat_flight_find(const void *key
 	return NULL;
 }
 
-static __always_inline void tstat_flight_end(struct tstat_in_flight *flight, const void *key)
+static __always_inline void tstat_flight_end(struct tstat_in_flight *flight)
+{
+	tstat_cgroup_put(flight->owner.cgroup);
+	WRITE_ONCE(flight->start, 0);
+	/* Pairs with the exchange in tstat_flight_take(). */
+	smp_store_release(flight->key, NULL);
+}
+
+static __always_inline bool tstat_flight_take(const void **place, const void *key)
+{
+	/* Pairs with the release in tstat_flight_end(). */
+	return !READ_ONCE(*place) && !cmpxchg_acquire(place, NULL, key);
+}
+
+struct tstat_in_flight *tstat_flight_search(struct tstat_flight_set *set, const void *key,
+					    unsigned int ways);
+
+/* Among the first @ways of a set. NULL, and counted, if there is no room. */
+static __always_inline struct tstat_in_flight *tstat_flight_claim(const void *key,
+								  unsigned int ways)
 {
 	struct tstat_flight_set *set = tstat_flight_set(key);
 
-	tstat_cgroup_put(flight->owner.cgroup);
-	WRITE_ONCE(flight->start, 0);
-	/* Pairs with the exchange in tstat_flight_claim(). */
-	smp_store_release(&set->keys[flight - set->of], NULL);
+	return likely(tstat_flight_take(set->keys, key)) ? set->of :
+							   tstat_flight_search(set, key, ways);
 }
-
-/* Among the first @ways of a set. NULL, and counted, if there is no room. */
-struct tstat_in_flight *tstat_flight_claim(const void *key, unsigned int ways);
 
 typedef void tstat_flight_fn(const struct tstat_in_flight *copy, void *arg);
 

@@ -180,7 +180,7 @@ static void request_merged(void *unused, struct request *rq)
 	struct tstat_in_flight *flight = tstat_flight_find(rq);
 
 	if (flight)
-		tstat_flight_end(flight, rq);
+		tstat_flight_end(flight);
 }
 
 static void request_completed(void *unused, struct request *rq, blk_status_t error,
@@ -198,7 +198,7 @@ static void request_completed(void *unused, struct request *rq, blk_status_t err
 	    (rq->rq_flags & RQF_FLUSH_SEQ && flight->op != TSTAT_FLUSH))
 		return;
 	record(flight, rq->q->disk, now);
-	tstat_flight_end(flight, rq);
+	tstat_flight_end(flight);
 }
 
 static noinline void begin_bio(struct bio *bio)
@@ -257,7 +257,7 @@ static void bio_remapped(void *unused, struct bio *bio, dev_t from, sector_t sec
 		return;
 	if (disk->flags & GENHD_FL_HIDDEN)
 		tstat_disk_show_as(tstat_find_disk_actor(disk->disk_name), flight->disk);
-	tstat_flight_end(flight, bio);
+	tstat_flight_end(flight);
 }
 
 static void bio_completed(void *unused, struct request_queue *queue, struct bio *bio)
@@ -275,7 +275,7 @@ static void bio_completed(void *unused, struct request_queue *queue, struct bio 
 	while (pieces--)
 		record(flight, queue->disk, now);
 	if (own)
-		tstat_flight_end(own, bio);
+		tstat_flight_end(own);
 }
 
 static int io_attach(const char **failed)
