@@ -36,6 +36,7 @@ def give_deep_queue(disk):
     queue = f'/sys/block/{disk}/queue/'
     guest.write_file(queue + 'scheduler', 'mq-deadline')
     guest.write_file(queue + 'nr_requests', 64)
+    guest.write_file(queue + 'iosched/async_depth', 64)
     for setting in 'read_expire', 'write_expire', 'fifo_batch':
         guest.write_file(queue + 'iosched/' + setting, 0)
     if os.path.exists(queue + 'wbt_lat_usec'):
