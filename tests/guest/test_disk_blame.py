@@ -27,6 +27,11 @@ def total(causes, **fields):
     return sum(cause.ns for cause in matching(causes, **fields))
 
 
+def await_queue(disk, cgroup, requests):
+    eventually(lambda: requests <= sum(line.requests for line in matching(
+        procfs.pending(), site='dev:' + disk, cgroup=cgroup)), 'a full queue')
+
+
 def commit(path, count):
     fd = os.open(path, os.O_WRONLY | os.O_CREAT)
     for _ in range(count):
@@ -56,9 +61,17 @@ class Case(disks.Case):
         guest.write_file(f'/sys/block/{disk}/queue/max_sectors_kb', 16)
         self.throttle_dirtying(4)
         self.in_cgroup('/backup', write_through_cache, path)
-        eventually(lambda: sum(line.requests for line in matching(
-            procfs.pending(), site='dev:' + disk, cgroup='/backup')) > 20,
-            'a full queue')
+        await_queue(disk, '/backup', 20)
+
+    def start_readers(self, disk, **counts):
+        """Each has a request queued at nearly all times."""
+        guest.write_file(f'/sys/block/{disk}/queue/nomerges', 2)
+        disks.give_deep_queue(disk)
+        for name, count in counts.items():
+            for _ in range(count):
+                self.in_cgroup('/' + name, read_directly, '/dev/' + disk)
+        for name, count in counts.items():
+            await_queue(disk, '/' + name, count)
 
 
 class Reads(Case):
@@ -71,12 +84,8 @@ class Reads(Case):
 
     def test_two_rivals_share_by_what_the_disk_served(self):
         disk = self.null_disk(20)
-        guest.write_file(f'/sys/block/{disk}/queue/nomerges', 2)
-        disks.give_deep_queue(disk)
-        control('kind io split cgroup')
-        for cgroup in ['/large'] * 9 + ['/small']:
-            self.in_cgroup(cgroup, read_directly, '/dev/' + disk)
-        control('reset')
+        self.start_readers(disk, large=9, small=1)
+        control('kind io split cgroup; reset')
         self.to_its_end('/db', read_directly, '/dev/' + disk, 15)
         served = culprits.rows(site='dev:' + disk, op='read')[0].parts
         waits = waits_for(disk, '/db')
@@ -91,9 +100,7 @@ class Reads(Case):
 
     def test_brief_waits_are_shared_too(self):
         disk = self.null_disk(0.3)
-        disks.give_deep_queue(disk)
-        for cgroup in ['/large'] * 3 + ['/small']:
-            self.in_cgroup(cgroup, read_directly, '/dev/' + disk)
+        self.start_readers(disk, large=3, small=1)
         self.to_its_end('/db', read_directly, '/dev/' + disk, 300)
         waits = waits_for(disk, '/db')
         self.assertGreater(total(waits, blame='task:small'), 0, waits)
@@ -102,10 +109,9 @@ class Reads(Case):
 
     def test_split_by_blame_has_the_largest_share(self):
         disk = self.null_disk(20)
-        for _ in range(4):
-            self.in_cgroup('/scan', read_directly, '/dev/' + disk)
+        self.start_readers(disk, scan=4)
         self.make_cgroup('/db')
-        control('kind sleep filter cgroup /db; kind sleep split blame')
+        control('kind sleep filter cgroup /db; kind sleep split blame; reset')
         self.to_its_end('/db', read_directly, '/dev/' + disk, 10)
         times = culprits.by_part(kind='sleep')
         self.assertGreater(times['blame:task:scan'], 400 * MS, times)
@@ -250,6 +256,18 @@ class Writeback(Case):
         self.in_cgroup('/log', write_through_cache, '/dev/' + disk)
         self.assertMostly(self.pauses_of('/log'), 0.4, disk=disk,
                           blame='task:scan')
+
+    def test_pause_after_a_read_is_on_the_disk_that_is_written(self):
+        def copy():
+            fd = os.open('/dev/' + target, os.O_WRONLY)
+            while True:
+                read_directly('/dev/' + source, 1)
+                os.write(fd, bytes(8 * PAGE))
+        source = self.null_disk(0.1, 'source')
+        target = self.null_disk(50, max_sectors=64)
+        self.throttle_dirtying(1)
+        self.in_cgroup('/log', copy)
+        self.assertMostly(self.pauses_of('/log'), 0.8, disk=target)
 
     def test_dirty_throttling_under_io_max(self):
         self.need('CGROUP_WRITEBACK')

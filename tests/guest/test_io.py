@@ -41,8 +41,6 @@ def counts(sums):
 def is_close(disk, ours, theirs):
     """The kernel prints whole ms, and times a stacked disk in jiffies."""
     each = JIFFY // 2 if os.listdir(disk.sysfs + 'slaves') else MS // 4
-    if os.getenv('SHOW'):
-        print('#', disk.name, ours, theirs)
     return abs(ours.ns - theirs.ns) <= \
         MS + 0.03 * theirs.ns + each * theirs.count
 

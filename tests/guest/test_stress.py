@@ -6,7 +6,7 @@ import guest
 import procfs
 from procfs import control
 
-NEED_A_CAUSE = {'throttled', 'lock', 'reclaim'}
+NEED_A_CAUSE = {'throttled', 'lock', 'reclaim', 'io'}
 
 
 class Stress(guest.Case):
@@ -48,6 +48,8 @@ class Stress(guest.Case):
             *'fio --thread --rw=randrw --size=1m --fsync=8 --runtime=2 '
             '--time_based --group_reporting'.split(), *jobs)
         self.assertRegex(output, r'err= 0')
+        if 'io' in procfs.available_kinds():
+            self.assertTrue(guest.matching(procfs.histograms(), kind='io'))
 
     def test_lockdep_was_on_all_along(self):
         self.need('PROVE_LOCKING')

@@ -36,7 +36,7 @@ struct tstat_completion {
  * @mapping: of its file, or NULL; only ever compared
  * @switches: the task's voluntary ones until then
  * @disk: an actor, or 0
- * @dirtied: all that it did was to dirty a page
+ * @dirtied: all that it did was to dirty a page, and @disk is 0
  */
 struct tstat_io_hint {
 	const void *mapping;

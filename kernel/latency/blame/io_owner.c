@@ -10,6 +10,7 @@
 #include <trace/events/cgroup.h>
 #include <trace/events/writeback.h>
 
+#include "../host/compat.h"
 #include "../host/symbols.h"
 #include "history.h"
 #include "io_owner.h"
@@ -75,7 +76,7 @@ static noinline void note_dirtier(struct address_space *mapping, struct tstat_sc
 	WRITE_ONCE(dirtier->actor, self.actor);
 	WRITE_ONCE(dirtier->pid, self.pid);
 	if (tstat_history_of(state))
-		give_hint(tstat_history_of(state), mapping, disk_under(mapping->host), true);
+		give_hint(tstat_history_of(state), mapping, TSTAT_NOBODY, true);
 }
 
 static void folio_dirtied(void *unused, struct folio *folio, struct address_space *mapping)
@@ -98,6 +99,19 @@ static void folio_dirtied(void *unused, struct folio *folio, struct address_spac
 	if (!history || history->io.mapping != mapping || !history->io.dirtied ||
 	    history->io.switches != (u32)current->nvcsw)
 		note_dirtier(mapping, state);
+}
+
+/* A task that dirties pages too fast is made to pause, time and again. */
+static void dirtier_paused(void *unused, struct bdi_writeback *wb, TSTAT_DIRTY_LIMIT_ARGS,
+			   unsigned long rate, unsigned long own_rate, unsigned long dirtied,
+			   unsigned long period, long pause, unsigned long start)
+{
+	struct tstat_history *history = tstat_history_find(current);
+	/* Only a disk ever owns one, and RCU frees that. */
+	struct device *disk = READ_ONCE(wb->bdi->owner);
+
+	if (history && disk && pause > 0)
+		give_hint(history, NULL, tstat_find_disk_actor(dev_to_disk(disk)->disk_name), false);
 }
 
 /* No task has been in it for a grace period, so none is about to leave it there. */
@@ -286,6 +300,7 @@ static const struct tstat_tracepoint tracepoints[] = {
 	TSTAT_TRACEPOINT(cgroup_release, cgroup_released),
 #endif
 	TSTAT_TRACEPOINT(writeback_dirty_folio, folio_dirtied),
+	TSTAT_TRACEPOINT(balance_dirty_pages, dirtier_paused),
 	TSTAT_TRACEPOINT(folio_wait_writeback, folio_awaited),
 	{ }
 };

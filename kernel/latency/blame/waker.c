@@ -174,27 +174,14 @@ static const struct tstat_completion *relayed_completion(u64 left, u64 now)
 	       &own->relayed : NULL;
 }
 
-/* Whether @task's own I/O tells the disk, where no completion does. */
-static bool goes_by_hint(struct task_struct *task, const struct tstat_sched_state *state,
-			 const struct tstat_io_hint *hint, u32 waker)
-{
-	if (!task->in_iowait || !hint->disk)
-		return false;
-	/* A task that dirties pages too fast is made to pause, time and again. */
-	if (state->left_killable && waker == TSTAT_BLAME_TIMER)
-		return hint->dirtied;
-	return !hint->dirtied && tstat_hint_is_fresh(hint, task);
-}
-
 /* For a wake-up by an interrupt or a kernel thread. Returns false if it is not for a disk. */
 static noinline bool note_disk(struct task_struct *task, struct tstat_sched_state *state,
 			       struct tstat_history *history, u64 left, u64 now)
 {
 	const struct tstat_completion *ended = tstat_completion_here(now);
 	bool deep = state->left_for == TSTAT_OFF_CPU_SLEEP || task->in_iowait;
-	const struct context *context = raw_cpu_ptr(&contexts);
 	struct tstat_account shares __uninitialized;
-	u32 waker, largest;
+	u32 largest;
 
 	if (!ended && (deep || task->flags & PF_KTHREAD))
 		ended = relayed_completion(left, now);
@@ -205,17 +192,12 @@ static noinline bool note_disk(struct task_struct *task, struct tstat_sched_stat
 		}
 		return false;
 	}
-	if (!ended && !task->in_iowait)
-		return false;
-
-	if (ended) {
+	if (ended)
 		tstat_share_wait(&shares, ended, state->actor, left, now);
-	} else {
-		waker = is_task(context) ? TSTAT_NOBODY : blame_interrupt(context);
-		if (!goes_by_hint(task, state, &history->io, waker))
-			return false;
+	else if (task->in_iowait && history->io.disk && tstat_hint_is_fresh(&history->io, task))
 		tstat_share_pause(&shares, history->io.disk, task, state->actor, left, now);
-	}
+	else
+		return false;
 	if (!shares.used)
 		return false;
 	largest = shares.used > 1 ? tstat_largest_share(&shares) : shares.of->cause.blame;

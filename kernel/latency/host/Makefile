@@ -8,5 +8,6 @@ ccflags-y += $(call tstat-has,trace/events/timer.h,ktime_t \*now,TIMER_NOW_POINT
 ccflags-y += $(call tstat-has,linux/hrtimer_bases.h,hrtimer_clock_base,TIMER_BASES_HEADER)
 ccflags-y += $(call tstat-has,linux/filelock.h,file_lock_context,FILELOCK_HEADER)
 ccflags-y += $(call tstat-has,trace/events/block.h,block_io_start,IO_START)
+ccflags-y += $(call tstat-has,trace/events/writeback.h,dirty_throttle_control,THROTTLE_CONTROL)
 ccflags-y += $(call tstat-has,linux/memcontrol.h,folio_memcg_check,FOLIO_MEMCG_CHECK)
 ccflags-y += $(call tstat-has,trace/events/vmscan.h,nr_reclaimed. struct mem_cgroup,RECLAIM_MEMCG)

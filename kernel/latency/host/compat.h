@@ -85,6 +85,14 @@
 #define TSTAT_TIMER_EXPIRE_ARGS		ktime_t now
 #endif
 
+#ifdef TSTAT_HAVE_THROTTLE_CONTROL
+#define TSTAT_DIRTY_LIMIT_ARGS		struct dirty_throttle_control *control
+#else
+#define TSTAT_DIRTY_LIMIT_ARGS		unsigned long limit, unsigned long background,	\
+					unsigned long dirty, unsigned long own_limit,	\
+					unsigned long own_dirty
+#endif
+
 #ifdef TSTAT_HAVE_RECLAIM_MEMCG
 #define TSTAT_RECLAIM_BEGIN_ARGS	gfp_t gfp, int order, struct mem_cgroup *memcg
 #define TSTAT_RECLAIM_END_ARGS		unsigned long reclaimed, struct mem_cgroup *memcg
