@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from guest_culprits import CGROUPS, MIB, cgroup
@@ -18,6 +19,7 @@ from harness import Background, codetag, contains, eventually
 DATABASE = "/system.slice/postgresql.service"
 BACKUP = "/system.slice/backup.service"
 NULL_BLK = Path("/sys/kernel/config/nullb")
+QUEUE = Path("/sys/block/sdb/queue")
 MOUNT = Path("/srv")
 DISK_MIB = 512
 MKFS = {"ext4": "-F -E nodiscard,lazy_journal_init=1 -N 2000", "xfs": "-f -K"}
@@ -41,7 +43,7 @@ def inside(path, *command, **options):
 
 
 def slow_disk(stack):
-    """It takes requests in their order, and writes 6 MB a second."""
+    """Like a disk that seeks, it serves one request at a time, in 8 ms."""
     # Our own kernels have these built in.
     shell("[ -d /sys/module/null_blk ] || modprobe null_blk nr_devices=0")
     if not NULL_BLK.exists():
@@ -50,8 +52,9 @@ def slow_disk(stack):
     folder.mkdir()
     stack.callback(folder.rmdir)
     for name, value in dict(size=DISK_MIB, memory_backed=1, blocksize=4096,
-                            irqmode=2, completion_nsec=10**6, max_sectors=256,
-                            mbps=7, no_sched=1, power=1).items():
+                            irqmode=2, completion_nsec=8 * 10**6,
+                            max_sectors=2048, hw_queue_depth=1,
+                            power=1).items():
         (folder / name).write_text(str(value))
     return "/dev/" + folder.name
 
@@ -89,17 +92,28 @@ def pgbench(transactions):
                     "postgres"], check=True, stdout=subprocess.DEVNULL)
 
 
+def queue_in_order():
+    """With small requests, even an emulated dd outruns the disk."""
+    for name, value in {"scheduler": "mq-deadline", "nr_requests": 64,
+                        "iosched/async_depth": 64, "iosched/fifo_batch": 0,
+                        "iosched/write_expire": 0, "wbt_lat_usec": 0,
+                        "max_sectors_kb": 32}.items():
+        if (QUEUE / name).exists():
+            (QUEUE / name).write_text(str(value))
+
+
 def start_backup(stack):
     """Its pages are written by the kernel's workers, and never by itself."""
-    ratio = Path("/proc/sys/vm/dirty_background_ratio")
+    ratio = Path("/proc/sys/vm/dirty_ratio")
     stack.callback(ratio.write_text, ratio.read_text())
-    ratio.with_name("dirty_background_bytes").write_text(str(MIB))
+    ratio.with_name("dirty_bytes").write_text(str(16 * MIB))
     stack.callback((MOUNT / "backup").unlink)
     stack.enter_context(inside(BACKUP, "dd", "if=/dev/zero", "bs=1M",
-                               f"of={MOUNT}/backup", "count=400",
+                               f"of={MOUNT}/backup", "count=300",
                                "status=none"))
-    in_flight = Path("/sys/block/sdb/inflight").read_text
-    eventually(lambda: int(in_flight().split()[1]) > 1, in_flight)
+    pending = Path("/proc/latency/pending").read_text
+    eventually(lambda: re.search(rf"requests:\d\d .*{BACKUP}", pending()),
+               pending)
 
 
 def commits_behind_a_backup(filesystem, on_device_mapper=False):
@@ -111,9 +125,11 @@ def commits_behind_a_backup(filesystem, on_device_mapper=False):
               mapped(stack, disk) if on_device_mapper else disk)
         start_server(stack)
         pgbench(1)
-        with service("10s"):
-            start_backup(stack)
-            pgbench(12)
+        queue_in_order()
+        with service("2s"), contextlib.ExitStack() as backup:
+            time.sleep(5)
+            start_backup(backup)
+            pgbench(8)
 
     text = codetag("why", "-i", "log")
     answer = json.loads(codetag("why", "-i", "log", "--format=json"))
@@ -126,8 +142,6 @@ def commits_behind_a_backup(filesystem, on_device_mapper=False):
                         for each in cause["on"]))
     share = named / database["held_up_ns"]
     print(f"# the WAL, the disk and the backup have {share:.0%} of the wait")
-    if os.getenv("SHOW"):
-        print(text, json.dumps(database))
     assert share >= 0.8, text
     contains(text, "/pg_wal/", "sdb", BACKUP)
 

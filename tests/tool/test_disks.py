@@ -227,6 +227,15 @@ def test_the_morning_after_names_file_disk_and_culprit():
         equal(len(found["incidents"]), 1)
 
 
+def test_the_wait_at_the_disk_speaks_for_a_queue_that_has_its_file():
+    contains(why("-i", recording(snapshot(
+        now=(90 + 10 * n) * S, ledger=ledger(*SITES, *(
+            held(row, "/db", n * ms * MS, what=what, row=row, **DD,
+                 most_on=WAL, most_on_ns=n * ms * MS)
+            for what, row, ms in (("sleep", 7, 200), ("isleep", 8, 800)))))
+        for n in (4, 5))), ": Waiting for fsync, for /db/wal on disk vda")
+
+
 def test_without_a_file_the_wait_at_the_disk_speaks_for_the_queue():
     contains(why("-i", recording(commits(file=lambda second: None))),
              "85.0%: Waiting for fsync, on disk vda, behind dd in /backup\n")
@@ -294,7 +303,7 @@ def test_an_old_request_is_a_hang_with_the_tasks_that_wait_for_its_disk():
 
 
 def test_a_request_alone_is_a_hang_once_it_is_old():
-    for age, is_hang in (999 * MS, False), (2 * S, True):
+    for age, is_hang in (4999 * MS, False), (6 * S, True):
         files = requests(ledger=ledger(), pending=[
             f"{age} 5 dd io dev:vda op:write requests:1 issued:0"])
         option = proc(files)
@@ -303,7 +312,7 @@ def test_a_request_alone_is_a_hang_once_it_is_old():
             equal("1 write request on disk vda (0 at the device), of dd "
                   "(pid 5)" in text, is_hang)
         text = codetag("export", "-fprometheus", option)
-        equal('request_seconds{disk="vda",op="write",cgroup=""} 2' in text,
+        equal('request_seconds{disk="vda",op="write",cgroup=""} 6' in text,
               is_hang)
         contains(text, 'held_up_seconds{held="",root=""} 0')
 

@@ -19,7 +19,7 @@ static const struct pending *find_oldest(const struct snapshot *before,
 	for (size_t i = 0; i < after->nr_pending; i++) {
 		const struct pending *wait = &after->pending[i];
 
-		if (callsite_is_idle(&wait->at) || (oldest && wait->age_ns <= oldest->age_ns))
+		if (!pending_is_held_up(wait) || (oldest && wait->age_ns <= oldest->age_ns))
 			continue;
 		if (wait->age_known ? wait->age_ns >= HANG_NS : has_ageless_wait(before, wait->pid))
 			oldest = wait;

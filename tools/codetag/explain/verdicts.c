@@ -49,6 +49,12 @@ bool format_disk_party(struct strbuf *key, const struct cause *cause)
 	return true;
 }
 
+/* A queue on a futex may be the longest of the waits that led to a disk, but says the least. */
+static bool is_queue_for_disk(const struct cause *cause)
+{
+	return cause->victim && path_disk(&cause->path) && step_is_on_futex(&cause->path);
+}
+
 struct object_sum {
 	const struct cause *largest;
 	u64 ns;
@@ -67,7 +73,8 @@ static struct object_sum main_object(const struct cause_list *causes)
 
 		if (!on || (path_disk(&cause->path) && !object_is_file(on)))
 			continue;
-		if (map_get_or_add(&by_name, on, strlen(on), &arena, sum))
+		if (map_get_or_add(&by_name, on, strlen(on), &arena, sum) ||
+		    (is_queue_for_disk(sum->largest) && !is_queue_for_disk(cause)))
 			sum->largest = cause;
 		sum->ns = add_sat(sum->ns, cause->ns);
 		if (sum->ns > main.ns)
@@ -105,15 +112,11 @@ static bool name_task(struct cause *named, const struct cause_list *causes)
 	return false;
 }
 
-/* A queue on a futex may be the longest of the waits that led to a disk, but says the least. */
 static const struct cause *most_telling(const struct cause_list *causes)
 {
-	for (size_t i = 0; i < causes->count; i++) {
-		const struct cause *cause = causes->causes[i];
-
-		if (!cause->victim || !path_disk(&cause->path) || !step_is_on_futex(&cause->path))
-			return cause;
-	}
+	for (size_t i = 0; i < causes->count; i++)
+		if (!is_queue_for_disk(causes->causes[i]))
+			return causes->causes[i];
 	return causes->causes[0];
 }
 
@@ -127,7 +130,6 @@ const struct cause *format_causes(struct strbuf *out, const struct reasons *reas
 	bool has_others;
 
 	if (object.largest && path_disk(&object.largest->path)) {
-		/* The tasks that queue behind this wait have no file of their own. */
 		shown = object.largest;
 		mention.on = path_object(&shown->path);
 		mention.partly = object.ns <= time_of_steps(causes, &shown->path) / 2;

@@ -59,6 +59,8 @@ struct pending {
 };
 
 #define HANG_NS NSEC_PER_SEC
+/* Writeback keeps a slow disk's queue over a second long on purpose. */
+#define HUNG_REQUEST_NS (5 * NSEC_PER_SEC)
 
 static inline bool pending_is_request(const struct pending *wait)
 {
@@ -68,7 +70,9 @@ static inline bool pending_is_request(const struct pending *wait)
 /* A disk at work always has requests in flight, so only the old ones tell anything. */
 static inline bool pending_is_held_up(const struct pending *wait)
 {
-	return pending_is_request(wait) ? wait->age_ns >= HANG_NS : !callsite_is_idle(&wait->at);
+	if (pending_is_request(wait))
+		return wait->age_ns >= HUNG_REQUEST_NS;
+	return !callsite_is_idle(&wait->at);
 }
 
 /* A "cause" record: the longest stay off the CPU inside the outlier, or inside the hop before. */

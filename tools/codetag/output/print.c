@@ -174,7 +174,7 @@ static void print_hangs(FILE *out, const struct view *view)
 	for (size_t i = 0; i < view->latest->nr_pending; i++) {
 		const struct pending *wait = &view->latest->pending[i];
 
-		if (callsite_is_idle(&wait->at) || !view_matches(view, &wait->at) ||
+		if (!pending_is_held_up(wait) || !view_matches(view, &wait->at) ||
 		    (wait->age_known ? wait->age_ns < HANG_NS : view->count))
 			continue;
 		count++;

@@ -168,7 +168,7 @@ static void print_hung_disks(FILE *out, const struct hangs *hangs)
 			continue;
 		if (!labels.len)
 			print_family(out, "pending_request_seconds", "gauge",
-				     "Age of a disk's oldest request in flight, from one second on.");
+				     "Age of a disk's oldest request in flight, from 5 s on.");
 		oldest = hangs->list[i]->requests[0];
 		strbuf_reset(&labels);
 		put_label(&labels, "disk", callsite_disk(&oldest->at));
