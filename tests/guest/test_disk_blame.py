@@ -126,7 +126,8 @@ class Reads(Case):
         pid = self.to_its_end('/db', fault)
         outlier, = self.new_outliers(pid=pid, kind='sleep', disk=disk)
         self.assertIn('filemap_fault', outlier.frames)
-        self.assertFields(outlier, blame='disk:' + disk, on='file:/dev/' + disk)
+        self.assertFields(outlier, blame='disk:' + disk,
+                          on='file:/dev/' + disk)
 
     def test_stacked_disk_that_is_slow_itself(self):
         def write():

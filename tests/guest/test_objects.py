@@ -11,7 +11,6 @@ import struct
 import time
 
 import guest
-import procfs
 import sleepers
 import test_held
 from guest import MS, eventually, matching, only, temporary

@@ -147,7 +147,7 @@ u32 tstat_find_actor(enum tstat_blame_type type, const char *name)
 }
 
 /* For each request, so @name has to be padded with zeroes already. */
-u32 tstat_find_disk_actor(const char name[sizeof(union tstat_name)])
+u32 tstat_find_disk_actor(const char name[TSTAT_NAME_SIZE])
 {
 	struct tstat_blame blame = { .type = TSTAT_BLAME_DISK };
 

@@ -111,7 +111,7 @@ static inline u32 tstat_cgroup_of_actor(u32 id)
 u32 tstat_find_actor(enum tstat_blame_type type, const char *name);
 u32 tstat_find_task_actor(struct task_struct *task, unsigned long work);
 u32 tstat_find_limit_actor(struct cgroup *cgroup);
-u32 tstat_find_disk_actor(const char name[sizeof(union tstat_name)]);
+u32 tstat_find_disk_actor(const char name[TSTAT_NAME_SIZE]);
 u32 tstat_find_object_actor(const char *name);
 /* These two give @id then. */
 u32 tstat_find_actor_on_disk(u32 id, u32 disk);
@@ -129,9 +129,11 @@ static __always_inline struct tstat_actor *tstat_task_actor(struct task_struct *
 							    unsigned long work, u32 *last)
 {
 	struct tstat_actor *actor = tstat_actor(*last);
+	const union tstat_name *name = &actor->blame.name;
 
 	if (unlikely(work || actor->blame.type != TSTAT_BLAME_TASK ||
-		     !tstat_same_words(&actor->blame.name, task->comm, 0) ||
+		     !tstat_same_word(name, task->comm, 0) ||
+		     !tstat_same_word(name, task->comm, 1) ||
 		     actor->blame.cgroup != tstat_cgroup_id_of(task) ||
 		     READ_ONCE(actor->used) != READ_ONCE(tstat_actor_epoch))) {
 		*last = tstat_find_task_actor(task, work);
@@ -141,14 +143,15 @@ static __always_inline struct tstat_actor *tstat_task_actor(struct task_struct *
 }
 
 /* The same as tstat_find_disk_actor(), for less if that is @last. */
-static __always_inline u32 tstat_disk_actor(const char name[sizeof(union tstat_name)], u32 last)
+static __always_inline u32 tstat_disk_actor(const char name[TSTAT_NAME_SIZE], u32 last)
 {
 	const struct tstat_actor *actor = tstat_actor(last);
+	const union tstat_name *kept = &actor->blame.name;
 
 	if (likely(actor->blame.type == TSTAT_BLAME_DISK && !actor->base &&
 		   READ_ONCE(actor->used) == READ_ONCE(tstat_actor_epoch) &&
-		   tstat_same_words(&actor->blame.name, name, 0) &&
-		   tstat_same_words(&actor->blame.name, name, 2)))
+		   tstat_same_word(kept, name, 0) && tstat_same_word(kept, name, 1) &&
+		   tstat_same_word(kept, name, 2) && tstat_same_word(kept, name, 3)))
 		return last;
 	return tstat_find_disk_actor(name);
 }

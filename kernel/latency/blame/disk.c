@@ -247,19 +247,19 @@ static __always_inline u32 draw_owner(const struct tstat_timeline *timeline, u32
 				      u64 ns, u64 now)
 {
 	const struct tstat_block *block = &timeline->blocked;
-	unsigned int older = data_race(timeline->nr_older), used, i;
+	unsigned int older = READ_ONCE(timeline->nr_older), used, i;
 	u64 lot = now * GOLDEN_RATIO_64, body;
 	u32 owner = TSTAT_NOBODY;
 
-	if (mul_u64_u32_shr(ns, lot >> 16, 32) > data_race(block->ns) && older)
+	if (mul_u64_u32_shr(ns, lot >> 16, 32) > READ_ONCE(block->ns) && older)
 		block = &timeline->older[older - 1];
-	used = data_race(block->used);
-	body = data_race(block->ns - block->lead);
+	used = READ_ONCE(block->used);
+	body = READ_ONCE(block->ns) - READ_ONCE(block->lead);
 	lot = mul_u64_u32_shr(body, lot >> 32, 32);
 	for (i = 0; i < used && !owner; i++) {
-		if (lot < data_race(block->of[i].ns))
-			owner = data_race(block->of[i].cause.blame);
-		lot -= data_race(block->of[i].ns);
+		if (lot < READ_ONCE(block->of[i].ns))
+			owner = READ_ONCE(block->of[i].cause.blame);
+		lot -= READ_ONCE(block->of[i].ns);
 	}
 	return used == 1 && is_self(owner, self) ? disk : owner;
 }

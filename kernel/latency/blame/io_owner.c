@@ -62,6 +62,7 @@ static __always_inline void give_hint(struct tstat_history *history, const void 
 
 static noinline void note_dirtier(struct address_space *mapping, struct tstat_sched_state *state)
 {
+	/* Another writer may change it meanwhile. */
 	struct dirtier *dirtier = dirtier_of(mapping), old = data_race(*dirtier);
 	struct tstat_who self = tstat_who_is(current, state, 0);
 	struct cgroup *cgroup = tstat_cgroup_of(current);
@@ -108,10 +109,10 @@ static void dirtier_paused(void *unused, struct bdi_writeback *wb, TSTAT_DIRTY_L
 {
 	struct tstat_history *history = tstat_history_find(current);
 	/* Only a disk ever owns one, and RCU frees that. */
-	struct device *disk = READ_ONCE(wb->bdi->owner);
+	struct device *dev = READ_ONCE(wb->bdi->owner);
 
-	if (history && disk && pause > 0)
-		give_hint(history, NULL, tstat_find_disk_actor(dev_to_disk(disk)->disk_name), false);
+	if (history && dev && pause > 0)
+		give_hint(history, NULL, tstat_find_disk_actor(dev_to_disk(dev)->disk_name), false);
 }
 
 /* No task has been in it for a grace period, so none is about to leave it there. */
@@ -170,12 +171,14 @@ static struct cgroup *cgroup_behind(struct bio *bio, struct folio *folio)
 /* Returns false if the dirtier is not known. @owner has the cgroup that pays for the memory. */
 static bool own_as_dirtier(struct tstat_io_owner *owner, struct address_space *mapping)
 {
+	/* The cgroup and the task of a torn copy fail the checks against its actor. */
 	struct dirtier dirtier = data_race(*dirtier_of(mapping));
 	const struct tstat_blame *blame = tstat_blame_of(dirtier.actor);
 	struct cgroup *cgroup = READ_ONCE(dirtier_of(mapping)->cgroup);
 	struct task_struct *task;
 
-	if (dirtier.mapping != mapping || dirtier.inode != (u32)mapping->host->i_ino || !blame->type)
+	if (dirtier.mapping != mapping || dirtier.inode != (u32)mapping->host->i_ino ||
+	    !blame->type)
 		return false;
 	/* Of a file that several cgroups write to, only the page tells. */
 	if (dirtier.shared_at && time_before(jiffies, dirtier.shared_at + SHARED_FOR) &&
@@ -276,7 +279,7 @@ void tstat_keep_dirtiers(void)
 	unsigned int i;
 
 	for (i = 0; dirtiers && i < BIT(DIRTIER_BITS); i++)
-		tstat_actor_keep(data_race(dirtiers[i].actor));
+		tstat_actor_keep(READ_ONCE(dirtiers[i].actor));
 }
 
 static int pages_attach(const char **failed)

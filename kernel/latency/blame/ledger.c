@@ -234,14 +234,11 @@ void tstat_ledger_note_object(u32 victim, union tstat_cause cause, u32 object, u
 	entry = to_entry(node);
 	behind = READ_ONCE(entry->behind_us);
 	old = atomic64_read(&entry->object);
-	if (upper_32_bits(old) == object) {
-		WRITE_ONCE(entry->behind_us, behind - min(behind, us));
-	} else if (behind + us < min_t(u32, old, OBJECT_LEAD_US)) {
+	if (upper_32_bits(old) != object && behind + us < min_t(u32, old, OBJECT_LEAD_US)) {
 		WRITE_ONCE(entry->behind_us, behind + us);
 		return;
-	} else {
-		WRITE_ONCE(entry->behind_us, 0);
 	}
+	WRITE_ONCE(entry->behind_us, upper_32_bits(old) == object ? behind - min(behind, us) : 0);
 	do {
 		new = upper_32_bits(old) == object && (u32)old <= U32_MAX - us ?
 		      old + us : (u64)object << 32 | us;

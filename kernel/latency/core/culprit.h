@@ -28,6 +28,7 @@ enum tstat_blame_type {
 };
 
 #define TSTAT_NAME_WORDS	4
+#define TSTAT_NAME_SIZE		(TSTAT_NAME_WORDS * sizeof(u64))
 
 /**
  * union tstat_name - what tells two culprits of one type apart; zero where unused
@@ -37,7 +38,7 @@ enum tstat_blame_type {
  * @words: all of it
  */
 union tstat_name {
-	char text[TSTAT_NAME_WORDS * sizeof(u64)];
+	char text[TSTAT_NAME_SIZE];
 	unsigned long function;
 	u64 cgroup;
 	u64 words[TSTAT_NAME_WORDS];
@@ -67,16 +68,15 @@ static __always_inline bool tstat_same_name(const union tstat_name *kept,
 	       kept->words[2] == name->words[2] && kept->words[3] == name->words[3];
 }
 
-/* Words @i and @i + 1 of both, which need no copy on the stack, and so no canary. */
-static __always_inline bool tstat_same_words(const union tstat_name *kept, const char *text,
-					     unsigned int i)
+/* Word @i of both, which needs no copy on the stack, and so no canary. */
+static __always_inline bool tstat_same_word(const union tstat_name *kept, const char *text,
+					    unsigned int i)
 {
-	u64 first, second;
+	u64 word;
 
 	/* A rename that is half done only makes them differ. */
-	data_race(memcpy(&first, text + i * sizeof(u64), sizeof(u64)));
-	data_race(memcpy(&second, text + (i + 1) * sizeof(u64), sizeof(u64)));
-	return kept->words[i] == first && kept->words[i + 1] == second;
+	data_race(memcpy(&word, text + i * sizeof(word), sizeof(word)));
+	return kept->words[i] == word;
 }
 
 static inline bool tstat_blames_a_task(const struct tstat_blame *blame)

@@ -82,8 +82,10 @@ static bool ends_a_poll(struct file *file)
 
 	if (!is_pipe(file))
 		return tstat_socket_ends_a_poll(file);
-	return file->f_mode & FMODE_READ && waitqueue_active(&pipe->rd_wait) &&
-	       data_race(pipe->head != pipe->tail);
+	/* The poller is still queued, and nobody is woken on the strength of this. */
+	if (!(file->f_mode & FMODE_READ) || !waitqueue_active(&pipe->rd_wait))
+		return false;
+	return READ_ONCE(pipe->head) != READ_ONCE(pipe->tail);
 }
 
 /* Nothing records which one it was, so it is known only where no other could have been. */
@@ -136,11 +138,17 @@ static struct file *file_cached_in(struct task_struct *task, const void *mapping
 	return file;
 }
 
+static bool is_in_iowait(struct task_struct *task)
+{
+	/* Another task may wake up at any time, which its reader allows for. */
+	return data_race(!!task->in_iowait);
+}
+
 const struct tstat_io_hint *tstat_awaited_io(struct task_struct *task)
 {
 	const struct tstat_history *history = tstat_history_find(task);
 
-	return history && data_race(!!task->in_iowait) && tstat_hint_is_fresh(&history->io, task) ?
+	return history && is_in_iowait(task) && tstat_hint_is_fresh(&history->io, task) ?
 	       &history->io : NULL;
 }
 
@@ -184,7 +192,7 @@ bool tstat_name_object(char name[TSTAT_OBJECT_SIZE], const struct tstat_waiter *
 
 	guard(rcu)();
 	means = means_of(waiter, &arg);
-	if (means == BY_FUTEX && !data_race(!!task->in_iowait))
+	if (means == BY_FUTEX && !is_in_iowait(task))
 		return snprintf(name, TSTAT_OBJECT_SIZE, "futex:%#lx", waiter->call->args[0]);
 	file = awaited_file(waiter, means, arg);
 	if (!file)

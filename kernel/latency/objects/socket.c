@@ -40,9 +40,11 @@ static struct endpoint endpoint_of(const struct sock *sock, bool far)
 		.port = far ? ntohs(READ_ONCE(sock->sk_dport)) : READ_ONCE(sock->sk_num),
 	};
 
-	ipv6_addr_set_v4mapped(data_race(far ? sock->sk_daddr : sock->sk_rcv_saddr), &end.address);
+	ipv6_addr_set_v4mapped(far ? READ_ONCE(sock->sk_daddr) : READ_ONCE(sock->sk_rcv_saddr),
+			       &end.address);
 #if IS_ENABLED(CONFIG_IPV6)
 	if (sock->sk_family == AF_INET6)
+		/* Too large to be read at once. */
 		end.address = data_race(far ? sock->sk_v6_daddr : sock->sk_v6_rcv_saddr);
 #endif
 	return end;
@@ -113,11 +115,12 @@ bool tstat_socket_ends_a_poll(struct file *file)
 {
 	struct sock *sock = sock_of(file);
 
+	/* The poller is still queued, and nobody is woken on the strength of this. */
 	if (!sock || !waitqueue_active(&sock->sk_socket->wq.wait) ||
 	    skb_queue_empty_lockless(&sock->sk_receive_queue))
 		return false;
 	return !is_tcp(sock) ||
-	       (u32)jiffies - data_race(inet_csk(sock)->icsk_ack.lrcvtime) < JUST_NOW;
+	       (u32)jiffies - READ_ONCE(inet_csk(sock)->icsk_ack.lrcvtime) < JUST_NOW;
 }
 
 unsigned long tstat_socket_channel(struct file *file, bool written)

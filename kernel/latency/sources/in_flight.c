@@ -51,6 +51,7 @@ static bool copy_flight(struct tstat_in_flight *copy, unsigned long *nr)
 			continue;
 		/* Pairs with smp_wmb() in io.c's publish(). */
 		smp_rmb();
+		/* A torn copy has another start. */
 		*copy = data_race(*flight);
 		/* Pairs with the barriers of tstat_flight_end() and tstat_flight_search(). */
 		smp_rmb();

@@ -10,8 +10,6 @@
 #include "io.h"
 #include "kinds.h"
 
-#define DISK_NAME_SIZE	sizeof(union tstat_name)
-
 void tstat_describe_io(struct tstat_callsite *callsite, const char *disk, enum tstat_io_op op,
 		       struct seq_buf *scratch)
 {
@@ -27,7 +25,7 @@ void tstat_describe_io(struct tstat_callsite *callsite, const char *disk, enum t
 static void describe(struct tstat_callsite *callsite, const unsigned long *key, unsigned int len,
 		     struct seq_buf *scratch)
 {
-	char name[DISK_NAME_SIZE];
+	char name[TSTAT_NAME_SIZE];
 	size_t last = len * sizeof(*key) - 1;
 	enum tstat_io_op op = ((const u8 *)key)[last];
 
@@ -66,7 +64,7 @@ static void keep_actors(void)
 #include <linux/blk-mq.h>
 #include <trace/events/block.h>
 
-static_assert(DISK_NAME_LEN == DISK_NAME_SIZE);
+static_assert(DISK_NAME_LEN == TSTAT_NAME_SIZE);
 
 /* A stacked disk takes any number of bios, which must leave room for the requests below. */
 #define WAYS_OF_BIOS	(TSTAT_WAYS / 2)
@@ -192,7 +190,8 @@ static void request_completed(void *unused, struct request *rq, blk_status_t err
 	if (unlikely(!flight))
 		return;
 	now = now_for(flight);
-	tstat_disk_served(flight->disk, flight->owner.actor, flight->owner.limit, flight->start, now);
+	tstat_disk_served(flight->disk, flight->owner.actor, flight->owner.limit, flight->start,
+			  now);
 	/* A write that a flush follows completes once more after that. */
 	if ((rq->bio && bytes < blk_rq_bytes(rq)) ||
 	    (rq->rq_flags & RQF_FLUSH_SEQ && flight->op != TSTAT_FLUSH))
