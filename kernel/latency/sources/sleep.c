@@ -14,6 +14,16 @@
 #define LONG_NS		(10 * NSEC_PER_MSEC)
 /* For this long after such a sleep that was held up, shorter ones are of the same stall. */
 #define STALL_NS	(100 * NSEC_PER_MSEC)
+/* Where all of many threads sleep that long, a CPU finds only so many names in a window. */
+#define NAMING_WINDOW		(HZ / 10)
+#define NAMES_PER_WINDOW	200
+
+struct naming_budget {
+	unsigned long since;
+	unsigned int spent;
+};
+
+static DEFINE_PER_CPU(struct naming_budget, naming_budgets);
 
 /* The key of an isleep's row ends in its meaning, so that few events have to find that. */
 static void add_meaning(struct tstat_stack *key, unsigned long meaning)
@@ -59,6 +69,15 @@ static noinline struct code_tag_row *look_closer(struct tstat_off_cpu *stay,
 	return row;
 }
 
+static bool has_naming_budget(void)
+{
+	struct naming_budget *budget = raw_cpu_ptr(&naming_budgets);
+
+	if (jiffies - budget->since >= NAMING_WINDOW)
+		*budget = (struct naming_budget){ jiffies };
+	return budget->spent < NAMES_PER_WINDOW;
+}
+
 /* Nobody asks what a wait for work was on, unless it is an outlier or on the path of one. */
 static noinline bool wants_object(const struct tstat_off_cpu *stay, const struct code_tag_row *row,
 				  bool held)
@@ -73,9 +92,13 @@ static noinline bool wants_object(const struct tstat_off_cpu *stay, const struct
 		return false;
 	if (threshold && ns > threshold->ns && (held || !threshold->only_stalls))
 		return true;
+	if (ns >= LONG_NS && tstat_tracing())
+		return true;
+	if (!has_naming_budget())
+		return false;
 	if (ns < LONG_NS)
 		return held && stay->left < stay->history->long_until + STALL_NS;
-	return held || tstat_tracing() || tstat_timeline_has_open_span(&stay->history->timeline);
+	return held || tstat_timeline_has_open_span(&stay->history->timeline);
 }
 
 /* The task has not left the scheduler yet, so its call and its descriptors are as they were. */
@@ -85,6 +108,7 @@ static noinline void note_object(const struct tstat_off_cpu *stay, enum tstat_he
 	char name[TSTAT_OBJECT_SIZE] __uninitialized;
 	struct tstat_syscall call;
 
+	raw_cpu_inc(naming_budgets.spent);
 	if (held && stay->ready - stay->left >= LONG_NS)
 		stay->history->long_until = stay->ready;
 	tstat_read_syscall(&call, stay->task);
