@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a disk's request costs, beside biolatency."""
+import math
 from statistics import median
 
 from . import profile, steps, vm, workloads
@@ -46,13 +47,12 @@ def compare(build, target):
     for load in loads:
         ours = added(samples, load, 'io-blame', 'blame')
         peer = added(samples, load, 'biolatency', 'nothing')
-        if peer <= 0:
-            raise vm.Invalid(f'the bare cost of {load} has drifted')
-        ratios[load] = ours / peer
+        bare = median(rounds(samples, load, 'nothing'))
+        # Beside large requests, the peer's cost can be less than the noise.
+        ratios[load] = ours / peer if peer > 0 else math.inf
         each = rounds(samples, load, 'io-blame')
         rows.append([WORKLOADS[load], *(f'{cost:.0f}' for cost in (
-            median(rounds(samples, load, 'nothing')), ours,
-            max(each) - min(each), peer)), f'{ratios[load]:.2f}'])
+            bare, ours, max(each) - min(each), peer)), f'{ratios[load]:.2f}'])
     table(f'{vm.unit()} added to a request, {build}',
           ['Workload', 'Bare', 'Ours', 'Spread', 'biolatency', 'Ratio'], rows)
     for load, ratio in ratios.items():
