@@ -198,7 +198,12 @@ class Writeback(Case):
                           blame_cgroup='/backup')
 
     def test_fsync_on_ext4(self):
+        control('kind sleep split blame')
         self.check_commits('ext4', False)
+        commits = [row for row in culprits.rows(kind='sleep')
+                   if 'jbd2_log_wait_commit' in row.site]
+        self.assertTrue(any('blame:task:backup' in row.parts
+                            for row in commits), commits)
 
     def test_fsync_on_xfs_over_device_mapper(self):
         self.check_commits('xfs', True)

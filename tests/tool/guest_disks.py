@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""PostgreSQL commits behind a backup, and one command says so afterwards.
+"""Commits wait behind a backup, and one command says so, then or afterwards.
 
 This runs in a guest. $CLUSTER is an archive from make-cluster.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from guest_culprits import CGROUPS, MIB, cgroup
 from guest_service import service
-from harness import Background, codetag, contains, eventually
+from harness import Background, codetag, contains, eventually, run
 
 DATABASE = "/system.slice/postgresql.service"
 BACKUP = "/system.slice/backup.service"
@@ -144,6 +144,28 @@ def commits_behind_a_backup(filesystem, on_device_mapper=False):
     print(f"# the WAL, the disk and the backup have {share:.0%} of the wait")
     assert share >= 0.8, text
     contains(text, "/pg_wal/", "sdb", BACKUP)
+
+
+def test_live_answers_name_the_backup():
+    """The command has the name of the backup, and is another all the same."""
+    commit = ["dd", "if=/dev/zero", f"of={MOUNT}/wal", "bs=4k", "count=3",
+              "oflag=dsync", "status=none"]
+    with contextlib.ExitStack() as stack:
+        for path in os.path.dirname(BACKUP), BACKUP:
+            stack.enter_context(cgroup(path[1:]))
+        mount(stack, "ext4", slow_disk(stack))
+        queue_in_order()
+        subprocess.run(commit, check=True)
+        stack.enter_context(service())
+        start_backup(stack)
+        answer = json.loads(run("why", "--format=json", "--", *commit).stdout)
+        report = run("report", "--wide", "--blame", "--", *commit).stdout
+    named = sum(cause["ns"] for cause in answer["causes"]
+                if cause.get("cgroup") == BACKUP
+                and cause.get("on") == [f"file:{MOUNT}/wal", "disk:sdb"])
+    assert named > answer["wall_ns"] / 2, answer
+    assert re.search(r"func:jbd2_log_wait_commit\n#.* waiting for dd\n",
+                     report), report
 
 
 def test_postgres_on_ext4():

@@ -57,12 +57,14 @@ def test_a_path_through_a_helper_ends_at_the_owners():
 
 
 def test_a_task_is_no_rival_to_itself_through_a_helper():
-    for rival, expected in [
-            ("disk:vda", {"disk:vda": 80}),
-            ("task:dd", {"task:db": 48, "task:dd": 32})]:
+    for rival, cgroup, expected in [
+            ("disk:vda", "", {"disk:vda": 80}),
+            ("cgroup:/db", "/db", {"disk:vda": 80}),
+            ("task:db", "/other", {"task:db": 80}),
+            ("task:dd", "/db", {"task:db": 48, "task:dd": 32})]:
         s = Schedule("db", "jbd2").sleep("jbd2", "__wait_on_buffer", "D")
-        s.share("jbd2", 48, "task:db", "/db").share("jbd2", 32, rival)
-        s.sleep("db", FSYNC, "D")
+        s.share("jbd2", 48, "task:db", "/db").share("jbd2", 32, rival, cgroup)
+        s.sleep("db", FSYNC + " disk=vda cgroup=/db", "D")
         s.at(80).irq_wakes("jbd2", "virtio", 1, 1).run("jbd2", 1)
         equal(s.wake("db", "jbd2", 0).causes(),
               {f"db > jbd2 sleep {blame}": ms

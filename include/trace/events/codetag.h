@@ -15,8 +15,9 @@ void codetag_trace_unregister(void);
 DECLARE_EVENT_CLASS(codetag_latency_class,
 		    TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
 			     const char *kind, const char *callsite, const char *blame,
-			     const char *on, const char *disk),
-		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk),
+			     const char *on, const char *disk, const char *cgroup),
+		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk,
+			    cgroup),
 		    TP_STRUCT__entry(__field(u32, id)
 				     __field(pid_t, task_pid)
 				     __field(u64, start_ns)
@@ -25,7 +26,8 @@ DECLARE_EVENT_CLASS(codetag_latency_class,
 				     __string(callsite, callsite)
 				     __string(blame, blame)
 				     __string(on, on)
-				     __string(disk, disk)),
+				     __string(disk, disk)
+				     __string(cgroup, cgroup)),
 		    TP_fast_assign(__entry->id = id;
 				   __entry->task_pid = task_pid;
 				   __entry->start_ns = start_ns;
@@ -34,7 +36,8 @@ DECLARE_EVENT_CLASS(codetag_latency_class,
 				   tstat_assign_str(callsite);
 				   tstat_assign_str(blame);
 				   tstat_assign_str(on);
-				   tstat_assign_str(disk);),
+				   tstat_assign_str(disk);
+				   tstat_assign_str(cgroup);),
 		    /* The callsite has spaces, so readers take the rest of the line for it. */
 		    TP_printk("id=%u task_pid=%d start_ns=%llu duration_ns=%llu kind=%s callsite=%s",
 			      __entry->id, __entry->task_pid, __entry->start_ns,
@@ -45,8 +48,9 @@ DECLARE_EVENT_CLASS(codetag_latency_class,
 DEFINE_EVENT_FN(codetag_latency_class, latency,
 		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
 			 const char *kind, const char *callsite, const char *blame,
-			 const char *on, const char *disk),
-		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk),
+			 const char *on, const char *disk, const char *cgroup),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk,
+			cgroup),
 		codetag_trace_register, codetag_trace_unregister
 );
 
@@ -54,8 +58,9 @@ DEFINE_EVENT_FN(codetag_latency_class, latency,
 DEFINE_EVENT_FN(codetag_latency_class, latency_outlier,
 		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
 			 const char *kind, const char *callsite, const char *blame,
-			 const char *on, const char *disk),
-		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk),
+			 const char *on, const char *disk, const char *cgroup),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk,
+			cgroup),
 		codetag_trace_pin, codetag_trace_unpin
 );
 

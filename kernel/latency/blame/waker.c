@@ -208,6 +208,31 @@ static noinline bool note_disk(struct task_struct *task, struct tstat_sched_stat
 	return true;
 }
 
+/* A journal's thread waits for a disk several times in one commit, and none is most of it. */
+static noinline bool passed_on_by_disk(struct tstat_history *history, u32 self, u64 ns)
+{
+	struct tstat_block *block = &history->timeline.blocked;
+	struct tstat_account shares __uninitialized;
+	const struct tstat_portion *portion;
+	u64 on_disk = 0;
+
+	shares.rest = 0;
+	shares.used = 0;
+	for_each_portion(portion, block) {
+		if (!(portion->cause.blame & TSTAT_ON_DISK))
+			continue;
+		tstat_add_portion(&shares, ((union tstat_cause){
+			.what = TSTAT_SLEEP, .blame = tstat_without_object(portion->cause.blame)
+		}), portion->ns);
+		on_disk += portion->ns;
+	}
+	if (on_disk <= ns / 2)
+		return false;
+	tstat_blame_disk_if_alone(shares.of, shares.used, self);
+	history->woken_by = (struct tstat_who){ tstat_largest_share(&shares) };
+	return true;
+}
+
 /* Apart, so that the other wake-ups need save no registers for a call. */
 static noinline void note_first_waker(struct task_struct *task, struct tstat_sched_state *state,
 				      u64 now)
@@ -254,8 +279,12 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	if (own && left && unlikely(own->held_until > left + (now - left) / 2))
 		history->waker_was_held = was_held_for(task, own, left, now);
 	if (tstat_accounts_are_kept() && left &&
-	    tstat_wants_wakers_account(task, state, now - left, history->waker_was_held))
+	    tstat_wants_wakers_account(task, state, now - left, history->waker_was_held)) {
 		tstat_account_waking(&history->timeline, own_state, self.actor, left, now);
+		if (unlikely(current->flags & PF_KTHREAD) && history->timeline.passed_ns == now - left &&
+		    passed_on_by_disk(history, state->actor, now - left))
+			return;
+	}
 	history->woken_by = self;
 	if (likely(!first))
 		return;

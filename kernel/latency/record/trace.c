@@ -25,6 +25,7 @@ struct texts {
 	char callsite[1024];
 	/* Holds the callsite's fields, and then the blame. */
 	char scratch[1280];
+	char cgroup[1024];
 };
 
 struct buffers {
@@ -87,12 +88,20 @@ void codetag_trace_unregister(void)
 	codetag_trace_unpin();
 }
 
+static const char *home_of(struct texts *texts, u32 actor)
+{
+	struct seq_buf text = tstat_text_in(texts->cgroup, sizeof(texts->cgroup));
+
+	tstat_put_actor_now(&text, tstat_cgroup_of_actor(actor));
+	return strchrnul(text.buffer, '/');
+}
+
 /* Of a sleep that was itself a wait for a disk, and did not only lead to one. */
 static noinline void fire_shares(const struct tstat_event *event, struct texts *texts)
 {
 	struct tstat_account account __uninitialized;
 	const struct tstat_portion *portion;
-	struct seq_buf blame, cgroup;
+	struct seq_buf blame;
 	u32 id;
 
 	if (!tstat_account_of(event, &account))
@@ -102,11 +111,9 @@ static noinline void fire_shares(const struct tstat_event *event, struct texts *
 		if (portion->cause.at || !(id & TSTAT_ON_DISK))
 			continue;
 		blame = tstat_text_in(texts->scratch, sizeof(texts->scratch));
-		cgroup = tstat_text_in(texts->callsite, sizeof(texts->callsite));
 		tstat_put_actor_now(&blame, id);
-		tstat_put_actor_now(&cgroup, tstat_cgroup_of_actor(id));
 		trace_latency_share(event->task->pid, portion->ns, blame.buffer,
-				    strchrnul(cgroup.buffer, '/'),
+				    home_of(texts, id),
 				    tstat_actor_name(tstat_blame_of(id)->disk));
 	}
 }
@@ -117,14 +124,17 @@ static void fire(struct code_tag_row *row, const struct tstat_event *event,
 	const char *on = tstat_actor_name(blame ? blame->object : 0);
 	const char *disk = tstat_actor_name(blame ? blame->disk : 0);
 	struct seq_buf text, scratch;
+	const char *cgroup = "";
 	struct tstat_payer room;
 	pid_t pid = tstat_payer_of(event, &room)->pid;
 	u64 start = tstat_event_start(event);
 	struct tstat_callsite callsite;
 	u32 id = READ_ONCE(row->id);
 
-	if (*disk && tstat_row_kind(row)->off_cpu && trace_latency_share_enabled())
+	if (*disk && tstat_row_kind(row)->off_cpu && trace_latency_share_enabled()) {
 		fire_shares(event, texts);
+		cgroup = home_of(texts, tstat_find_task_actor(event->task, 0));
+	}
 	text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
 	scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
 	tstat_row_describe(row, &callsite, &scratch);
@@ -137,10 +147,10 @@ static void fire(struct code_tag_row *row, const struct tstat_event *event,
 				TSTAT_OWN_CGROUP);
 
 	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buffer, scratch.buffer,
-		      on, disk);
+		      on, disk, cgroup);
 	if (outlier)
 		trace_latency_outlier(id, pid, start, event->ns, callsite.kind->name, text.buffer,
-				      scratch.buffer, on, disk);
+				      scratch.buffer, on, disk, cgroup);
 }
 
 static void resume(struct tstat_postponed *postponed)

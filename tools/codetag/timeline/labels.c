@@ -13,7 +13,7 @@ const char *const labelling_kinds[] = {
 struct label_of_event {
 	enum activity what;
 	const struct callsite *site;
-	const struct name *blame, *on, *disk;
+	const struct name *blame, *on, *disk, *self;
 	const struct task *task;
 	struct paths *paths;
 };
@@ -90,9 +90,10 @@ static void label_shares(struct task *task, struct label_of_event label,
 	}
 }
 
-static bool is_own_share(const struct path *end, const struct task *task)
+static bool is_own_share(const struct path *end, const struct name *self)
 {
-	return step_has_disk_blame(end) && streq(end->blame->text, task->blame->text);
+	return step_has_disk_blame(end) && end->blame->cgroup == self->cgroup &&
+	       (end->blame == self || after_prefix(end->blame->text, "cgroup:"));
 }
 
 static void as_disk_alone(struct path *step, const struct label_of_event *label)
@@ -100,7 +101,7 @@ static void as_disk_alone(struct path *step, const struct label_of_event *label)
 	const struct path *end = path_end(step);
 	struct strbuf blame = {};
 
-	if (!is_own_share(end, label->task))
+	if (!is_own_share(end, label->self))
 		return;
 	strbuf_printf(&blame, "disk:%s", end->disk->text);
 	paths_set_end_blame(label->paths, step,
@@ -109,7 +110,7 @@ static void as_disk_alone(struct path *step, const struct label_of_event *label)
 }
 
 /* To a journal's thread, the task that it works for was a rival. */
-static bool was_alone_on_disk(const struct task *task, u64 from_ns)
+static bool was_alone_on_disk(const struct task *task, const struct name *self, u64 from_ns)
 {
 	const struct track *track = &task->track;
 	u64 own_ns = 0, rivals_ns = 0;
@@ -119,7 +120,7 @@ static bool was_alone_on_disk(const struct task *task, u64 from_ns)
 		const struct path *end = path_end(&track->pieces[i].path);
 		u64 ns = track->pieces[i].end_ns - track_begin(track, i);
 
-		if (is_own_share(end, task))
+		if (is_own_share(end, self))
 			own_ns += ns;
 		else if (step_has_disk_blame(end) && !after_prefix(end->blame->text, "disk:") &&
 			 !after_prefix(end->blame->text, "quota:"))
@@ -172,7 +173,7 @@ static void label_sleep(struct task *task, const struct label_of_event *label,
 	label_range(task, task->slept_ns, task->woken_ns, as_sleep, label);
 	if (sleep->shares && sleep->shares->count)
 		label_shares(task, *label, sleep, from_ns);
-	else if (was_alone_on_disk(task, from_ns))
+	else if (label->self && was_alone_on_disk(task, label->self, from_ns))
 		label_range(task, from_ns, task->woken_ns, as_disk_alone, label);
 }
 
@@ -190,8 +191,8 @@ void label_track(struct machine *machine, struct task *task, const struct latenc
 	const struct callsite *site = latency->site;
 	u64 start_ns = latency->start_ns, end_ns = latency->end_ns;
 	struct label_of_event label = {
-		activity_of(site->kind), site, latency->blame, latency->on, latency->disk, task,
-		&machine->paths,
+		activity_of(site->kind), site, latency->blame, latency->on, latency->disk,
+		latency->self, task, &machine->paths,
 	};
 
 	machine_settle(machine, task);

@@ -12,6 +12,7 @@ extern const char *const labelling_kinds[];
 struct latency {
 	const struct callsite *site;
 	const struct name *blame, *on, *disk;
+	const struct name *self;	/* the task as the owner of a request, if that is known */
 	const struct disk_shares *shares;
 	u64 start_ns, end_ns;
 };

@@ -310,6 +310,9 @@ static void take_latency(struct machine *machine, const struct event *event)
 		latency.shares = shares;
 	if (task && event->len)
 		latency.blame = paths_name(&machine->paths, NULL, event->text, event->len);
+	if (task && event->cgroup_len)
+		latency.self = paths_owner(&machine->paths, task->blame, event->cgroup,
+					   event->cgroup_len);
 	if (task)
 		label_track(machine, task, &latency);
 	if (latency.shares)

@@ -46,7 +46,7 @@ struct event {
 	size_t len;
 	const struct callsite *site;	/* of EVENT_LATENCY */
 	const struct name *on, *disk;	/* of that and of EVENT_SHARE, or NULL */
-	const char *cgroup;		/* of a share's culprit; not terminated */
+	const char *cgroup;		/* of a share's culprit, or a sleeper; not terminated */
 	size_t cgroup_len;
 };
 

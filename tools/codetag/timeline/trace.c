@@ -54,8 +54,9 @@ static int load_format(struct trace *trace, const struct trace_point *point, str
 	if (text)
 		tep_parse_format(trace->tep, &event, text, size, point->system);
 	free(text);
-	if (!event && point->is_optional)
-		return 0;
+	if (!event && streq(point->system, "codetag"))
+		return fail("the tracepoint codetag:%s is missing"
+			    CURE("load the latency_stats of this codetag's version"), point->event);
 	if (!event)
 		return fail("the tracepoint %s:%s is missing"
 			    CURE("boot a kernel with CONFIG_EVENT_TRACING=y"),

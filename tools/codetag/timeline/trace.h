@@ -28,7 +28,6 @@ struct trace_point {
 	const char *system, *event;
 	int tag;
 	const char *fields[TRACE_FIELDS];
-	bool is_optional;	/* an older module lacks it */
 };
 
 struct trace_reader {
