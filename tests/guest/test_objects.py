@@ -100,6 +100,8 @@ class Files(Case):
 
 
 class Futexes(Case):
+    modules = (guest.spans,)
+
     def setUp(self):
         self.need_x86_64()
         super().setUp()
@@ -121,6 +123,16 @@ class Futexes(Case):
         name = self.wait(0, 0)
         self.assertOn(self.fork(lambda: self.wait(0, 600 * guest.SECOND)),
                       'mutex', name)
+
+    def test_more_than_an_account_has_room_for_keep_their_cause(self):
+        stamp = guest.spans.now()
+        for number in range(40):
+            self.wait(number, 20 * MS)
+        guest.spans.finish(stamp)
+        account = self.new_outliers(name='carried')[-1].account
+        slept = matching(account, what='isleep', blame='timer')
+        self.assertGreater(sum(cause.ns for cause in slept),
+                           0.9 * 40 * 20 * MS, account)
 
     def test_many_crowd_out_no_culprit_and_the_newest_has_a_name(self):
         def has_a_name():

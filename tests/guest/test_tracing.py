@@ -12,7 +12,7 @@ from guest import MS, loadable, only, run, spans, temporary, waits
 from procfs import control, histograms
 
 FIELDS = ('id', 'task_pid', 'start_ns', 'duration_ns', 'kind', 'callsite',
-          'blame', 'on', 'disk')
+          'blame', 'on', 'disk', 'cgroup')
 
 
 class Tracepoints(waiters.Case):

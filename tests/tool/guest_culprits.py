@@ -167,7 +167,7 @@ def test_slow_fsync():
 
     with slow_ext4():
         contains(top_culprit(" wait .*func:jbd2_log_wait_commit",
-                             task("app", commit), 500), "waiting for jbd2/dm-")
+                             task("app", commit), 500), "waiting for disk dm-")
 
 
 def test_probe_lasts_for_one_run():

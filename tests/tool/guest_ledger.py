@@ -140,7 +140,7 @@ def test_trace_and_account_agree_on_an_fsync():
             "--", BUSYBOX, "dd", "if=/dev/zero", "of=disk/file", "count=8",
             "conv=fsync"])
     contains(stack, "jbd2_log_wait_commit")
-    equal(culprit, "timer")
+    equal(culprit, "disk:dm-0")
 
 
 def test_trace_and_account_agree_on_a_holder():

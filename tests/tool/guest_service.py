@@ -75,8 +75,8 @@ def test_full_pipe_is_a_hang_and_then_an_outlier():
             logd.kill()
     text = codetag("why", "--outlier", "longest", "-i", "log", "func",
                    "*pipe_write")
-    assert re.search(r"server \(pid \d+\) spent \S+, waiting for logd",
-                     text), text
+    assert re.search(r"server \(pid \d+\) spent \S+ on pipe:\d+, waiting for "
+                     "logd", text), text
     contains(text, f"logd (pid {logd.pid}): Stopped by a signal")
     contains(codetag("report", "-i", "log", "-n", "0"), "held:write")
 

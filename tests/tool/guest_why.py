@@ -99,8 +99,7 @@ def test_git_commit_on_a_slow_disk():
     with slow_ext4():
         shell(f"touch disk/file; {git} init -q --template= -b main && "
               "git -C disk add file")
-        on_top(command, lambda cause: cause["blame"] == "timer" and
-               cause.get("through") == "work:flush_expired_bios" and
+        on_top(command, lambda cause: cause["blame"] == "disk:dm-0" and
                re.search("jbd2|ext4", cause["callsite"] + via(cause)))
 
 

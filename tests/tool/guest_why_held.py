@@ -66,7 +66,7 @@ def test_full_pipe_leads_to_the_stopped_reader():
         contains(text, "of which 0 only", " shim ")
         stopped = "Waiting for room in a pipe, behind logd: " \
             "Stopped by a signal"
-        equal(first_cause(text), stopped)
+        equal(first_cause(text), f"{stopped} (on {Path('b').absolute()})")
         contains(why(*once_held_up("dd if=/dev/zero of=a count=9 status=none",
                                    f"kill -CONT {logd}")),
                  f"{stopped}, woken by ")
@@ -90,7 +90,8 @@ def test_file_lock_leads_to_its_holder():
         equal({(cause["via"][0]["held"], cause["task"])
                for cause in answer["causes"]}, {("file-lock", "portmap")})
         contains(why(*once_held_up("flock 0 <lock", f"kill -9 {holder}")),
-                 "Waiting for a file lock, behind portmap: Running\n")
+                 "Waiting for a file lock, behind portmap: Running (on "
+                 f"{Path('lock').absolute()})\n")
 
 
 @contextmanager
@@ -147,7 +148,8 @@ def test_wait_for_a_holder_that_computes_is_a_cause_of_its_own():
                   )) as pid:
         eventually(lambda: "held:mutex" in pending(), pending)
         contains(why("-p", pid, "-d", "300ms"), "  Running: holder\n",
-                 "  Waiting for a pthread mutex, behind holder: Running\n")
+                 "  Waiting for a pthread mutex, behind holder: Running (on "
+                 f"futex:{ctypes.addressof(mutex):#x})\n")
 
 
 def test_backends_queue_behind_one_in_fdatasync():
@@ -177,8 +179,9 @@ def test_backends_queue_behind_one_in_fdatasync():
         text = why("--cgroup", "/db", "-d", "300ms")
         contains(text, "of which 0 only", "Either held up or waiting for work")
         lacks(text, "locked page")
-        contains(first_cause(text), "Waiting for fsync")
-        contains(hang_of(pids[0]), f"{first_cause(text)}: ",
+        wal = Path("disk/wal").absolute()
+        equal(first_cause(text), f"Waiting for fsync (on {wal})")
+        contains(hang_of(pids[0]), "Waiting for fsync: ", f", for {wal}",
                  "waits in file_write_and_wait_range < ")
 
         with Background(CODETAG, "why", "--cgroup", "/db", "-d", "1h") as tool:

@@ -6,63 +6,51 @@
 /* When room is short, how much more a cause is worth than the name of its object. */
 #define CULPRIT_WEIGHT	8
 
-static bool differ_in_object(union tstat_cause a, union tstat_cause b)
+/* The portion that is @cause but for its object: one without any, or else the least. */
+static struct tstat_portion *find_twin(struct tstat_portion *of, unsigned int size,
+				       union tstat_cause cause)
 {
-	a.blame = tstat_without_object(a.blame);
-	b.blame = tstat_without_object(b.blame);
-	return tstat_same_cause(a, b);
-}
+	u32 blame = tstat_without_object(cause.blame);
+	struct tstat_portion *portion, *twin = NULL;
 
-/* The time that would lose its object if the two were joined. */
-static u64 named_ns(const struct tstat_portion *a, const struct tstat_portion *b)
-{
-	return (a->cause.blame & TSTAT_ON_OBJECT ? a->ns : 0) +
-	       (b->cause.blame & TSTAT_ON_OBJECT ? b->ns : 0);
-}
-
-/* Makes room for @new by joining two that differ only in their object. It may be one of them. */
-static noinline bool give_up_objects(struct tstat_portion *of, unsigned int size,
-				     struct tstat_portion new, u64 else_lost_ns)
-{
-	struct tstat_portion *a, *b, *other, *kept = NULL, *joined = NULL;
-
-	for (a = of; a < of + size; a++) {
-		for (b = a + 1; b <= of + size; b++) {
-			other = b < of + size ? b : &new;
-			if (!differ_in_object(a->cause, other->cause) ||
-			    (kept && named_ns(a, other) >= named_ns(kept, joined)))
-				continue;
-			kept = a;
-			joined = other;
-		}
+	for (portion = of; portion < of + size; portion++) {
+		cause.blame = portion->cause.blame;
+		if (!tstat_same_cause(portion->cause, cause))
+			continue;
+		if (cause.blame == blame)
+			return portion;
+		if (tstat_without_object(cause.blame) == blame && (!twin || portion->ns < twin->ns))
+			twin = portion;
 	}
-	if (!kept || named_ns(kept, joined) / CULPRIT_WEIGHT > else_lost_ns)
-		return false;
-	kept->cause.blame = tstat_without_object(kept->cause.blame);
-	kept->ns += joined->ns;
-	*joined = new;
-	return true;
+	return twin;
+}
+
+/* A cause that has no room may only have to give up its object. Returns the time that is lost. */
+static noinline u64 join_twin(struct tstat_portion *of, unsigned int size, union tstat_cause cause,
+			      u64 ns)
+{
+	struct tstat_portion *twin = find_twin(of, size, cause);
+
+	if (!twin || (twin->cause.blame & TSTAT_ON_OBJECT && twin->ns / CULPRIT_WEIGHT > ns))
+		return ns;
+	twin->cause.blame = tstat_without_object(twin->cause.blame);
+	twin->ns += ns;
+	return 0;
 }
 
 u64 tstat_displace_least(struct tstat_portion *of, unsigned int size, union tstat_cause cause,
 			 u64 ns)
 {
 	struct tstat_portion *least = of, *portion;
-	u32 any = cause.blame;
 
-	for (portion = of; portion < of + size; portion++) {
-		any |= portion->cause.blame;
+	for (portion = of + 1; portion < of + size; portion++)
 		if (portion->ns < least->ns)
 			least = portion;
-	}
-	if (unlikely(any & TSTAT_ON_OBJECT) &&
-	    give_up_objects(of, size, (struct tstat_portion){ cause, ns }, min(least->ns, ns)))
-		return 0;
 	if (least->ns < ns) {
-		least->cause = cause;
+		swap(least->cause, cause);
 		swap(least->ns, ns);
 	}
-	return ns;
+	return unlikely(cause.blame & TSTAT_ON_OBJECT) ? join_twin(of, size, cause, ns) : ns;
 }
 
 /* Its fields, each after a space. */

@@ -16,7 +16,7 @@
 #define STALL_NS	(100 * NSEC_PER_MSEC)
 /* Where all of many threads sleep that long, a CPU finds only so many names in a window. */
 #define NAMING_WINDOW		(HZ / 10)
-#define NAMES_PER_WINDOW	200
+#define NAMES_PER_WINDOW	100
 
 struct naming_budget {
 	unsigned long since;
