@@ -103,10 +103,27 @@ static void a_change_of_work_is_found_without_a_span(struct kunit *test)
 	KUNIT_EXPECT_GT(test, time_since(timeline, from, 4), 270 * MS);
 }
 
+static void a_commit_gets_nothing_of_the_idle_time_before_it(struct kunit *test)
+{
+	struct tstat_timeline *timeline = new_timeline(test);
+	unsigned int commit, step;
+	u64 woken;
+
+	for (commit = 0; commit < 3; commit++) {
+		add_stay(timeline, 1000, 0, 1, 300 * MS);
+		timeline->blocked.of->cause.what = TSTAT_IDLE_ISLEEP;
+		woken = timeline->end;
+		for (step = 0; step < 8; step++)
+			add_stay(timeline, 1000, 0, 2 + step % 4, 400 * MS);
+		KUNIT_EXPECT_EQ(test, time_since(timeline, woken, 1), 0);
+	}
+}
+
 static struct kunit_case timeline_cases[] = {
 	KUNIT_CASE(any_window_adds_up),
 	KUNIT_CASE(nested_spans_get_nothing_from_before_them),
 	KUNIT_CASE(a_change_of_work_is_found_without_a_span),
+	KUNIT_CASE(a_commit_gets_nothing_of_the_idle_time_before_it),
 	{ }
 };
 

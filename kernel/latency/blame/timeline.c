@@ -15,6 +15,8 @@
 /* By how much an error counts more where a span begins, and how large it is at least. */
 #define SPAN_WEIGHT	32
 #define SPAN_ERROR	(WHOLE / 256)
+/* The same where the task last got work: whoever gave it that may be waiting since. */
+#define WORK_WEIGHT	8
 
 static const union tstat_cause running = { .what = TSTAT_RUNNING };
 
@@ -90,17 +92,32 @@ static __always_inline u64 error_before(struct tstat_block *block)
 	return block->error - 1;
 }
 
+static __always_inline bool is_mostly_idle(const struct tstat_block *block)
+{
+	const struct tstat_portion *portion;
+
+	for_each_portion(portion, block)
+		if (portion->ns > block->ns / 2)
+			return portion->cause.what == TSTAT_IDLE_ISLEEP;
+	return false;
+}
+
 /* Joins the two blocks for which the error is the least part of the time since. */
 static noinline void join_least_telling(struct tstat_timeline *timeline, u64 age)
 {
 	struct tstat_block *last = timeline->older + timeline->nr_older - 1, *block, *best = last;
 	u64 error, least = U64_MAX;
+	bool at_work = true;
 
 	for (block = last; block > timeline->older; block--) {
 		age += block->ns;
 		error = div64_u64(error_before(block) << WHOLE_BITS, age);
 		if (block->spans)
 			error = (error + SPAN_ERROR) * SPAN_WEIGHT;
+		if (at_work && is_mostly_idle(block - 1)) {
+			at_work = false;
+			error *= WORK_WEIGHT;
+		}
 		if (error <= least) {
 			least = error;
 			best = block;

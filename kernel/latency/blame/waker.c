@@ -281,7 +281,8 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	if (tstat_accounts_are_kept() && left &&
 	    tstat_wants_wakers_account(task, state, now - left, history->waker_was_held)) {
 		tstat_account_waking(&history->timeline, own_state, self.actor, left, now);
-		if (unlikely(current->flags & PF_KTHREAD) && history->timeline.passed_ns == now - left &&
+		if (unlikely(current->flags & PF_KTHREAD) &&
+		    history->timeline.passed_ns == now - left &&
 		    passed_on_by_disk(history, state->actor, now - left))
 			return;
 	}
