@@ -460,7 +460,8 @@ def test_alerts_are_tested_on_series_that_the_export_prints():
             ("preempted", ("db", "/db"))], 1)),
             held(6, "/db", S, blame="idle"), held(7, "/db", S, blame="other"),
             held(8, "/db", S, "throttled", blame="quota:/db")),
-        pending=[*HANGS, f"{S} 5 dd io dev:vda op:write requests:1 issued:1"],
+        pending=[*HANGS,
+                 f"{30 * S} 5 dd io dev:vda op:write requests:1 issued:1"],
         lost_tasks=1, lost_longest=1))
     used = re.findall(r'series: codetag_(\w+)\{instance="\w+",(.*)\}',
                       ALERTS_TEST.read_text())

@@ -139,7 +139,7 @@ static void format_end(struct strbuf *out, const struct reasons *reasons, const 
 	const struct path *end = path_end(path);
 	const char *blame = end->blame ? end->blame->text : "unknown";
 
-	if (step_has_disk_blame(end)) {
+	if (end->blame && step_has_disk_blame(end)) {
 		format_reason_on_disk(out, reasons, path, object);
 		format_disk_user(out, end->blame);
 		return;
