@@ -102,44 +102,50 @@ static __always_inline bool is_mostly_idle(const struct tstat_block *block)
 	return false;
 }
 
+/* The older block at @place has been joined to the one before. */
+static __always_inline void drop_block(struct tstat_timeline *timeline, unsigned int place)
+{
+	timeline->older[place - 1].error = 0;
+	timeline->nr_older--;
+	if (timeline->got_work >= place)
+		timeline->got_work = timeline->got_work > place ? timeline->got_work - 1 : 0;
+}
+
 /* Joins the two blocks for which the error is the least part of the time since. */
 static noinline void join_least_telling(struct tstat_timeline *timeline, u64 age)
 {
 	struct tstat_block *last = timeline->older + timeline->nr_older - 1, *block, *best = last;
 	u64 error, least = U64_MAX;
-	bool at_work = true;
 
 	for (block = last; block > timeline->older; block--) {
 		age += block->ns;
 		error = div64_u64(error_before(block) << WHOLE_BITS, age);
 		if (block->spans)
 			error = (error + SPAN_ERROR) * SPAN_WEIGHT;
-		if (at_work && is_mostly_idle(block - 1)) {
-			at_work = false;
+		else if (block == timeline->older + timeline->got_work)
 			error *= WORK_WEIGHT;
-		}
 		if (error <= least) {
 			least = error;
 			best = block;
 		}
 	}
 	join(best - 1, best);
-	best[-1].error = 0;
 	for (block = best; block < last; block++)
 		copy_block(block, block + 1);
 	best->error = 0;
-	timeline->nr_older--;
+	drop_block(timeline, best - timeline->older);
 }
 
 static noinline void begin_block(struct tstat_timeline *timeline, const struct tstat_block *new)
 {
 	struct tstat_block *block = timeline->older + timeline->nr_older;
 
+	if (timeline->nr_older && is_mostly_idle(block - 1))
+		timeline->got_work = timeline->nr_older;
 	if (timeline->nr_older > 1 && !block[-1].spans &&
 	    error_before(block - 1) <= block[-1].ns / ALIKE) {
 		join(block - 2, block - 1);
-		block[-2].error = 0;
-		timeline->nr_older--;
+		drop_block(timeline, timeline->nr_older - 1);
 	} else if (timeline->nr_older == TSTAT_OLDER_BLOCKS) {
 		join_least_telling(timeline, new->ns);
 	}

@@ -45,6 +45,7 @@ struct tstat_block {
  * @waker: the actor behind those
  * @activity_blame: the actor that is to blame for the task's activity
  * @nr_older: how many of @older there are
+ * @got_work: the one of those that follows the task's latest wait for work, or 0
  * @blocked: its last run, and the sleep after it
  * @runnable: its wait for a CPU after that
  * @older: all before, the oldest first
@@ -55,6 +56,7 @@ struct tstat_timeline {
 	u32 waker;
 	u32 activity_blame;
 	unsigned int nr_older;
+	unsigned int got_work;
 	struct tstat_block blocked;
 	struct tstat_block runnable;
 	struct tstat_block older[TSTAT_OLDER_BLOCKS];
@@ -75,6 +77,7 @@ static inline void tstat_timeline_restart(struct tstat_timeline *timeline, u64 e
 	timeline->end = end;
 	timeline->passed_ns = 0;
 	timeline->nr_older = 0;
+	timeline->got_work = 0;
 	tstat_block_empty(&timeline->blocked);
 	tstat_block_empty(&timeline->runnable);
 }
