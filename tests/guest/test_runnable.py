@@ -85,7 +85,9 @@ class Throttled(culprits.Case):
         super().setUp()
 
     def throttle(self, threads, nested):
-        self.make_cgroup('/pod', cpu_max='20000 100000')
+        # UML's scheduler counts in ticks, and is up to 10 ms off each period.
+        quota = 40000 if 'UML' in guest.config() else 20000
+        self.make_cgroup('/pod', cpu_max=f'{quota} {5 * quota}')
         cgroup = '/pod/app' if nested else '/pod'
         if nested:
             self.make_cgroup(cgroup, cpu_weight=100)
