@@ -130,6 +130,8 @@ static s64 poke(const struct call *call)
 	for (s64 i = 0; i < call->arg[1]; i++) {
 		unsigned long switches = READ_ONCE(w->task->nvcsw);
 
+		/* On UML, the switch to us can take less than a step of the clock. */
+		udelay(1);
 		wake_and_hog(w, call->arg[2]);
 		await_sleep(w, switches);
 	}
