@@ -13,11 +13,12 @@ enum code_tag_kind {
 	CODE_TAG_SPAN,
 	CODE_TAG_WAIT,
 	CODE_TAG_IWAIT,
+	CODE_TAG_REQUEST,
 	CODE_TAG_NONE,	/* a row without a tag */
 };
 
 /* Bits of code_tag_row.settings; kernel/latency/core/settings.h has the others. */
-#define CODE_TAG_KIND_MASK	0x03
+#define CODE_TAG_KIND_MASK	0x07
 #define CODE_TAG_NAMED		0x10
 #define CODE_TAG_OFF		0x20
 

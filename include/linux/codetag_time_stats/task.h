@@ -13,7 +13,7 @@ struct task_struct;
  *	     its fields without a rebuild of all that includes <linux/sched.h>.
  */
 struct code_tag_task {
-	u64 private[IS_ENABLED(CONFIG_CODETAG_TIME_STATS_WAITS) ? 28 : 12];
+	u64 private[IS_ENABLED(CONFIG_CODETAG_TIME_STATS_WAITS) ? 29 : 13];
 };
 
 #ifdef CONFIG_CODETAG_TIME_STATS
