@@ -15,19 +15,19 @@ COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := json-c libdw libelf libtraceevent libtracefs libzstd ncursesw zlib
+LIBRARIES := json-c libdw libelf libseccomp libtraceevent libtracefs libzstd ncursesw zlib
 ifneq ($(MAKECMDGOALS),clean)
 ifneq ($(shell $(PKG_CONFIG) --exists $(LIBRARIES) && echo found),found)
 $(error codetag needs $(LIBRARIES): install what tools/codetag/packages lists)
 endif
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
-LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -pthread
+LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
 endif
 
 WARNINGS := -Wall -Wextra -Wformat=2 -Wmissing-prototypes -Wshadow -Wstrict-prototypes \
 	-Wdeclaration-after-statement -Wvla -Wno-missing-field-initializers -Wno-unused-parameter
 TOOL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote $(CURDIR) \
-	-iquote $(O) $(LIBRARY_CFLAGS) $(WARNINGS)
+	-iquote $(O) -I $(CURDIR)/../../include/uapi $(LIBRARY_CFLAGS) $(WARNINGS)
 
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c */*.c))
 EMBEDDED := $(patsubst data/%,$(O)/%.inc,$(wildcard data/*))
