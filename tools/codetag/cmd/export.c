@@ -105,7 +105,8 @@ static void put_csv_row(FILE *out, const struct view *view, const struct row *ro
 		fprintf(out, "%llu,", column_value(&view->columns.list[i], view->snap, part, 0));
 	fprintf(out, "%llu,%d,", part->tally.unbucketed, !!part->tally.saturated);
 	put_csv_text(out, at->via);
-	put_csv_text(out, at->type ?: at->held ?: at->op);
+	put_csv_text(out, kind_is_request(at->kind) ? label_of("uid:%llu", at->uid).text :
+			  at->type ?: at->held ?: at->op);
 	part_describe(&culprit, part);
 	put_csv_cell(out, strbuf_text(&culprit), '\n');
 	strbuf_release(&culprit);

@@ -27,10 +27,16 @@ struct session {
 	u64 nr_overrun;
 };
 
+/* A task reports these itself. */
+static u64 own_kinds(void)
+{
+	return kinds_with_file() | kinds_parse("request");
+}
+
 static u64 followed_kinds(const struct options *opts)
 {
 	const char *glob = opts->selector.values[SELECT_KIND];
-	u64 kinds = glob ? kinds_matching(glob) : kinds_with_file();
+	u64 kinds = glob ? kinds_matching(glob) : own_kinds();
 
 	for (size_t i = 0; i < opts->enable.count; i++)
 		kinds |= kinds_matching(opts->enable.words[i]);
@@ -58,7 +64,7 @@ static int start_tracing(struct session *session, struct trace *trace)
 	strbuf_puts(&filter, "kind == \"");
 	kinds_format(&filter, kinds, "\" || kind == \"");
 	strbuf_putc(&filter, '"');
-	flow->prefiltered = !flow->system_wide && !(kinds & ~kinds_with_file());
+	flow->prefiltered = !flow->system_wide && !(kinds & ~own_kinds());
 	if (flow->system_wide)
 		tasks_visit_all(flow_add_old_task, flow);
 	ret = trace_start(trace, filter.data, flow->prefiltered ? flow->command_pid : 0);

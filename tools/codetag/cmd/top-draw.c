@@ -230,7 +230,7 @@ static void print_outliers_of(FILE *out, struct top *top, const struct row *row)
 	}
 	if (!count && row->threshold)
 		fputs("\nNo outliers: none of the latest is of this row.\n", out);
-	else if (!count && !kind_is_sleep(row->at.kind) && !kind_is_request(row->at.kind))
+	else if (!count && !kind_is_sleep(row->at.kind) && !kind_is_io(row->at.kind))
 		fputs("\nNo stacks: they need a threshold. See codetag threshold.\n", out);
 }
 

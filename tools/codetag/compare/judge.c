@@ -60,7 +60,7 @@ static u64 sum_side(struct arena *arena, struct judge_side *side)
 		tally_add(arena, &side->whole, &row->tally);
 		if (callsite_is_idle(&row->at))
 			continue;
-		if (!kind_is_request(row->at.kind))
+		if (!kind_is_io(row->at.kind))
 			side->busy_ns = add_sat(side->busy_ns, row->tally.total);
 		longest = max_u64(longest, row->tally.max);
 	}

@@ -40,12 +40,12 @@ static bool make_key(struct strbuf *key, const struct callsite *at, enum pass pa
 	    (pass == ANY_VIA_OR_TYPE && !at->site))
 		return false;
 	strbuf_reset(key);
-	strbuf_printf(key, "%s %s %s %s ", at->kind, or_empty(at->module), or_empty(at->name),
-		      or_empty(at->op));
+	strbuf_printf(key, "%s %s %s %s %llu ", at->kind, or_empty(at->module), or_empty(at->name),
+		      or_empty(at->op), at->uid);
 	if (callsite_has_symbols(at))
 		put_symbols(key, at->site);
 	else if (at->site)
-		strbuf_printf(key, "%s ", at->site);
+		strbuf_printf(key, "%s %s ", at->site, or_empty(at->func));
 	else
 		strbuf_printf(key, "%s %s ", pass == SAME_NAME ? "" : or_empty(at->func),
 			      pass == FUNCTION_IN_ANY_FILE ? "" : or_empty(at->file));

@@ -49,6 +49,7 @@ function callsiteFields(row) {
     row.type && `type:${row.type}`,
     row.held && `held:${row.held}`,
     row.op && `op:${row.op}`,
+    row.uid && `uid:${row.uid}`,
     row.filter && `filter:${row.filter}`,
     row.unbucketed && `unbucketed:${row.unbucketed}`,
     row.saturated && 'saturated:1',

@@ -120,7 +120,7 @@ void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct s
 	for (size_t i = 0; i < snap->nr_pending; i++) {
 		const struct pending *line = &snap->pending[i];
 
-		if (!pending_is_request(line))
+		if (!pending_is_io(line))
 			add_wait(hangs, line);
 		else if (pending_is_held_up(line))
 			add_requests(hangs, line, selector);
@@ -128,7 +128,7 @@ void hangs_find(struct hangs *hangs, const struct snapshot *snap, const struct s
 	for (size_t i = 0; i < snap->nr_pending; i++) {
 		const struct pending *wait = &snap->pending[i];
 
-		if (wait->owner && !pending_is_request(wait))
+		if (wait->owner && !pending_is_io(wait))
 			task_of(hangs, wait->pid)->owner = task_of(hangs, wait->owner);
 	}
 	for (size_t i = 0; i < hangs->nr_tasks; i++)

@@ -27,8 +27,7 @@ static void describe(struct stall *stall, const struct reasons *reasons,
 
 static bool is_stall(const struct outlier *outlier)
 {
-	return outlier->pid && !callsite_is_idle(&outlier->at) &&
-	       !kind_is_request(outlier->at.kind);
+	return outlier->pid && !callsite_is_idle(&outlier->at) && !kind_is_io(outlier->at.kind);
 }
 
 static bool is_on_path(const struct outlier *chosen, u64 pid)

@@ -54,8 +54,8 @@ static bool is_better(const struct search *search, const struct snapshot *snap,
 		return true;
 	/* Nobody need have waited for a request, so it is the answer only if asked for. */
 	if (!search->seq && selector_is_empty(&search->opts->selector) &&
-	    kind_is_request(outlier->at.kind) != kind_is_request(search->found->at.kind))
-		return !kind_is_request(outlier->at.kind);
+	    kind_is_io(outlier->at.kind) != kind_is_io(search->found->at.kind))
+		return !kind_is_io(outlier->at.kind);
 	if (search->longest)
 		return outlier->duration_ns > search->found->duration_ns;
 	return is_later(search, snap, outlier);
@@ -119,7 +119,7 @@ static void add_hops(struct account *account, const struct outlier *outlier)
 static bool can_have_causes(const char *kind)
 {
 	return kind_has_blame(kind) || streq(kind, "span") || streq(kind, "call") ||
-	       streq(kind, "reclaim");
+	       streq(kind, "reclaim") || kind_is_request(kind);
 }
 
 static bool is_explained(const struct outlier *outlier)
@@ -236,7 +236,7 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 
 	fprintf(out, "Outlier %llu began at %s. ", outlier->seq,
 		format_wall_milli(snapshot_unix_ns(snap, outlier->start_ns)).text);
-	if (kind_is_request(outlier->at.kind)) {
+	if (kind_is_io(outlier->at.kind)) {
 		print_request(out, report, outlier);
 		return;
 	}
@@ -260,7 +260,7 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 static struct json_object *describe(const struct snapshot *snap, const struct outlier *outlier)
 {
 	struct json_object *keys = must(json_object_new_object());
-	bool is_request = kind_is_request(outlier->at.kind);
+	bool is_request = kind_is_io(outlier->at.kind);
 	struct strbuf callsite = {};
 
 	callsite_format(&callsite, &outlier->at);

@@ -95,7 +95,7 @@ static void add_hang(const struct overview *view, struct paragraph *lines,
 		return;
 	strbuf_printf(&lines->text, "STUCK %s, at %s: ", when,
 		      format_wall_second(hang->unix_ns).text);
-	if (pending_is_request(wait)) {
+	if (pending_is_io(wait)) {
 		format_requests(&lines->text, wait);
 		strbuf_printf(&lines->text, ", for %s", format_age(wait, "?").text);
 	} else {

@@ -26,7 +26,7 @@ static void find_rows(struct slow_sum *sum)
 		struct row *row = sum->snap->rows[i];
 		struct callsite at = row->at;
 
-		if (kind_is_request(at.kind) || (hides_idle(sum->opts) && callsite_is_idle(&at)))
+		if (kind_is_io(at.kind) || (hides_idle(sum->opts) && callsite_is_idle(&at)))
 			continue;
 		symbols_resolve(sum->source.symbols, &at);
 		if (selector_matches(&sum->opts->selector, &at))
@@ -123,7 +123,7 @@ int why_slow(const struct options *opts, struct why_report *report)
 	struct source *source = &sum.source;
 	int ret;
 
-	if (kind_is_request(or_empty(opts->selector.values[SELECT_KIND])))
+	if (kind_is_io(or_empty(opts->selector.values[SELECT_KIND])))
 		return fail("a request of a disk has no account"
 			    CURE("codetag outliers kind io lists the slow ones"));
 	ret = source_load(source, opts);

@@ -117,7 +117,8 @@ static struct flow_task *task_of(struct flow *flow, const struct flow_event *eve
 	join_old_process(flow, task);
 	/* A task that is first seen being woken has been away since before the trace. */
 	task->running = event->type != FLOW_SWITCH_IN &&
-			(event->type != FLOW_LATENCY || kind_has_file(event->site->at.kind));
+			(event->type != FLOW_LATENCY || kind_has_file(event->site->at.kind) ||
+			 kind_is_request(event->site->at.kind));
 	return task;
 }
 
@@ -332,7 +333,7 @@ void flow_build(struct flow *flow)
 	for (size_t i = 0; i < flow->nr_events; i++) {
 		const struct flow_event *event = &flow->events[i];
 
-		if (event->type == FLOW_LATENCY && kind_is_request(event->site->at.kind))
+		if (event->type == FLOW_LATENCY && kind_is_io(event->site->at.kind))
 			add_request(flow, event);
 		else
 			replay(flow, event);

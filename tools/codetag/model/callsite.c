@@ -6,7 +6,8 @@
 const char *const kind_names[] = {
 	"span", "wait", "iwait", "sleep", "isleep", "wakeup",
 	"irqsoff", "preemptoff", "critical", "timer",
-	"preempted", "throttled", "lock", "reclaim", "hardirq", "softirq", "call", "io", NULL
+	"preempted", "throttled", "lock", "reclaim", "hardirq", "softirq", "call", "io",
+	"request", NULL
 };
 
 bool kind_is_idle(const char *kind)
@@ -35,9 +36,14 @@ bool kind_has_blame(const char *kind)
 	       kind_is_sleep(kind) || kind_is_runnable(kind);
 }
 
-bool kind_is_request(const char *kind)
+bool kind_is_io(const char *kind)
 {
 	return streq(kind, "io");
+}
+
+bool kind_is_request(const char *kind)
+{
+	return streq(kind, "request");
 }
 
 static bool is_label(const char *site)
@@ -48,7 +54,13 @@ static bool is_label(const char *site)
 
 bool callsite_has_symbols(const struct callsite *at)
 {
-	return at->site && !streq(at->site, "other") && !is_label(at->site);
+	return at->site && !streq(at->site, "other") && !is_label(at->site) &&
+	       !callsite_program(at);
+}
+
+const char *callsite_program(const struct callsite *at)
+{
+	return at->site && *at->site == '/' ? at->site : NULL;
 }
 
 const char *callsite_disk(const struct callsite *at)
@@ -66,7 +78,8 @@ static void parse_place(struct arena *arena, struct callsite *at, const char *wo
 	const char *colon = memrchr(word, ':', len);
 
 	/* The name of an interrupt may end like a line number. */
-	if (colon && !is_label(word) && scan_u64(colon + 1, &at->line) == word + len) {
+	if (colon && (!is_label(word) || kind_is_request(at->kind)) &&
+	    scan_u64(colon + 1, &at->line) == word + len) {
 		at->file = arena_strndup(arena, word, colon - word);
 	} else {
 		at->site = arena_strndup(arena, word, len);
@@ -98,6 +111,8 @@ void callsite_parse(struct arena *arena, struct callsite *at, const char *text)
 		parse_field(arena, &at->type, "type:", text);
 		parse_field(arena, &at->held, "held:", text);
 		parse_field(arena, &at->op, "op:", text);
+		if (after_prefix(text, "uid:"))
+			scan_u64(text + strlen("uid:"), &at->uid);
 	}
 }
 
@@ -117,6 +132,12 @@ static void put_module(struct strbuf *out, const struct callsite *at)
 	}
 }
 
+static void put_uid(struct strbuf *out, const struct callsite *at)
+{
+	if (at->uid)
+		put_field(out, " uid:", format_count(at->uid).text);
+}
+
 /* A callsite has both a file and a site once --vmlinux has resolved it. */
 void callsite_format(struct strbuf *out, const struct callsite *at)
 {
@@ -132,6 +153,7 @@ void callsite_format(struct strbuf *out, const struct callsite *at)
 	put_field(out, " type:", at->type);
 	put_field(out, " held:", at->held);
 	put_field(out, " op:", at->op);
+	put_uid(out, at);
 }
 
 /* For narrow screens: what tells most comes first. */
@@ -142,6 +164,8 @@ void callsite_format_short(struct strbuf *out, const struct callsite *at)
 
 	if (at->held)
 		strbuf_printf(out, "held:%s ", at->held);
+	if (callsite_program(at))
+		site = at->func ?: at->name;
 	if (at->file) {
 		strbuf_printf(out, "%s:%llu", slash ? slash + 1 : at->file, at->line);
 		put_field(out, " ", at->name);
@@ -153,6 +177,7 @@ void callsite_format_short(struct strbuf *out, const struct callsite *at)
 	put_field(out, " ", at->type);
 	put_field(out, " ", at->op);
 	put_module(out, at);
+	put_uid(out, at);
 }
 
 void callsite_key(struct strbuf *key, const struct callsite *at)
@@ -177,6 +202,7 @@ struct callsite callsite_copy(struct arena *arena, const struct callsite *at)
 		.held = arena_strdup(arena, at->held),
 		.op = arena_strdup(arena, at->op),
 		.line = at->line,
+		.uid = at->uid,
 	};
 }
 
@@ -193,5 +219,5 @@ int callsite_compare(const struct callsite *a, const struct callsite *b)
 	       compare_text(a->module, b->module) ?: compare_text(a->func, b->func) ?:
 	       compare_text(a->name, b->name) ?: compare_text(a->via, b->via) ?:
 	       compare_text(a->type, b->type) ?: compare_text(a->held, b->held) ?:
-	       compare_text(a->op, b->op);
+	       compare_text(a->op, b->op) ?: compare_u64(a->uid, b->uid);
 }

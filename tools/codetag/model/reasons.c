@@ -307,6 +307,9 @@ void reasons_describe(struct strbuf *out, const struct reasons *reasons, const s
 		describe_stack(out, reasons, at, stack);
 	if (!reason && kind_has_blame(at->kind))
 		describe_occasion(out, reasons, stack);
+	/* Anywhere else, such a sleep would be a wait for work. */
+	if (streq(or_empty(at->held), "request"))
+		strbuf_puts(out, ", inside a request");
 }
 
 void reasons_release(struct reasons *reasons)

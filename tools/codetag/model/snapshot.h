@@ -62,15 +62,15 @@ struct pending {
 /* Writeback keeps a slow disk's queue over a second long on purpose. */
 #define HUNG_REQUEST_NS (5 * NSEC_PER_SEC)
 
-static inline bool pending_is_request(const struct pending *wait)
+static inline bool pending_is_io(const struct pending *wait)
 {
-	return kind_is_request(wait->at.kind);
+	return kind_is_io(wait->at.kind);
 }
 
 /* A disk at work always has requests in flight, so only the old ones tell anything. */
 static inline bool pending_is_held_up(const struct pending *wait)
 {
-	if (pending_is_request(wait))
+	if (pending_is_io(wait))
 		return wait->age_ns >= HUNG_REQUEST_NS;
 	return !callsite_is_idle(&wait->at);
 }

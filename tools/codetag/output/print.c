@@ -153,7 +153,7 @@ static void format_hang(struct strbuf *out, const struct pending *wait)
 {
 	struct label age = format_duration(wait->age_ns);
 
-	if (pending_is_request(wait)) {
+	if (pending_is_io(wait)) {
 		format_requests(out, wait);
 		strbuf_printf(out, ", in flight for %s", age.text);
 		return;
@@ -404,7 +404,7 @@ void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier 
 	print_callsite(out, &outlier->at);
 	fprintf(out, "\n  #%llu began %s, CPU %llu, ", outlier->seq,
 		format_wall_time(snapshot_unix_ns(snap, outlier->start_ns)).text, outlier->cpu);
-	if (kind_is_request(outlier->at.kind)) {
+	if (kind_is_io(outlier->at.kind)) {
 		print_request(out, outlier);
 		return;
 	}
@@ -435,7 +435,7 @@ static void format_pending_marks(struct strbuf *out, const struct pending *wait)
 	if (wait->frozen)
 		strbuf_puts(out, " (frozen)");
 	format_on(out, " for ", wait->on, wait->disk);
-	if (pending_is_request(wait))
+	if (pending_is_io(wait))
 		strbuf_printf(out, " (%llu in flight, %llu at the device%s%s)", wait->nr_requests,
 			      wait->nr_issued, wait->cgroup ? ", of " : "", or_empty(wait->cgroup));
 }
@@ -449,7 +449,7 @@ struct label format_age(const struct pending *wait, const char *unknown)
 void format_pending(struct strbuf *out, const struct pending *wait, bool brief)
 {
 	strbuf_printf(out, "%7s %7llu %-15s %-5s ", format_age(wait, "-").text, wait->pid,
-		      pending_is_request(wait) ? comm_if_any(wait->comm) ?: "-" : wait->comm,
+		      pending_is_io(wait) ? comm_if_any(wait->comm) ?: "-" : wait->comm,
 		      wait->at.kind);
 	if (brief)
 		callsite_format_short(out, &wait->at);

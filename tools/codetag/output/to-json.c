@@ -89,6 +89,8 @@ static void put_callsite(struct json_object *object, const struct callsite *at)
 	put_text(object, "type", at->type);
 	put_text(object, "held", at->held);
 	put_text(object, "op", at->op);
+	if (kind_is_request(at->kind))
+		put_number(object, "uid", at->uid);
 	if (callsite_is_idle(at))
 		put(object, "idle", json_object_new_boolean(true));
 }
@@ -187,7 +189,7 @@ static void put_pending(struct json_object *list, const struct snapshot *snap,
 		if (wait->frozen)
 			put(object, "frozen", json_object_new_boolean(true));
 		put_on(object, wait->on, wait->disk);
-		if (!pending_is_request(wait))
+		if (!pending_is_io(wait))
 			continue;
 		put_number(object, "requests", wait->nr_requests);
 		put_number(object, "issued", wait->nr_issued);

@@ -110,7 +110,7 @@ static void put_hang(struct json_object *array, const struct unended *hang, cons
 	put_text(object, "when", when);
 	put_number(object, "unix_ns", hang->unix_ns);
 	put_number(object, "age_ns", wait->age_ns);
-	if (pending_is_request(wait))
+	if (pending_is_io(wait))
 		format_requests(&words, wait);
 	else
 		format_owner(&words, wait->pid, wait->comm, NULL);

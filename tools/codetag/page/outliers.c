@@ -132,7 +132,7 @@ static struct json_object *outlier_to_json(const struct reasons *reasons,
 	put_text(object, "held", outlier->at.held);
 	put_culprit(object, &outlier->at, outlier->blame);
 	put_waited_on(object, outlier->on, outlier->disk);
-	if (kind_is_request(outlier->at.kind))
+	if (kind_is_io(outlier->at.kind))
 		put_request(object, outlier);
 	if (outlier->holder_comm) {
 		struct json_object *holder = put_object(object, "holder");
@@ -259,7 +259,7 @@ static void consider(struct longest *longest, const struct snapshot *snap,
 		return;
 	make_key(&longest->key, outlier->at, is_idle);
 	offer(longest, &longest->of_callsites, snap, outlier);
-	if (outlier->cgroup && !is_idle && !kind_is_request(outlier->at.kind))
+	if (outlier->cgroup && !is_idle && !kind_is_io(outlier->at.kind))
 		offer_to_victim(longest, snap, outlier);
 }
 

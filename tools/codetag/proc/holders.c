@@ -31,7 +31,7 @@ static struct effect effect_of(char *command)
 	if (streq(or_empty(word), "off"))
 		return (struct effect){ kinds_matching(glob ?: "*"), false, effect.whole };
 	if (streq(or_empty(word), "probe"))
-		return (struct effect){ kinds_matching("call"), true, false };
+		return (struct effect){ kinds_matching(*rest == '/' ? "request" : "call"), true };
 	return effect;
 }
 

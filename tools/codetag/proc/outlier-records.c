@@ -27,6 +27,7 @@ static const struct field outlier_fields[] = {
 	{ "type",		FIELD_TEXT,	OUTLIER(at.type) },
 	{ "held",		FIELD_TEXT,	OUTLIER(at.held) },
 	{ "op",			FIELD_TEXT,	OUTLIER(at.op) },
+	{ "uid",		FIELD_NUMBER,	OUTLIER(at.uid) },
 	{ "stack",		FIELD_TEXT,	OUTLIER(stack) },
 	{ "frames",		FIELD_TEXT,	OUTLIER(frames) },
 	{ "blame",		FIELD_TEXT,	OUTLIER(blame) },

@@ -42,6 +42,7 @@ static const struct field row_fields[] = {
 	{ "name",		FIELD_TEXT,	ROW(at.name) },
 	{ "type",		FIELD_TEXT,	ROW(at.type) },
 	{ "op",			FIELD_TEXT,	ROW(at.op) },
+	{ "uid",		FIELD_NUMBER,	ROW(at.uid) },
 	{ "held",		FIELD_TEXT,	ROW(at.held) },
 	{ "held_worst",		FIELD_TEXT,	ROW(at.held) },
 	{ "threshold_ns",	FIELD_SETTING,	ROW(threshold) },

@@ -138,7 +138,7 @@ static void print_held_up(FILE *out, const struct view *view, const struct hangs
 	for (size_t i = 0; i < snap->nr_pending; i++) {
 		const struct pending *wait = &snap->pending[i];
 
-		if (wait->frozen || callsite_is_idle(&wait->at) || pending_is_request(wait) ||
+		if (wait->frozen || callsite_is_idle(&wait->at) || pending_is_io(wait) ||
 		    !view_matches(view, &wait->at))
 			continue;
 		list[count].age_ns = wait->age_ns;

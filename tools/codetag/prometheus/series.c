@@ -72,7 +72,9 @@ static struct callsite stable_callsite(struct arena *arena, const struct callsit
 	const char *stack = at->site;
 	struct frame frame;
 
-	if (!callsite_has_symbols(at)) {
+	if (callsite_program(at)) {
+		stable.file = at->site;
+	} else if (!callsite_has_symbols(at)) {
 		stable.name = at->name ?: after_prefix(or_empty(at->site), "name:") ?: at->site;
 	} else if (next_frame(&stack, &frame)) {
 		stable.func = arena_strndup(arena, frame.symbol, frame_source_name_len(&frame));
@@ -114,10 +116,11 @@ static void make_labels(struct collector *collector, const struct row *row, cons
 	put_label(labels, "cgroup", part_label(row, part, "cgroup"));
 	put_label_if(labels, "type", at.type);
 	put_label_if(labels, "op", at.op);
+	put_label_if(labels, "uid", kind_is_request(at.kind) ? format_count(at.uid).text : NULL);
 	put_label_if(labels, "held", held_of(row));
 	put_label_if(labels, "blame", part_label(row, part, "blame"));
 	if (extra & BIT(LABEL_LINE))
-		put_label(labels, "line", at.file ? format_count(at.line).text : NULL);
+		put_label(labels, "line", row->at.file ? format_count(at.line).text : NULL);
 	if (extra & BIT(LABEL_STACK)) {
 		put_label(labels, "stack", callsite_has_symbols(&at) ? at.site : NULL);
 		put_label_if(labels, "via", at.via);
@@ -289,6 +292,7 @@ static struct series *place_of(struct collector *collector, const struct row *ro
 		.at.kind = row->at.kind,
 		.at.site = "other",
 		.at.held = held_of(row) ? "other" : NULL,
+		.at.uid = row->at.uid,
 	};
 
 	if (!is_admitted(collector, row, part) && !is_admitted(collector, row, rest_of(row)))

@@ -21,7 +21,7 @@ static int begin_survey(struct survey *survey, const char *proc)
 		int pid = (int)line->pid;
 		void **slot;
 
-		if (callsite_is_idle(&line->at) || pending_is_request(line))
+		if (callsite_is_idle(&line->at) || pending_is_io(line))
 			continue;
 		/* A sleep is inside any wait of the same task. */
 		slot = map_slot(&survey->held_up, &pid, sizeof(pid));
