@@ -14,7 +14,7 @@ export KDIR
 endif
 
 .PHONY: help demo test lint kunit bench torture matrix mutations callers apply \
-	unapply module tool install deb patches docs clean
+	unapply module tool library install deb patches docs clean
 
 help:
 	@echo 'demo      boot a kernel, run a workload and print the table (TARGET=debian-6.12)'
@@ -28,8 +28,10 @@ help:
 	@echo 'callers   compile every caller of a wrapped wait under allmodconfig'
 	@echo 'apply     add the project to the kernel tree KDIR; unapply takes it out'
 	@echo 'module    build latency_stats.ko for the running kernel, or for KERNELDIR'
-	@echo 'tool      build the codetag tool; install takes PREFIX and DESTDIR'
-	@echo 'deb       build the Debian packages codetag and codetag-dkms'
+	@echo 'tool      build the codetag tool'
+	@echo 'library   build libcodetag and the sample server'
+	@echo 'install   install the tool and the library under PREFIX and DESTDIR'
+	@echo 'deb       build the Debian packages of the tool, the module and the library'
 	@echo 'patches   write a series for git am'
 	@echo 'docs      build the manual as HTML'
 	@echo 'clean     remove build/, which holds all output'
@@ -65,8 +67,13 @@ tool:
 	@scripts/need-packages $$(sed 's/#.*//' tools/codetag/packages)
 	@$(MAKE) -s -C tools/codetag
 
+library:
+	@scripts/need-packages gcc libc6-dev
+	@$(MAKE) -s -C samples/server
+
 install: tool
 	@$(MAKE) -s -C tools/codetag install PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)'
+	@$(MAKE) -s -C tools/libcodetag install PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)'
 
 deb:
 	@scripts/make-deb

@@ -23,7 +23,7 @@ kernel_version() {
 # Prints "SOURCE DESTINATION" for each file that goes into a kernel tree, which
 # those of the module alone do not.
 overlay_files() {
-	(cd "$top" && find include lib kernel samples tests/kunit Documentation \
+	(cd "$top" && find include lib kernel samples/codetag tests/kunit Documentation \
 		-path kernel/latency/host/module -prune -o \
 		-type f \( -name '*.[ch]' -o -name '*.rst' -o -name '*.png' -o -name Kconfig \
 		-o -name Makefile -o -name Kbuild -o -name .kunitconfig \) ! -name '*.mod.c' -print) |

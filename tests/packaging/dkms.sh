@@ -39,6 +39,13 @@ installs_for_both_kernels() {
 	done
 }
 
+builds_the_sample_server() {
+	exits 0 in_root "$root" apt-get install -y pkgconf
+	cp -r "$root/usr/share/doc/libcodetag-dev/examples" "$root/root/server"
+	exits 0 in_root "$root" sh -c 'make -C /root/server && /root/server/server 1'
+	prints '^served [1-9]'
+}
+
 builds_a_driver() {
 	local series
 	for series in 6.1 6.12; do
@@ -88,7 +95,8 @@ loads_on_6_12_and_is_purged() {
 need lintian
 run_tests dkms passes_lintian make_module_gives_one_that_loads
 if ((EUID == 0)); then
-	run_tests dkms installs_for_both_kernels builds_a_driver loads_on_6_1 loads_on_6_12_and_is_purged
+	run_tests dkms installs_for_both_kernels builds_the_sample_server builds_a_driver \
+		loads_on_6_1 loads_on_6_12_and_is_purged
 else
 	echo "ok dkms.in_a_debian_system # SKIP making one takes root"
 fi

@@ -11,6 +11,7 @@ PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
+EXAMPLEDIR ?= $(PREFIX)/share/doc/libcodetag-dev/examples
 
 CFLAGS ?= -O2 -g
 
@@ -24,6 +25,7 @@ LIBRARY_LDFLAGS := -shared -pthread -Wl,-soname,$(SONAME),-z,nodelete,-z,defs,-z
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 LIBRARIES := $(addprefix $(O)/,libcodetag.a libcodetag.so $(SONAME))
 ALIASES := $(patsubst %,code_tag_time_stats_%.3,start label finish now)
+EXAMPLE := Makefile server.c
 
 ifneq ($(V),1)
 Q := @
@@ -56,14 +58,16 @@ install: all
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libcodetag.so"
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" codetag.h
 	sed -e '/^#/d' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
-		-e 's|@VERSION@|$(VERSION)|' codetag.pc.in | \
+		-e '/dir=/s/ /\\ /g' -e 's|@VERSION@|$(VERSION)|' codetag.pc.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/codetag.pc"
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" codetag.h.3
 	for page in $(ALIASES); do ln -sf codetag.h.3 "$(DESTDIR)$(MANDIR)/man3/$$page"; done
+	install -D -m 644 -t "$(DESTDIR)$(EXAMPLEDIR)" $(addprefix ../../samples/server/,$(EXAMPLE))
 
 uninstall:
 	$(RM) $(patsubst %,"$(DESTDIR)$(LIBDIR)/%",$(notdir $(LIBRARIES)) pkgconfig/codetag.pc) \
 		$(patsubst %,"$(DESTDIR)$(MANDIR)/man3/%",codetag.h.3 $(ALIASES)) \
+		$(patsubst %,"$(DESTDIR)$(EXAMPLEDIR)/%",$(EXAMPLE)) \
 		"$(DESTDIR)$(INCLUDEDIR)/codetag.h"
 
 clean:

@@ -85,7 +85,7 @@ do {											\
 	uint64_t __code_tag_stamp = (stamp);						\
 											\
 	if (__code_tag_stamp) {								\
-		__code_tag_define(__code_tag_here, "" name);				\
+		__code_tag_define_here("" name);					\
 		__code_tag_finish(__code_tag_stamp, __code_tag_here);			\
 	}										\
 } while (0)
@@ -108,14 +108,14 @@ do {											\
 #endif
 
 #ifdef __code_tag_placed
-#define __code_tag_define(tag, name)							\
-	static struct __code_tag tag[1] __code_tag_placed = {				\
+#define __code_tag_define_here(name)							\
+	static struct __code_tag __code_tag_here[1] __code_tag_placed = {		\
 		{ __FILE__, __func__, name, __LINE__, 0, 0 }				\
 	}
 #else
 /* With "?", the linker drops the tag when it drops a duplicate of the function. */
-#define __code_tag_define(tag, name)							\
-	struct __code_tag *tag;								\
+#define __code_tag_define_here(name)							\
+	struct __code_tag *__code_tag_here;						\
 	__asm__(__code_tag_address "\n\t"						\
 		".pushsection time_stats_tags, \"aw?\", %%progbits\n\t"			\
 		".balign 8\n"								\
@@ -123,7 +123,7 @@ do {											\
 		".long %c4, 0\n\t"							\
 		".quad 0\n\t"								\
 		".popsection"								\
-		: "=r" (tag)								\
+		: "=r" (__code_tag_here)						\
 		: __code_tag_symbol(__FILE__), __code_tag_symbol(__func__),		\
 		  __code_tag_symbol(name), "i" (__LINE__))
 #endif
