@@ -6,10 +6,10 @@
  * few take 200 ms. It prints the trace ids of those, and "codetag why" says what held them up.
  */
 #include <err.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -30,12 +30,12 @@ static uint64_t *cache;
 static atomic_uint served;
 static atomic_bool stopping;
 
-static uint64_t now_ms(void)
+static long long now_ms(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
 static uint64_t scramble(uint64_t value)
@@ -55,7 +55,8 @@ static uint64_t *new_cache(void)
 /* The mistake: it computes the new entries while it holds the lock. */
 static noinline void rebuild_cache(void)
 {
-	uint64_t *old, until;
+	long long until;
+	uint64_t *old;
 
 	pthread_mutex_lock(&cache_lock);
 	old = cache;
@@ -93,14 +94,14 @@ static void *work(void *unused)
 	uint64_t answer = 0;
 
 	while (!stopping) {
-		uint64_t began = now_ms(), took;
+		long long began = now_ms(), took;
 		char trace_id[32];
 
 		snprintf(trace_id, sizeof(trace_id), "trace-%d-%u", getpid(), ++served);
 		answer = serve(scramble(answer), trace_id);
 		took = now_ms() - began;
 		if (took >= SLOW_MS)
-			printf("%s took %" PRIu64 " ms\n", trace_id, took);
+			printf("%s took %lld ms\n", trace_id, took);
 		usleep(5000);
 	}
 	return unused;

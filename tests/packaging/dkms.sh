@@ -81,7 +81,7 @@ loads_on_6_1() {
 loads_on_6_12_and_is_purged() {
 	print_use 6.12 >script
 	cat >>script <<-'END'
-		apt-get purge -y codetag-dkms codetag
+		apt-get purge -y codetag-dkms codetag libcodetag1 libcodetag-dev
 		test ! -e /sys/module/latency_stats
 		test ! -e /proc/latency
 		test -z "$(dkms status)"

@@ -33,7 +33,7 @@ eventually holds_rules
 eventually is_recording "$started"
 eventually test -s /var/lib/prometheus/node-exporter/codetag.prom
 
-apt-get purge -y codetag codetag-dkms
+apt-get purge -y codetag codetag-dkms libcodetag1 libcodetag-dev
 test ! -e /sys/module/latency_stats
 test ! -e /proc/latency
 not pgrep -x codetag
