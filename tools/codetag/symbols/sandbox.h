@@ -18,6 +18,12 @@ struct sandbox_request {
 	size_t len;
 	int fds[SANDBOX_MAX_FDS];	/* each side closes its own; the child's are closed for it */
 	size_t nr_fds;
+	/*
+	 * May add to @fds. It runs in a fork with our privilege and under the time limit, since
+	 * even open() and close() can hang on somebody else's mount. It may not take a lock.
+	 */
+	void (*open_files)(struct sandbox_request *request);
+	const void *context;	/* for that */
 };
 
 struct sandbox_job {
@@ -43,7 +49,7 @@ void sandbox_enter(const struct sandbox_job *job, char **argv);
 struct sandbox {
 	const struct sandbox_job *job;
 	pid_t pid;		/* 0 while there is no child */
-	int socket;
+	int socket, lifeline;
 };
 
 enum sandbox_result {
@@ -61,5 +67,7 @@ enum sandbox_result {
 enum sandbox_result sandbox_ask(struct sandbox *box, const struct sandbox_request *request,
 				u64 timeout_ns, struct strbuf *answer);
 void sandbox_stop(struct sandbox *box);
+/* The bytes that the child has resident. */
+u64 sandbox_memory(const struct sandbox *box);
 
 #endif
