@@ -8,6 +8,7 @@
 #include <linux/sizes.h>
 
 #include "blame/history.h"
+#include "blame/samples.h"
 #include "control/control.h"
 #include "control/rules.h"
 #include "core/clock.h"
@@ -20,6 +21,7 @@
 #include "record/trace.h"
 #include "sources/kinds.h"
 #include "sources/off_cpu.h"
+#include "sources/request.h"
 #include "stack/walk.h"
 
 /* The default memory cap is the lesser of these. */
@@ -60,11 +62,13 @@ static const struct step steps[] __refconst = {
 	{ TSTAT_EARLY, "requests", tstat_requests_init, tstat_requests_exit },
 	{ TSTAT_EARLY, "tallies", memory_init, latency_tally_exit },
 	{ TSTAT_EARLY, "histories", NULL, tstat_histories_exit },
+	{ TSTAT_EARLY, "samples", NULL, tstat_samples_exit },
 	{ TSTAT_EARLY, "the tasks' state", tstat_tasks_init, tstat_storage_exit },
 	{ TSTAT_EARLY, "rows", tstat_rows_init, tstat_rows_exit },
 	{ TSTAT_EARLY, "tracepoints", tstat_trace_init, tstat_trace_exit },
 	{ TSTAT_EARLY, "postponed events", tstat_postpone_init, tstat_postpone_exit },
 	{ TSTAT_EARLY, "modules", tstat_modules_init, tstat_modules_exit },
+	{ TSTAT_EARLY, "programs", NULL, tstat_request_exit },
 	{ TSTAT_EARLY, NULL, tstat_control_init, tstat_control_exit },
 	{ TSTAT_LATE, "the clock", tstat_clock_init, tstat_clock_exit },
 	{ TSTAT_LATE, "/proc/latency", tstat_files_init, tstat_files_exit },

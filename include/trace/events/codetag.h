@@ -84,6 +84,25 @@ TRACE_EVENT_FN(latency_share,
 	       codetag_trace_pin, codetag_trace_unpin
 );
 
+/* Each sample of a task that runs. */
+TRACE_EVENT_FN(latency_run,
+	       TP_PROTO(pid_t task_pid, bool in_user, int syscall, u32 abi, const char *stack),
+	       TP_ARGS(task_pid, in_user, syscall, abi, stack),
+	       TP_STRUCT__entry(__field(pid_t, task_pid)
+				__field(int, in_user)
+				__field(int, syscall)
+				__field(u32, abi)
+				__string(stack, stack)),
+	       TP_fast_assign(__entry->task_pid = task_pid;
+			      __entry->in_user = in_user;
+			      __entry->syscall = syscall;
+			      __entry->abi = abi;
+			      tstat_assign_str(stack);),
+	       TP_printk("task_pid=%d in_user=%d syscall=%d abi=0x%x stack=%s", __entry->task_pid,
+			 __entry->in_user, __entry->syscall, __entry->abi, __get_str(stack)),
+	       codetag_trace_pin, codetag_trace_unpin
+);
+
 #endif /* _TRACE_CODETAG_H */
 
 #include <trace/define_trace.h>

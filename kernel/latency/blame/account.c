@@ -3,6 +3,7 @@
 
 #include "account.h"
 #include "ledger.h"
+#include "open_request.h"
 
 /* A shorter turn of a normal task may have begun before a real-time one was queued. */
 #define LEAST_RT_LIMIT_NS	NSEC_PER_MSEC
@@ -19,12 +20,6 @@ static __always_inline struct tstat_timeline *timeline_of(struct tstat_sched_sta
 	struct tstat_history *history = tstat_history_of(state);
 
 	return history ? &history->timeline : NULL;
-}
-
-/* Since when this CPU's task has run, or been in its activity, for all that is known. */
-static __always_inline u64 running_since(void)
-{
-	return max(raw_cpu_read(tstat_cpu_accounts.since), READ_ONCE(tstat_accounts_since));
 }
 
 static __always_inline void charge(struct tstat_block *block, u32 victim, union tstat_cause cause,
@@ -75,7 +70,7 @@ void tstat_account_run(struct task_struct *task, struct tstat_sched_state *state
 {
 	long spans = raw_cpu_read(tstat_cpu_accounts.spans);
 	struct tstat_timeline *timeline = timeline_of(state);
-	u64 since = running_since(), ns = now - min(now, since);
+	u64 since = tstat_running_since(), ns = now - min(now, since);
 
 	raw_cpu_write(tstat_cpu_accounts.spans, 0);
 	raw_cpu_write(tstat_cpu_accounts.since, since + ns);
@@ -111,6 +106,7 @@ static void change_activity(enum tstat_what from, enum tstat_what to, u32 blame)
 	struct tstat_sched_state *state;
 	struct tstat_timeline *timeline;
 	unsigned long flags;
+	u64 now;
 
 	if (!tstat_accounts_are_kept() || !in_task() || is_idle_task(current))
 		return;
@@ -120,7 +116,10 @@ static void change_activity(enum tstat_what from, enum tstat_what to, u32 blame)
 		return;
 	/* Raw, since the kinds that watch interrupts would read the timeline. */
 	raw_local_irq_save(flags);
-	tstat_account_run(current, state, __tstat_now());
+	now = __tstat_now();
+	if (unlikely(state->requests))
+		tstat_look_for_request(state, now);
+	tstat_account_run(current, state, now);
 	WRITE_ONCE(state->activity, to);
 	timeline = timeline_of(state);
 	if (timeline)
@@ -164,7 +163,7 @@ static __always_inline void read_window(struct tstat_account *account,
 	account->used = 0;
 	/* The current task may also be just leaving. */
 	if (is_current && !(state && state->left)) {
-		u64 since = clamp(running_since(), from, to);
+		u64 since = clamp(tstat_running_since(), from, to);
 
 		if (since < to)
 			account->of[account->used++] = (struct tstat_portion){

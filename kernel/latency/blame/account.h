@@ -34,6 +34,12 @@ static __always_inline bool tstat_accounts_are_kept(void)
 	return READ_ONCE(tstat_accounts_since);
 }
 
+/* Since when this CPU's task has run, or been in its activity, for all that is known. */
+static __always_inline u64 tstat_running_since(void)
+{
+	return max(raw_cpu_read(tstat_cpu_accounts.since), READ_ONCE(tstat_accounts_since));
+}
+
 /* A shorter wait has one culprit, and no path, unless it may be one of many in a span. */
 #define TSTAT_BRIEF_NS	(500 * NSEC_PER_USEC)
 

@@ -13,6 +13,7 @@
 #include "../host/symbols.h"
 #include "held.h"
 #include "history.h"
+#include "open_request.h"
 
 const char *const tstat_held_names[TSTAT_NR_HELD] = {
 	[TSTAT_HELD_WRITE] = "write",
@@ -26,6 +27,7 @@ const char *const tstat_held_names[TSTAT_NR_HELD] = {
 	[TSTAT_HELD_FUTEX] = "futex",
 	[TSTAT_HELD_IO] = "io",
 	[TSTAT_HELD_OTHER] = "other",
+	[TSTAT_HELD_REQUEST] = "request",
 };
 
 #define GLOBS(...)	((const char *const []){ __VA_ARGS__, NULL })
@@ -166,6 +168,10 @@ bool tstat_may_be_held(struct task_struct *task)
 	case __NR_recvfrom:
 	case __NR_recvmsg:
 	case __NR_wait4:
+	case __NR_waitid:
+	case __NR_epoll_pwait2:
+	case __NR_rt_sigtimedwait:
+	case __NR_rt_sigsuspend:
 		return false;
 	default:
 		return true;
@@ -182,8 +188,8 @@ static bool had_aio_in_flight(struct task_struct *task, const struct tstat_past 
 		blame->type == TSTAT_BLAME_SOFTIRQ || blame->type == TSTAT_BLAME_WORK);
 }
 
-enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *task,
-				  const struct tstat_syscall *call, const struct tstat_past *ended)
+static enum tstat_held look_closer(unsigned long meaning, struct task_struct *task,
+				   const struct tstat_syscall *call, const struct tstat_past *ended)
 {
 	struct tstat_syscall own __uninitialized;
 
@@ -208,6 +214,22 @@ enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *tas
 		return call->args[call->nr == __NR_openat ? 2 : 1] & O_ACCMODE ?
 		       TSTAT_HELD_WRITE : TSTAT_WAITS_FOR_WORK;
 	}
+}
+
+enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *task,
+				  const struct tstat_syscall *call, const struct tstat_past *ended)
+{
+	if (meaning >= TSTAT_NR_HELD)
+		meaning = look_closer(meaning, task, call, ended);
+	if (meaning == TSTAT_WAITS_FOR_WORK && tstat_sleeps_in_request(tstat_sched_state_find(task)))
+		return TSTAT_HELD_REQUEST;
+	return meaning;
+}
+
+enum tstat_held tstat_why_held(struct task_struct *task, const struct tstat_stack *stack,
+			       const struct tstat_syscall *call)
+{
+	return tstat_look_closer(tstat_meaning_of(stack), task, call, NULL);
 }
 
 unsigned long tstat_meaning_of(const struct tstat_stack *stack)

@@ -21,6 +21,7 @@ enum tstat_held {
 	TSTAT_HELD_FUTEX,
 	TSTAT_HELD_IO,
 	TSTAT_HELD_OTHER,
+	TSTAT_HELD_REQUEST,
 	TSTAT_NR_HELD
 };
 
@@ -43,15 +44,8 @@ enum {
 unsigned long tstat_meaning_of(const struct tstat_stack *stack);
 enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *task,
 				  const struct tstat_syscall *call, const struct tstat_past *ended);
-
-static inline enum tstat_held tstat_why_held(struct task_struct *task,
-					     const struct tstat_stack *stack,
-					     const struct tstat_syscall *call)
-{
-	unsigned long meaning = tstat_meaning_of(stack);
-
-	return meaning < TSTAT_NR_HELD ? meaning : tstat_look_closer(meaning, task, call, NULL);
-}
+enum tstat_held tstat_why_held(struct task_struct *task, const struct tstat_stack *stack,
+			       const struct tstat_syscall *call);
 
 /* A guess from its system call alone, for a task that is being woken. */
 bool tstat_may_be_held(struct task_struct *task);

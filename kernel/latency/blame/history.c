@@ -5,6 +5,7 @@
 
 #include "../core/event.h"
 #include "history.h"
+#include "open_request.h"
 
 /* Nothing reads a stay that has not been added, and those are most of it. */
 static void clear_history(void *object)
@@ -24,6 +25,9 @@ static void clear_history(void *object)
 	history->elsewhere_end = 0;
 	history->io = (struct tstat_io_hint){ };
 	history->relayed.at = 0;
+	history->let_go = 0;
+	history->last_sample = 0;
+	history->rests_at = 0;
 	tstat_timeline_restart(&history->timeline, 0);
 }
 
@@ -46,9 +50,14 @@ static void release_task_state(void *storage)
 {
 	struct tstat_sched_state *state = storage;
 	struct tstat_history *history = unrcu_pointer(xchg(&state->history, NULL));
+	struct tstat_open_requests *requests = state->requests;
 
+	WRITE_ONCE(state->requests, NULL);
 	if (history)
 		latency_pool_untake(&history_pool, history);
+	/* Unlike kfree(), this works with preemption off on PREEMPT_RT. */
+	if (requests)
+		kfree_rcu(requests, rcu);
 }
 
 struct tstat_per_task tstat_sched_room __read_mostly = {

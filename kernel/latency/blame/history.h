@@ -80,6 +80,9 @@ struct tstat_pasts {
  * @elsewhere_end: and until when
  * @io: the I/O that it is about to wait for
  * @relayed: of a kernel thread: the completion that woke it
+ * @let_go: the id of the user stack of the task that is waking it, or 0
+ * @last_sample: its number; see samples.h
+ * @rests_at: where in its program it last waited outside a request, as a hash
  * @timeline: what all of its time went to, while accounts are kept
  */
 struct tstat_history {
@@ -103,6 +106,9 @@ struct tstat_history {
 	u64 elsewhere_end;
 	struct tstat_io_hint io;
 	struct tstat_completion relayed;
+	u64 let_go;
+	u32 last_sample;
+	u32 rests_at;
 	struct tstat_timeline timeline;
 };
 

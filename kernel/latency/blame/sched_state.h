@@ -17,6 +17,7 @@
  * @quota_level: how far above the task's own group lies the one behind @throttled_ns
  * @activity: the enum tstat_what of a lock or a reclaim that it is in, or 0
  * @history: its recent stays, while blame is wanted
+ * @requests: once it has had any; see open_request.h
  */
 struct tstat_sched_state {
 	u64 left;
@@ -29,6 +30,7 @@ struct tstat_sched_state {
 	u8 quota_level;
 	u8 activity;
 	struct tstat_history __rcu *history;
+	struct tstat_open_requests *requests;
 };
 
 extern struct tstat_per_task tstat_sched_room;

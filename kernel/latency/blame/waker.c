@@ -10,6 +10,8 @@
 #include "cpu_log.h"
 #include "held.h"
 #include "interrupts.h"
+#include "samples.h"
+#include "sighting.h"
 #include "waker.h"
 
 /* These do the work of all tasks, whichever one raised them. */
@@ -56,6 +58,10 @@ static void handler_exit(void *unused, int irq, struct irqaction *action, int re
 static void timer_entry(void *unused, struct hrtimer *timer, TSTAT_TIMER_EXPIRE_ARGS)
 {
 	raw_cpu_write(contexts.in_timer, !!in_hardirq());
+	if (unlikely(tstat_sample_is_due()) && in_hardirq() && tstat_accounts_are_kept()) {
+		tstat_take_sample();
+		tstat_sight_runner();
+	}
 }
 
 static void timer_exit(void *unused, struct hrtimer *timer)
@@ -286,6 +292,9 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 		    passed_on_by_disk(history, state->actor, now - left))
 			return;
 	}
+	if (left && tstat_may_be_sighted(state, now - left) &&
+	    !(first && first->was_held && first->blame.pid))
+		tstat_sight_waker(task, state, left, now);
 	history->woken_by = self;
 	if (likely(!first))
 		return;

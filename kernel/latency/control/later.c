@@ -7,6 +7,7 @@
 
 #include "../core/cgroup.h"
 #include "../sources/call.h"
+#include "../sources/probe.h"
 #include "later.h"
 
 static int refuse_path(const char *path, const char *cure, struct seq_buf *error)
@@ -51,10 +52,17 @@ int tstat_find_cgroup(struct tstat_rule *rule, enum tstat_when when, struct seq_
 	return 0;
 }
 
-int tstat_find_module(const struct tstat_rule *rule, struct seq_buf *error)
+static bool is_away(const char *target)
 {
-	return !tstat_target_is_away(rule->target) ? 0 :
-	       tstat_refuse(error, rule->target,
+	return *target == '/' ? !tstat_program_probe_is_placed(target) :
+				tstat_target_is_away(target);
+}
+
+int tstat_find_target(const struct tstat_rule *rule, struct seq_buf *error)
+{
+	return !is_away(rule->target) ? 0 :
+	       tstat_refuse(error, rule->target, *rule->target == '/' ?
+			    "a probe that has its places; codetag probe finds those" :
 			    "a known function; this one is unknown or inlined; "
 			    "add 'later' if its module is yet to be loaded");
 }
@@ -65,7 +73,7 @@ bool tstat_is_for_later(const struct tstat_rule *rule)
 	char *path;
 
 	if (rule->target)
-		return tstat_target_is_away(rule->target);
+		return is_away(rule->target);
 	if (!rule->value.path)
 		return false;
 	path = tstat_cgroup_resolve(rule->value.path);

@@ -13,7 +13,7 @@ enum tstat_when {
 };
 
 int tstat_find_cgroup(struct tstat_rule *rule, enum tstat_when when, struct seq_buf *error);
-int tstat_find_module(const struct tstat_rule *rule, struct seq_buf *error);
+int tstat_find_target(const struct tstat_rule *rule, struct seq_buf *error);
 bool tstat_is_for_later(const struct tstat_rule *rule);
 
 #endif /* _LATENCY_CONTROL_LATER_H */

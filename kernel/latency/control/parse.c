@@ -358,7 +358,7 @@ static int parse_target(struct parser *p, struct tstat_rule *rule)
 	advance(p);
 	if (rule->action == TSTAT_UNPROBE || accept(p, "later"))
 		return 0;
-	return tstat_find_module(rule, p->error);
+	return tstat_find_target(rule, p->error);
 }
 
 static int parse_filter(struct parser *p, struct tstat_rule *rule)
@@ -398,12 +398,13 @@ static const char *const action_names[] = {
 	[TSTAT_UNPROBE] = "unprobe",
 	[TSTAT_HOLD] = "hold",
 	[TSTAT_LEDGER] = "ledger",
+	[TSTAT_USER_STACKS] = "user_stacks",
 };
 
 #define SELECTOR_WORDS	"file, line, func, module, name, kind, "
 #define SETTING_WORDS	"on, off, threshold, split, filter, "
 #define ROW_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget or reset")
-#define SWITCH_WORDS	"enable, disable, defaults, limit, probe, unprobe, hold or ledger"
+#define SWITCH_WORDS	"enable, disable, defaults, limit, probe, unprobe, hold, ledger or user_stacks"
 #define ALL_WORDS	(SELECTOR_WORDS SETTING_WORDS "forget, reset, " SWITCH_WORDS)
 
 static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_selectors)
@@ -436,6 +437,7 @@ static int parse_action(struct parser *p, struct tstat_rule *rule, bool has_sele
 	case TSTAT_UNPROBE:
 		return parse_target(p, rule);
 	case TSTAT_LEDGER:
+	case TSTAT_USER_STACKS:
 		rule->off = accept(p, "off");
 		return rule->off || accept(p, "on") ? 0 : syntax_error(p, "on or off");
 	case TSTAT_LIMIT:
@@ -566,7 +568,7 @@ void tstat_put_rule(struct seq_buf *out, const struct tstat_rule *rule)
 	seq_buf_printf(out, "%s ", action_names[rule->action]);
 	if (rule->off)
 		seq_buf_puts(out, "off");
-	else if (rule->action == TSTAT_LEDGER)
+	else if (rule->action >= TSTAT_LEDGER)
 		seq_buf_puts(out, "on");
 	else if (rule->target)
 		tstat_put_word(out, rule->target);

@@ -4,6 +4,8 @@
 
 #include "../blame/account.h"
 #include "../blame/ledger.h"
+#include "../blame/samples.h"
+#include "../blame/sighting.h"
 #include "../core/counters.h"
 #include "../core/evict.h"
 #include "../core/keyed.h"
@@ -14,6 +16,8 @@
 #include "parse.h"
 #include "plan.h"
 #include "watchers.h"
+
+#define NEEDS_USER_STACKS	(TSTAT_USER_ABI ? TSTAT_NEEDS_SCHED : "CONFIG_X86_64 or CONFIG_ARM64")
 
 /**
  * struct plan - the state that a write leads to
@@ -56,12 +60,12 @@ static int check_kinds(struct plan *plan, const struct tstat_selector *selector)
 	return refuse_kind(plan, selector->globs[TSTAT_GLOB_KIND], needs);
 }
 
-static struct tstat_kind *probed_kind(void)
+static struct tstat_kind *probed_kind(const struct tstat_rule *rule)
 {
 	struct tstat_kind *kind;
 
 	for_each_kind(kind)
-		if (kind->add_target)
+		if (tstat_is_probed_by(kind, rule->target))
 			break;
 	return kind;
 }
@@ -104,10 +108,12 @@ static int plan_rule(struct plan *plan, struct tstat_rule *rule)
 {
 	if (rule->action == TSTAT_ON && !rule->off && check_kinds(plan, &rule->selector))
 		return -EINVAL;
-	if (rule->target && probed_kind()->needs)
-		return refuse_kind(plan, "probe", probed_kind()->needs);
+	if (rule->target && probed_kind(rule)->needs)
+		return refuse_kind(plan, "probe", probed_kind(rule)->needs);
 	if (rule->action == TSTAT_LEDGER && !rule->off && TSTAT_NEEDS_SCHED)
 		return refuse_kind(plan, "ledger", TSTAT_NEEDS_SCHED);
+	if (rule->action == TSTAT_USER_STACKS && !rule->off && NEEDS_USER_STACKS)
+		return refuse_kind(plan, "user_stacks", NEEDS_USER_STACKS);
 
 	drop_rules(&plan->rules, rule, 0);
 	if (rule->target && tstat_count_probes(&plan->rules) == TSTAT_MAX_TARGETS)
@@ -168,12 +174,14 @@ static unsigned long kinds_to_attach(const struct plan *plan)
  * @blame: the probes for that
  * @accounts: they are kept, which takes those
  * @ledger: it is on, which takes accounts
+ * @user_stacks: likewise
  */
 struct needs {
 	unsigned long kinds;
 	bool blame;
 	bool accounts;
 	bool ledger;
+	bool user_stacks;
 };
 
 static void add_needs(struct needs *needs, const struct tstat_rule *rule,
@@ -181,7 +189,8 @@ static void add_needs(struct needs *needs, const struct tstat_rule *rule,
 {
 	bool has_blame = kind->blame && !(kind->flags & TSTAT_BLAME_IS_FREE);
 
-	needs->accounts |= has_blame && rule->action == TSTAT_THRESHOLD;
+	needs->accounts |= (has_blame || kind->flags & TSTAT_OF_PROGRAMS) &&
+			   rule->action == TSTAT_THRESHOLD;
 	needs->blame |= has_blame && rule->value.by >= TSTAT_BY_BLAME;
 	/* Only its waker tells whether a wait for a futex was held up. */
 	needs->blame |= rule->holder.id && rule->action == TSTAT_ON && kind->off_cpu && kind->held;
@@ -201,6 +210,8 @@ static struct needs needs_of(const struct plan *plan)
 		/* As with a kind, one holder cannot turn it off for the others. */
 		if (rule->action == TSTAT_LEDGER && !(rule->off && rule->holder.id))
 			needs.ledger = !rule->off;
+		if (rule->action == TSTAT_USER_STACKS && !(rule->off && rule->holder.id))
+			needs.user_stacks = !rule->off;
 		for_each_kind(kind) {
 			if (!(needs.kinds & BIT(kind->index)))
 				continue;
@@ -212,10 +223,12 @@ static struct needs needs_of(const struct plan *plan)
 		}
 	}
 
-	needs.accounts |= needs.ledger || (thresholds && stays);
+	needs.accounts |= needs.ledger || (thresholds && (stays || needs.user_stacks));
 	needs.blame |= needs.accounts;
+	/* The stacks of a wait are taken where its sleep ends, whatever its kind. */
 	for_each_kind(kind)
-		if (needs.ledger && kind->flags & TSTAT_FEEDS_LEDGER && !kind->needs)
+		if ((needs.ledger || (needs.user_stacks && needs.accounts && kind->off_cpu)) &&
+		    kind->flags & TSTAT_FEEDS_LEDGER && !kind->needs)
 			needs.kinds |= BIT(kind->index);
 	return needs;
 }
@@ -227,8 +240,13 @@ static int start_pools(const struct plan *plan, const struct needs *needs)
 	unsigned int i;
 	int err = needs->blame ? tstat_sweep_start() : 0;
 
+	if (needs->accounts)
+		err = err ?: tstat_samples_start();
+	if (needs->user_stacks)
+		err = err ?: tstat_user_store_start();
 	for_each_kind(kind) {
-		if (needs->kinds & BIT(kind->index) && !(kind->flags & TSTAT_TAGGED))
+		if (needs->kinds & BIT(kind->index) &&
+		    !(kind->flags & (TSTAT_TAGGED | TSTAT_OF_PROGRAMS)))
 			err = err ?: tstat_keyed_start();
 		if (needs->kinds & BIT(kind->index) && kind->keep_actors)
 			err = err ?: tstat_sweep_start();
@@ -250,7 +268,7 @@ static void remove_targets(const struct tstat_rules *rules, unsigned int count,
 {
 	while (count--)
 		if (rules->list[count]->target && !tstat_rules_have(others, rules->list[count]))
-			probed_kind()->remove_target(rules->list[count]->target);
+			probed_kind(rules->list[count])->remove_target(rules->list[count]->target);
 }
 
 static int attach(struct plan *plan, unsigned long kinds, bool blame)
@@ -262,7 +280,7 @@ static int attach(struct plan *plan, unsigned long kinds, bool blame)
 
 	for_each_rule(rule, i, &plan->rules) {
 		if (rule->target && !tstat_rules_have(old, rule))
-			err = probed_kind()->add_target(rule->target, plan->error);
+			err = probed_kind(rule)->add_target(rule->target, plan->error);
 		if (err)
 			break;
 	}
@@ -270,6 +288,38 @@ static int attach(struct plan *plan, unsigned long kinds, bool blame)
 	if (err)
 		remove_targets(&plan->rules, i, old);
 	return err;
+}
+
+/* Of the kinds that have any of @flags; with @of_waits, also of those that have a blame. */
+static u64 least_threshold(const struct plan *plan, unsigned int flags, bool of_waits)
+{
+	struct tstat_kind *kind;
+	struct tstat_rule *rule;
+	u64 least = U64_MAX;
+	unsigned int i;
+
+	for_each_rule(rule, i, &plan->rules)
+		for_each_kind(kind)
+			if (rule->action == TSTAT_THRESHOLD && !rule->off &&
+			    rule->selector.kinds & BIT(kind->index) &&
+			    (kind->flags & flags || (of_waits && kind->blame)))
+				least = min(least, rule->value.ns);
+	return least;
+}
+
+/* Once the rules are in force. */
+static void tell_sources(const struct plan *plan, const struct needs *needs)
+{
+	struct tstat_kind *kind;
+
+	WRITE_ONCE(tstat_long_wait_ns,
+		   needs->user_stacks ? least_threshold(plan, TSTAT_ENCLOSES, true) : U64_MAX);
+	WRITE_ONCE(tstat_long_request_ns, least_threshold(plan, TSTAT_OF_PROGRAMS, false));
+	if (!needs->user_stacks)
+		tstat_user_store_stop();
+	for_each_kind(kind)
+		if (kind->switched)
+			kind->switched(needs->kinds & BIT(kind->index));
 }
 
 static int execute(struct plan *plan, struct list_head *commands)
@@ -288,6 +338,7 @@ static int execute(struct plan *plan, struct list_head *commands)
 	tstat_accounts_switch(needs.accounts);
 	tstat_kinds_detach(needs.kinds, needs.blame);
 	tstat_rules_commit(&plan->rules, commands);
+	tell_sources(plan, &needs);
 	if (plan->resets_all)
 		tstat_ledger_reset();
 	if (!needs.blame)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/codetag_request.h>
 #include <linux/glob.h>
 #include <linux/slab.h>
 #include <linux/string.h>
@@ -44,15 +45,27 @@ static bool text_matches(const char *glob, const char *text)
 	return !glob || (text && glob_match(glob, text));
 }
 
+/* A module's glob has "_" for "-", which a program's name may have. */
+static bool module_matches(const char *glob, const char *module)
+{
+	char name[CODE_TAG_TEXT_SIZE];
+
+	if (!glob || !module)
+		return !glob;
+	strscpy(name, module, sizeof(name));
+	strreplace(name, '-', '_');
+	return glob_match(glob, name);
+}
+
 static bool selects_tag(const struct tstat_selector *selector, const struct tstat_callsite *tag)
 {
-	const char *file = tag->fields[TSTAT_FILE];
+	const char *file = tag->fields[TSTAT_FILE] ?: tag->fields[TSTAT_SITE];
 	char *const *globs = selector->globs;
 
 	if (selector->last_line &&
 	    (tag->line < selector->first_line || tag->line > selector->last_line))
 		return false;
-	return text_matches(globs[TSTAT_GLOB_MODULE], tag->fields[TSTAT_MODULE]) &&
+	return module_matches(globs[TSTAT_GLOB_MODULE], tag->fields[TSTAT_MODULE]) &&
 	       text_matches(globs[TSTAT_GLOB_NAME], tag->fields[TSTAT_NAME]) &&
 	       text_matches(globs[TSTAT_GLOB_FUNC], tag->fields[TSTAT_FUNC]) &&
 	       (text_matches(globs[TSTAT_GLOB_FILE], kbasename(file)) ||
@@ -92,6 +105,8 @@ bool tstat_selects(const struct tstat_selector *selector, const struct tstat_sub
 		return false;
 	if (subject->tag)
 		return selects_tag(selector, subject->tag);
+	if (subject->kind->flags & TSTAT_OF_PROGRAMS && tstat_picks_rows(selector))
+		return globs[TSTAT_GLOB_KIND] && !subject->row;
 	if (!(subject->kind->flags & TSTAT_TAGGED) &&
 	    (selector->last_line || globs[TSTAT_GLOB_FILE] || globs[TSTAT_GLOB_NAME]))
 		return false;
@@ -103,15 +118,23 @@ bool tstat_selects(const struct tstat_selector *selector, const struct tstat_sub
 	return !subject->row || selects_symbols(selector, subject->row);
 }
 
+/* Of programs' rows, a probe turns on only those that come from probes. */
+static bool can_be_probed(const struct tstat_subject *subject)
+{
+	if (!(subject->kind->flags & TSTAT_OF_PROGRAMS))
+		return true;
+	return subject->tag ? !subject->tag->fields[TSTAT_FILE] : !subject->row;
+}
+
 /* What is costly has to be asked for by its kind. */
 bool tstat_reaches(const struct tstat_rule *rule, const struct tstat_subject *subject)
 {
 	const struct tstat_kind *kind = subject->kind;
 
-	if (kind->needs || rule->action == TSTAT_LEDGER)
+	if (kind->needs || rule->action >= TSTAT_LEDGER)
 		return false;
 	if (rule->action == TSTAT_PROBE)
-		return kind->add_target;
+		return tstat_is_probed_by(kind, rule->target) && can_be_probed(subject);
 	if (rule->action == TSTAT_ON && !rule->off && !rule->selector.globs[TSTAT_GLOB_KIND] &&
 	    !(kind->flags & TSTAT_DEFAULT_ON))
 		return false;

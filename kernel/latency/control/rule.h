@@ -46,7 +46,8 @@ enum tstat_action {
 	TSTAT_PROBE,	/* which is stored too */
 	TSTAT_UNPROBE,
 	TSTAT_HOLD,
-	TSTAT_LEDGER,	/* which is stored too */
+	TSTAT_LEDGER,	/* which is stored too, */
+	TSTAT_USER_STACKS,	/* as is this */
 };
 
 /**
@@ -108,6 +109,19 @@ static inline bool tstat_is_by_cgroup(const struct tstat_value *value)
 static inline bool tstat_picks_symbols(const struct tstat_selector *selector)
 {
 	return selector->globs[TSTAT_GLOB_FUNC] || selector->globs[TSTAT_GLOB_MODULE];
+}
+
+/* The same for the rows of programs. */
+static inline bool tstat_picks_rows(const struct tstat_selector *selector)
+{
+	return tstat_picks_symbols(selector) || selector->last_line ||
+	       selector->globs[TSTAT_GLOB_FILE] || selector->globs[TSTAT_GLOB_NAME];
+}
+
+/* Whether @kind is the one that "probe @target" drives. */
+static inline bool tstat_is_probed_by(const struct tstat_kind *kind, const char *target)
+{
+	return kind->add_target && !!(kind->flags & TSTAT_OF_PROGRAMS) == (*target == '/');
 }
 
 void tstat_rule_put(struct tstat_rule *rule);

@@ -172,7 +172,7 @@ u32 tstat_common_settings(const struct tstat_rules *rules, const struct tstat_ki
 	for_each_rule(rule, i, rules) {
 		if (!is_for(rule, first_watcher(rules)) || !tstat_reaches(rule, &any_row))
 			continue;
-		if (!tstat_picks_symbols(&rule->selector))
+		if (!tstat_picks_rows(&rule->selector))
 			common = apply(common, rule);
 		else if (rule->action == TSTAT_ON && !rule->off)
 			common &= ~CODE_TAG_OFF;

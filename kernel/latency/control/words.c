@@ -228,6 +228,9 @@ const char *tstat_tidy_target(char *target)
 	bool good = true;
 	size_t len;
 
+	if (*target == '/')
+		return func && func[1] && func[-1] != '/' ? NULL :
+		       "/PATH:FUNC or /PATH:PROVIDER:START..END";
 	if (func) {
 		*func++ = '\0';
 		cut_module_suffix(target);

@@ -14,6 +14,7 @@ static const char *const field_names[TSTAT_NR_FIELDS] = {
 	[TSTAT_TYPE] = "type",
 	[TSTAT_OP] = "op",
 	[TSTAT_HELD] = "held",
+	[TSTAT_UID] = "uid",
 };
 
 /* The room that tstat_callsite_copy() needs. */

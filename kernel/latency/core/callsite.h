@@ -18,6 +18,7 @@ enum tstat_field {
 	TSTAT_TYPE,
 	TSTAT_OP,
 	TSTAT_HELD,
+	TSTAT_UID,
 	TSTAT_NR_FIELDS
 };
 

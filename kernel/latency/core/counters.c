@@ -35,6 +35,7 @@ const char *const tstat_counter_names[TSTAT_NR_COUNTERS] = {
 	[TSTAT_LOST_LEDGER] = "lost_ledger",
 	[TSTAT_LOST_REQUESTS] = "lost_requests",
 	[TSTAT_LOST_NAMES] = "lost_names",
+	[TSTAT_LOST_USER_STACKS] = "lost_user_stacks",
 };
 
 void tstat_count_many(enum tstat_counter counter, u64 count)

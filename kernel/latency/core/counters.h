@@ -36,6 +36,7 @@ enum tstat_counter {
 	TSTAT_LOST_LEDGER,		/* time was summed in a coarser entry, for lack of room */
 	TSTAT_LOST_REQUESTS,		/* a disk's request found no room, or its end went unseen */
 	TSTAT_LOST_NAMES,		/* what a task waited on found no room for its name */
+	TSTAT_LOST_USER_STACKS,		/* a long event's user stack found no place */
 	TSTAT_NR_COUNTERS
 };
 

@@ -31,6 +31,13 @@ struct tstat_payer {
 	struct cgroup *cgroup;
 };
 
+/* Of an outlier whose length is only what a program says. */
+enum tstat_doubt {
+	TSTAT_CREDIBLE,
+	TSTAT_DOUBTED,		/* it displaces no other for being longer */
+	TSTAT_UNLISTED,		/* and its user has had enough of those: it is only summed */
+};
+
 /**
  * struct tstat_event - one event on its way into a row
  * @ns: its duration
@@ -43,6 +50,7 @@ struct tstat_payer {
  * @culprit: for tstat_blame_as_given()
  * @quota: the cgroup that is to blame, if one is. It is @task's or above, so RCU keeps it.
  * @held: why an interruptible sleep was held up, if its source knows already
+ * @label: of a request, or NULL
  * @device_ns: of a disk's request: how much of it the device had, plus 1; else 0
  * @cpu: where it happened
  * @off_cpu: the stack of interest is that of @task, which is not running
@@ -50,6 +58,8 @@ struct tstat_payer {
  * @in_hindsight: @caller is all that is left of the stack
  * @given: @ns was not measured with our clock
  * @locked: a runqueue may be locked, and interrupts are off; see record/postpone.h
+ * @in_program: it began and ended in user space
+ * @doubt: an enum tstat_doubt
  * @part_of_wait: an enum tstat_what, if it is only that part of the task's wait for a CPU
  */
 struct tstat_event {
@@ -63,6 +73,7 @@ struct tstat_event {
 	const struct tstat_blame *culprit;
 	struct cgroup *quota;
 	const char *held;
+	const char *label;
 	u64 device_ns;
 	int cpu;
 	bool off_cpu;
@@ -70,6 +81,8 @@ struct tstat_event {
 	bool in_hindsight;
 	bool given;
 	bool locked;
+	bool in_program;
+	u8 doubt;
 	u8 part_of_wait;
 };
 

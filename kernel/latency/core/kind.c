@@ -32,7 +32,7 @@ void __init tstat_kind_register(struct tstat_kind *kind)
 	if (WARN_ON(kind->index == TSTAT_MAX_KINDS))
 		return;
 	tstat_kinds[kind->index] = kind;
-	if (kind->flags & TSTAT_TAGGED)
+	if (kind->flags & (TSTAT_TAGGED | TSTAT_OF_PROGRAMS))
 		tstat_tag_kinds[kind->tag] = kind;
 	kind->common = CODE_TAG_OFF;
 	kind->since = U64_MAX;

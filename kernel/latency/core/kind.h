@@ -44,6 +44,8 @@ enum tstat_kind_flags {
 	TSTAT_DEFAULT_ON = BIT(1),	/* and its probes stay, so that on and off patch nothing */
 	TSTAT_BLAME_IS_FREE = BIT(2),	/* @blame works without the probes for blame */
 	TSTAT_FEEDS_LEDGER = BIT(3),	/* the ledger needs its probes, even while it is off */
+	TSTAT_OF_PROGRAMS = BIT(4),	/* its rows are those of program_rows.h */
+	TSTAT_ENCLOSES = BIT(5),	/* an event may hold any number of its task's waits */
 };
 
 /**
@@ -62,6 +64,7 @@ enum tstat_kind_flags {
  * @held: for a kind whose events mostly wait for work; returns why one was held up, or NULL
  * @off_cpu: a bit for each enum tstat_off_cpu_type that @got_cpu wants
  * @got_cpu: called when a task gets a CPU again
+ * @switched: optional; told whether it is on, after each change of the rules
  * @add_target: for a kind that "probe NAME" drives; explains a failure in @error
  * @remove_target: undoes one call of that
  * @module_changed: optional; a module has become live, or is going
@@ -89,6 +92,7 @@ struct tstat_kind {
 	const char *(*held)(const struct tstat_event *event);
 	unsigned int off_cpu;
 	void (*got_cpu)(struct tstat_off_cpu *stay);
+	void (*switched)(bool on);
 	int (*add_target)(const char *name, struct seq_buf *error);
 	void (*remove_target)(const char *name);
 	void (*module_changed)(struct module *mod, bool going);

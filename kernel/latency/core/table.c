@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "keyed.h"
+#include "program_rows.h"
 #include "sites.h"
 #include "table.h"
 
@@ -16,6 +17,8 @@ void tstat_row_describe(const struct code_tag_row *row, struct tstat_callsite *c
 {
 	if (tstat_row_is_keyed(row))
 		tstat_keyed_describe(row, callsite, scratch);
+	else if (tstat_row_is_a_programs(row))
+		*callsite = container_of(row, struct tstat_program_row, row)->callsite;
 	else
 		tstat_site_describe(container_of(row, struct code_tag_site, row), callsite,
 				    scratch);
@@ -25,4 +28,5 @@ void tstat_visit_rows(tstat_row_fn *fn, void *arg)
 {
 	tstat_visit_sites(fn, arg);
 	tstat_visit_keyed(fn, arg);
+	tstat_visit_program_rows(fn, arg);
 }

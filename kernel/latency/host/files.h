@@ -26,6 +26,30 @@ static inline struct file *tstat_get_file(struct file __rcu **place)
 #define file_user_path(file)	(&(file)->f_path)
 #endif
 
+static inline u64 tstat_mtime_ns(const struct inode *inode)
+{
+#ifdef TSTAT_HAVE_INODE_GET_MTIME
+	struct timespec64 time = inode_get_mtime(inode);
+#else
+	struct timespec64 time = inode->i_mtime;
+#endif
+
+	return timespec64_to_ns(&time);
+}
+
+/* What tells one content of a file from the next. */
+struct tstat_file_version {
+	struct inode *inode;
+	u64 size;
+	u64 mtime_ns;
+};
+
+static inline bool tstat_file_is_unchanged(const struct tstat_file_version *version)
+{
+	return i_size_read(version->inode) == version->size &&
+	       tstat_mtime_ns(version->inode) == version->mtime_ns;
+}
+
 #ifdef MODULE
 /* Of the private struct mount, as it has been since Linux 3.3. Each use checks that. */
 struct mount {

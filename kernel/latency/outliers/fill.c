@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sort.h>
+
 #include "fill.h"
 
 /*
@@ -48,6 +50,13 @@ static void take_stacks(struct tstat_outlier *outlier, const struct tstat_event 
 	budget->spent += tstat_now() - now;
 }
 
+static int largest_first(const void *left, const void *right)
+{
+	const struct tstat_portion *a = left, *b = right;
+
+	return (a->ns < b->ns) - (a->ns > b->ns);
+}
+
 /* All but its number and why it was held up. On the record path. */
 void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 			const struct tstat_event *event, const struct tstat_blame *blame,
@@ -73,7 +82,11 @@ void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 		outlier->blame = *blame;
 	outlier->cgroup = payer->cgroup ? tstat_find_cgroup_actor(payer->cgroup) : TSTAT_NOBODY;
 	outlier->account = account ? *account : (struct tstat_account){ };
+	sort(outlier->account.of, outlier->account.used, sizeof(*account->of), largest_first, NULL);
 	outlier->nr_hops = event->given ? 0 : tstat_find_hops(event, outlier->hops);
+	tstat_find_whereabouts(&outlier->where, event, &outlier->account,
+			       outlier->nr_hops ? &outlier->hops->past : NULL);
+	strscpy(outlier->label, event->label ?: "", sizeof(outlier->label));
 	take_stacks(outlier, event);
 }
 

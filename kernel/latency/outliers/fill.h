@@ -3,9 +3,12 @@
 #ifndef _LATENCY_OUTLIERS_FILL_H
 #define _LATENCY_OUTLIERS_FILL_H
 
+#include <linux/codetag_request.h>
+
 #include "../blame/history.h"
 #include "../core/describe.h"
 #include "../core/event.h"
+#include "whereabouts.h"
 
 struct tstat_outlier {
 	u64 seq;
@@ -30,6 +33,8 @@ struct tstat_outlier {
 	struct tstat_account account;
 	unsigned int nr_hops;
 	struct tstat_hop hops[TSTAT_MAX_HOPS];
+	struct tstat_whereabouts where;
+	char label[CODE_TAG_TEXT_SIZE];
 };
 
 void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,

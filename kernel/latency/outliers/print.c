@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An outlier as text. */
-#include <linux/sort.h>
-
 #include "../core/keyed.h"
 #include "../core/settings.h"
 #include "../core/table.h"
@@ -54,13 +52,6 @@ static void put_cause(struct seq_buf *out, const struct tstat_outlier *outlier, 
 	seq_buf_puts(out, "\n");
 }
 
-static int largest_first(const void *left, const void *right)
-{
-	const struct tstat_portion *a = left, *b = right;
-
-	return (a->ns < b->ns) - (a->ns > b->ns);
-}
-
 static bool is_named_before(const struct tstat_account *account, const struct tstat_portion *end,
 			    u32 row)
 {
@@ -72,29 +63,58 @@ static bool is_named_before(const struct tstat_account *account, const struct ts
 	return false;
 }
 
+static void put_id(struct seq_buf *out, const char *key, u64 id)
+{
+	if (id)
+		tstat_put_number(out, key, id);
+}
+
+static void put_run(struct seq_buf *out, u64 seq, const struct tstat_run_place *run)
+{
+	const struct tstat_ran *ran = &run->ran;
+
+	if (!ran->samples)
+		return;
+	seq_buf_printf(out, "ran seq=%llu", seq);
+	tstat_put_actor(out, "at", run->at);
+	tstat_put_actor_path(out, "at_cgroup", tstat_actor(run->at)->home);
+	seq_buf_printf(out, " samples=%u in_user=%u", ran->samples, ran->in_user);
+	if (ran->in_syscall)
+		seq_buf_printf(out, " syscall=%d abi=0x%x in_syscall=%u", ran->syscall, ran->abi,
+			       ran->in_syscall);
+	if (ran->len) {
+		seq_buf_puts(out, " stack=");
+		tstat_put_stack(out, ran->frames, ran->len, false);
+	}
+	put_id(out, " places=", run->places);
+	put_id(out, " user_stack=", run->user_stack);
+	seq_buf_puts(out, "\n");
+}
+
 static void put_account(struct seq_buf *out, const struct tstat_outlier *outlier)
 {
-	struct tstat_account account = outlier->account;
+	const struct tstat_account *account = &outlier->account;
 	const struct tstat_portion *portion;
 	char type[48];
 
-	sort(account.of, account.used, sizeof(*account.of), largest_first, NULL);
 	snprintf(type, sizeof(type), "account_site seq=%llu", outlier->seq);
-	for_each_portion(portion, &account) {
-		if (!is_named_before(&account, portion, portion->cause.row))
+	for_each_portion(portion, account) {
+		if (!is_named_before(account, portion, portion->cause.row))
 			tstat_put_site(out, type, portion->cause.row);
 		if (portion->cause.via_row != portion->cause.row &&
-		    !is_named_before(&account, portion, portion->cause.via_row))
+		    !is_named_before(account, portion, portion->cause.via_row))
 			tstat_put_site(out, type, portion->cause.via_row);
 	}
-	for_each_portion(portion, &account) {
+	for_each_portion(portion, account) {
 		seq_buf_printf(out, "account seq=%llu ns=%llu", outlier->seq, portion->ns);
 		tstat_put_cause(out, portion->cause);
+		put_id(out, portion->cause.at ? " at_stack=" : " blame_stack=",
+		       outlier->where.let_go[portion - account->of]);
 		seq_buf_puts(out, "\n");
 	}
-	if (account.rest)
+	if (account->rest)
 		seq_buf_printf(out, "account seq=%llu ns=%llu what=other\n", outlier->seq,
-			       account.rest);
+			       account->rest);
 }
 
 /* Its record after the type, and those of its causes and its account. Under tstat_mutex. */
@@ -128,9 +148,14 @@ void tstat_put_outlier(struct seq_buf *out, const struct tstat_outlier *outlier)
 	if (outlier->device_ns)
 		seq_buf_printf(out, " queued_ns=%llu device_ns=%llu",
 			       outlier->ns - (outlier->device_ns - 1), outlier->device_ns - 1);
+	if (*outlier->label)
+		tstat_put_field(out, "label", outlier->label);
+	put_id(out, " user_stack=", outlier->where.user_stack);
 	seq_buf_puts(out, "\n");
 
 	for (hop = 0; hop < outlier->nr_hops; hop++)
 		put_cause(out, outlier, hop);
 	put_account(out, outlier);
+	put_run(out, outlier->seq, &outlier->where.runs[0]);
+	put_run(out, outlier->seq, &outlier->where.runs[1]);
 }

@@ -155,15 +155,21 @@ static void offer_peak(const struct tstat_outlier *outlier)
 void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event,
 		       const struct tstat_blame *blame, const char *held)
 {
-	u64 seq = atomic64_inc_return(&last_seq);
-	struct slot *slot = &ring[(unsigned int)seq % RING_SIZE];
 	struct tstat_account account __uninitialized;
 	bool accounted = tstat_account_of(event, &account);
+	struct slot *slot;
+	u64 seq;
 
 	if (!accounted)
 		account = (struct tstat_account){ .used = 1, .of[0].ns = event->ns };
 	tstat_ledger_add_outlier(row, &account);
 	tstat_count(TSTAT_OUTLIERS);
+	if (event->doubt == TSTAT_UNLISTED) {
+		tstat_count(TSTAT_LOST_OUTLIERS_DROPPED);
+		return;
+	}
+	seq = atomic64_inc_return(&last_seq);
+	slot = &ring[(unsigned int)seq % RING_SIZE];
 	if (!latency_seq_try_write(&slot->guard)) {
 		tstat_count(TSTAT_LOST_OUTLIERS_DROPPED);
 		return;
@@ -176,7 +182,8 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 		slot->outlier.held = held;
 		tstat_outlier_fill(&slot->outlier, row, event, blame, accounted ? &account : NULL);
 		offer_longest(&slot->outlier);
-		offer_peak(&slot->outlier);
+		if (!event->doubt)
+			offer_peak(&slot->outlier);
 		if (tstat_outlier_names_cgroup(&slot->outlier))
 			latency_work_ask(&freeze_work);
 	}

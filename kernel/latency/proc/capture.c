@@ -6,6 +6,7 @@
 #include "../blame/ledger.h"
 #include "../core/keyed.h"
 #include "../core/parts.h"
+#include "../core/program_rows.h"
 #include "../core/sites.h"
 #include "../core/table.h"
 #include "../host/build.h"
@@ -111,6 +112,12 @@ static void copy_site(struct code_tag_row *row, void *capture)
 	copy_row(capture, row);
 }
 
+static void copy_programs_tag(struct code_tag_row *row, void *capture)
+{
+	if (container_of(row, struct tstat_program_row, row)->callsite.fields[TSTAT_FILE])
+		copy_row(capture, row);
+}
+
 static void sum_part(struct tstat_part *part, void *sum)
 {
 	latency_summary_add_tally(sum, &part->tally);
@@ -206,14 +213,20 @@ static void fill(struct tstat_request *request)
 	capture->boot_id = tstat_boot_id();
 	capture->now = ktime_get_ns();
 
-	if (capture->content == TSTAT_CAPTURE_SITES)
+	switch (capture->content) {
+	case TSTAT_CAPTURE_SITES:
 		tstat_visit_sites(copy_site, capture);
-	else if (capture->content == TSTAT_CAPTURE_OUTLIERS)
+		tstat_visit_program_rows(copy_programs_tag, capture);
+		break;
+	case TSTAT_CAPTURE_OUTLIERS:
 		tstat_visit_outliers(copy_outlier, capture);
-	else if (capture->content == TSTAT_CAPTURE_LEDGER)
+		break;
+	case TSTAT_CAPTURE_LEDGER:
 		copy_ledger(capture);
-	else
+		break;
+	default:
 		tstat_visit_rows(copy_if_used, capture);
+	}
 }
 
 static void free_capture(struct tstat_request *request)

@@ -15,12 +15,15 @@
 
 #include "../control/control.h"
 #include "../host/build.h"
+#include "../sources/probe.h"
+#include "../sources/request.h"
 #include "files.h"
 #include "show.h"
+#include "user_stacks.h"
 
 struct file_type {
 	const char *name;
-	int (*show)(struct seq_buf *out);
+	int (*show)(struct seq_buf *out);	/* NULL for the one that answers questions */
 	bool writable;
 	size_t last_size;
 };
@@ -30,6 +33,7 @@ struct open_file {
 	struct file_type *type;
 	struct seq_buf snapshot;
 	struct tstat_writer writer;
+	struct tstat_question question;
 };
 
 static struct file_type file_types[] = {
@@ -41,6 +45,7 @@ static struct file_type file_types[] = {
 	{ "ledger", tstat_show_ledger },
 	{ "status", tstat_show_status },
 	{ "control", tstat_show_control, true },
+	{ "user_stacks", NULL, true },
 };
 
 static int latency_open(struct inode *inode, struct file *file)
@@ -49,7 +54,7 @@ static int latency_open(struct inode *inode, struct file *file)
 	struct open_file *open;
 	int err;
 
-	if (!perfmon_capable())
+	if (!perfmon_capable() || (!type->show && !capable(CAP_SYS_PTRACE)))
 		return -EPERM;
 	if (file->f_mode & FMODE_WRITE && !type->writable)
 		return -EACCES;
@@ -84,9 +89,9 @@ static int take_snapshot(struct open_file *open)
 		if (!text->buffer)
 			return -ENOMEM;
 		*text = tstat_text_in(text->buffer, size);
-		seq_buf_printf(text, "%slatency_%s - version: 1.0\n", type->writable ? "# " : "",
-			       type->name);
-		err = type->show(text);
+		seq_buf_printf(text, "%slatency_%s - version: 1.0\n",
+			       type->show == tstat_show_control ? "# " : "", type->name);
+		err = type->show ? type->show(text) : tstat_show_user_stack(text, &open->question);
 		if (!err && !seq_buf_has_overflowed(text)) {
 			WRITE_ONCE(type->last_size, text->len);
 			return 0;
@@ -122,14 +127,19 @@ static ssize_t latency_read(struct kiocb *iocb, struct iov_iter *to)
 	return result;
 }
 
+/* By the opener, so that no privileged program can be tricked into it. */
+static bool may_steer(struct file *file)
+{
+	return file->f_mode & FMODE_WRITE && file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN);
+}
+
 static ssize_t latency_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
 {
 	struct open_file *open = file->private_data;
 	char *commands;
 	int err;
 
-	/* The opener's, so that no privileged program can be tricked into writing. */
-	if (!file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
+	if (open->type->show && !may_steer(file))
 		return -EPERM;
 
 	commands = memdup_user_nul(from, min_t(size_t, len, TSTAT_MAX_WRITE));
@@ -137,11 +147,24 @@ static ssize_t latency_write(struct file *file, const char __user *from, size_t 
 		return PTR_ERR(commands);
 	err = mutex_lock_killable(&open->mutex);
 	if (!err) {
-		err = tstat_control_write(&open->writer, commands, len);
+		err = open->type->show ? tstat_control_write(&open->writer, commands, len) :
+					 tstat_parse_question(&open->question, commands);
 		mutex_unlock(&open->mutex);
 	}
 	kfree(commands);
+	/* So that the next read is the answer. */
+	if (!open->type->show)
+		*pos = 0;
 	return err ?: (ssize_t)len;
+}
+
+static long latency_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	struct open_file *open = file->private_data;
+
+	if (command != CODE_TAG_PLACE || open->type->show != tstat_show_control)
+		return -ENOTTY;
+	return may_steer(file) ? tstat_program_probe_place((void __user *)arg) : -EPERM;
 }
 
 static int latency_release(struct inode *inode, struct file *file)
@@ -160,8 +183,19 @@ static const struct proc_ops latency_ops = {
 	.proc_open = latency_open,
 	.proc_read_iter = latency_read,
 	.proc_write = latency_write,
+	.proc_ioctl = latency_ioctl,
 	.proc_lseek = default_llseek,
 	.proc_release = latency_release,
+};
+
+/* For anybody. It keeps nothing for an open file, and cannot be read. */
+static const struct proc_ops request_ops = {
+	.proc_flags = TSTAT_PROC_FLAGS,
+	.proc_ioctl = tstat_request_ioctl,
+#ifdef CONFIG_COMPAT
+	.proc_compat_ioctl = compat_ptr_ioctl,
+#endif
+	.proc_lseek = noop_llseek,
 };
 
 static struct proc_dir_entry *folder, *alias;
@@ -184,6 +218,8 @@ int __init tstat_files_init(void)
 		if (!add_file(file_types[i].name, folder, &file_types[i]))
 			pr_err("cannot create /proc/latency/%s\n", file_types[i].name);
 
+	if (!proc_create("request", 0444, folder, &request_ops))
+		pr_err("cannot create /proc/latency/request\n");
 	if (IS_ENABLED(CONFIG_LATENCYTOP))
 		pr_info("/proc/latency_stats is LatencyTOP's; read /proc/latency/stats\n");
 	else

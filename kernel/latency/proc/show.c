@@ -5,11 +5,13 @@
 #include "../blame/actor.h"
 #include "../blame/held.h"
 #include "../blame/ledger.h"
+#include "../blame/samples.h"
 #include "../control/control.h"
 #include "../control/parse.h"
 #include "../core/clock.h"
 #include "../core/counters.h"
 #include "../core/keyed.h"
+#include "../core/program_rows.h"
 #include "../core/sites.h"
 #include "../host/build.h"
 #include "../stack/walk.h"
@@ -327,7 +329,9 @@ int tstat_show_status(struct seq_buf *out)
 	seq_buf_printf(out, "memory_static_bytes %zu\n", sites * sizeof(struct code_tag_site) +
 		       tstat_keyed_static_size + tstat_outliers_static_size +
 		       tstat_shadows_static_size + tstat_walk_static_size + tstat_held_static_size +
-		       tstat_actors_static_size + tstat_ledger_static_size);
+		       tstat_actors_static_size + tstat_ledger_static_size +
+		       sizeof(tstat_program_chains) + tstat_samples_size() +
+		       tstat_user_store_size());
 	seq_buf_printf(out, "sites %zu\nsite_bytes %zu\n", sites, sizeof(struct code_tag_site));
 	seq_buf_printf(out, "rules %u\nrules_limit %d\n", rules, TSTAT_MAX_RULES);
 	seq_buf_printf(out, "probes %u\nprobes_limit %d\n", probes, TSTAT_MAX_TARGETS);

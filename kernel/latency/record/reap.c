@@ -4,6 +4,7 @@
 #include "../core/keyed.h"
 #include "../core/mutex.h"
 #include "../core/parts.h"
+#include "../core/program_rows.h"
 #include "../core/shadow.h"
 #include "../core/sites.h"
 #include "../core/table.h"
@@ -22,16 +23,17 @@ static void clear_if_doomed(struct code_tag_row *row, void *generation)
 
 /*
  * Empties the rows that have been marked TSTAT_DOOMED for a grace period, and frees
- * the keyed ones among them. The others keep their mark.
+ * those among them that are no tags. The others keep their mark.
  */
 void tstat_rows_reap(void)
 {
 	struct tstat_node *entries = tstat_keyed_remove_doomed();
+	struct tstat_node *programs = tstat_program_rows_remove_doomed();
 	struct tstat_node *longest = tstat_longest_remove_doomed();
 	struct tstat_node *shadows = tstat_shadows_remove_doomed();
 	u64 generation = tstat_new_generation();
 
-	if (entries || longest || shadows)
+	if (entries || programs || longest || shadows)
 		synchronize_rcu();
 	tstat_postponed_flush();
 	tstat_outliers_freeze();
@@ -39,6 +41,7 @@ void tstat_rows_reap(void)
 	tstat_longest_free(longest);
 	tstat_shadows_free(shadows);
 	tstat_keyed_free(entries);
+	tstat_program_rows_free(programs);
 	tstat_visit_rows(clear_if_doomed, &generation);
 }
 
@@ -46,6 +49,7 @@ int __init tstat_rows_init(void)
 {
 	guard(mutex)(&tstat_mutex);
 	tstat_keyed_init();
+	tstat_program_rows_init();
 	return tstat_sites_add(NULL);
 }
 

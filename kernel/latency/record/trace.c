@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tracepoints codetag:latency, codetag:latency_outlier and codetag:latency_share. */
+/* Defines the tracepoints, and fires those of events. */
 #include <linux/latency_pool.h>
 #include <linux/module.h>
 

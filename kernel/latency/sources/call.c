@@ -218,6 +218,7 @@ static int add_target(const char *name, struct seq_buf *error) { return -EINVAL;
 struct tstat_kind tstat_call_kind = {
 	.name = "call",
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_CALLS),
+	.flags = TSTAT_ENCLOSES,
 	.describe = tstat_describe_function,
 	.add_target = add_target,
 #ifdef CONFIG_CODETAG_TIME_STATS_CALLS

@@ -18,3 +18,4 @@ TSTAT_KIND(hardirq);
 TSTAT_KIND(softirq);
 TSTAT_KIND(call);
 TSTAT_KIND(io);
+TSTAT_KIND(request);

@@ -4,6 +4,7 @@
  * waking. The stack is taken at the end, so that a sleeper holds no pointer to a row.
  */
 #include "../blame/held.h"
+#include "../blame/sighting.h"
 #include "../core/describe.h"
 #include "../objects/object.h"
 #include "../record/postpone.h"
@@ -140,7 +141,8 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 	if (kind == &tstat_isleep_kind) {
 		meaning = unlocked && row == &kind->other ? tstat_meaning_of(stack) :
 							    tstat_keyed_last_word(row);
-		if (unlikely(meaning >= TSTAT_NR_HELD)) {
+		if (unlikely(meaning >= TSTAT_NR_HELD) ||
+		    (tstat_sleeps_in_request(stay->state) && meaning == TSTAT_WAITS_FOR_WORK)) {
 			closer = meaning;
 			row = look_closer(stay, row, stack, &closer, unlocked);
 			if (!row)
@@ -163,6 +165,8 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 		tstat_account_for_sleep(stay, row);
 	if (named)
 		note_object(stay, meaning);
+	if (tstat_may_be_sighted(stay->state, stay->ready - stay->left) && stay->blocked)
+		tstat_sight_sleeper(stay->task, stay->state, stay->blocked, row->id);
 	if (likely(wanted))
 		tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,
 				     stay->blocked);

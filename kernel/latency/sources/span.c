@@ -38,6 +38,6 @@ EXPORT_SYMBOL(__code_tag_time_stats_record);
 
 struct tstat_kind tstat_span_kind = {
 	.name = "span",
-	.flags = TSTAT_TAGGED | TSTAT_DEFAULT_ON,
+	.flags = TSTAT_TAGGED | TSTAT_DEFAULT_ON | TSTAT_ENCLOSES,
 	.tag = CODE_TAG_SPAN,
 };

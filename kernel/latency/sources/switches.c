@@ -2,6 +2,7 @@
 /* The scheduler's probes, which find each stay off the CPU and tell its kinds. */
 #include <linux/mm_types.h>
 
+#include "../blame/open_request.h"
 #include "../blame/waker.h"
 #include "kinds.h"
 #include "off_cpu_account.h"
@@ -63,6 +64,7 @@ static __always_inline void leave(struct task_struct *task, void *storage,
 	if (task_is_running(task))
 		task_state = TASK_RUNNING;
 	type = tstat_off_cpu_type(task_state);
+	tstat_request_leave(state, type == TSTAT_OFF_CPU_ISLEEP, now);
 	if (tstat_accounts_are_kept())
 		tstat_account_run(task, state, now);
 	state->left_killable = task_state == TASK_KILLABLE;

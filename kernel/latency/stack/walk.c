@@ -167,8 +167,7 @@ void tstat_walk_sleeper_slow(struct tstat_stack *stack, struct task_struct *task
 		unwind(stack, TSTAT_STACK_DEPTH, task);
 }
 
-/* A task is, for a while after it has set its state and even after its switch is counted. */
-static bool is_on_cpu(struct task_struct *task)
+bool tstat_is_on_cpu(struct task_struct *task)
 {
 #ifdef CONFIG_SMP
 	/* Pairs with the release in finish_task(): its stack stands still. */
@@ -189,13 +188,13 @@ void tstat_walk_task(struct tstat_stack *stack, struct tstat_syscall *call,
 	 * become TASK_DEAD, for which it needs this lock, as does anybody who would wake it.
 	 */
 	raw_spin_lock_irqsave(&task->pi_lock, flags);
-	if (!(READ_ONCE(task->__state) & (TASK_DEAD | TASK_NEW)) && !is_on_cpu(task)) {
+	if (!(READ_ONCE(task->__state) & (TASK_DEAD | TASK_NEW)) && !tstat_is_on_cpu(task)) {
 		unwind(stack, TSTAT_STACK_DEPTH, task);
 		if (call)
 			tstat_read_syscall(call, task);
 	}
 	/* It may have been preempted on its way to sleep, and have got a CPU again. */
-	if (is_on_cpu(task))
+	if (tstat_is_on_cpu(task))
 		stack->len = 0;
 	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 }

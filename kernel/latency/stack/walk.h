@@ -30,6 +30,9 @@ static __always_inline void tstat_walk_sleeper(struct tstat_stack *stack, struct
  */
 void tstat_walk_task(struct tstat_stack *stack, struct tstat_syscall *call,
 		     struct task_struct *task);
+/* A task is, for a while after it has set its state and even after its switch is counted. */
+bool tstat_is_on_cpu(struct task_struct *task);
+
 /* Of the caller, up to @depth frames. */
 void tstat_walk_current(struct tstat_stack *stack, unsigned int depth);
 
