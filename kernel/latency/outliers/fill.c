@@ -34,6 +34,8 @@ static void take_stacks(struct tstat_outlier *outlier, const struct tstat_event 
 
 	outlier->stack.len = 0;
 	outlier->holder_stack.len = 0;
+	if (event->in_program)
+		return;
 	/* Here the task that floods is the only one to pay. */
 	if (in_task() && !irqs_disabled()) {
 		walk_stacks(outlier, event);

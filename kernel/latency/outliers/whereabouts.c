@@ -2,7 +2,7 @@
 #include "../blame/sighting.h"
 #include "whereabouts.h"
 
-/* A run of less than this part of an event does not explain it. */
+/* What is less than this part of an event or a wait does not explain it. */
 #define LEAST_SHARE	8
 
 /**
@@ -54,7 +54,9 @@ static void consider_culprit(struct search *search, const struct tstat_sighting 
 	unsigned int i;
 
 	for (i = 0; i < account->used; i++) {
-		if (seen->ns <= search->let_go_ns[i] || !explains(seen, account->of[i].cause))
+		/* A small part may be another thread's, of those that stood in the queue. */
+		if (seen->ns <= search->let_go_ns[i] || account->of[i].ns < seen->ns / LEAST_SHARE ||
+		    !explains(seen, account->of[i].cause))
 			continue;
 		search->let_go_ns[i] = seen->ns;
 		search->where->let_go[i] = seen->id;
