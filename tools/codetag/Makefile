@@ -15,7 +15,7 @@ COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := json-c libdw libelf libseccomp libtraceevent libtracefs libzstd ncursesw zlib
+LIBRARIES := capstone json-c libdw libelf libseccomp libtraceevent libtracefs libzstd ncursesw zlib
 ifneq ($(MAKECMDGOALS),clean)
 ifneq ($(shell $(PKG_CONFIG) --exists $(LIBRARIES) && echo found),found)
 $(error codetag needs $(LIBRARIES): install what tools/codetag/packages lists)

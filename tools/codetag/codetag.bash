@@ -14,7 +14,7 @@ _codetag_offer_files() {
 # Completes the value of an option or a selector. Fails if the word takes none.
 _codetag_value() {
 	local kinds='span wait iwait sleep isleep wakeup irqsoff preemptoff critical timer
-		preempted throttled lock reclaim hardirq softirq call io'
+		preempted throttled lock reclaim hardirq softirq call io request'
 	local columns='count rate interval total share min mean stddev p50 p90 p99 p999 max'
 
 	case $1 in
@@ -43,7 +43,8 @@ _codetag_value() {
 	--max-age | --max-size) ;;
 	--proc | --dir) _codetag_offer_files -d ;;
 	file | line | func | name | -[dIcnpb] | --duration | --interval | --count | --top) ;;
-	--percentile | --parts | --buffer | --fail-over | --min-count | --max-histograms | --probe) ;;
+	--percentile | --parts | --buffer | --fail-over | --min-count | --max-histograms) ;;
+	--probe) [[ $current != */* ]] || _codetag_offer_files ;;
 	*) return 1 ;;
 	esac
 }
@@ -87,7 +88,8 @@ _codetag() {
 	fi
 	((COMP_CWORD == 1)) && _codetag_offer -W "$subcommands"
 	case $subcommand in
-	enable | disable | rules | probe | unprobe) return 0 ;;
+	enable | disable | rules) return 0 ;;
+	probe | unprobe) _codetag_value --probe; return 0 ;;
 	hold) _codetag_offer_files; return 0 ;;
 	diff | html) _codetag_offer_files ;;
 	split) _codetag_offer -W 'cpu task comm cgroup blame off' ;;

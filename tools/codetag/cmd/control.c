@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The subcommands that are one action of /proc/latency/control, under the same name. */
+#include <strings.h>
+#include <unistd.h>
+
 #include "input/options.h"
+#include "probes/follow.h"
 #include "proc/absent-code.h"
 #include "proc/control.h"
 #include "proc/live.h"
@@ -36,7 +40,8 @@ static int write_rule(struct options *opts)
 		if (!rule.held_pid && !after_prefix(rule.command, "probe "))
 			nr_sites = rule.nr_sites;
 	lines_close(&lines);
-	if (!nr_sites || selector_names_absent_code(opts->proc, &opts->selector))
+	if (!selector_is_for_programs(&opts->selector) &&
+	    (!nr_sites || selector_names_absent_code(opts->proc, &opts->selector)))
 		warn(NO_SITE " now, but the rule stays for modules that are loaded later");
 	return ret;
 }
@@ -56,6 +61,72 @@ static int write_reset(struct options *opts)
 		warn(NO_SITE ", so nothing was reset");
 	snapshot_release(&snap);
 	return ret;
+}
+
+/* Whether @probe has a rule that nobody holds. */
+static bool has_rule(const char *dir, const char *probe)
+{
+	struct listed_rule rule;
+	struct lines lines;
+	bool found = false;
+
+	if (live_open_lines(&lines, dir, "control"))
+		return false;
+	while (!found && control_next(&lines, &rule) > 0)
+		found = !rule.held_pid && streq(probe_of_rule(&rule).text, probe);
+	lines_close(&lines);
+	return found;
+}
+
+static int write_and_place(const char *dir, int control, const struct placement *placement)
+{
+	bool is_new = !has_rule(dir, placement->probe);
+
+	if (control_write_probe(control, dir, "probe", placement->probe, true))
+		return -1;
+	if (!placement_give(placement, control))
+		return 0;
+	if (is_new)
+		control_write_probe(control, dir, "unprobe", placement->probe, false);
+	return -1;
+}
+
+static int probe_program(const char *dir, const char *probe)
+{
+	struct placement placement;
+	int control = placement_find(&placement, probe) ?: control_open(dir);
+	int ret = control < 0 ? -1 : write_and_place(dir, control, &placement);
+
+	if (control >= 0)
+		close(control);
+	placement_release(&placement);
+	return ret;
+}
+
+static int write_probe_action(struct options *opts)
+{
+	if (is_program_probe(opts->operands[0]))
+		opts->operands[0] = arena_strdup(&opts->arena,
+						 probe_made_absolute(opts->operands[0]).text);
+	return write_action(opts);
+}
+
+static int write_probe(struct options *opts)
+{
+	struct filename probe = probe_made_absolute(opts->operands[0]);
+	bool later = opts->nr_operands > 1, waits = later && probe_lacks_program(probe.text);
+
+	if (!is_program_probe(opts->operands[0]))
+		return write_action(opts);
+	if (later && strcasecmp(opts->operands[1], "later") != 0)
+		return fail("expected 'later' or nothing, not '%s'"
+			    CURE("put a name that has spaces in quotes"), opts->operands[1]);
+	if (waits ? write_probe_action(opts) : probe_program(opts->proc, probe.text))
+		return -1;
+	if (!probes_are_followed(opts->proc))
+		warn("warning: nothing will probe %s" CURE("start codetag.service or codetag hold"),
+		     waits ? "the program when it comes" : "the next build after an upgrade");
+	return 0;
 }
 
 #define ACTION(action, function) \
@@ -101,18 +172,18 @@ const struct command cmd_filter = {
 };
 
 const struct command cmd_probe = {
-	ACTION(probe, write_action),
-	.summary = "Time every call of a function",
-	.operands = "FUNC|MODULE:FUNC [later]",
+	ACTION(probe, write_probe),
+	.summary = "Time every call of a function, or from mark to mark",
+	.operands = "[MODULE:|/PATH:]FUNC|/PATH:PROVIDER:START..END [later]",
 	.min_operands = 1,
 	.max_operands = 2,
 	.no_selectors = true,
 };
 
 const struct command cmd_unprobe = {
-	ACTION(unprobe, write_action),
-	.summary = "Stop timing a function",
-	.operands = "[MODULE:]FUNC",
+	ACTION(unprobe, write_probe_action),
+	.summary = "Stop what probe has started",
+	.operands = "PROBE",
 	.min_operands = 1,
 	.max_operands = 1,
 	.no_selectors = true,

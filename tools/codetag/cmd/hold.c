@@ -5,13 +5,12 @@
 #include <unistd.h>
 
 #include "input/run.h"
+#include "probes/follow.h"
 #include "proc/absent-code.h"
 #include "proc/control.h"
 #include "proc/live.h"
 #include "util/strbuf.h"
 #include "util/units.h"
-
-#define CHECK_INTERVAL_NS NSEC_PER_SEC
 
 struct rule_line {
 	u64 number;
@@ -25,6 +24,7 @@ struct holder {
 	size_t count;
 	struct arena arena;
 	int control;		/* -1 while the module is away */
+	struct follower follower;
 };
 
 static int add_rule(struct holder *holder, const struct lines *lines)
@@ -63,7 +63,10 @@ static int read_rules(struct holder *holder, const char *path)
 	return ret ? -1 : 0;
 }
 
-/* Whether "later" may help. A module that is loaded and lacks the function will not grow one. */
+/*
+ * Whether "later" may help. A module that is loaded and lacks the function will not grow one.
+ * A program may, and whoever owns its file must not be able to stop the service.
+ */
 static bool can_wait(const struct holder *holder, const char *command)
 {
 	char *copy = must(strdup(command)), *rest, *module;
@@ -72,8 +75,8 @@ static bool can_wait(const struct holder *holder, const char *command)
 
 	if (!strcasecmp(or_empty(strtok_r(copy, " \t", &rest)), "probe")) {
 		module = strtok_r(NULL, " \t'\":", &rest);
-		can = !selector_add(&selector, "module", module) &&
-		      module_is_absent(holder->dir, module);
+		can = *or_empty(module) == '/' || (!selector_add(&selector, "module", module) &&
+						   module_is_absent(holder->dir, module));
 	}
 	free(copy);
 	return can;
@@ -111,6 +114,13 @@ static int write_line(struct holder *holder, const struct rule_line *line)
 	return ret;
 }
 
+/* The rows of requests come with their programs. The follower warns of a program's probe. */
+static bool needs_no_site(const char *command, const struct selector *selector)
+{
+	return after_prefix(command, "ledger ") || after_prefix(command, "user_stacks ") ||
+	       after_prefix(command, "probe /") || selector_is_for_programs(selector);
+}
+
 static void warn_if_idle(const struct holder *holder, const struct listed_rule *rule)
 {
 	char *copy = must(strdup(rule->command));
@@ -118,12 +128,12 @@ static void warn_if_idle(const struct holder *holder, const struct listed_rule *
 
 	/* It fails at the rule's action, and has all the selectors by then. */
 	selector_parse(&selector, copy);
-	if (rule->is_for_later)
+	if (rule->is_for_later && !after_prefix(rule->command, "probe /"))
 		warn("warning: %s: '%s' waits for %s", holder->name, rule->command,
 		     after_prefix(rule->command, "probe ") ? "its module, which is not loaded" :
 		     "its cgroup, which does not exist yet");
-	else if ((!rule->nr_sites && !after_prefix(rule->command, "ledger ")) ||
-		 selector_names_absent_code(holder->dir, &selector))
+	else if (!needs_no_site(rule->command, &selector) &&
+		 (!rule->nr_sites || selector_names_absent_code(holder->dir, &selector)))
 		warn("warning: %s: '%s' matches no site now; it stays for modules to come",
 		     holder->name, rule->command);
 	free(copy);
@@ -153,17 +163,20 @@ static int apply(struct holder *holder)
 		if (write_line(holder, &holder->rules[i]))
 			return -1;
 	warn_of_idle_rules(holder);
+	follower_check(&holder->follower, holder->control);
 	return 0;
 }
 
 /* An open file does not pin the module. Once that has left, procfs fails each write. */
-static int follow_module(struct holder *holder)
+static int follow_changes(struct holder *holder)
 {
 	if (holder->control >= 0 && write(holder->control, "\n", 1) < 0 && errno == EIO) {
 		warn("the module was unloaded; the rules will come back with it");
 		close(holder->control);
 		holder->control = -1;
 	}
+	if (holder->control >= 0)
+		follower_check(&holder->follower, holder->control);
 	if (holder->control >= 0 || !live_has(holder->dir, "control"))
 		return 0;
 	if (apply(holder))
@@ -179,8 +192,8 @@ static int hold(struct holder *holder, const struct options *opts)
 
 	run_prepare(&run, opts);
 	ret = apply(holder) ?: run_start(&run);
-	while (!ret && run_wait(&run, monotonic_ns() + CHECK_INTERVAL_NS))
-		ret = follow_module(holder);
+	while (!ret && run_wait(&run, monotonic_ns() + FOLLOW_INTERVAL_NS))
+		ret = follow_changes(holder);
 	if (ret && run.pid)
 		kill(run.pid, SIGTERM);
 	return run_finish(&run, ret) ?: run.status;
@@ -188,11 +201,12 @@ static int hold(struct holder *holder, const struct options *opts)
 
 static int run_hold(struct options *opts)
 {
-	struct holder holder = { .dir = opts->proc, .control = -1 };
+	struct holder holder = { .dir = opts->proc, .control = -1, .follower.dir = opts->proc };
 	int ret = read_rules(&holder, opts->operands[0]) ?: hold(&holder, opts);
 
 	if (holder.control >= 0)
 		close(holder.control);
+	follower_release(&holder.follower);
 	arena_release(&holder.arena);
 	return ret;
 }

@@ -28,7 +28,7 @@ static int run_rules(struct options *opts)
 	if (!ret && !count)
 		fputs("# No rules: spans and waits are on, and all else is off.\n", opts->out);
 	if (nr_later)
-		fputs("# A rule that ends in 'later' waits for its cgroup or its module.\n",
+		fputs("# A rule that ends in 'later' waits for its cgroup, module or program.\n",
 		      opts->out);
 	if (nr_held)
 		fputs("# A rule that has a holder goes when that process ends.\n", opts->out);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "input/borrowed-rules.h"
+#include "probes/follow.h"
 #include "proc/control.h"
 #include "proc/kallsyms.h"
 #include "proc/live.h"
@@ -11,6 +12,7 @@ static struct {
 	const char *dir;		/* NULL before the first loan */
 	struct snapshot found;		/* the settings before ours */
 	int holder;			/* our rules last while this is open; -1 if not allowed */
+	struct follower follower;
 } loan;
 
 static int begin_loan(const char *dir)
@@ -19,6 +21,7 @@ static int begin_loan(const char *dir)
 		return 0;
 	loan.dir = dir;
 	loan.holder = -1;
+	loan.follower.dir = dir;
 	if (live_read(dir, TABLE_FILES | BIT(PROC_SITES), &loan.found, NULL))
 		return -1;
 	if (!control_is_writable(dir))
@@ -32,6 +35,7 @@ void rules_return(void)
 	if (loan.dir && loan.holder >= 0)
 		close(loan.holder);
 	loan.dir = NULL;
+	follower_release(&loan.follower);
 	snapshot_release(&loan.found);
 }
 
@@ -180,15 +184,7 @@ static int borrow_matching(const char *glob, bool blamed)
 
 static int lend_probe(const char *name)
 {
-	struct strbuf command = {};
-	int ret;
-
-	strbuf_puts(&command, "probe ");
-	control_word(&command, name);
-	command.data[command.len - 1] = '\n';
-	ret = control_write_to(loan.holder, loan.dir, command.data);
-	strbuf_release(&command);
-	return ret;
+	return control_write_probe(loan.holder, loan.dir, "probe", name, is_program_probe(name));
 }
 
 /* Not every function can be probed, so a glob fails only if none can. */
@@ -211,13 +207,37 @@ static int probe_functions(const struct functions *found, const char *pattern)
 	return 0;
 }
 
-static int borrow_probes(const char *pattern)
+static int borrow_program_probe(const char *name)
+{
+	struct filename probe = probe_made_absolute(name);
+	struct placement placement;
+	int ret = placement_find(&placement, probe.text) ?: lend_probe(probe.text) ?:
+		  placement_give(&placement, loan.holder);
+
+	if (!ret)
+		follower_note(&loan.follower, &placement);
+	placement_release(&placement);
+	return ret;
+}
+
+static int borrow_kernel_probes(const char *pattern)
 {
 	struct functions found = {};
-	int ret = need_permission("--probe") ?: functions_find(&found, loan.dir, pattern) ?:
-		  probe_functions(&found, pattern);
+	int ret = functions_find(&found, loan.dir, pattern) ?: probe_functions(&found, pattern);
 
 	functions_release(&found);
+	return ret;
+}
+
+static int borrow_probes(const struct word_list *probes)
+{
+	int ret = need_permission("--probe");
+
+	for (size_t i = 0; !ret && i < probes->count; i++)
+		ret = is_program_probe(probes->words[i]) ? borrow_program_probe(probes->words[i]) :
+							   borrow_kernel_probes(probes->words[i]);
+	if (!ret && loan.follower.count)
+		follower_start(&loan.follower, loan.holder);
 	return ret;
 }
 
@@ -228,7 +248,7 @@ int rules_borrow_enabled(const struct options *opts)
 
 	for (size_t i = 0; !ret && i < opts->enable.count; i++)
 		ret = borrow_matching(opts->enable.words[i], blamed);
-	for (size_t i = 0; !ret && i < opts->probes.count; i++)
-		ret = borrow_probes(opts->probes.words[i]);
+	if (!ret && opts->probes.count)
+		ret = borrow_probes(&opts->probes);
 	return ret ?: has_option(opts, OPT_BLAME) ? borrow_lateness() : 0;
 }

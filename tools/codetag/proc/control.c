@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "model/selector.h"
 #include "proc/control.h"
 #include "proc/live.h"
 #include "util/units.h"
@@ -69,7 +70,7 @@ static int explain_refusal(const char *dir, int error)
 	return -1;
 }
 
-static int control_open(const char *dir)
+int control_open(const char *dir)
 {
 	return live_open(dir, "control", O_WRONLY | O_APPEND);
 }
@@ -77,6 +78,21 @@ static int control_open(const char *dir)
 int control_write_to(int fd, const char *dir, const char *commands)
 {
 	return write(fd, commands, strlen(commands)) < 0 ? explain_refusal(dir, errno) : 0;
+}
+
+int control_write_probe(int fd, const char *dir, const char *action, const char *name, bool later)
+{
+	struct strbuf command = {};
+	int ret;
+
+	control_word(&command, action);
+	control_word(&command, name);
+	if (later)
+		control_word(&command, "later");
+	command.data[command.len - 1] = '\n';
+	ret = control_write_to(fd, dir, command.data);
+	strbuf_release(&command);
+	return ret;
 }
 
 int control_write(const char *dir, const char *commands)

@@ -8,7 +8,7 @@
 /* A line of "control". The text lasts until the next line is read. */
 struct listed_rule {
 	const char *command;
-	bool is_for_later;			/* its cgroup or its module is not there */
+	bool is_for_later;			/* it lacks its cgroup, module or places */
 	u64 nr_sites;				/* U64_MAX if the line does not say */
 	const char *held_pid, *held_comm;	/* NULL unless a process holds the rule */
 };
@@ -21,9 +21,13 @@ char *control_cut_command(char **line);
 
 /* A failure carries the kernel's reason. */
 int control_write(const char *dir, const char *commands);
-/* Returns a descriptor. The rules that are written to it last until it is closed. */
+/* Returns a descriptor for writing. */
+int control_open(const char *dir);
+/* The same, but the rules that are written to it last only until it is closed. */
 int control_hold(const char *dir);
 int control_write_to(int fd, const char *dir, const char *commands);
+/* @action is "probe" or "unprobe". */
+int control_write_probe(int fd, const char *dir, const char *action, const char *name, bool later);
 bool control_is_writable(const char *dir);
 
 #endif
