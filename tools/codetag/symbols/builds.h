@@ -6,6 +6,7 @@
 #include "model/snapshot.h"
 
 #define BUILD_ID_BYTES 64
+#define BUILD_ID_TEXT (2 * BUILD_ID_BYTES + 1)
 
 /* False for a copy of /proc/latency, which may come from any kernel. */
 bool is_running_kernel(const char *dir);

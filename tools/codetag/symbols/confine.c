@@ -111,14 +111,14 @@ int confine(size_t max_memory)
 {
 	for (char **variable = environ; *variable; variable++)
 		explicit_bzero(*variable, strlen(*variable));
-	if (tie_to_lifeline() || lower_limits(max_memory))
+	if (tie_to_lifeline() || chdir("/") || lower_limits(max_memory))
 		return fail("cannot limit a parser: %s", strerror(errno));
 	if ((!getuid() || !geteuid()) && become_nobody())
 		return fail("cannot run a parser as nobody: %s"
 			    CURE("root needs CAP_SETUID and CAP_SETGID for that"), strerror(errno));
 	/* Other processes of that user are not to read this one, and no core is to be dumped. */
 	if (drop_capabilities() || prctl(PR_SET_DUMPABLE, 0) || filter_calls())
-		return fail("cannot confine a parser: %s" CURE("it takes capset() and seccomp()"),
+		return fail("cannot restrict a parser: %s" CURE("it takes capset() and seccomp()"),
 			    strerror(errno));
 	return 0;
 }

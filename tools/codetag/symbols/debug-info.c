@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elfutils/libdwfl.h>
-#include <dwarf.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "symbols/builds.h"
 #include "symbols/debug-info.h"
-
-/* The types of elfutils, whose own names are in a case that checkpatch refuses. */
-#define debug_entry	typeof(*dwarf_offdie(NULL, 0, (void *)""))
-#define debug_attribute	typeof(*dwarf_attr(NULL, 0, (void *)""))
-#define elf_symbol	typeof(*gelf_getsym(NULL, 0, NULL))
-#define dwfl_callbacks	D##wfl_C##allbacks
+#include "symbols/elfutils.h"
+#include "util/lines.h"
 
 #define MAX_SCOPES 64
 
@@ -54,18 +49,34 @@ struct debug_info *debug_info_open(int fd, const char *name)
 	return info;
 }
 
-int debug_info_fetch(const unsigned char *build_id, size_t len)
+int debug_info_fetch(const char *build_id, enum fetched what)
 {
 	void *session = must(dwfl_begin(&callbacks));
 	void *module = must(dwfl_report_module(session, "", 0, 0));
+	unsigned char bytes[BUILD_ID_BYTES];
+	size_t len = build_id_parse(build_id, bytes);
+	elf_file *elf = NULL;
 	char *path = NULL;
-	int fd = -1;
+	int fd;
 
-	if (!dwfl_module_report_build_id(module, build_id, len, 0))
+	/* Even with no server to ask, libdw would load an HTTP client. */
+	if (!*or_empty(getenv("DEBUGINFOD_URLS")) || !len ||
+	    dwfl_module_report_build_id(module, bytes, len, 0))
+		fd = -1;
+	else if (what == FETCH_PROGRAM)
+		fd = dwfl_build_id_find_elf(module, NULL, "", 0, &path, &elf);
+	else
 		fd = dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &path);
+	elf_end(elf);
 	free(path);
 	dwfl_end(session);
 	return fd;
+}
+
+int debug_info_installed(const char *build_id)
+{
+	return open(filename_of(DEBUG_FOLDER ".build-id/%.2s/%s.debug", build_id,
+				build_id + 2).text, O_RDONLY | O_CLOEXEC);
 }
 
 void debug_info_close(struct debug_info *info)

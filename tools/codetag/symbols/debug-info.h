@@ -5,7 +5,14 @@
 
 #include "model/snapshot.h"
 
+#define DEBUG_FOLDER "/usr/lib/debug/"
+
 struct debug_info;
+
+enum fetched {
+	FETCH_DEBUG_INFO,
+	FETCH_PROGRAM,
+};
 
 struct place {
 	const char *file;	/* relative to the source tree; NULL if not known */
@@ -14,8 +21,9 @@ struct place {
 
 /* Takes over @fd, which may be compressed. Returns NULL, after fail(), if it is no ELF file. */
 struct debug_info *debug_info_open(int fd, const char *name);
-/* Asks the servers in $DEBUGINFOD_URLS. Returns an fd or -1. */
-int debug_info_fetch(const unsigned char *build_id, size_t len);
+/* These return an fd or -1: from the servers in $DEBUGINFOD_URLS, and from a debug package. */
+int debug_info_fetch(const char *build_id, enum fetched what);
+int debug_info_installed(const char *build_id);
 void debug_info_close(struct debug_info *info);
 
 /* Empty if the file has none. */

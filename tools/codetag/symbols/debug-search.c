@@ -109,22 +109,17 @@ struct debug_info *debug_search(struct debug_search *search, const struct build 
 	const char *name = build->module ?: VMLINUX;
 	const struct candidate *candidate;
 	unsigned char bytes[BUILD_ID_BYTES];
-	size_t len = build_id_parse(build->id, bytes);
 	struct debug_info *info;
 
-	if (!len)
+	if (!build_id_parse(build->id, bytes))
 		return NULL;
-	info = try_path(filename_of("/usr/lib/debug/.build-id/%.2s/%s.debug", build->id,
-				    build->id + 2).text, build->id);
+	info = try_file(debug_info_installed(build->id), name, build->id);
 	if (!info && !search->listed)
 		list_candidates(search, release);
 	candidate = map_get(&search->by_name, name, strlen(name));
 	for (; candidate && !info; candidate = candidate->next)
 		info = try_path(candidate->path, build->id);
-	/* Even with no server to ask, libdw would load an HTTP client. */
-	if (!info && *or_empty(getenv("DEBUGINFOD_URLS")))
-		info = try_file(debug_info_fetch(bytes, len), name, build->id);
-	return info;
+	return info ?: try_file(debug_info_fetch(build->id, FETCH_DEBUG_INFO), name, build->id);
 }
 
 void debug_search_release(struct debug_search *search)

@@ -340,7 +340,7 @@ static enum sandbox_result exchange(struct sandbox *box, const struct sandbox_re
 }
 
 /* Between requests it has nothing to say, and its end is not the next file's fault. */
-static bool is_waiting(const struct sandbox *box)
+bool sandbox_is_waiting(const struct sandbox *box)
 {
 	struct pollfd said = { .fd = box->socket, .events = POLLIN };
 
@@ -353,7 +353,7 @@ enum sandbox_result sandbox_ask(struct sandbox *box, const struct sandbox_reques
 	u64 deadline_ns = add_sat(monotonic_ns(), timeout_ns);
 	enum sandbox_result result = SANDBOX_UNAVAILABLE;
 
-	if (!is_waiting(box))
+	if (!sandbox_is_waiting(box))
 		sandbox_stop(box);
 	if (box->pid || !start(box, deadline_ns, answer))
 		result = exchange(box, request, deadline_ns, answer);

@@ -16,7 +16,7 @@
 struct sandbox_request {
 	const void *data;	/* in the child it is aligned, and a NUL follows it */
 	size_t len;
-	int fds[SANDBOX_MAX_FDS];	/* each side closes its own; the child's are closed for it */
+	int fds[SANDBOX_MAX_FDS];	/* the child's are closed after serve() */
 	size_t nr_fds;
 	/*
 	 * May add to @fds. It runs in a fork with our privilege and under the time limit, since
@@ -67,6 +67,8 @@ enum sandbox_result {
 enum sandbox_result sandbox_ask(struct sandbox *box, const struct sandbox_request *request,
 				u64 timeout_ns, struct strbuf *answer);
 void sandbox_stop(struct sandbox *box);
+/* False if the next request will go to a new child. */
+bool sandbox_is_waiting(const struct sandbox *box);
 /* The bytes that the child has resident. */
 u64 sandbox_memory(const struct sandbox *box);
 

@@ -3,6 +3,7 @@
 #ifndef CODETAG_USER_STACKS_H
 #define CODETAG_USER_STACKS_H
 
+#include "symbols/user-source.h"
 #include "util/strbuf.h"
 
 /* It keeps what it has learnt about files, so keep it. It is for one thread at a time. */
@@ -40,11 +41,6 @@ struct user_address {
 	const char *build_id, *path;
 	u64 address;
 	bool is_offset;
-};
-
-struct user_source {
-	const char *func, *file;	/* escaped; NULL if not known */
-	int line;
 };
 
 /*
