@@ -30,10 +30,19 @@ static char line[64];
 static jmp_buf jump;
 static pthread_barrier_t all_there;
 
-static bool prompt(void)
+static __attribute__((noinline)) bool prompt(void)
 {
 	dprintf(STDOUT_FILENO, "%d\n", getpid());
 	return scanf("%63s", line) == 1;
+}
+
+/*
+ * A thread that is back where it last rested waits for work, whatever it has left open. So only
+ * a wait in another place shows the kernel's view.
+ */
+static __attribute__((noinline)) void waits(void)
+{
+	check(prompt());
 }
 
 static void pair(void)
@@ -139,12 +148,18 @@ static void returns(void)
 	code_tag_time_stats_finish(t, "never");
 }
 
-static __attribute__((noinline)) void maybe_jump(bool jumps)
+static __attribute__((noinline)) void maybe_jump(bool really)
 {
 	code_tag_time_stats_start(t);
-	if (jumps)
+	if (really)
 		longjmp(jump, 1);
 	code_tag_time_stats_finish(t, "after_jump");
+}
+
+static void jumps(void)
+{
+	if (!setjmp(jump))
+		maybe_jump(true);
 }
 
 static void jumps_and_repeats(void)
@@ -171,7 +186,7 @@ static void forks(void)
 
 	if (!child) {
 		pair();
-		prompt();
+		waits();
 		inside();
 	}
 	code_tag_time_stats_finish(t, "forks");
@@ -238,6 +253,23 @@ static void labels(void)
 	code_tag_time_stats_finish(outer, "label_again");
 }
 
+/* More than there is room for. */
+static void overlapping_labels(void)
+{
+	uint64_t stamp[12];
+
+	code_tag_time_stats_start(outer);
+	code_tag_time_stats_label(outer, "outer");
+	for (size_t i = 0; i < ARRAY_SIZE(stamp); i++) {
+		stamp[i] = code_tag_time_stats_now();
+		code_tag_time_stats_label(stamp[i], (char[]){ 'a' + i, '\0' });
+	}
+	usleep(1000);
+	for (size_t i = 0; i < ARRAY_SIZE(stamp); i++)
+		code_tag_time_stats_finish(stamp[i], "overlapping");
+	code_tag_time_stats_finish(outer, "overlapping");
+}
+
 #define SCENE(function)	{ #function, function }
 
 static const struct {
@@ -245,9 +277,9 @@ static const struct {
 	void (*play)(void);
 } scenes[] = {
 	SCENE(pairs), SCENE(two_seconds), SCENE(stamps), SCENE(cancelled), SCENE(threads),
-	SCENE(inside), SCENE(returns), SCENE(throws), SCENE(jumps_and_repeats),
+	SCENE(inside), SCENE(returns), SCENE(throws), SCENE(jumps), SCENE(jumps_and_repeats),
 	SCENE(jumps_further_out), SCENE(forks), SCENE(execs), SCENE(closes_all),
-	SCENE(reuses_all), SCENE(labels),
+	SCENE(reuses_all), SCENE(labels), SCENE(overlapping_labels), SCENE(waits),
 };
 
 int main(void)

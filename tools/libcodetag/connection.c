@@ -69,7 +69,7 @@ static bool watch(struct code_tag_thread *thread)
 		error = tell_kernel(CODE_TAG_WATCH, thread);
 	}
 	/* A thread for which the kernel has no room still has its requests counted. */
-	return error != -ENOTTY && error != -ENODATA;
+	return !error || error == -ENOMEM;
 }
 
 /* After a refusal one thread tries in each second, and the others do not wait for it. */

@@ -17,26 +17,33 @@ struct label {
 	char text[CODE_TAG_TEXT_SIZE];
 };
 
+struct labels {
+	uint64_t highest_stamp;
+	unsigned int latest;
+	struct label ring[LABELS];
+};
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool have_key;
 
 static void make_key(void)
 {
-	have_key = !pthread_key_create(&key, free);
+	__atomic_store_n(&have_key, !pthread_key_create(&key, free), __ATOMIC_RELEASE);
 }
 
-static struct label *thread_labels(void)
+static struct labels *thread_labels(void)
 {
-	return have_key ? pthread_getspecific(key) : NULL;
+	return __atomic_load_n(&have_key, __ATOMIC_ACQUIRE) ? pthread_getspecific(key) : NULL;
 }
 
-static struct label *make_labels(void)
+static struct labels *make_labels(void)
 {
-	struct label *labels;
+	struct labels *labels;
 	int saved = errno;
 
-	labels = have_key ? calloc(LABELS, sizeof(*labels)) : NULL;
+	pthread_once(&once, make_key);
+	labels = have_key ? calloc(1, sizeof(*labels)) : NULL;
 	if (labels && pthread_setspecific(key, labels)) {
 		free(labels);
 		labels = NULL;
@@ -45,52 +52,58 @@ static struct label *make_labels(void)
 	return labels;
 }
 
-static struct label *find(struct label *labels, uint64_t stamp)
+static struct label *find(struct labels *labels, uint64_t stamp)
 {
-	for (struct label *label = labels; label < labels + LABELS; label++)
+	if (stamp > labels->highest_stamp)
+		return NULL;
+	for (unsigned int back = 0; back < LABELS; back++) {
+		struct label *label = &labels->ring[(labels->latest - back) % LABELS];
+
 		if (label->stamp == stamp)
 			return label;
+	}
 	return NULL;
 }
 
-static bool goes_before(const struct label *a, const struct label *b)
+/* Takes the next one that is not needed, or else the oldest. */
+static struct label *make_room(struct labels *labels, uint64_t open)
 {
-	return a->needed != b->needed ? b->needed : a->stamp < b->stamp;
-}
+	struct label *oldest = NULL;
 
-static struct label *make_room(struct label *labels, uint64_t open)
-{
-	struct label *room = NULL;
+	for (unsigned int i = 0; i < LABELS; i++) {
+		struct label *label = &labels->ring[++labels->latest % LABELS];
 
-	for (struct label *label = labels; label < labels + LABELS; label++)
-		if ((!open || label->stamp != open) && (!room || goes_before(label, room)))
-			room = label;
-	return room;
+		if (!label->needed)
+			return label;
+		if (label->stamp != open && (!oldest || label->stamp < oldest->stamp))
+			oldest = label;
+	}
+	return oldest;
 }
 
 void __code_tag_keep_label(uint64_t stamp, const char *text, uint64_t open)
 {
-	struct label *labels, *label;
-	size_t length = strnlen(text, CODE_TAG_TEXT_SIZE - 1);
+	struct labels *labels = thread_labels() ?: make_labels();
+	struct label *label;
 
-	pthread_once(&once, make_key);
-	labels = thread_labels() ?: make_labels();
 	if (!labels)
 		return;
 	label = find(labels, stamp) ?: make_room(labels, open);
+	if (stamp > labels->highest_stamp)
+		labels->highest_stamp = stamp;
 	label->stamp = stamp;
 	label->needed = true;
-	memcpy(label->text, text, length);
-	label->text[length] = '\0';
+	/* The last byte stays 0. */
+	memccpy(label->text, text, '\0', sizeof(label->text) - 1);
 }
 
 const char *__code_tag_release_label(uint64_t stamp)
 {
-	struct label *labels = thread_labels();
+	struct labels *labels = thread_labels();
 	struct label *label = labels ? find(labels, stamp) : NULL;
 
 	if (!label)
 		return NULL;
 	label->needed = false;
-	return label->text[0] ? label->text : NULL;
+	return label->text;
 }

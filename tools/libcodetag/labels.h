@@ -9,7 +9,7 @@
 
 /* Takes the place of any label but that of the request @open. */
 void __code_tag_keep_label(uint64_t stamp, const char *text, uint64_t open);
-/* Returns the label or NULL. It stays, but is now the first to make room. */
+/* Returns the label or NULL. It stays until its room is taken, which it now may be. */
 const char *__code_tag_release_label(uint64_t stamp);
 
 #pragma GCC visibility pop

@@ -28,11 +28,14 @@ static out_of_line bool watch(void)
 	return self.epoch;
 }
 
+static inline bool forgotten(void)
+{
+	return unlikely(self.epoch != __atomic_load_n(&__code_tag_epoch, __ATOMIC_RELAXED));
+}
+
 static inline bool watched(void)
 {
-	if (unlikely(self.epoch != __atomic_load_n(&__code_tag_epoch, __ATOMIC_RELAXED)))
-		return watch();
-	return true;
+	return !forgotten() || watch();
 }
 
 /* A stamp also tells requests apart, however coarse the clock is. */
@@ -119,15 +122,19 @@ static inline void finish(uint64_t stamp, struct __code_tag *tag, const char *la
 	close_request(stamp);
 }
 
-static out_of_line void finish_labelled(uint64_t stamp, struct __code_tag *tag)
+/* The kernel believes a long request only of a thread that it watches, whoever started it. */
+static out_of_line void finish_slowly(uint64_t stamp, struct __code_tag *tag)
 {
-	finish(stamp, tag, __code_tag_release_label(stamp));
+	if (watched())
+		finish(stamp, tag, __code_tag_release_label(stamp));
+	else
+		close_request(stamp);
 }
 
 void __code_tag_finish(uint64_t stamp, struct __code_tag *tag)
 {
-	if (unlikely(stamp <= self.last_labelled))
-		finish_labelled(stamp, tag);
+	if (unlikely(stamp <= self.last_labelled) || forgotten())
+		finish_slowly(stamp, tag);
 	else
 		finish(stamp, tag, NULL);
 }
