@@ -54,7 +54,8 @@ def config():
         options = set(re.findall(r'^CONFIG_(\w+)=[ym]$', file.read(), re.M))
     if procfs.is_module():
         options |= {'CODETAG_TIME_STATS_' + option for option in
-                    ('WAITS', 'SCHED', 'STALLS', 'TIMERS', 'CALLS', 'IO')}
+                    ('WAITS', 'SCHED', 'STALLS', 'TIMERS', 'CALLS', 'IO',
+                     'UPROBES')}
     return options
 
 

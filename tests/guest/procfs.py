@@ -41,6 +41,9 @@ CALLSITES = {
     **dict.fromkeys(('hardirq', 'softirq'), rf'(?P<site>other|name:{TEXT})'),
     'lock': (rf'(?P<site>other|{PLACE}){MODULE}'
              rf'(?: type:(?P<type>{LOCK_TYPE}))?'),
+    'request': (rf'(?:(?P<file>{TEXT}):(?P<line>\d+)|(?P<site>other|/{TEXT}))'
+                rf'(?: \[(?P<module>{TEXT})\])?(?: func:(?P<func>{TEXT}))?'
+                rf'(?: name:(?P<name>{TEXT}))?(?: uid:(?P<uid>\d+))?'),
     'reclaim': r'(?P<site>other|class:(?:direct|memcg|compaction))',
     'io': (rf'(?P<site>other|dev:{TEXT})'
            r'(?: op:(?P<op>read|write|flush|discard))?'
@@ -48,7 +51,7 @@ CALLSITES = {
            r'(?: cgroup:(?P<cgroup>/\S*))?)?'),
 }
 HELD = ('write|connect|file-lock|fuse|userfault|stopped|traced|mutex|futex|io|'
-        'other')
+        'request|other')
 OBJECT = (rf'file:{TEXT}|pipe:\d+|socket:(?:tcp|udp|unix):{TEXT}|'
           r'futex:0x[0-9a-f]+')
 TRAILER = (rf'(?: held:(?P<held>{HELD}))?'
@@ -58,13 +61,13 @@ TRAILER = (rf'(?: held:(?P<held>{HELD}))?'
            r'(?: frozen:(?P<frozen>1))?'
            rf'(?: on:(?P<on>{OBJECT}))?(?: disk:(?P<disk>{TEXT}))?')
 # A futex has an address in user space.
-ADDRESS = r'ffff[0-9a-f]{12}|(?<!futex:)0x[0-9a-f]{7}'
+ADDRESS = r'ffff[0-9a-f]{12}|(?<!futex:)(?<!abi=)0x[0-9a-f]{7}'
 # A frame of hex digits alone is an address that lost its "0x".
 HEX_FRAME = r'(?:^|;)[0-9a-f]{8,}(?:;|$)'
 TEXT_KEYS = {'kind', 'file', 'module', 'func', 'name', 'site', 'key', 'comm',
              'worst_comm', 'holder_comm', 'buckets', 'via', 'type', 'lock',
              'blame', 'held', 'cgroup', 'at', 'at_cgroup', 'blame_cgroup',
-             'op', 'on', 'most_on', 'disk'}
+             'op', 'on', 'most_on', 'disk', 'label', 'build_id'}
 WHATS = ('running', 'wakeup', 'preempted', 'throttled', 'sleep', 'isleep',
          'lock', 'reclaim', 'unknown', 'other')
 
@@ -173,13 +176,16 @@ def callsite(record):
     if record.site:
         return record.site + module + ''.join(
             f' {key}:{record[key]}' for key in
-            ('func', 'via', 'type', 'op', 'held') if key in record)
-    name = f' name:{record.name}' if record.name else ''
-    return f'{record.file}:{record.line}{module} func:{record.func}{name}'
+            ('func', 'name', 'via', 'type', 'op', 'held', 'uid')
+            if key in record)
+    return f'{record.file}:{record.line}{module}' + ''.join(
+        f' {key}:{record[key]}' for key in ('func', 'name', 'uid')
+        if key in record)
 
 
 def check_order(records):
-    keys = [(1, record.kind, callsite(record)) if record.site else
+    keys = [(1, record.kind, callsite(record).partition(' uid:')[0])
+            if record.site else
             (0, unescape(record.file), record.line) for record in records]
     for before, after in zip(keys, keys[1:]):
         check(before <= after, 'rows out of order', (before, after))
@@ -349,6 +355,11 @@ def with_causes(text):
         elif record.record in ('account', 'peak_account'):
             check(record.seq == records[-1].seq, 'stray account', record)
             records[-1].account.append(add_sites(record, records[-1].sites))
+        elif record.record in ('ran', 'peak_ran'):
+            check(record.seq == records[-1].seq and record.samples >=
+                  record.in_user + record.get('in_syscall', 0), 'bad run',
+                  record)
+            records[-1].ran.append(record)
         elif record.record in ('cause', 'peak_cause'):
             causes = records[-1].causes
             check(record.seq == records[-1].seq and record.blame and
@@ -357,7 +368,7 @@ def with_causes(text):
         else:
             check(record.record in ('outlier', 'longest', 'peak_outlier'),
                   'bad type', record)
-            record.update(causes=[], account=[], sites={})
+            record.update(causes=[], account=[], ran=[], sites={})
             records.append(record)
     for record in records:
         check(len(record.account) <= 13 and

@@ -19,6 +19,7 @@ import faults
 import guest
 import ledger
 import procfs
+import programs
 from procfs import check, control
 
 VISITOR = 'torture_visitor'
@@ -97,6 +98,15 @@ def keyed_kinds():
                       re.M)
 
 
+def rules_for_programs():
+    rules = ['kind request on', 'kind request threshold 1ms']
+    if programs.has_user_stacks():
+        rules.append('user_stacks on')
+    if programs.can_run() and 'CODETAG_TIME_STATS_UPROBES' in guest.config():
+        rules.append(f'probe {programs.path("fuzz")}:probed later')
+    return rules
+
+
 def random_rule():
     """Returns a command that keeps no event of the load out."""
     pick = random.choice
@@ -111,6 +121,7 @@ def random_rule():
         f'{sites} forget',
         'ledger ' + pick(('on', 'on', 'off')) if 'sleep' in keyed_kinds()
         else '',
+        pick(rules_for_programs() + ['user_stacks off']),
         f'{kind} on',
         f'{kind} on',
         f'{kind} module torture_* ' + pick(('on', 'off', 'split blame')),
@@ -206,6 +217,15 @@ def passer_by(phase):
         yield 0.1
 
 
+def program_fuzzer(phase):
+    while programs.can_run():
+        counts = guest.run(programs.path('fuzz'), '0.5',
+                           str(random.randrange(2**31))).split()
+        for name, count in zip(('requests', 'placements', 'stacks'), counts):
+            done[name + ' of programs'] += int(count)
+        yield 0.5
+
+
 def cpu_unplugger(phase):
     while HOTPLUG_SWITCHES:
         switch = random.choice(HOTPLUG_SWITCHES)
@@ -258,11 +278,13 @@ def graph_tracer(phase):
 
 def wanderer(phase):
     """Uses the files, while they come and go with the module."""
+    rules = ';'.join(rules_for_programs()).encode()
     while True:
         try:
             with open(procfs.path('control'), 'wb', buffering=0) as file:
                 file.write(b'hold; kind * on; kind * split blame; '
                            b'kind * threshold 1ms; probe vfs_read')
+                file.write(rules)
                 for name in procfs.FILES:
                     procfs.read(name)
             done['visits between loads'] += 1

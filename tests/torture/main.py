@@ -16,6 +16,7 @@ import faults
 import guest
 import ledger
 import procfs
+import programs
 import reports
 from procfs import check, control
 
@@ -41,7 +42,8 @@ class Phase:
     """The load runs beside the actors, and is then held to its ledger."""
     cast = (actors.histogram_reader, actors.table_reader, actors.rule_changer,
             actors.passer_by, actors.cpu_unplugger, actors.memory_squeezer,
-            actors.tracer, actors.graph_tracer, actors.module_loader)
+            actors.tracer, actors.graph_tracer, actors.module_loader,
+            actors.program_fuzzer)
     first_cap = '8M'
     resets = ()
 
@@ -68,6 +70,7 @@ class Phase:
         self.before = procfs.status()
         control('enable; kind *sleep on' if 'sleep' in actors.keyed_kinds()
                 else 'enable')
+        control(';'.join(actors.rules_for_programs()))
         ledger.command('start')
         threads = [guest.Thread(self.act, actor) for actor in self.cast]
         self.over.wait(seconds)
@@ -146,7 +149,8 @@ class FullResets(SomeResets):
 
 class Reloads(Phase):
     """Without the load's driver, which would pin the module."""
-    cast = actors.reloader, actors.wanderer, actors.wanderer, actors.forker
+    cast = (actors.reloader, actors.wanderer, actors.wanderer, actors.forker,
+            actors.program_fuzzer)
 
     def __init__(self):
         self.over = threading.Event()
@@ -316,6 +320,8 @@ def coverage():
     yield 'the_graph_tracer_ran', ['graph traces'], (
         'FUNCTION_GRAPH_TRACER' not in guest.config() and
         'needs CONFIG_FUNCTION_GRAPH_TRACER')
+    yield 'programs_reported_requests', ['requests of programs'], (
+        not programs.can_run() and 'its program is built for x86_64')
     yield 'storage_ran_out', ['unbucketed events'], None
     yield 'a_cpu_went_off_line', ['CPUs off line'], (
         not actors.HOTPLUG_SWITCHES and 'needs a CPU that can be unplugged')

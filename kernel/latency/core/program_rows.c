@@ -96,6 +96,8 @@ static bool publish(struct tstat_program_row *new)
 	/* Rules that turn the kind on wait for nobody who makes a row meanwhile. */
 	if (!new->other || !tstat_kind_is_on(new->callsite.kind))
 		return false;
+	if (READ_ONCE(new->other->row.settings) & TSTAT_DOOMED)
+		return false;
 	new->row.id = tstat_new_id();
 	new->row.since = ktime_get_mono_fast_ns();
 	new->row.settings = CODE_TAG_REQUEST;
@@ -206,21 +208,30 @@ bool tstat_program_rows_doom_idle(void)
 	return any;
 }
 
-/* A row "other" is only emptied by a reset, since a new row may be about to point to it. */
-struct tstat_node *tstat_program_rows_remove_doomed(void)
+static void remove_doomed(bool others, struct tstat_node **removed)
 {
-	struct tstat_node *node, *removed = NULL;
 	struct tstat_program_row *each;
 	struct tstat_node __rcu **chain;
+	struct tstat_node *node;
 
 	for_each_table_node(node, chain, tstat_program_chains) {
 		each = to_program_row(node);
-		if (!(each->row.settings & (each == each->other ? TSTAT_GONE : TSTAT_DOOMED)))
+		if (!(each->row.settings & TSTAT_DOOMED) || others != (each == each->other) ||
+		    (others && atomic_read(&each->count) > 1))
 			continue;
-		tstat_chain_remove(chain, node, &removed);
+		tstat_chain_remove(chain, node, removed);
 		atomic_dec(&each->other->count);
 		atomic_dec(&nr_rows);
 	}
+}
+
+/* A row "other" goes only with the last that points to it. None can come while it is doomed. */
+struct tstat_node *tstat_program_rows_remove_doomed(void)
+{
+	struct tstat_node *removed = NULL;
+
+	remove_doomed(false, &removed);
+	remove_doomed(true, &removed);
 	return removed;
 }
 

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+# Programs for the guests that can run the host's.
+top := $(abspath ../../..)
+out := $(top)/build/guest-programs
+library := $(top)/build/libcodetag/libcodetag.a
+
+CFLAGS := -O2 -g -Wall -Werror -pthread -D_GNU_SOURCE
+CFLAGS += -I$(top)/tools/libcodetag -I$(top)/include/uapi
+
+all: $(out)/app $(out)/fuzz
+
+$(out)/%: %.c $(library)
+	@mkdir -p $(out)
+	$(CC) $(CFLAGS) -o $@.$$$$ $^ && mv $@.$$$$ $@
+
+$(library): FORCE
+	@$(MAKE) -s -C $(top)/tools/libcodetag >&2
+
+.PHONY: all FORCE
