@@ -21,13 +21,12 @@
 #define DOUBTED_BURST		64
 #define DOUBTED_EVERY_NS	(200 * NSEC_PER_MSEC)
 
-#define HASH_OF_OTHER	0
-
 struct tstat_node __rcu *tstat_program_chains[1 << TSTAT_PROGRAM_CHAIN_BITS];
 
 static atomic_t nr_rows;
 /* Users choose the text, and must not find two callsites with one hash. */
 static siphash_key_t secret __ro_after_init;
+static u64 hash_of_other __ro_after_init;
 
 static struct tstat_program_row *to_program_row(const struct tstat_node *node)
 {
@@ -54,7 +53,7 @@ u64 tstat_hash_callsite(const struct tstat_callsite *callsite)
 					    __siphash_unaligned(text, strlen(text), &secret),
 					    &secret);
 	}
-	return hash ?: 1;
+	return hash;
 }
 
 /* All the ids of a user namespace count as one: its maker, or its root if that was the host's. */
@@ -80,7 +79,7 @@ static size_t size_of(const struct tstat_callsite *callsite)
 /* With preemption off. */
 static struct tstat_program_row *find_other(void)
 {
-	return tstat_program_row_find(HASH_OF_OTHER, limited_user());
+	return tstat_program_row_find(hash_of_other, limited_user());
 }
 
 static bool has_room(const struct tstat_program_row *other)
@@ -92,7 +91,7 @@ static bool has_room(const struct tstat_program_row *other)
 /* With preemption off, as for any row that the rules are to reach. Returns whether it is in. */
 static bool publish(struct tstat_program_row *new)
 {
-	new->other = new->hash == HASH_OF_OTHER ? new : find_other();
+	new->other = new->hash == hash_of_other ? new : find_other();
 	/* Rules that turn the kind on wait for nobody who makes a row meanwhile. */
 	if (!new->other || !tstat_kind_is_on(new->callsite.kind))
 		return false;
@@ -144,7 +143,7 @@ bool tstat_program_row_make(const struct tstat_callsite *callsite, u64 hash)
 	}
 	if (fits && !has_other)
 		make((struct tstat_callsite){ callsite->kind, .fields[TSTAT_SITE] = "other" },
-		     HASH_OF_OTHER, limited_user());
+		     hash_of_other, limited_user());
 	if (fits && latency_memory_has_spare())
 		make(*callsite, hash, current_uid());
 	return fits;
@@ -175,6 +174,7 @@ bool tstat_program_may_list(struct tstat_program_row *row, u64 now)
 void __init tstat_program_rows_init(void)
 {
 	get_random_bytes(&secret, sizeof(secret));
+	hash_of_other = siphash_1u64(0, &secret);
 }
 
 void tstat_visit_program_rows(tstat_row_fn *fn, void *arg)

@@ -67,7 +67,6 @@ static inline bool tstat_row_is_a_programs(const struct code_tag_row *row)
 	return (READ_ONCE(row->settings) & CODE_TAG_KIND_MASK) == CODE_TAG_REQUEST;
 }
 
-/* Never 0. */
 u64 tstat_hash_callsite(const struct tstat_callsite *callsite);
 /*
  * May sleep. Makes the current user's row for @callsite, or failing that the row "other".

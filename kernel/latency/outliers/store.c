@@ -163,11 +163,11 @@ void tstat_outlier_add(struct code_tag_row *row, const struct tstat_event *event
 	if (!accounted)
 		account = (struct tstat_account){ .used = 1, .of[0].ns = event->ns };
 	tstat_ledger_add_outlier(row, &account);
-	tstat_count(TSTAT_OUTLIERS);
 	if (event->doubt == TSTAT_UNLISTED) {
 		tstat_count(TSTAT_LOST_OUTLIERS_DROPPED);
 		return;
 	}
+	tstat_count(TSTAT_OUTLIERS);
 	seq = atomic64_inc_return(&last_seq);
 	slot = &ring[(unsigned int)seq % RING_SIZE];
 	if (!latency_seq_try_write(&slot->guard)) {

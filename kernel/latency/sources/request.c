@@ -55,7 +55,7 @@ static __always_inline bool try_record(u64 hash, s64 ns)
 static bool has_row(u64 hash)
 {
 	guard(preempt)();
-	return hash && tstat_program_row_find(hash, current_uid());
+	return tstat_program_row_find(hash, current_uid());
 }
 
 static void make_row(const struct tstat_callsite *callsite, u64 hash)
