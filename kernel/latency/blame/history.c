@@ -224,15 +224,19 @@ static bool longest_of(struct task_struct *task, struct window window, bool bloc
 }
 
 /* For an event that a task may have slept in several times. */
+bool tstat_find_longest_sleep(const struct tstat_event *event, struct tstat_past *past)
+{
+	struct window window = { event->end - event->ns, event->end };
+
+	return longest_of(event->task, window, true, past);
+}
+
 const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
 						    struct tstat_blame *room)
 {
-	struct window window = { event->end - event->ns, event->end };
 	struct tstat_past past;
 
-	if (!longest_of(event->task, window, true, &past))
-		return NULL;
-	return tstat_blame_of(past.blame.actor);
+	return tstat_find_longest_sleep(event, &past) ? tstat_blame_of(past.blame.actor) : NULL;
 }
 
 /*

@@ -132,6 +132,7 @@ void tstat_histories_exit(void);
 struct tstat_history *tstat_history_make(struct tstat_sched_state *state);
 void tstat_pasts_make_room(struct tstat_pasts *pasts);
 u64 tstat_held_up_since(const struct tstat_history *history, u64 from);
+bool tstat_find_longest_sleep(const struct tstat_event *event, struct tstat_past *past);
 const struct tstat_blame *tstat_blame_longest_sleep(const struct tstat_event *event,
 						    struct tstat_blame *room);
 unsigned int tstat_find_hops(const struct tstat_event *event, struct tstat_hop *hops);

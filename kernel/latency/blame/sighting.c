@@ -36,7 +36,7 @@ static u64 age_of_long_request(const struct tstat_sched_state *state, u64 ns, u6
 	const struct tstat_open_requests *open = READ_ONCE(state->requests);
 	u64 age;
 
-	if (!tstat_sleeps_in_request(state) || ns / 2 <= open->waited_ns)
+	if (!tstat_sleeps_in_request(state) || ns - ns / 8 <= open->waited_ns)
 		return 0;
 	age = now - min(now, open->began);
 	return age > READ_ONCE(tstat_long_request_ns) ? age : 0;

@@ -86,8 +86,7 @@ void tstat_outlier_fill(struct tstat_outlier *outlier, struct code_tag_row *row,
 	outlier->account = account ? *account : (struct tstat_account){ };
 	sort(outlier->account.of, outlier->account.used, sizeof(*account->of), largest_first, NULL);
 	outlier->nr_hops = event->given ? 0 : tstat_find_hops(event, outlier->hops);
-	tstat_find_whereabouts(&outlier->where, event, &outlier->account,
-			       outlier->nr_hops ? &outlier->hops->past : NULL);
+	tstat_find_whereabouts(&outlier->where, event, &outlier->account);
 	strscpy(outlier->label, event->label ?: "", sizeof(outlier->label));
 	take_stacks(outlier, event);
 }

@@ -10,7 +10,7 @@
  * @where: gets those of the culprits
  * @event: see above
  * @account: its account
- * @longest: its longest stay, or NULL
+ * @longest: its longest sleep, or NULL
  * @waited: the id of the late task's own at the longest wait that has one
  * @waited_ns: the length of that wait
  * @ran: the id of its latest during a run
@@ -162,13 +162,16 @@ static void sight_rival(const struct tstat_event *event, const struct tstat_acco
 }
 
 void tstat_find_whereabouts(struct tstat_whereabouts *where, const struct tstat_event *event,
-			    const struct tstat_account *account, const struct tstat_past *longest)
+			    const struct tstat_account *account)
 {
-	struct search search = { where, event, account, longest };
+	struct search search = { where, event, account };
+	struct tstat_past longest;
 
 	memset(where, 0, sizeof(*where));
 	if (!event->task || event->given)
 		return;
+	if (tstat_find_longest_sleep(event, &longest))
+		search.longest = &longest;
 	sight_rival(event, account);
 	tstat_visit_sightings(event->end - event->ns + 1, consider, &search);
 	find_late_task(&search);

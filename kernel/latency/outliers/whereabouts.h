@@ -32,8 +32,8 @@ struct tstat_whereabouts {
 	struct tstat_run_place runs[2];
 };
 
-/* On the record path. @account has the largest first, and @longest may be NULL. */
+/* On the record path. @account has the largest first. */
 void tstat_find_whereabouts(struct tstat_whereabouts *where, const struct tstat_event *event,
-			    const struct tstat_account *account, const struct tstat_past *longest);
+			    const struct tstat_account *account);
 
 #endif /* _LATENCY_OUTLIERS_WHEREABOUTS_H */

@@ -2,12 +2,13 @@
 # shellcheck shell=bash disable=SC2154 # lib.sh comes first
 # Sets up the tracers, and counts their events to show that they did the work.
 
-# Usage: start_bpftrace SCRIPT. Returns once every probe is attached.
+# Usage: start_bpftrace SCRIPT [PROGRAM]. Returns once every probe is attached.
 start_bpftrace() {
-	local line fifo=$TMPDIR/bpftrace
+	local line fifo=$TMPDIR/bpftrace script
 
 	[[ -p $fifo ]] || mkfifo "$fifo"
-	bpftrace -f json -B line -e "$(<"$here/$1") interval:s:1 { printf(\"attached\"); }" >"$fifo" &
+	script=$(<"$here/$1")
+	bpftrace -f json -B line -e "${script//PROGRAM/${2:-}} interval:s:1 { printf(\"attached\"); }" >"$fifo" &
 	bpftrace_pid=$!
 	exec {bpftrace_output}<"$fifo"
 	while read -r -u "$bpftrace_output" line; do
