@@ -122,14 +122,19 @@ static u64 lowest_address(elf_file *elf)
 	return 0;
 }
 
+static const dwfl_callbacks files = {
+	.find_elf = give_elf,
+	.find_debuginfo = give_no_debug_info,
+};
+
+static const dwfl_process process = {
+	.next_thread = next_thread,
+	.memory_read = read_stack,
+	.set_initial_registers = give_registers,
+};
+
 static bool attach(struct call_frames *frames)
 {
-	static const dwfl_callbacks files = { give_elf, give_no_debug_info };
-	static const dwfl_process process = {
-		.next_thread = next_thread,
-		.memory_read = read_stack,
-		.set_initial_registers = give_registers,
-	};
 	void *elf = frames->elf;
 	uint64_t bias;
 	void **data;

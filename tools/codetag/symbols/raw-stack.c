@@ -168,7 +168,7 @@ int raw_stack_parse(struct raw_stack *stack, const char *answer)
 	return status;
 }
 
-const struct raw_map *raw_stack_map(const struct raw_stack *stack, u64 address)
+struct raw_map *raw_stack_map(const struct raw_stack *stack, u64 address)
 {
 	for (size_t i = 0; i < stack->nr_maps; i++)
 		if (address >= stack->maps[i].start && address < stack->maps[i].end)

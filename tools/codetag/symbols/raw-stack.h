@@ -21,6 +21,7 @@ struct bytes {
 struct raw_map {
 	u64 start, end, offset, ino, size, mtime_ns;
 	const char *build_id, *path;	/* NULL if absent */
+	struct user_file *file;		/* for user_files_get() to remember */
 };
 
 /* Text is escaped. */
@@ -37,6 +38,6 @@ struct raw_stack {
 
 int raw_stack_parse(struct raw_stack *stack, const char *answer);
 /* NULL if @address is not that of code. */
-const struct raw_map *raw_stack_map(const struct raw_stack *stack, u64 address);
+struct raw_map *raw_stack_map(const struct raw_stack *stack, u64 address);
 
 #endif

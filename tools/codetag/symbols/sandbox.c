@@ -50,9 +50,13 @@ static void child_send(const void *data, size_t len)
 static void child_answer(int status, const struct strbuf *answer)
 {
 	struct header header = { status ? strlen(failure()) : answer->len, status != 0 };
+	struct strbuf all = {};
 
-	child_send(&header, sizeof(header));
-	child_send(status ? failure() : answer->data, header.len);
+	/* In one piece, it wakes the parent once. */
+	strbuf_add(&all, (const char *)&header, sizeof(header));
+	strbuf_add(&all, status ? failure() : strbuf_text(answer), header.len);
+	child_send(all.data, all.len);
+	strbuf_release(&all);
 }
 
 static void child_receive(void *data, size_t len, struct sandbox_request *request)
@@ -162,21 +166,27 @@ static enum sandbox_result await(int socket, short event, ssize_t moved, u64 dea
 	return poll(&ready, 1, (int)min_u64(left_ms, INT_MAX)) ? 0 : SANDBOX_TIMED_OUT;
 }
 
-static enum sandbox_result send_part(int socket, struct msghdr *message, u64 deadline_ns)
+static enum sandbox_result send_all(int socket, struct msghdr *message, size_t left,
+				    u64 deadline_ns)
 {
-	struct iovec *part = message->msg_iov;
 	enum sandbox_result result = 0;
 
-	while (part->iov_len && !result) {
+	while (left && !result) {
 		ssize_t sent = sendmsg(socket, message, MSG_DONTWAIT | MSG_NOSIGNAL);
 
 		if (sent <= 0) {
 			result = await(socket, POLLOUT, sent, deadline_ns);
 			continue;
 		}
-		part->iov_base = (char *)part->iov_base + sent;
-		part->iov_len -= sent;
+		left -= sent;
 		message->msg_controllen = 0;
+		for (struct iovec *part = message->msg_iov; left && sent; part++) {
+			size_t done = min_u64(sent, part->iov_len);
+
+			part->iov_base = (char *)part->iov_base + done;
+			part->iov_len -= done;
+			sent -= (ssize_t)done;
+		}
 	}
 	return result;
 }
@@ -186,21 +196,20 @@ static enum sandbox_result send_request(int socket, const struct sandbox_request
 {
 	size_t size = request->nr_fds * sizeof(int);
 	struct header header = { .len = request->len };
-	struct iovec part = { &header, sizeof(header) };
+	struct iovec parts[] = {
+		{ &header, sizeof(header) }, { (void *)request->data, request->len }
+	};
 	union rights rights = { .space = {} };
 	struct msghdr message = {
-		.msg_iov = &part, .msg_iovlen = 1,
+		.msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts),
 		.msg_control = &rights, .msg_controllen = size ? CMSG_SPACE(size) : 0,
 	};
-	enum sandbox_result result;
 
 	rights.header.cmsg_len = CMSG_LEN(size);
 	rights.header.cmsg_level = SOL_SOCKET;
 	rights.header.cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(&rights.header), request->fds, size);
-	result = send_part(socket, &message, deadline_ns);
-	part = (struct iovec){ (void *)request->data, request->len };
-	return result ?: send_part(socket, &message, deadline_ns);
+	return send_all(socket, &message, sizeof(header) + request->len, deadline_ns);
 }
 
 static enum sandbox_result receive(int socket, void *data, size_t len, u64 deadline_ns)

@@ -133,11 +133,13 @@ void user_files_begin(struct user_files *files, u64 deadline_ns)
 }
 
 struct mapped_file user_files_get(struct user_files *files, const struct raw_stack *stack,
-				  const struct raw_map *map)
+				  struct raw_map *map)
 {
 	struct strbuf *key = &files->text;
 	struct user_file *file;
 
+	if (map->file)
+		return (struct mapped_file){ stack, map, map->file };
 	/* Anybody can give a file another's build id, so that alone is no key. */
 	strbuf_reset(key);
 	strbuf_printf(key, "%llu %llu %llu %llu %s %s", stack ? stack->abi : 0, map->ino, map->size,
@@ -149,6 +151,7 @@ struct mapped_file user_files_get(struct user_files *files, const struct raw_sta
 		memcpy(file->build_id, file->identity.build_id, BUILD_ID_TEXT);
 		files->kept += sizeof(*file) + key->len + ENTRY_BYTES;
 	}
+	map->file = file;
 	return (struct mapped_file){ stack, map, file };
 }
 

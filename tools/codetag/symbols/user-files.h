@@ -27,7 +27,7 @@ void user_files_close(struct user_files *files);
 void user_files_begin(struct user_files *files, u64 deadline_ns);
 
 struct mapped_file user_files_get(struct user_files *files, const struct raw_stack *stack,
-				  const struct raw_map *map);
+				  struct raw_map *map);
 /* The kernel's, or else the file's own, or NULL. */
 const char *user_file_build_id(const struct user_file *file);
 

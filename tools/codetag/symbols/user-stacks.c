@@ -64,7 +64,7 @@ static struct registers first_registers(const struct raw_stack *stack)
 
 /* Walks through the mapping in which @walk stands. Returns NULL, or why it cannot. */
 static const char *walk_map(struct user_files *files, const struct raw_stack *stack,
-			    const struct raw_map *map, struct walk *walk, struct walked *walked)
+			    struct raw_map *map, struct walk *walk, struct walked *walked)
 {
 	u64 address = registers_address(&walk->registers), in_file = 0;
 	struct mapped_file at;
@@ -102,7 +102,7 @@ static const char *find_frames(struct user_files *files, const struct raw_stack 
 		return "no-maps";
 	while (frames->count < MAX_USER_FRAMES) {
 		u64 address = registers_address(&walk.registers);
-		const struct raw_map *map = raw_stack_map(stack, address);
+		struct raw_map *map = raw_stack_map(stack, address);
 		const char *why;
 
 		if (!map)
@@ -146,7 +146,7 @@ static void put_text(struct strbuf *out, const char *key, const char *text)
 static void put_address(struct user_files *files, const struct raw_stack *stack, u64 address,
 			const char *start, size_t most, struct strbuf *out)
 {
-	const struct raw_map *map = raw_stack_map(stack, address);
+	struct raw_map *map = raw_stack_map(stack, address);
 	const struct user_source *sources = NULL;
 	const char *build_id = NULL;
 	bool is_offset = false;
