@@ -569,7 +569,7 @@ def test_child_has_no_privilege_and_keeps_no_file():
         child, = unwinder.children()
         proc = Path("/proc", child)
         status = (proc / "status").read_text()
-        contains(status, "NoNewPrivs:\t1", "Seccomp:\t2",
+        contains(status, "codetag-sandbox", "NoNewPrivs:\t1", "Seccomp:\t2",
                  *(f"Cap{name}:\t{0:016}" for name in ("Prm", "Eff", "Amb")))
         assert re.search("core file size +0 +0", (proc / "limits").read_text())
         for pid in child, unwinder.pid:

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -109,6 +110,7 @@ void sandbox_enter(const struct sandbox_job *job, char **argv)
 
 	if (!streq(or_empty(argv[0]), CHILD_NAME) || !streq(or_empty(argv[1]), job->name))
 		return;
+	prctl(PR_SET_NAME, CHILD_NAME);
 	status = confine(job->max_memory);
 	child_answer(status, &answer);
 	if (status)
