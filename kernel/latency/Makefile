@@ -17,7 +17,7 @@ tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o
 tstat-kinds := span wait sleep wakeup preempted throttled lock reclaim hardirq softirq call \
 	       timer critical io request
 tstat-y += $(patsubst %, sources/%.o, $(tstat-kinds) in_flight off_cpu off_cpu_account owner \
-	   switches user_owner)
+	   request_rows switches user_owner)
 tstat-$(CONFIG_CODETAG_TIME_STATS_UPROBES) += sources/probe.o sources/probe_hit.o
 
 tstat-y += $(addprefix record/, postpone.o reap.o record.o sweep.o)
@@ -29,7 +29,7 @@ tstat-y += $(addprefix outliers/, fill.o print.o store.o whereabouts.o)
 tstat-y += $(addprefix objects/, object.o path.o socket.o)
 
 tstat-y += $(addprefix blame/, account.o actor.o cause.o cpu_log.o disk.o held.o history.o \
-	   ledger.o open_request.o quota.o samples.o sighting.o timeline.o)
+	   ledger.o quota.o request_watch.o samples.o sighting.o timeline.o)
 tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += blame/waker.o
 tstat-$(CONFIG_CODETAG_TIME_STATS_IO) += blame/io_owner.o
 

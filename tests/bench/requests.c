@@ -16,20 +16,23 @@
 
 #define noipa	__attribute__((noipa))
 
+/* An instruction that a probe need not step over. */
+#define work()	asm volatile("nop")
+
 noipa void untimed(void)
 {
-	asm volatile("");
+	work();
 }
 
 noipa void function(void)
 {
-	asm volatile("");
+	work();
 }
 
 static noipa void pair(void)
 {
 	code_tag_time_stats_start(t);
-	asm volatile("");
+	work();
 	code_tag_time_stats_finish(t, "pair");
 }
 
@@ -37,12 +40,14 @@ static noipa void labelled(void)
 {
 	code_tag_time_stats_start(t);
 	code_tag_time_stats_label(t, "4bf92f3577b34da6a3ce929d0e0e4736");
+	work();
 	code_tag_time_stats_finish(t, "labelled");
 }
 
 static noipa void marks(void)
 {
 	DTRACE_PROBE(bench, start);
+	work();
 	DTRACE_PROBE(bench, done);
 }
 

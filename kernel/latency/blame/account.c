@@ -3,7 +3,7 @@
 
 #include "account.h"
 #include "ledger.h"
-#include "open_request.h"
+#include "request_watch.h"
 
 /* A shorter turn of a normal task may have begun before a real-time one was queued. */
 #define LEAST_RT_LIMIT_NS	NSEC_PER_MSEC

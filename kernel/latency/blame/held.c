@@ -221,7 +221,8 @@ enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *tas
 {
 	if (meaning >= TSTAT_NR_HELD)
 		meaning = look_closer(meaning, task, call, ended);
-	if (meaning == TSTAT_WAITS_FOR_WORK && tstat_sleeps_in_request(tstat_sched_state_find(task)))
+	if (meaning == TSTAT_WAITS_FOR_WORK &&
+	    tstat_sleeps_in_request(tstat_sched_state_find(task)))
 		return TSTAT_HELD_REQUEST;
 	return meaning;
 }

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Whether a thread is inside a request. A program's start makes no system call: it only sets a
- * word, which is read when the thread leaves its CPU. A probe's start is noted here.
- */
+/* The requests that a thread is inside. All needs preemption off. */
 #ifndef _LATENCY_BLAME_OPEN_REQUEST_H
 #define _LATENCY_BLAME_OPEN_REQUEST_H
 
@@ -68,9 +65,6 @@ static __always_inline bool tstat_requests_are_on(void)
 	return READ_ONCE(tstat_requests_since) != U64_MAX;
 }
 
-/* All but the first need preemption off. That may sleep, and returns false without memory. */
-bool tstat_open_requests_make(void);
-
 static __always_inline struct tstat_open_requests *tstat_open_requests_of(struct task_struct *task)
 {
 	struct tstat_sched_state *state = tstat_sched_state_find(task);
@@ -86,18 +80,5 @@ static __always_inline bool tstat_sleeps_in_request(const struct tstat_sched_sta
 
 	return unlikely(open) && READ_ONCE(open->held_at) >= READ_ONCE(tstat_requests_since);
 }
-
-/* These two are for the current task, with interrupts off, before its run is accounted for. */
-bool tstat_look_for_request(struct tstat_sched_state *state, u64 now);
-void __tstat_request_leave(struct tstat_sched_state *state, bool interruptible, u64 now);
-
-static __always_inline void tstat_request_leave(struct tstat_sched_state *state,
-						bool interruptible, u64 now)
-{
-	if (unlikely(state->requests || READ_ONCE(tstat_nr_program_probes)))
-		__tstat_request_leave(state, interruptible, now);
-}
-
-bool tstat_request_is_credible(u64 start, u64 end);
 
 #endif /* _LATENCY_BLAME_OPEN_REQUEST_H */

@@ -3,9 +3,10 @@
 #include <asm/irq_regs.h>
 
 #include "../core/describe.h"
-#include "account.h"
+#include "../host/syscall.h"
+#include "cpu_account.h"
 #include "history.h"
-#include "open_request.h"
+#include "request_watch.h"
 #include "samples.h"
 
 #ifdef CONFIG_CODETAG_TIME_STATS_SCHED
@@ -123,8 +124,9 @@ void tstat_take_sample(void)
 	WRITE_ONCE(place->number, 0);
 	/* Pairs with smp_rmb() in next_sample(). */
 	smp_wmb();
+	/* A reader that sees half of this throws it away. */
 	data_race(*place = sample);
-	/* Pairs with the acquire there. */
+	/* Pairs with the acquire in next_sample(). */
 	smp_store_release(&place->number, number);
 	WRITE_ONCE(history->last_sample, number);
 }
@@ -159,8 +161,9 @@ static const struct sample *next_sample(struct cursor *cursor)
 		/* Pairs with the release in tstat_take_sample(). */
 		if (smp_load_acquire(&place->number) != cursor->next)
 			break;
+		/* The second look at the number tells if it was torn. */
 		*sample = data_race(*place);
-		/* Pairs with smp_wmb() there. */
+		/* Pairs with smp_wmb() in tstat_take_sample(). */
 		smp_rmb();
 		if (READ_ONCE(place->number) != cursor->next || sample->pid != cursor->pid ||
 		    sample->at < cursor->from)

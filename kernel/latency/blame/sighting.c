@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "account.h"
+#include "held.h"
 #include "samples.h"
 #include "sighting.h"
 
@@ -90,7 +90,8 @@ void tstat_sight_runner(void)
 		return;
 	age = now - min(now, open->began);
 	/* One that has mostly waited has its stack from there. */
-	if (age <= READ_ONCE(tstat_long_request_ns) || age / 2 <= max(open->ran_ns, open->waited_ns))
+	if (age <= READ_ONCE(tstat_long_request_ns) ||
+	    age / 2 <= max(open->ran_ns, open->waited_ns))
 		return;
 	open->ran_ns = age;
 	tstat_sight(current, TSTAT_TAKEN_RAN, current->pid, open->began, now, age);

@@ -17,7 +17,8 @@
 #include "plan.h"
 #include "watchers.h"
 
-#define NEEDS_USER_STACKS	(TSTAT_USER_ABI ? TSTAT_NEEDS_SCHED : "CONFIG_X86_64 or CONFIG_ARM64")
+#define NEEDS_USER_STACKS	\
+	(TSTAT_USER_ABI ? TSTAT_NEEDS_SCHED : "CONFIG_X86_64 or CONFIG_ARM64")
 
 /**
  * struct plan - the state that a write leads to

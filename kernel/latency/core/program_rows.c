@@ -216,8 +216,8 @@ static void remove_doomed(bool others, struct tstat_node **removed)
 
 	for_each_table_node(node, chain, tstat_program_chains) {
 		each = to_program_row(node);
-		if (!(each->row.settings & TSTAT_DOOMED) || others != (each == each->other) ||
-		    (others && atomic_read(&each->count) > 1))
+		if (!(each->row.settings & TSTAT_DOOMED) ||
+		    (others ? atomic_read(&each->count) != 1 : each == each->other))
 			continue;
 		tstat_chain_remove(chain, node, removed);
 		atomic_dec(&each->other->count);

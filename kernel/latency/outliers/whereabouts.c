@@ -55,7 +55,8 @@ static void consider_culprit(struct search *search, const struct tstat_sighting 
 
 	for (i = 0; i < account->used; i++) {
 		/* A small part may be another thread's, of those that stood in the queue. */
-		if (seen->ns <= search->let_go_ns[i] || account->of[i].ns < seen->ns / LEAST_SHARE ||
+		if (seen->ns <= search->let_go_ns[i] ||
+		    account->of[i].ns < seen->ns / LEAST_SHARE ||
 		    !explains(seen, account->of[i].cause))
 			continue;
 		search->let_go_ns[i] = seen->ns;
@@ -75,7 +76,8 @@ static void consider(const struct tstat_sighting *seen, void *arg)
 			consider_culprit(search, seen);
 	} else if (is_for_task && seen->taken == TSTAT_TAKEN_RAN) {
 		search->ran = max(search->ran, seen->id);
-	} else if (is_for_task && seen->taken == TSTAT_TAKEN_WAITED && seen->ns > search->waited_ns) {
+	} else if (is_for_task && seen->taken == TSTAT_TAKEN_WAITED &&
+		   seen->ns > search->waited_ns) {
 		search->waited = seen->id;
 		search->waited_ns = seen->ns;
 	}

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../blame/open_request.h"
+#include "../blame/request_watch.h"
 #include "../core/clock.h"
 #include "kinds.h"
 #include "probe_hit.h"
-#include "request.h"
+#include "request_rows.h"
 
 static struct tstat_probe_place *to_place(struct uprobe_consumer *consumer)
 {
@@ -89,7 +89,7 @@ static void end(const struct tstat_probe_row *row, unsigned long sp)
 	u64 start = take_start(row->number, sp);
 
 	if (tstat_stamp_is_current(&tstat_request_kind, start) && !READ_ONCE(row->gone))
-		tstat_record_request(row->callsite, row->hash, start);
+		tstat_request_record_probed(row->callsite, row->hash, start);
 }
 
 static int hit(struct uprobe_consumer *consumer, TSTAT_UPROBE_ARGS)

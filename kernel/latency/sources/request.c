@@ -9,90 +9,28 @@
 #include <linux/time_namespace.h>
 #include <linux/uaccess.h>
 
-#include "../blame/open_request.h"
+#include "../blame/request_watch.h"
 #include "../blame/sighting.h"
-#include "../core/mutex.h"
-#include "../core/program_rows.h"
 #include "../host/files.h"
-#include "../record/reap.h"
-#include "../record/record.h"
 #include "kinds.h"
 #include "off_cpu.h"
 #include "probe.h"
 #include "request.h"
+#include "request_rows.h"
 
 /* A start may lie ahead of a coarse clock, so as to differ from the one before. */
 #define MAX_AHEAD_NS	NSEC_PER_MSEC
 
-static void free_idle_rows(struct work_struct *work);
-static DEFINE_LATENCY_WORK(room_work, free_idle_rows, 10 * HZ);
-
-static void free_idle_rows(struct work_struct *work)
-{
-	latency_work_start(&room_work);
-	guard(mutex)(&tstat_mutex);
-	if (!tstat_program_rows_doom_idle())
-		return;
-	synchronize_rcu();
-	tstat_rows_reap();
-}
-
 void tstat_request_exit(void)
 {
 	tstat_program_probes_exit();
-	latency_work_stop(&room_work);
-}
-
-static __always_inline bool try_record(u64 hash, s64 ns)
-{
-	struct tstat_program_row *row;
-
-	guard(preempt)();
-	row = tstat_program_row_find(hash, current_uid());
-	return likely(row) && tstat_try_record(&row->row, ns, NULL);
+	tstat_request_rows_exit();
 }
 
 static bool has_row(u64 hash)
 {
 	guard(preempt)();
 	return tstat_program_row_find(hash, current_uid());
-}
-
-static void make_row(const struct tstat_callsite *callsite, u64 hash)
-{
-	if (tstat_program_row_make(callsite, hash))
-		return;
-	guard(preempt)();
-	latency_work_ask(&room_work);
-}
-
-/* With @claimed, only the program says when it began. */
-static void record(u64 hash, u64 start, u64 end, const char *label, bool claimed)
-{
-	struct tstat_program_row *row;
-	struct tstat_event event;
-
-	guard(preempt)();
-	row = tstat_program_row_or_other(hash);
-	if (!row)
-		return;
-	event = tstat_event_between(start, end, _RET_IP_);
-	event.in_program = true;
-	event.label = label;
-	if (claimed && event.ns > READ_ONCE(tstat_long_request_ns) &&
-	    !tstat_request_is_credible(start, end))
-		event.doubt = tstat_program_may_list(row, end) ? TSTAT_DOUBTED : TSTAT_UNLISTED;
-	tstat_record(&tstat_request_kind, &row->row, &event);
-}
-
-void tstat_record_request(const struct tstat_callsite *callsite, u64 hash, u64 start)
-{
-	u64 end = tstat_now();
-
-	if (!tstat_requests_are_on() || likely(try_record(hash, end - start)))
-		return;
-	make_row(callsite, hash);
-	record(hash, start, end, NULL, false);
 }
 
 /* Returns NULL for none or an empty one, and an error for a bad address. */
@@ -159,7 +97,7 @@ static noinline int read_callsite(struct code_tag_thread *shared)
 	if (err || !shared->line || shared->line > INT_MAX || shared->reserved)
 		return err ?: -EINVAL;
 	shared->row = tstat_hash_callsite(&callsite);
-	make_row(&callsite, shared->row);
+	tstat_request_make_row(&callsite, shared->row);
 	return 0;
 }
 
@@ -182,7 +120,7 @@ static noinline long finish_slowly(struct code_tag_thread __user *from, s64 ns)
 			return err;
 	}
 	label = read_text(room, ns > READ_ONCE(tstat_long_request_ns) ? shared.label : 0);
-	record(shared.row, end - ns, end, IS_ERR(label) ? NULL : label, true);
+	tstat_request_record(shared.row, end - ns, end, IS_ERR(label) ? NULL : label, true);
 	return 0;
 }
 
@@ -200,7 +138,7 @@ static __always_inline long finish(struct code_tag_thread __user *shared)
 	if (unlikely((s64)start < (s64)current->group_leader->start_time))
 		return 0;
 	ns = ktime_get_ns() - start;
-	if (likely(ns >= 0 && try_record(hash, ns)))
+	if (likely(ns >= 0 && tstat_request_try_record(hash, ns)))
 		return 0;
 	return finish_slowly(shared, ns);
 }

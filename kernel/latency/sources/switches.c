@@ -2,7 +2,7 @@
 /* The scheduler's probes, which find each stay off the CPU and tell its kinds. */
 #include <linux/mm_types.h>
 
-#include "../blame/open_request.h"
+#include "../blame/request_watch.h"
 #include "../blame/waker.h"
 #include "kinds.h"
 #include "off_cpu_account.h"

@@ -15,8 +15,8 @@
 
 bool tstat_has_user_stack(struct task_struct *task)
 {
-	return TSTAT_USER_ABI && data_race(task->mm) && syscall_get_arch(task) == TSTAT_USER_ABI &&
-	       !(data_race(task->flags) & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
+	return TSTAT_USER_ABI && READ_ONCE(task->mm) && syscall_get_arch(task) == TSTAT_USER_ABI &&
+	       !(READ_ONCE(task->flags) & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
 	       user_stack_pointer(task_pt_regs(task));
 }
 
@@ -144,7 +144,7 @@ struct mm_struct *tstat_copy_stack_of(struct tstat_user_copy *copy, struct task_
 		else
 			visit.done = copy_off_cpu(copy, task, mm);
 	}
-	if (visit.done && data_race(task->mm) == mm)
+	if (visit.done && READ_ONCE(task->mm) == mm)
 		return mm;
 	mmput_async(mm);
 	return NULL;

@@ -130,8 +130,8 @@ static void put_area(struct seq_buf *out, struct vm_area_struct *area, struct ro
 
 char *tstat_describe_maps(const struct tstat_user_copy *copy, struct mm_struct *mm)
 {
-	struct room *room = kvmalloc(sizeof(*room), GFP_KERNEL | __GFP_NOWARN);
 	VMA_ITERATOR(areas, mm, 0);
+	struct room *room = kvmalloc(sizeof(*room), GFP_KERNEL | __GFP_NOWARN);
 	struct vm_area_struct *area;
 	unsigned int searched = 0;
 	struct seq_buf text;
@@ -148,7 +148,8 @@ char *tstat_describe_maps(const struct tstat_user_copy *copy, struct mm_struct *
 	for_each_vma(areas, area) {
 		if (!(area->vm_flags & VM_EXEC))
 			continue;
-		if (searched++ < MAX_SEARCHED ? points_into(copy, area) : any_in(&copy->ip, 1, area))
+		if (searched++ < MAX_SEARCHED ? points_into(copy, area) :
+						any_in(&copy->ip, 1, area))
 			put_area(&text, area, room);
 		if (seq_buf_has_overflowed(&text))
 			break;

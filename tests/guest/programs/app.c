@@ -81,7 +81,7 @@ static void hold(long lock)
 	pthread_mutex_unlock(&locks[lock]);
 }
 
-static void *holder(void *lock)
+static void *run_holder(void *lock)
 {
 	step(lock ? "second holder" : "first holder", hold, (long)lock);
 	return NULL;
@@ -91,7 +91,7 @@ static void start_holder(long lock)
 {
 	pthread_t thread;
 
-	pthread_create(&thread, NULL, holder, (void *)lock);
+	pthread_create(&thread, NULL, run_holder, (void *)lock);
 	sem_wait(&locked);
 }
 
@@ -171,10 +171,12 @@ static void quick(const char *count)
 /* For a probe. */
 __attribute__((noipa)) int descend(int depth)
 {
-	volatile int below = depth ? descend(depth - 1) : 0;
+	int below = depth ? descend(depth - 1) : 0;
 
 	if (!depth)
 		step("bottom", nap, 50);
+	/* Keeps it a recursion. */
+	asm volatile("");
 	return below + 1;
 }
 

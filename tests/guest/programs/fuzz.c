@@ -13,6 +13,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +37,7 @@
 })
 
 static struct {
-	_Atomic long requests, placements, stacks;
+	atomic_long requests, placements, stacks;
 } *done;
 static char program[PAGE];
 
@@ -115,7 +116,7 @@ static void *pass_anything(void *unused)
 		if (random() % 8)
 			done->requests += call(fd, CODE_TAG_FINISH, shared);
 		else
-			call(fd, pick(CODE_TAG_WATCH, CODE_TAG_WATCH, CODE_TAG_FINISH, CODE_TAG_PLACE),
+			call(fd, pick(CODE_TAG_WATCH, CODE_TAG_FINISH, CODE_TAG_PLACE),
 			     (void *)pick((__u64)shared, (__u64)shared, (__u64)pages + 2 * PAGE - 9,
 					  0, any()));
 		if (!(random() % 16))
@@ -148,9 +149,9 @@ static void be_a_user(void)
 static int find_offset(struct dl_phdr_info *self, size_t size, void *offset)
 {
 	__u64 address = (__u64)probed - self->dlpi_addr;
+	typeof(self->dlpi_phdr) part;
 
-	for (const ElfW(Phdr) *part = self->dlpi_phdr; part < self->dlpi_phdr + self->dlpi_phnum;
-	     part++)
+	for (part = self->dlpi_phdr; part < self->dlpi_phdr + self->dlpi_phnum; part++)
 		if (part->p_type == PT_LOAD && address - part->p_vaddr < part->p_filesz)
 			*(__u64 *)offset = address - part->p_vaddr + part->p_offset;
 	return size;

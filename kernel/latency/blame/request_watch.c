@@ -4,9 +4,10 @@
 #include <linux/uaccess.h>
 #include <linux/unistd.h>
 
-#include "account.h"
+#include "../host/syscall.h"
+#include "cpu_account.h"
 #include "history.h"
-#include "open_request.h"
+#include "request_watch.h"
 
 /* How many of a thread's slow requests may cover the same time, as nested ones do. */
 #define MAX_COVER	4

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Finds out whether a thread is inside a request. A program's start makes no system call: it only
+ * sets a word, which is read when the thread leaves its CPU.
+ */
+#ifndef _LATENCY_BLAME_REQUEST_WATCH_H
+#define _LATENCY_BLAME_REQUEST_WATCH_H
+
+#include "open_request.h"
+
+/* All but the first need preemption off. That may sleep, and returns false without memory. */
+bool tstat_open_requests_make(void);
+
+/* These two are for the current task, with interrupts off, before its run is accounted for. */
+bool tstat_look_for_request(struct tstat_sched_state *state, u64 now);
+void __tstat_request_leave(struct tstat_sched_state *state, bool interruptible, u64 now);
+
+static __always_inline void tstat_request_leave(struct tstat_sched_state *state,
+						bool interruptible, u64 now)
+{
+	if (unlikely(state->requests || READ_ONCE(tstat_nr_program_probes)))
+		__tstat_request_leave(state, interruptible, now);
+}
+
+bool tstat_request_is_credible(u64 start, u64 end);
+
+#endif /* _LATENCY_BLAME_REQUEST_WATCH_H */
