@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/slab.h>
-#include <linux/time_namespace.h>
 #include <linux/uaccess.h>
 #include <linux/unistd.h>
 
@@ -57,7 +56,6 @@ static const struct tstat_probed *outermost_probed(struct tstat_open_requests *o
 static u64 find_outermost(struct tstat_open_requests *open, u64 now, u64 *age)
 {
 	const struct tstat_probed *probed;
-	struct timespec64 offset = { };
 	u64 start = 0;
 
 	if (!tstat_requests_are_on() || open->exec_id != current->self_exec_id ||
@@ -70,10 +68,8 @@ static u64 find_outermost(struct tstat_open_requests *open, u64 now, u64 *age)
 	}
 	if (!open->word || copy_from_user_nofault(&start, open->word, sizeof(start)))
 		return 0;
-	if (start && start != open->seen) {
-		timens_add_monotonic(&offset);
-		*age = ktime_get_mono_fast_ns() + timespec64_to_ns(&offset) - start;
-	}
+	if (start && start != open->seen)
+		*age = ktime_get_mono_fast_ns() + tstat_time_namespace_ns() - start;
 	return start;
 }
 

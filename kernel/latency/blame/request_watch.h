@@ -6,9 +6,23 @@
 #ifndef _LATENCY_BLAME_REQUEST_WATCH_H
 #define _LATENCY_BLAME_REQUEST_WATCH_H
 
+#include <linux/time_namespace.h>
+
 #include "open_request.h"
 
-/* All but the first need preemption off. That may sleep, and returns false without memory. */
+/* By how much the current task's CLOCK_MONOTONIC is ahead of the kernel's. */
+static __always_inline s64 tstat_time_namespace_ns(void)
+{
+#ifdef CONFIG_TIME_NS
+	const struct timespec64 *offset = &current->nsproxy->time_ns->offsets.monotonic;
+
+	return offset->tv_sec * NSEC_PER_SEC + offset->tv_nsec;
+#else
+	return 0;
+#endif
+}
+
+/* May sleep, and returns false without memory. All that follows needs preemption off. */
 bool tstat_open_requests_make(void);
 
 /* These two are for the current task, with interrupts off, before its run is accounted for. */

@@ -6,7 +6,6 @@
 #include <linux/codetag_request.h>
 #include <linux/file.h>
 #include <linux/mm_types.h>
-#include <linux/time_namespace.h>
 #include <linux/uaccess.h>
 
 #include "../blame/request_watch.h"
@@ -126,14 +125,12 @@ static noinline long finish_slowly(struct code_tag_thread __user *from, s64 ns)
 
 static __always_inline long finish(struct code_tag_thread __user *shared)
 {
-	struct timespec64 offset = { };
 	u64 start, hash;
 	s64 ns;
 
 	if (unlikely(get_user(start, &shared->start) || get_user(hash, &shared->row)))
 		return -EFAULT;
-	timens_add_monotonic(&offset);
-	start -= offset.tv_sec * NSEC_PER_SEC + offset.tv_nsec;
+	start -= tstat_time_namespace_ns();
 	/* A child has inherited it, and the parent finishes it too. */
 	if (unlikely((s64)start < (s64)current->group_leader->start_time))
 		return 0;
