@@ -2,6 +2,7 @@
 """Probes of programs that know nothing of us. This runs in a guest."""
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -36,7 +37,7 @@ class Server(Background):
 
 
 @contextlib.contextmanager
-def probes(program, *names):
+def probes(program=None, *names):
     CONTROL.write_text("defaults; enable; reset")
     try:
         for name in names:
@@ -97,6 +98,13 @@ def test_marks_with_semaphores():
         equal(early.ask("q0"), 1)
 
 
+def test_places_are_found_among_the_breakpoints_of_other_probes():
+    with probes(install("server1"), "nap", "hand_on", "nap", QUERY, QUERY), \
+            Server() as server:
+        server.ask("h1", "q1")
+        equal(counts(), {"nap": 2, "hand_on": 1, QUERY: 1})
+
+
 def test_exception_passes_through_a_probed_function():
     program = install("thrower")
     with probes(program, "shop::Cart::add"):
@@ -108,24 +116,35 @@ def test_start_without_an_end_is_no_hang():
     program = install("server1")
     with probes(program, QUERY), Server() as server:
         CONTROL.write_text("kind *sleep on; ledger on; threshold 500ms")
+        server.ask("q0")
+        # The kernel knows the place where it waits for work once it has been.
+        eventually(lambda: "pipe_read" in Path(
+            f"/proc/{server.pid}/stack").read_text(), str)
         server.ask("f1")
         time.sleep(1.5)
         lacks(codetag("why", "--pending"), f"pid {server.pid}")
         server.ask("q1")
-        equal(counts(), {QUERY: 1})
-        assert rows()[QUERY]["max_ns"] < 1500 * MS, rows()
+        [row] = rows().values()
+        assert row["count"] == 2 and row["max_ns"] < 1500 * MS, row
+
+
+def naps():
+    """Asked often, and the tool is slow to start under emulation."""
+    text = Path("/proc/latency/histograms").read_text()
+    return sum(map(int, re.findall(r"(?m)^row(?=.* func=nap\b).* count=(\d+)",
+                                   text)))
 
 
 def is_timed(build):
     with Server() as server:
-        before = counts().get("nap", 0)
+        before = naps()
         equal(server.ask("n0"), build)
-        return counts().get("nap", 0) == before + 1
+        return naps() == before + 1
 
 
 def test_hold_follows_a_program_that_comes_and_is_upgraded():
     program = Path("server").absolute()
-    with probes(program), holding(f"probe {program}:nap\n") as said:
+    with probes(), holding(f"probe {program}:nap\n") as said:
         contains(said(), "waits for its program")
         install("server1")
         eventually(lambda: is_timed(1), said)
@@ -133,7 +152,7 @@ def test_hold_follows_a_program_that_comes_and_is_upgraded():
             old.ask("n0")
             install("server2")
             eventually(lambda: is_timed(2), said)
-            before = counts()["nap"]
+            before = naps()
             equal((old.ask("n0"), counts()), (1, {"nap": before + 1}))
         inode = program.stat().st_ino
         shutil.copy(PROBED / "server1", program)
@@ -143,14 +162,14 @@ def test_hold_follows_a_program_that_comes_and_is_upgraded():
 
 def test_hold_follows_another_s_probe_and_a_borrower_its_own():
     program = install("server1")
-    with probes(program), holding("user_stacks on\n"
-                                  "kind request module server on\n") as said:
+    with probes(), holding("user_stacks on\n"
+                           "kind request module server on\n") as said:
         codetag("probe", f"{program}:nap")
         install("server2")
         eventually(lambda: is_timed(2), said)
         equal(said(), "")
-    with probes(program), Background(CODETAG, "--probe", f"{program}:nap",
-                                     "-d1h", "kind", "request") as borrower:
+    with probes(), Background(CODETAG, "--probe", f"{program}:nap",
+                              "-d1h", "kind", "request") as borrower:
         eventually(lambda: is_timed(2), CONTROL.read_text)
         install("server1")
         eventually(lambda: is_timed(1), CONTROL.read_text)
@@ -162,7 +181,7 @@ def test_probes_come_back_with_the_module():
     if not Path("/sys/module/latency_stats/initstate").exists():
         raise Skip("the statistics are built in")
     program = install("server1")
-    with probes(program), holding(f"probe {program}:{QUERY}\n") as said, \
+    with probes(), holding(f"probe {program}:{QUERY}\n") as said, \
             Server() as server:
         server.ask("f0")
         subprocess.run("rmmod tool_test 2>/dev/null; rmmod latency_stats",

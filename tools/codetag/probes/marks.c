@@ -113,15 +113,14 @@ static const char *list_marks(const struct marks *marks, const char *provider, c
 /* As a program starts, the kernel counts in the first writable mapping of that page of the file. */
 static bool is_mapped_twice(const struct program *program, u64 semaphore)
 {
-	const unsigned char *counter = program_bytes(program, semaphore, 1, PF_W);
+	u64 counter = program_offset(program, semaphore, 1, PF_W);
 	u64 page_size = getpagesize();
 	GElf_Phdr segment;
 
 	for (int i = 0; counter && gelf_getphdr(program->elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) && segment.p_filesz &&
 		    segment.p_vaddr + segment.p_filesz <= semaphore &&
-		    (segment.p_offset + segment.p_filesz - 1) / page_size ==
-		    (u64)(counter - program->bytes) / page_size)
+		    (segment.p_offset + segment.p_filesz - 1) / page_size == counter / page_size)
 			return true;
 	return false;
 }
@@ -139,7 +138,7 @@ static int place_site(struct program *program, const struct mark *mark, enum cod
 			    mark->name);
 	/* A linker that folds equal functions keeps the notes of all. */
 	for (size_t i = 0; i < program->nr_places; i++)
-		if (program->bytes + program->places[i].offset == code)
+		if (program->places[i].offset == program_offset(program, mark->address, 1, PF_X))
 			return program->places[i].role == role ? 0 :
 			       fail("it would start and end at one place"
 				    CURE("name two different marks"));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
+#include <unistd.h>
 
 #include "probes/program.h"
 
@@ -39,8 +40,7 @@ const char *program_section_name(const struct program *program, u64 address)
 	return NULL;
 }
 
-const unsigned char *program_bytes(const struct program *program, u64 address, u64 len,
-				   unsigned int flags)
+u64 program_offset(const struct program *program, u64 address, u64 len, unsigned int flags)
 {
 	GElf_Phdr segment;
 
@@ -48,8 +48,20 @@ const unsigned char *program_bytes(const struct program *program, u64 address, u
 		if (segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags &&
 		    address >= segment.p_vaddr &&
 		    add_sat(address - segment.p_vaddr, len) <= segment.p_filesz)
-			return program->bytes + segment.p_offset + (address - segment.p_vaddr);
-	return NULL;
+			return segment.p_offset + (address - segment.p_vaddr);
+	return 0;
+}
+
+/* Not from libelf's mapping: the kernel puts the breakpoints of all probes there too. */
+const unsigned char *program_bytes(struct program *program, u64 address, u64 len,
+				   unsigned int flags)
+{
+	u64 offset = program_offset(program, address, len, flags);
+	unsigned char *bytes = offset ? arena_alloc(&program->arena, len) : NULL;
+
+	if (!bytes || pread(program->fd, bytes, len, (off_t)offset) != (ssize_t)len)
+		return NULL;
+	return bytes;
 }
 
 static bool is_whole(const struct program *program)
@@ -85,14 +97,14 @@ static bool is_go(const struct program *program)
 	       program_section(program, ".gopclntab", &header);
 }
 
-static int explain_other_format(const struct program *program)
+static int explain_other_format(const char *bytes, size_t size)
 {
-	if (!program->size)
+	if (!size)
 		return fail("the file is empty" CURE("install it again"));
-	if (program->size >= 2 && !memcmp(program->bytes, "#!", 2))
+	if (size >= 2 && !memcmp(bytes, "#!", 2))
 		return fail("the file is a script"
 			    CURE("probe its interpreter, or the program that it starts"));
-	if (!memcmp(program->bytes, ELFMAG, min_u64(program->size, SELFMAG)))
+	if (!memcmp(bytes, ELFMAG, min_u64(size, SELFMAG)))
 		return fail(DAMAGED);
 	return fail("the file is not in ELF format" CURE("name a program or a shared library"));
 }
@@ -100,14 +112,15 @@ static int explain_other_format(const struct program *program)
 int program_open(struct program *program, int fd)
 {
 	const GElf_Ehdr *header = &program->header;
+	const char *bytes;
 
 	elf_version(EV_CURRENT);
-	*program = (struct program){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
+	*program = (struct program){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL), .fd = fd };
 	if (!program->elf)
 		return fail(DAMAGED);
-	program->bytes = (const unsigned char *)elf_rawfile(program->elf, &program->size);
+	bytes = elf_rawfile(program->elf, &program->size);
 	if (!gelf_getehdr(program->elf, &program->header))
-		return explain_other_format(program);
+		return explain_other_format(bytes, program->size);
 	if (!is_native(header))
 		return fail("the file is for another architecture"
 			    CURE("name a program that is built for this one"));
@@ -220,8 +233,8 @@ struct symbol *program_symbols(struct program *program, size_t *count)
 
 int program_add_place(struct program *program, enum code_tag_role role, u64 address, u64 semaphore)
 {
-	const unsigned char *code = program_bytes(program, address, 1, PF_X);
-	const unsigned char *counter = program_bytes(program, semaphore, sizeof(short), PF_W);
+	u64 code = program_offset(program, address, 1, PF_X);
+	u64 counter = program_offset(program, semaphore, sizeof(short), PF_W);
 
 	if (!code)
 		return fail(DAMAGED);
@@ -232,8 +245,8 @@ int program_add_place(struct program *program, enum code_tag_role role, u64 addr
 		return fail("it has more than the %d places that a probe can have"
 			    CURE("probe something else"), CODE_TAG_MAX_PLACES);
 	*arena_push(&program->arena, program->places, program->nr_places) = (struct code_tag_place){
-		.offset = code - program->bytes,
-		.semaphore = semaphore ? counter - program->bytes : 0,
+		.offset = code,
+		.semaphore = semaphore ? counter : 0,
 		.role = role,
 	};
 	return 0;

@@ -14,7 +14,7 @@ struct program {
 	Elf *elf;
 	Elf *debug;		/* its separate debug file, or NULL */
 	GElf_Ehdr header;
-	const unsigned char *bytes;
+	int fd;
 	size_t size;
 	struct code_tag_place *places;
 	size_t nr_places;
@@ -38,9 +38,10 @@ void program_close(struct program *program);
 /* These return NULL if there is none. */
 Elf_Scn *program_section(const struct program *program, const char *name, GElf_Shdr *header);
 const char *program_section_name(const struct program *program, u64 address);
-/* All @len bytes must be in the file, in a segment that has the PF_ @flags. */
-const unsigned char *program_bytes(const struct program *program, u64 address, u64 len,
+const unsigned char *program_bytes(struct program *program, u64 address, u64 len,
 				   unsigned int flags);
+/* Both need all @len bytes to be in the file, in a segment with the PF_ @flags. Else this is 0. */
+u64 program_offset(const struct program *program, u64 address, u64 len, unsigned int flags);
 
 /* Those of every table, so one may come twice. */
 struct symbol *program_symbols(struct program *program, size_t *count);

@@ -86,19 +86,20 @@ static bool has_stack_switch(csh decoder, const uint8_t *code, size_t left)
 }
 
 /* Coroutines are often written in assembly, under any name. */
-static int check_code(const struct program *program, csh decoder)
+static int check_code(struct program *program, csh decoder)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
 	while ((section = elf_nextscn(program->elf, section)) && gelf_getshdr(section, &header)) {
-		const uint8_t *code = program_bytes(program, header.sh_addr, header.sh_size, PF_X);
+		const uint8_t *code;
 
-		if (!code || !(header.sh_flags & SHF_EXECINSTR))
+		if (!(header.sh_flags & SHF_EXECINSTR))
 			continue;
 		if (header.sh_size > MOST_CODE)
 			return fail("a program that is too large to check");
-		if (has_stack_switch(decoder, code, header.sh_size))
+		code = program_bytes(program, header.sh_addr, header.sh_size, PF_X);
+		if (!code || has_stack_switch(decoder, code, header.sh_size))
 			return fail("a program that may switch stacks");
 	}
 	return 0;
