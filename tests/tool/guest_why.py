@@ -15,7 +15,7 @@ from pathlib import Path
 
 from guest_culprits import CONTROL, cgroup, slow_ext4, spin, task
 from harness import (CODETAG, ROOT, Background, Skip, codetag, contains, equal,
-                     eventually, lacks, refused, run)
+                     eventually, lacks, refused, run, show)
 
 SCENES = "/proc/why_test"
 INSTANCES = Path("/sys/kernel/tracing/instances")
@@ -37,12 +37,6 @@ def script(text):
 
 def play(scene):
     Path(SCENES).write_text(scene)
-
-
-def show(text):
-    if os.getenv("SHOW"):
-        print(text, flush=True)
-    return text
 
 
 def account(*args, status=0):

@@ -65,6 +65,12 @@ def refused(args, *words, status=2, **options):
     return done
 
 
+def show(text):
+    if os.getenv("SHOW"):
+        print(text, flush=True)
+    return text
+
+
 def exported(*args, **options):
     return json.loads(codetag("export", *args, **options))
 

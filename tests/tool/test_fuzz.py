@@ -11,6 +11,7 @@ from harness import CODETAG, ROOT
 from recorder import pack, record
 from test_accounts import slow, slow_span
 from test_disks import commits, hung_disk, requests
+from test_user_side import sampled_holder
 
 SECONDS = os.environ.get("FUZZ_SECONDS", "4")
 
@@ -47,6 +48,7 @@ def stalls():
 def test_ledger_and_accounts():
     runs = stalls(), [slow(1, 1), slow(2, 2, outliers=slow_span(1))], \
         commits(30)
+    runs += [sampled_holder()],
     fuzz("ledger", *("".join(text for files in run for text in files.values())
                      for run in runs))
 

@@ -44,7 +44,8 @@ def test_rows_of_two_users_stay_apart():
     expected = list(enumerate(CALLSITES, 1))
     equal(listed(proc(users())), expected)
     equal(listed("-i", recording([users(1), users(2)])), expected)
-    equal({each["id"]: each["uid"] for each in exported(proc(users()))["rows"]},
+    rows = exported(proc(users()))["rows"]
+    equal({each["id"]: each["uid"] for each in rows},
           {1: 0, 2: 1000, 3: 70, 4: 70, 5: 70, 6: 1000})
     lines = codetag("export", "-fcsv", proc(users()), "name", "query")
     equal([each["type"] for each in csv.DictReader(lines.splitlines())],
@@ -56,6 +57,7 @@ def test_rows_of_two_users_stay_apart():
 def test_selectors_reach_both_forms():
     for selector, ids in (("file app.c:88", [1, 2]), ("func exec_*", [3]),
                           ("module postgres", [3, 4]), ("name *start*", [4]),
+                          ("file /opt/*", [3, 4]), ("file postgres", [3, 4]),
                           ("kind request line 80-90", [1, 2])):
         equal([n for n, _ in listed(proc(users()), *selector.split())], ids)
     # A path is no symbol.

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/audit.h>
+
 #include "util/units.h"
 #include "why-events.h"
 
@@ -16,6 +18,7 @@ static const char *const type_names[] = {
 	[EVENT_SOFTIRQ_RAISE] = "raise",	[EVENT_WORK_QUEUE] = "queue",
 	[EVENT_WORK_START] = "work",		[EVENT_WORK_END] = "/work",
 	[EVENT_LATENCY] = "latency",		[EVENT_SHARE] = "share",
+	[EVENT_RUN] = "run",
 	[OLD] = "old", [FOLLOW] = "follow", [GAP] = "gap", [END] = "end", [UNTIL] = "until",
 };
 
@@ -68,6 +71,14 @@ static void add_site(struct machine *machine, struct event *event)
 	event->site = paths_site(&machine->paths, kind, skip_word(kind) - kind, site, len);
 }
 
+/* A sample has its system call plus one, and 1 if it is in the program. */
+static void add_spot(struct machine *machine, struct event *event)
+{
+	struct spot spot = { NULL, (s64)(event->number - 1), AUDIT_ARCH_X86_64, event->other };
+
+	event->spot = paths_spot(&machine->paths, spot, event->text, event->len);
+}
+
 static int add_line(struct machine *machine, const char *text)
 {
 	struct event event = {};
@@ -97,6 +108,8 @@ static int add_line(struct machine *machine, const char *text)
 		add_names(machine, &event);
 	if (type == EVENT_LATENCY)
 		add_site(machine, &event);
+	if (type == EVENT_RUN)
+		add_spot(machine, &event);
 
 	if (type == OLD)
 		add_old(machine, &event);

@@ -11,8 +11,8 @@ static void print_accounts(const struct source *source, struct holdups *holdups)
 	struct strbuf text = {};
 
 	for (size_t i = 0; i < source->latest.nr_outliers; i++)
-		cause_list_charge_outlier(&account.arena, &account.causes,
-					  &source->latest.outliers[i]);
+		cause_list_charge_outlier(&account.arena, &account.causes, &source->latest,
+					  &source->latest.outliers[i], NULL);
 	holdups_finish(holdups, source);
 	for (size_t i = 0; i < holdups->nr_services + holdups->nr_incidents; i++) {
 		const struct holdup *holdup = i < holdups->nr_services ? &holdups->services[i] :

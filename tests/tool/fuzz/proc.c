@@ -34,7 +34,7 @@ static void print_everything(const struct source *source)
 	for (size_t i = 0; i < view.count; i++)
 		print_row_detail(stdout, view.snap, view.entries[i].row, i % 2);
 	for (size_t i = 0; i < source->latest.nr_outliers; i++)
-		print_outlier(stdout, &source->latest, &source->latest.outliers[i], NULL);
+		print_outlier(stdout, &source->latest, &source->latest.outliers[i], NULL, NULL);
 	print_remarks(stdout, &view, 1);
 	print_source_json(stdout, source, &view, NULL);
 	print_twice_for_prometheus(&totals, view.count);

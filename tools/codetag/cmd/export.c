@@ -4,6 +4,7 @@
 #include "input/load.h"
 #include "model/blame.h"
 #include "output/to-json.h"
+#include "output/user-sleeps.h"
 #include "prometheus/exposition.h"
 #include "prometheus/held-up.h"
 #include "prometheus/state.h"
@@ -32,6 +33,7 @@ struct export {
 	struct view view;
 	struct series_options series;
 	struct export_state state;
+	struct user_sleeps sleeps;
 };
 
 static int write_json(struct export *export)
@@ -152,11 +154,13 @@ static void put_frame(struct strbuf *line, const struct strbuf *text)
 }
 
 /* A culprit is the innermost frame. */
-static void print_folded(FILE *out, const struct row *row)
+static void print_folded(FILE *out, const struct row *row, const char *user_frames, u64 ns)
 {
 	struct strbuf line = {}, text = {};
 
 	strbuf_puts(&line, row->at.kind);
+	if (user_frames)
+		strbuf_printf(&line, ";%.*s", (int)strlen(user_frames) - 1, user_frames);
 	if (kind_is_sleep(row->at.kind) && row->at.site) {
 		put_stack_reversed(&line, row->at.site);
 		put_stack_reversed(&line, or_empty(row->at.via));
@@ -167,22 +171,43 @@ static void print_folded(FILE *out, const struct row *row)
 	strbuf_reset(&text);
 	if (part_describe(&text, row))
 		put_frame(&line, &text);
-	fprintf(out, "%s %llu\n", line.data, row->tally.total);
+	fprintf(out, "%s %llu\n", line.data, ns);
 	strbuf_release(&line);
 	strbuf_release(&text);
+}
+
+static void fold_row(struct export *export, const struct row *row)
+{
+	const struct user_sleep *sleep = user_sleeps_of(&export->sleeps, &row->at);
+	u64 rest_ns = row->tally.total;
+
+	for (; sleep && rest_ns; sleep = sleep->next) {
+		if (row->key && !streq(or_empty(part_blame(row)), sleep->blame))
+			continue;
+		print_folded(export->out, row, sleep->frames, min_u64(sleep->ns, rest_ns));
+		rest_ns = sub_sat(rest_ns, sleep->ns);
+	}
+	if (rest_ns || !row->tally.total)
+		print_folded(export->out, row, NULL, rest_ns);
+}
+
+static void add_user_sleeps(struct source *source)
+{
+	user_sleeps_add(source->context, source);
 }
 
 /* Kinds overlap in time, so each gets a tower of its own. */
 static int write_folded(struct export *export)
 {
+	user_sleeps_finish(&export->sleeps, &export->source);
 	for (size_t i = 0; i < export->view.count; i++) {
 		const struct row *row = export->view.entries[i].row;
 		size_t nr_culprits = row_has_blame(row) ? row->nr_parts : 0;
 
 		if (!nr_culprits)
-			print_folded(export->out, row);
+			fold_row(export, row);
 		for (size_t j = 0; j < nr_culprits; j++)
-			print_folded(export->out, row->parts[j]);
+			fold_row(export, row->parts[j]);
 	}
 	return 0;
 }
@@ -226,6 +251,13 @@ static int prepare(struct export *export, const struct options *opts, const stru
 			    CURE("add --format prometheus"));
 	if (export->source.cumulative && (opts->input || live_optional(opts->proc, PROC_LEDGER)))
 		export->source.files |= BIT(PROC_LEDGER);
+	export->source.shows_user_stacks =
+		format->write == write_json || format->write == write_folded;
+	if (format->write == write_folded) {
+		export->source.files |= opts->input ? 0 : live_optional(opts->proc, PROC_OUTLIERS);
+		export->source.on_snapshot = add_user_sleeps;
+		export->source.context = &export->sleeps;
+	}
 	export->series.task_names = task_names;
 	export->series.limit = max_histograms ?: U64_MAX;
 	if (series_parse_labels(&labels, &export->series.labels) ||
@@ -239,7 +271,7 @@ static int prepare(struct export *export, const struct options *opts, const stru
 static int run_export(struct options *opts)
 {
 	const struct format *format = formats;
-	struct export export = { .out = opts->out };
+	struct export export = { .out = opts->out, .sleeps.selector = &opts->selector };
 	int ret;
 
 	while (opts->format && !streq(format->name, opts->format))
@@ -253,6 +285,7 @@ static int run_export(struct options *opts)
 		ret = format->write(&export);
 	}
 	view_release(&export.view);
+	user_sleeps_release(&export.sleeps);
 	export_state_release(&export.state);
 	return source_finish(&export.source, ret);
 }

@@ -2,6 +2,8 @@
 #include "input/load.h"
 #include "model/thresholds.h"
 #include "output/print.h"
+#include "output/user-sleeps.h"
+#include "output/user-stacks.h"
 #include "page/ledger.h"
 #include "page/outliers.h"
 
@@ -62,6 +64,7 @@ struct page {
 	u64 start_ns, start_unix_ns;
 	struct reasons reasons;
 	struct longest longest;
+	struct user_sleeps sleeps;
 	struct page_ledger ledger;
 	struct thresholds thresholds;
 	bool hide_idle;
@@ -175,7 +178,9 @@ static void add_snapshot(struct source *source)
 		page->start_ns = snap->now_ns;
 		page->start_unix_ns = unix_ns;
 	}
+	page->longest.stacks = source->stacks;
 	longest_add(&page->longest, snap, since_ns);
+	user_sleeps_add(&page->sleeps, source);
 }
 
 static void put_heading(const struct page *page, struct json_object *object)
@@ -217,6 +222,39 @@ static void put_peak(struct json_object *object, const struct peak *peak)
 		put_number(object, "after_unix_ns", peak->after_unix_ns);
 }
 
+static void put_user_sleeps(struct json_object *object, const struct user_sleep *sleep)
+{
+	struct json_object *array = sleep ? put_array(object, "user_sleeps") : NULL;
+
+	for (; sleep; sleep = sleep->next) {
+		char *frames = must(strdup(sleep->frames)), *rest;
+		struct json_object *entry = put_object(array, NULL);
+		struct json_object *list = put_array(entry, "frames");
+
+		for (char *frame = frames; (frame = strtok_r(frame, ";", &rest)); frame = NULL)
+			put_text(list, NULL, frame);
+		put_number(entry, "ns", sleep->ns);
+		free(frames);
+	}
+}
+
+/* By pid. The waits themselves have all frames, and these only the program's own. */
+static void put_hung_tasks(struct json_object *object, const struct page *page)
+{
+	const struct snapshot *snap = &page->source.latest;
+
+	for (size_t i = 0; i < snap->nr_pending; i++) {
+		const struct pending *wait = &snap->pending[i];
+		const u64 pids[] = { wait->pid, wait->owner };
+
+		if (!pending_is_hung_task(wait) || !view_matches(&page->view, &wait->at))
+			continue;
+		for (size_t j = 0; j < ARRAY_SIZE(pids) && pids[j]; j++)
+			put_user_stack_text(put_object(object, format_count(pids[j]).text),
+					    find_task_stack(page->source.stacks, snap, pids[j]));
+	}
+}
+
 static void extend_json(void *context, struct json_object *object, const struct row *row)
 {
 	const struct heat *heat = row ? row->extra : NULL;
@@ -225,12 +263,14 @@ static void extend_json(void *context, struct json_object *object, const struct 
 
 	if (!row) {
 		put_heading(page, object);
+		put_hung_tasks(put_object(object, "hung_tasks"), page);
 		page_ledger_put(&page->ledger, object);
 		return;
 	}
 	put_text(object, "threshold", row->threshold);
 	page_ledger_put_place(&page->ledger, object, &row->at);
 	longest_put(&page->longest, object, &row->at);
+	put_user_sleeps(object, user_sleeps_of(&page->sleeps, &row->at));
 	if (heat)
 		put_peak(put_object(object, "peak"), &heat->peak);
 	cells = put_array(object, "heat");
@@ -260,12 +300,14 @@ static int run_html(struct options *opts)
 			.files = TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS) |
 				 live_optional(opts->proc, PROC_SITES),
 			.sampled = true,
+			.shows_user_stacks = true,
 			.on_snapshot = add_snapshot,
 			.on_change = { add_change, &page },
 			.context = &page,
 		},
 		.intervals_per_slice = 1,
 		.longest.reasons = &page.reasons,
+		.sleeps.selector = &opts->selector,
 		.ledger = { opts, &page.reasons },
 	};
 	int ret;
@@ -283,6 +325,7 @@ static int run_html(struct options *opts)
 	ret = reasons_read_built_in(&page.reasons) ?: view_init(&page.view, opts, data_columns) ?:
 	      source_load(&page.source, opts);
 	if (!ret) {
+		user_sleeps_finish(&page.sleeps, &page.source);
 		holdups_finish(&page.ledger.holdups, &page.source);
 		/* The page has a switch for them. */
 		page.hide_idle = page.view.hide_idle;
@@ -293,6 +336,7 @@ static int run_html(struct options *opts)
 	for (size_t i = 0; i < page.source.change.nr_rows; i++)
 		free(((struct heat *)page.source.change.rows[i]->extra)->cells);
 	longest_release(&page.longest);
+	user_sleeps_release(&page.sleeps);
 	page_ledger_release(&page.ledger);
 	reasons_release(&page.reasons);
 	view_release(&page.view);

@@ -36,9 +36,10 @@ static void print_new_outliers(struct source *source)
 		if (is_baseline)
 			continue;
 		symbols_resolve(source->symbols, &outlier->at);
-		if (!outlier_matches(&opts->selector, outlier))
+		if (!outlier_matches(&opts->selector, outlier) ||
+		    !outlier_has_label(outlier, opts->label))
 			continue;
-		print_outlier(opts->out, snap, outlier, source->symbols);
+		print_outlier(opts->out, snap, outlier, source->symbols, source->stacks);
 		fputc('\n', opts->out);
 		listing->nr_shown++;
 	}
@@ -52,12 +53,15 @@ static int run_outliers(struct options *opts)
 	struct source source = {
 		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | live_optional(opts->proc, PROC_SITES),
 		.sampled = true,
+		.shows_user_stacks = true,
 		.on_snapshot = print_new_outliers,
 		.context = &listing,
 	};
 	int ret = source_load(&source, opts);
 
-	if (!ret && !listing.nr_shown)
+	if (!ret && !listing.nr_shown && opts->label)
+		fputs("# No outlier has that label.\n", opts->out);
+	else if (!ret && !listing.nr_shown)
 		fprintf(opts->out, "# No outliers: %s.\n", thresholds_explain(&listing.thresholds));
 	if (!ret)
 		print_losses(opts->out, source.table);
@@ -68,6 +72,6 @@ static int run_outliers(struct options *opts)
 const struct command cmd_outliers = {
 	.name = "outliers",
 	.summary = "List the events over their threshold, with stacks",
-	.options = (SOURCE_OPTIONS & ~BIT(OPT_LAST)) | BIT(OPT_INTERVAL),
+	.options = (SOURCE_OPTIONS & ~BIT(OPT_LAST)) | BIT(OPT_INTERVAL) | BIT(OPT_LABEL),
 	.run = run_outliers,
 };

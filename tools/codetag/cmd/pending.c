@@ -1,11 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "input/load.h"
 #include "output/print.h"
+#include "output/user-stacks.h"
 
-static void print_waits(const struct options *opts, const struct snapshot *snap)
+#define STACK_INDENT 16
+
+/* A task may have several lines and many waiters, and one excuse will do for all tasks. */
+static void print_stack_once(FILE *out, struct source *source, struct map *shown, u64 pid)
 {
+	const struct user_stack *stack = find_task_stack(source->stacks, &source->latest, pid);
+	u64 key = stack && stack->nr_frames ? pid : 0;
+
+	if (!stack || map_get(shown, &key, sizeof(key)))
+		return;
+	*map_slot(shown, &key, sizeof(key)) = shown;
+	print_user_stack(out, STACK_INDENT, stack, USER_FRAMES_SHOWN);
+}
+
+static void print_waits(const struct options *opts, struct source *source)
+{
+	const struct snapshot *snap = &source->latest;
 	size_t nr_idle = 0, nr_matching = 0;
 	struct strbuf line = {};
+	struct map shown = {};
 
 	fputs(PENDING_HEADER "\n", opts->out);
 	for (size_t i = 0; i < snap->nr_pending; i++) {
@@ -19,6 +36,10 @@ static void print_waits(const struct options *opts, const struct snapshot *snap)
 			strbuf_reset(&line);
 			format_pending(&line, wait, false);
 			fprintf(opts->out, "%s\n", line.data);
+			if (!pending_is_hung_task(wait))
+				continue;
+			print_stack_once(opts->out, source, &shown, wait->pid);
+			print_stack_once(opts->out, source, &shown, wait->owner);
 		}
 	}
 	if (!nr_matching)
@@ -28,6 +49,7 @@ static void print_waits(const struct options *opts, const struct snapshot *snap)
 	print_hidden_idle(opts->out, nr_idle);
 	print_losses(opts->out, snap);
 	strbuf_release(&line);
+	map_release(&shown);
 }
 
 static int run_pending(struct options *opts)
@@ -35,11 +57,12 @@ static int run_pending(struct options *opts)
 	struct source source = {
 		.files = BIT(PROC_PENDING) | BIT(PROC_STATUS),
 		.cumulative = true,
+		.shows_user_stacks = true,
 	};
 	int ret = source_load(&source, opts);
 
 	if (!ret)
-		print_waits(opts, &source.latest);
+		print_waits(opts, &source);
 	return source_finish(&source, ret);
 }
 

@@ -11,11 +11,14 @@
 #include "proc/holders.h"
 #include "proc/live.h"
 #include "recording/archive-writer.h"
+#include "recording/kept-stacks.h"
 #include "recording/recording.h"
 
 #define DEFAULT_OUTPUT	"codetag.rec"
 #define RECORDED_FILES	(TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS))
 #define DIR_INTERVAL_NS	(10 * NSEC_PER_SEC)
+/* Unwinding gets this and half an interval, so that it makes no gap. */
+#define UNWINDING_NS	NSEC_PER_SEC
 
 static bool compressed, packed, has_cap;
 static struct archive_writer archive = { .max_age_ns = 28 * NSEC_PER_DAY, .max_size = 1 << 30 };
@@ -40,6 +43,7 @@ struct recorder {
 	/* Of the thread that reads the kernel. */
 	struct recording_writer lines, outliers;
 	struct snapshot snap;
+	struct kept_stacks stacks;
 	u64 taken_ns, taken_seq;	/* the time of the one before, and its newest outlier */
 	u64 nr_unreadable;		/* in a row */
 
@@ -51,6 +55,12 @@ struct recorder {
 };
 
 /* Of the outliers that come and go, only the new ones. Each row's longest is in every snapshot. */
+static bool is_kept(const struct recorder *recorder, const struct outlier *outlier, bool is_longest)
+{
+	return outlier_matches(&recorder->opts->selector, outlier) &&
+	       (is_longest || outlier_is_new(outlier, recorder->taken_seq, recorder->taken_ns));
+}
+
 static void keep_outlier(struct recorder *recorder, const struct parser *parser,
 			 const struct lines *lines)
 {
@@ -58,8 +68,7 @@ static void keep_outlier(struct recorder *recorder, const struct parser *parser,
 	const struct snapshot *snap = parser->snap;
 	bool is_longest = snap->nr_longest && outlier == &snap->longest[snap->nr_longest - 1];
 
-	if (!outlier_matches(&recorder->opts->selector, outlier) ||
-	    (!is_longest && !outlier_is_new(outlier, recorder->taken_seq, recorder->taken_ns)))
+	if (!is_kept(recorder, outlier, is_longest))
 		return;
 	recording_add(&recorder->lines, lines);
 	if (!is_longest)
@@ -75,6 +84,26 @@ static void keep_line(void *context, const struct parser *parser, const struct l
 		keep_outlier(recorder, parser, lines);
 	else if (!parser->subject || selector_matches(&recorder->opts->selector, parser->subject))
 		recording_add(&recorder->lines, lines);
+}
+
+static void keep_user_stacks(struct recorder *recorder)
+{
+	const struct options *opts = recorder->opts;
+	const struct snapshot *snap = &recorder->snap;
+	struct strbuf *outliers = &recorder->outliers.text;
+	size_t len = outliers->len;
+
+	kept_stacks_add_hangs(&recorder->stacks, snap, &opts->selector);
+	for (size_t i = 0; i < snap->nr_outliers + snap->nr_longest; i++)
+		if (is_kept(recorder, snapshot_outlier(snap, i), i >= snap->nr_outliers))
+			kept_stacks_add_outlier(&recorder->stacks, snapshot_outlier(snap, i),
+						i < snap->nr_outliers);
+	kept_stacks_write(&recorder->stacks,
+			  add_sat(monotonic_ns() + UNWINDING_NS, opts->interval_ns / 2),
+			  &recorder->lines.text, outliers);
+	/* If this snapshot is dropped, these lines go into the middle of that file. */
+	if (outliers->len > len)
+		strbuf_puts(outliers, "latency_outliers - version: 1.0\n");
 }
 
 /* Each call ends a gzip member, so the file is whole after every snapshot. */
@@ -189,6 +218,7 @@ static struct spooled *take_snapshot(struct recorder *recorder)
 	if (live_read(proc, RECORDED_FILES | live_optional(proc, PROC_LEDGER), snap, &observer) ||
 	    (packed && holders_read(snap, proc)))
 		return NULL;
+	keep_user_stacks(recorder);
 	recording_add_extras(&recorder->lines, snap);
 	taken = zalloc(sizeof(*taken));
 	strbuf_puts(&taken->text, recorder->lines.text.data);
@@ -310,6 +340,7 @@ static int run_record(struct options *opts)
 	warn_of_ctrl_c(&recorder);
 	if (rules_borrow_enabled(opts))
 		return -1;
+	recorder.stacks = (struct kept_stacks){ opts->proc, unwinder_open() };
 	run_prepare(&run, opts);
 	ret = record_run(&recorder, &run);
 	ret = run_finish(&run, ret);
@@ -323,6 +354,7 @@ static int run_record(struct options *opts)
 	packer_release(&recorder.packer);
 	repeats_writer_release(&recorder.repeats);
 	snapshot_release(&recorder.snap);
+	kept_stacks_release(&recorder.stacks);
 	strbuf_release(&recorder.lines.text);
 	strbuf_release(&recorder.outliers.text);
 	return ret ?: run.status;

@@ -226,7 +226,7 @@ static void print_outliers_of(FILE *out, struct top *top, const struct row *row)
 			continue;
 		fputs(count++ ? "" : "\nOutliers, latest first:\n", out);
 		symbols_resolve(top->source.symbols, &snap->outliers[i].at);
-		print_outlier(out, snap, &snap->outliers[i], top->source.symbols);
+		print_outlier(out, snap, &snap->outliers[i], top->source.symbols, NULL);
 	}
 	if (!count && row->threshold)
 		fputs("\nNo outliers: none of the latest is of this row.\n", out);

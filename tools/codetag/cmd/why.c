@@ -54,6 +54,9 @@ static int check_question(const struct options *opts)
 	int nr_questions = (opts->argv && !slow) + has_pid + (target.cgroup && !outlier) +
 			   !!outlier + slow + pending;
 
+	if (opts->label && (nr_questions > 1 || opts->duration_ns))
+		return fail("--label finds a past outlier"
+			    CURE("leave out COMMAND, -d, --pid, --slow and --pending"));
 	if (nr_questions > 1)
 		return fail("give only one of %s",
 			    "-- COMMAND, --pid, --cgroup, --outlier, --slow and --pending");
@@ -102,9 +105,12 @@ static int run_why(struct options *opts)
 		.top = has_option(opts, OPT_TOP) ? opts->top : DEFAULT_TOP,
 		.raw_ns = has_option(opts, OPT_NS),
 	};
-	int ret = check_question(opts) ?: choose_format(opts, &report) ?:
-		  reasons_read_built_in(&reasons) ?: answer(opts, &report);
+	int ret;
 
+	if (opts->label && !outlier)
+		outlier = "longest";
+	ret = check_question(opts) ?: choose_format(opts, &report) ?:
+	      reasons_read_built_in(&reasons) ?: answer(opts, &report);
 	reasons_release(&reasons);
 	return ret;
 }
@@ -113,7 +119,8 @@ const struct command cmd_why = {
 	.name = "why",
 	.summary = "Say who held up whom; explain a command, an outlier or a hang",
 	.options = BIT(OPT_INPUT) | BIT(OPT_DURATION) | BIT(OPT_TOP) | BIT(OPT_NS) |
-		   BIT(OPT_FORMAT) | BIT(OPT_VMLINUX) | BIT(OPT_OUTPUT) | BIT(OPT_PROC),
+		   BIT(OPT_LABEL) | BIT(OPT_FORMAT) | BIT(OPT_VMLINUX) | BIT(OPT_OUTPUT) |
+		   BIT(OPT_PROC),
 	.own_options = own_options,
 	.run = run_why,
 };

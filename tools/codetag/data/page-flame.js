@@ -7,17 +7,31 @@ const NARROWEST_FRAME = 0.001, NARROWEST_LABEL = 0.02;
 // For each frame's element: its time, and the elements above, below and beside it.
 const frameLinks = new WeakMap();
 
+// Only outliers have user stacks, so the rest of a row's time is under none.
+function userShares(row) {
+  let rest = row.total_ns;
+  const shares = (row.user_sleeps ?? []).map(({ frames, ns }) => {
+    ns = Math.min(ns, rest);
+    rest -= ns;
+    return { frames, ns };
+  });
+  return [...shares, { frames: [], ns: rest }].filter(({ ns }) => ns);
+}
+
 function buildFlameTree(rows) {
   const root = { name: 'all', ns: 0, children: new Map() };
   for (const row of rows.filter(isSleep)) {
     const kind = row.idle ? 'interruptible' : row.held ? 'interruptible, held up' : 'uninterruptible';
-    let node = root;
+    const inKernel = [...(row.site ?? '?').split(';').reverse(), ...row.via ? [row.via] : []];
     root.ns += row.total_ns;
-    for (const name of [kind, ...(row.site ?? '?').split(';').reverse(), ...row.via ? [row.via] : []]) {
-      if (!node.children.has(name))
-        node.children.set(name, { name, ns: 0, idle: row.idle, children: new Map() });
-      node = node.children.get(name);
-      node.ns += row.total_ns;
+    for (const { frames, ns } of userShares(row)) {
+      let node = root;
+      for (const name of [kind, ...frames, ...inKernel]) {
+        if (!node.children.has(name))
+          node.children.set(name, { name, ns: 0, idle: row.idle, isUser: frames.includes(name), children: new Map() });
+        node = node.children.get(name);
+        node.ns += ns;
+      }
     }
   }
   return root;
@@ -25,6 +39,8 @@ function buildFlameTree(rows) {
 
 function frameColour(node) {
   const shade = [...node.name].reduce((hash, c) => (hash * 31 + c.codePointAt(0)) % 97, 7) / 97;
+  if (node.isUser)
+    return `hsl(${95 + 40 * shade} 55% ${76 - 6 * shade}%)`;
   return node.idle ? `hsl(${195 + 25 * shade} 65% ${80 - 8 * shade}%)` :
                      `hsl(${14 + 32 * shade} 92% ${70 + 6 * shade}%)`;
 }

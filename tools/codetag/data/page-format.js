@@ -67,6 +67,8 @@ function fromWait(stack) {
   return first > 0 ? '\u2026' + frames.slice(first).join(';') : stack;
 }
 
+const addUserStacks = (parent, stacks) => stacks?.forEach(text => add(parent, 'pre', {}, text));
+
 function addCallsite(parent, row) {
   const line = add(parent, 'div', { class: 'callsite' });
   callsiteFields(row).forEach((field, i) => {

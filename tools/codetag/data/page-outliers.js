@@ -20,11 +20,12 @@ function addCause(list, cause) {
 
 function addAccount(article, { account, duration_ns: whole }) {
   const list = add(article, 'ul', { class: 'account' });
-  for (const { ns, words } of account) {
+  for (const { ns, words, user_stacks: stacks } of account) {
     const item = add(list, 'li');
     add(item, 'span', {}, percent(ns / (whole || 1)));
     add(item, 'span', {}, ' ' + duration(ns));
     add(item, 'span', {}, ' ' + words);
+    addUserStacks(item, stacks);
   }
 }
 
@@ -40,6 +41,9 @@ function addOutlier(parent, { row, outlier }) {
     return;
   }
   heading.append(`, ${taskName(outlier)}${cgroup ? ' in ' + cgroup : ''}${blamed(outlier)}`);
+  if (outlier.label !== undefined)
+    add(article, 'p', {}, 'Label: ' + outlier.label);
+  addUserStacks(article, outlier.user_stacks);
   if (outlier.stack && !isSleep(row))
     addCallsite(article, { site: outlier.stack });
   if (account)

@@ -161,7 +161,7 @@ function drawParts(row) {
 
 function drawPending(allWaits, showIdle) {
   const waits = allWaits.filter(wait => showIdle || !wait.idle);
-  const hidden = allWaits.length - waits.length;
+  const hidden = allWaits.length - waits.length, place = callsiteColumn(whatHolds);
 
   $('stuck').hidden = !allWaits.length;
   $('pending-shown').textContent =
@@ -172,6 +172,10 @@ function drawPending(allWaits, showIdle) {
     { name: 'pid', value: wait => wait.pid, show: String },
     textColumn('task', wait => wait.requests && !wait.pid ? '-' : wait.comm),
     textColumn('kind', wait => wait.kind),
-    callsiteColumn(whatHolds),
+    { ...place, fill(cell, wait) {
+      place.fill(cell, wait);
+      for (const pid of wait.idle || wait.requests ? [] : [wait.pid, wait.owner])
+        addUserStacks(cell, data.hung_tasks[pid]?.user_stacks);
+    } },
   ], waits);
 }

@@ -22,15 +22,30 @@ struct cause *account_add_wait(struct account *account, struct cause_list *list,
 	return cause;
 }
 
+static void count_spot(struct account *account, struct cause *cause, const struct spot *spot,
+		       u64 count)
+{
+	const void *const key[] = { cause, spot };
+	struct spot_count *sum;
+
+	if (map_get_or_add(&account->spot_counts, key, sizeof(key), &account->arena, sum))
+		*arena_push(&account->arena, cause->spots, cause->nr_spots) = sum;
+	*sum = (struct spot_count){ spot, sum->count + count };
+}
+
 static struct cause *add_to(struct account *account, struct cause_list *list, struct map *by_path,
 			    const struct path *path, u64 ns)
 {
+	struct path key = *path;
 	struct cause *cause;
 
-	if (map_get_or_add(by_path, path, sizeof(*path), &account->arena, cause)) {
-		cause->path = *path;
+	key.spot = NULL;
+	if (map_get_or_add(by_path, &key, sizeof(key), &account->arena, cause)) {
+		cause->path = key;
 		cause_list_add(&account->arena, list, cause);
 	}
+	if (path->spot && path_end(path)->what == ACTIVITY_RUNNING)
+		count_spot(account, cause, path->spot, ns);
 	cause->ns += ns;
 	list->total_ns += ns;
 	return cause;
@@ -127,5 +142,6 @@ void account_release(struct account *account)
 	map_release(&account->by_path);
 	map_release(&account->idle_by_path);
 	map_release(&account->endings_by_path);
+	map_release(&account->spot_counts);
 	arena_release(&account->arena);
 }

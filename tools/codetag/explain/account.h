@@ -7,7 +7,7 @@
 #define CODETAG_ACCOUNT_H
 
 #include "explain/path.h"
-#include "model/charge.h"
+#include "model/snapshot.h"
 
 #define SLICES_LIMIT (1024 * 1024UL)
 
@@ -23,6 +23,19 @@ struct culprit {
 	const char *task, *cgroup;
 };
 
+/* What an outlier knows of the programs in one of its causes. Each may be NULL. */
+struct user_side {
+	const struct user_stack *late;		/* if it was taken in this cause */
+	const struct user_stack *at, *blame;	/* of those tasks of the charge, as they let go */
+	const struct run_samples *run;
+	const struct user_stack *places, *during;	/* of that run */
+};
+
+struct spot_count {
+	const struct spot *spot;
+	u64 count;
+};
+
 struct cause {
 	struct path path;
 	u64 ns;
@@ -33,6 +46,9 @@ struct cause {
 	const struct charge *charge;	/* that it was made of, or NULL */
 	struct culprit culprit;		/* of that */
 	const char *victim;		/* the cgroup, if the charge is the ledger's */
+	struct user_side user;
+	struct spot_count **spots;	/* of a trace */
+	size_t nr_spots;
 
 	u64 pid;			/* of a wait's task */
 	const struct stuck_task *stuck;	/* if that wait goes on */
@@ -58,7 +74,7 @@ struct account {
 	u64 nr_slices_dropped;
 
 	u64 thread_ns, thread_idle_ns;
-	struct map by_path, idle_by_path, endings_by_path;
+	struct map by_path, idle_by_path, endings_by_path, spot_counts;
 	struct arena arena;
 };
 

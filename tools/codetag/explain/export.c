@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/charged.h"
 #include "explain/formats.h"
-#include "explain/words.h"
+#include "explain/verdicts.h"
+#include "explain/whereabouts.h"
 #include "output/chrome.h"
+#include "output/user-stacks.h"
 
 static void put_site(struct json_object *object, const char *key, const struct callsite *at)
 {
@@ -70,14 +72,27 @@ static void put_endings(struct json_object *array, const struct why_report *repo
 			put_path(object, report, path->next, NULL);
 		else if (path->work)
 			put_text(object, "through", path->work->text);
+		put_whereabouts(object, &(struct cause_list){ &endings->causes[i], 1 });
 	}
 }
 
+static void put_user_side(struct json_object *object, const struct cause *cause)
+{
+	const struct user_stack *culprit = culprit_stack(cause);
+
+	put_user_stack(object, "user_stack", culprit);
+	if (cause->user.at != culprit)
+		put_user_stack(object, "holder_user_stack", cause->user.at);
+}
+
 static void put_cause(struct json_object *object, const struct why_report *report,
-		      const struct cause *cause)
+		      struct cause *cause)
 {
 	put_number(object, "ns", cause->ns);
 	put_path(object, report, &cause->path, cause->charge ? &cause->culprit : NULL);
+	if (cause->charge)
+		put_user_side(object, cause);
+	put_whereabouts(object, &(struct cause_list){ &cause, 1 });
 	if (cause->path.undecided)
 		put_number(object, "undecided", 1);
 	if (cause->idle)
@@ -156,6 +171,20 @@ static void print_outermost_first(FILE *out, const char *stack)
 	}
 }
 
+/* The holder's is from when it let go, so it says which code held on, wherever that slept. */
+static void print_folded_user(FILE *out, const struct cause *cause, const struct path *step)
+{
+	const struct user_side *user = &cause->user;
+	struct strbuf frames = {};
+
+	if (step == &cause->path)
+		fold_user_stack(&frames, user->during && !step->next ? user->during : user->late);
+	else
+		fold_user_stack(&frames, user->during ?: user->at);
+	fputs(strbuf_text(&frames), out);
+	strbuf_release(&frames);
+}
+
 void print_why_folded(FILE *out, const struct why_report *report)
 {
 	const struct cause_list *list = &report->account->causes;
@@ -170,10 +199,11 @@ void print_why_folded(FILE *out, const struct why_report *report)
 				print_folded_text(out, step_task(step));
 				fputc(';', out);
 			}
+			print_folded_user(out, list->causes[i], step);
 			print_outermost_first(out, step->stack ? or_empty(step->stack->site) : "");
 		}
 		strbuf_reset(&verdict);
-		format_verdict(&verdict, report->reasons, path);
+		format_one_cause(&verdict, report->reasons, list->causes[i]);
 		print_folded_text(out, verdict.data);
 		fprintf(out, " %llu\n", ns);
 	}

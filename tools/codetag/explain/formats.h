@@ -29,6 +29,8 @@ void print_why_text(FILE *out, const struct why_report *report);
 /* The part of that for one list, under the caller's heading. @whole_ns is its 100%. */
 void print_causes(FILE *out, const struct why_report *report, const struct cause_list *list,
 		  u64 whole_ns);
+/* How many frames of a user stack the text has. */
+u64 why_user_frames(const struct why_report *report);
 /* The columns before a cause's words. Returns their width. */
 int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 whole_ns);
 

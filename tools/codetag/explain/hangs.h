@@ -15,6 +15,7 @@ struct stuck_task {
 
 	/* For the caller to look up, where it shows them. */
 	const char *comm, *cgroup, *frames;
+	const struct user_stack *user_stack;
 
 	struct hang *hang;
 	const struct stuck_task *walker;

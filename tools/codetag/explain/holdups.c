@@ -3,6 +3,7 @@
 #include "explain/holdups.h"
 #include "model/cgroup.h"
 #include "output/to-json.h"
+#include "util/text.h"
 
 struct gain {
 	const struct loss *loss;
@@ -46,6 +47,29 @@ static void take_outlier(struct holdups *holdups, const struct snapshot *snap, u
 	/* No CPU takes that long to wake up, unless the machine itself was held up. */
 	if (streq(or_empty(outlier->blame), "idle"))
 		victim->spell.stalled_ns = max_u64(victim->spell.stalled_ns, outlier->duration_ns);
+}
+
+static void note_requests(struct holdups *holdups, const struct snapshot *snap, u64 start_ns)
+{
+	struct slow_request *slowest = &holdups->slowest;
+
+	for (size_t i = 0; i < snap->nr_outliers + snap->nr_longest; i++) {
+		const struct outlier *outlier = snapshot_outlier(snap, i);
+
+		if (!kind_is_request(outlier->at.kind) ||
+		    outlier->duration_ns <= slowest->duration_ns ||
+		    add_sat(outlier->start_ns, outlier->duration_ns) <= start_ns ||
+		    !cgroup_matches(holdups->cgroup, or_empty(outlier->cgroup)))
+			continue;
+		slowest->duration_ns = outlier->duration_ns;
+		slowest->start_unix_ns = snapshot_unix_ns(snap, outlier->start_ns);
+		strbuf_reset(&slowest->words);
+		callsite_format_short(&slowest->words, &outlier->at);
+		if (!outlier->label)
+			continue;
+		strbuf_puts(&slowest->words, ", label ");
+		text_decode(&slowest->words, outlier->label, DECODE_PRINTABLE);
+	}
 }
 
 static void note_spells(struct holdups *holdups, const struct snapshot *snap, u64 start_ns)
@@ -98,6 +122,7 @@ void holdups_add(struct holdups *holdups, const struct snapshot *before,
 	bool is_known;
 
 	unended_note(&holdups->hangs, before, after);
+	note_requests(holdups, after, start_ns);
 	holdups->nr_gains = 0;
 	is_known = interval_of_ledger(before, after, &observer);
 	holdups->is_known |= is_known;
@@ -226,6 +251,7 @@ bool holdups_are_quiet(const struct holdups *holdups)
 
 void holdups_release(struct holdups *holdups)
 {
+	strbuf_release(&holdups->slowest.words);
 	unended_release(&holdups->hangs);
 	incidents_release(&holdups->episodes);
 	losses_release(&holdups->losses);

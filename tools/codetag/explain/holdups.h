@@ -16,6 +16,11 @@ struct holdup {
 	u64 from_unix_ns, to_unix_ns;
 };
 
+struct slow_request {
+	struct strbuf words;		/* its callsite and its label */
+	u64 duration_ns, start_unix_ns;
+};
+
 #define QUIET_PERCENT 1
 
 struct holdups {
@@ -33,6 +38,7 @@ struct holdups {
 	bool has_outliers;		/* of those cgroups */
 	u64 nr_restarts;		/* of the ledger, which lose part of an interval */
 	struct unended_waits hangs;	/* of any cgroup */
+	struct slow_request slowest;	/* it may have been running, and be in no ledger */
 
 	struct losses losses;
 	struct incidents episodes;

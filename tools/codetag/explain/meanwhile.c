@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "explain/charged.h"
 #include "explain/meanwhile.h"
 #include "explain/words.h"
 
@@ -6,6 +7,20 @@ static void set_text(struct strbuf *buf, const char *text)
 {
 	strbuf_reset(buf);
 	strbuf_puts(buf, text);
+}
+
+/* A request's callsite says nothing of why it was slow. */
+static void describe_request(struct strbuf *out, const struct reasons *reasons,
+			     const struct outlier *request)
+{
+	struct cause_list causes = {};
+	struct arena arena = {};
+
+	format_cause(out, reasons,
+		     cause_list_charge(&arena, &causes,
+				       &(struct late_task){ request->comm, request->cgroup },
+				       &request->account->charge, 0));
+	arena_release(&arena);
 }
 
 static void describe(struct stall *stall, const struct reasons *reasons,
@@ -22,7 +37,10 @@ static void describe(struct stall *stall, const struct reasons *reasons,
 	stall->pid = outlier->pid;
 	set_text(&stall->comm, outlier->comm);
 	strbuf_reset(&stall->words);
-	format_verdict(&stall->words, reasons, path_of_wait(&room, &wait));
+	if (kind_is_request(outlier->at.kind) && outlier->nr_account)
+		describe_request(&stall->words, reasons, outlier);
+	else
+		format_verdict(&stall->words, reasons, path_of_wait(&room, &wait));
 }
 
 static bool is_stall(const struct outlier *outlier)

@@ -9,6 +9,7 @@
 #include "output/disks.h"
 #include "output/print.h"
 #include "output/to-json.h"
+#include "output/user-stacks.h"
 
 #define HOPS_LIMIT 4
 
@@ -45,6 +46,8 @@ static bool is_better(const struct search *search, const struct snapshot *snap,
 {
 	if (search->seq && outlier->seq != search->seq)
 		return false;
+	if (!outlier_has_label(outlier, search->opts->label))
+		return false;
 	if (search->only_stalls && callsite_is_idle(&outlier->at))
 		return false;
 	if (search->cgroup &&
@@ -70,8 +73,7 @@ static void search_snapshot(struct source *source)
 	search->passed_over_idle |= search->only_stalls && snap->nr_outliers + snap->nr_longest;
 	thresholds_note(&search->thresholds, snap, &search->opts->selector);
 	for (size_t i = 0; i < snap->nr_outliers + snap->nr_longest; i++) {
-		struct outlier *outlier = i < snap->nr_outliers ? &snap->outliers[i] :
-					  &snap->longest[i - snap->nr_outliers];
+		struct outlier *outlier = snapshot_outlier(snap, i);
 
 		if (!is_better(search, snap, outlier))
 			continue;
@@ -199,6 +201,7 @@ static void print_heading(FILE *out, const struct why_report *report, const stru
 	strbuf_release(&blame);
 	print_callsite(out, &outlier->at);
 	fputc('\n', out);
+	print_label(out, outlier);
 	print_outlier_stack(out, outlier, report->symbols);
 }
 
@@ -230,7 +233,7 @@ static bool is_vague(const struct cause_list *causes)
 }
 
 static void tell(FILE *out, const struct why_report *report, const struct snapshot *snap,
-		 const struct outlier *outlier)
+		 const struct outlier *outlier, const struct user_stack *stack)
 {
 	const struct cause_list *causes = &report->account->causes;
 
@@ -241,6 +244,10 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 		return;
 	}
 	print_heading(out, report, outlier);
+	print_user_stack(out, 2, stack, why_user_frames(report));
+	if (!stack && kind_is_request(outlier->at.kind))
+		fputs("  (no user stack: user_stacks was off, or longer events took the room)\n",
+		      out);
 	if (outlier->nr_account) {
 		fprintf(out, "\nAll of that time%s%s:\n", outlier->cgroup ? ", in cgroup " : "",
 			or_empty(outlier->cgroup));
@@ -260,7 +267,7 @@ static void tell(FILE *out, const struct why_report *report, const struct snapsh
 static struct json_object *describe(const struct snapshot *snap, const struct outlier *outlier)
 {
 	struct json_object *keys = must(json_object_new_object());
-	bool is_request = kind_is_io(outlier->at.kind);
+	bool is_io = kind_is_io(outlier->at.kind);
 	struct strbuf callsite = {};
 
 	callsite_format(&callsite, &outlier->at);
@@ -269,10 +276,11 @@ static struct json_object *describe(const struct snapshot *snap, const struct ou
 	put_text(keys, "kind", outlier->at.kind);
 	put_text(keys, "callsite", strbuf_text(&callsite));
 	put_number(keys, "pid", outlier->pid);
-	put_text(keys, "task", is_request ? comm_if_any(outlier->comm) : outlier->comm);
+	put_text(keys, "task", is_io ? comm_if_any(outlier->comm) : outlier->comm);
 	put_text(keys, "cgroup", outlier->cgroup);
+	put_text(keys, "label", outlier->label);
 	put_on(keys, outlier->on, outlier->disk ?: callsite_disk(&outlier->at));
-	if (is_request) {
+	if (is_io) {
 		put_number(keys, "queued_ns", outlier->queued_ns);
 		put_number(keys, "device_ns", outlier->device_ns);
 	}
@@ -280,15 +288,21 @@ static struct json_object *describe(const struct snapshot *snap, const struct ou
 	return keys;
 }
 
-static void answer(FILE *out, struct why_report report, const struct search *search)
+static void answer(FILE *out, struct why_report report, const struct search *search,
+		   struct stack_finder *stacks)
 {
+	const struct user_stack *stack = find_user_stack(stacks, &search->kept,
+							 search->found->user_stack);
 	struct account account = {};
 
-	cause_list_charge_outlier(&account.arena, &account.causes, search->found);
+	cause_list_charge_outlier(&account.arena, &account.causes, &search->kept, search->found,
+				  stacks);
 	report.account = &account;
 	report.json_keys = describe(&search->kept, search->found);
+	put_user_stack(report.json_keys, "user_stack", stack);
+	put_text(report.json_keys, "user_stack_taken", stack ? stack->taken : NULL);
 	if (report.format == WHY_TEXT) {
-		tell(out, &report, &search->kept, search->found);
+		tell(out, &report, &search->kept, search->found, stack);
 		meanwhile_print(out, &search->meanwhile, search->found);
 	} else {
 		print_why(out, &report);
@@ -299,6 +313,11 @@ static void answer(FILE *out, struct why_report report, const struct search *sea
 
 static int fail_to_find(const struct search *search)
 {
+	if (search->opts->label)
+		return fail("no outlier%s has that label"
+			    CURE("only a request over its threshold keeps one%s"),
+			    wants_window(search->opts) ? " in that time" : "",
+			    search->opts->input ? "" : ", and --since looks further back");
 	if (search->cgroup)
 		return fail("there is no such outlier of %s"
 			    CURE("without --outlier, why tells of its shorter waits too"),
@@ -328,6 +347,7 @@ int why_outlier(const struct options *opts, struct why_report *report, const cha
 	struct source source = {
 		.files = TABLE_FILES | BIT(PROC_OUTLIERS) | BIT(PROC_SITES),
 		.cumulative = true,
+		.shows_user_stacks = true,
 		.on_snapshot = search_snapshot,
 		.context = &search,
 	};
@@ -344,7 +364,7 @@ int why_outlier(const struct options *opts, struct why_report *report, const cha
 		ret = fail_to_find(&search);
 	if (!ret) {
 		report->symbols = source.symbols;
-		answer(opts->out, *report, &search);
+		answer(opts->out, *report, &search, source.stacks);
 		search.kept.lines_remark = symbols_remark(source.symbols);
 		search.kept.gaps = &source.gaps;
 		/* Those count from boot, and say nothing of the window. */

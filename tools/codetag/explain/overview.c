@@ -110,6 +110,21 @@ static void add_hang(const struct overview *view, struct paragraph *lines,
 		    (struct window){ hang->unix_ns, hang->unix_ns });
 }
 
+static void add_slowest_request(const struct overview *view, struct paragraph *lines)
+{
+	const struct slow_request *slowest = &view->holdups.slowest;
+	struct window window = { slowest->start_unix_ns,
+				 add_sat(slowest->start_unix_ns, slowest->duration_ns) };
+
+	if (!slowest->duration_ns)
+		return;
+	strbuf_printf(&lines->text, "The slowest request took %s, at %s: %s",
+		      format_time(view, slowest->duration_ns).text,
+		      format_wall_second(window.since_ns).text, slowest->words.data);
+	end_line(view, lines);
+	add_command(view, lines, "--outlier longest kind request", view->holdups.cgroup, window);
+}
+
 static struct paragraph describe(const struct overview *view, const struct holdup *holdup,
 				 bool is_incident)
 {
@@ -309,6 +324,7 @@ static void print_text(struct overview *view)
 	add_heading(view, &first);
 	add_hang(view, &first, &holdups->hangs.at_reboot, "before a reboot");
 	add_hang(view, &first, &holdups->hangs.at_end, "still");
+	add_slowest_request(view, &first);
 	print_paragraph(out, &first);
 	if (holdups->cgroup)
 		print_in_full(view);

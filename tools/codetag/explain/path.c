@@ -146,6 +146,26 @@ const struct callsite *paths_site(struct paths *paths, const char *kind, size_t 
 	return at;
 }
 
+/* Past the limit, a new spot keeps only its system call. */
+const struct spot *paths_spot(struct paths *paths, struct spot spot, const char *raw, size_t len)
+{
+	struct strbuf *key = &paths->scratch;
+	struct spot *kept;
+
+	strbuf_reset(key);
+	strbuf_add(key, (const char *)&spot, sizeof(spot));
+	if (len)
+		text_escape(key, raw, len, " ");
+	if (paths->spots.count >= SPOTS_LIMIT && !map_get(&paths->spots, key->data, key->len))
+		key->len = sizeof(spot);
+	if (!map_get_or_add(&paths->spots, key->data, key->len, &paths->arena, kept))
+		return kept;
+	*kept = spot;
+	kept->stack = arena_strndup(&paths->arena, key->data + sizeof(spot),
+				    key->len - sizeof(spot));
+	return kept;
+}
+
 const struct name *paths_work(struct paths *paths, u64 function)
 {
 	struct name *name;
@@ -203,6 +223,8 @@ void paths_link(struct paths *paths, struct path *path, const struct path *next)
 {
 	struct path rest = path_without_waker(next);
 
+	path->spot = rest.spot;
+	rest.spot = NULL;
 	path->next = keep(paths, &rest);
 	path->nr_next = path->next->nr_next + 1;
 }
@@ -298,6 +320,7 @@ void paths_release(struct paths *paths)
 	map_release(&paths->names);
 	map_release(&paths->owners);
 	map_release(&paths->objects);
+	map_release(&paths->spots);
 	map_release(&paths->sites_by_text);
 	map_release(&paths->works_by_address);
 	arena_release(&paths->arena);

@@ -9,6 +9,7 @@
 #define PATHS_LIMIT	(128 * 1024UL)
 #define NAMES_LIMIT	(64 * 1024UL)
 #define OBJECTS_LIMIT	4096
+#define SPOTS_LIMIT	(16 * 1024UL)
 #define PATH_STEPS	16
 
 enum activity {
@@ -37,6 +38,13 @@ struct name {
 	const char *cgroup;	/* if that is known, and not the late task's */
 };
 
+/* Where the tick found a running task. Equal spots are one object. */
+struct spot {
+	const char *stack;	/* the kernel's */
+	s64 syscall;		/* or -1 */
+	u64 abi, in_user;
+};
+
 /* It has no padding, so that memcmp() compares two. */
 struct path {
 	const struct name *task;
@@ -47,6 +55,11 @@ struct path {
 	const struct name *on;		/* the object of the sleep, or NULL */
 	const struct name *disk;	/* that a last step waited for, or NULL */
 	const struct path *next;	/* what the task that woke it was doing, or NULL */
+	/*
+	 * A sample of the last step, which is running. It takes one nanosecond, so that copies and
+	 * sums of time also count samples. Kept only in a first step.
+	 */
+	const struct spot *spot;
 	enum activity what;
 	unsigned short nr_next;
 	bool followed;			/* the task is one of those that were asked about */
@@ -75,7 +88,7 @@ struct paths {
 	u64 nr_shortened;		/* times that a step was left out, at a limit */
 	u64 nr_unnamed_objects;		/* times that one was past its limit */
 
-	struct map by_value, names, owners, objects, sites_by_text, works_by_address;
+	struct map by_value, names, owners, objects, spots, sites_by_text, works_by_address;
 	struct arena arena;
 	struct strbuf scratch;
 };
@@ -95,6 +108,8 @@ const struct name *paths_disk(struct paths *paths, const char *raw, size_t len);
 /* @blame, with the cgroup of its task, which may be empty. */
 const struct name *paths_owner(struct paths *paths, const struct name *blame, const char *cgroup,
 			       size_t len);
+/* @spot, with the bytes of a trace record for its stack. */
+const struct spot *paths_spot(struct paths *paths, struct spot spot, const char *raw, size_t len);
 const struct name *paths_work(struct paths *paths, u64 function);
 /* Names a work item after the first word of @symbol, if there is one that lacks a name. */
 void paths_name_work(struct paths *paths, u64 function, const char *symbol);

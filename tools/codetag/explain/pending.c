@@ -13,8 +13,13 @@
 #include "symbols/builds.h"
 #include "util/text.h"
 
+/* Of each list of tasks, unless all are asked for. */
+#define USER_STACKS_SHOWN 3
+
 struct teller {
 	FILE *out;
+	struct source *source;
+	bool has_excused;	/* for a user stack; once will do */
 	const struct why_report *report;
 	bool live;		/* /proc/PID is about the same tasks */
 	struct stack_reader stacks;
@@ -32,14 +37,33 @@ static const char *keep_text(struct teller *teller)
 	return text;
 }
 
+static const struct user_stack *user_stack_of(struct teller *teller, const struct stuck_task *task)
+{
+	if (!pending_is_hung_task(task->hang->oldest))
+		return NULL;
+	return find_task_stack(teller->source->stacks, &teller->source->latest, task->pid);
+}
+
+static void add_user_stack(struct teller *teller, struct stuck_task *task)
+{
+	const struct user_stack *stack = user_stack_of(teller, task);
+
+	if (stack && (stack->nr_frames || !teller->has_excused))
+		task->user_stack = stack;
+	teller->has_excused |= stack && !stack->nr_frames;
+}
+
 static const char *find_name(struct teller *teller, const struct stuck_task *task)
 {
+	const struct user_stack *recorded = teller->live ? NULL : user_stack_of(teller, task);
 	struct task_status status;
 
 	if (task->wait)
 		strbuf_puts(&teller->text, task->wait->comm);
 	else if (teller->live && task_status_read((int)task->pid, &status))
 		text_escape(&teller->text, status.comm, strlen(status.comm), " \\");
+	else if (recorded)
+		strbuf_puts(&teller->text, or_empty(recorded->comm));
 	return keep_text(teller);
 }
 
@@ -98,6 +122,8 @@ static void add_tasks(struct teller *teller, struct cause_list *causes,
 
 		if (i < nr_shown)
 			look_up(teller, task, &wait);
+		if (i < nr_shown && (i < USER_STACKS_SHOWN || !teller->report->top))
+			add_user_stack(teller, task);
 		if (i < nr_shown && i < nr_stacks)
 			task->frames = find_stack(teller, task, true);
 		account_add_wait(&teller->account, causes, &wait, task->pid,
@@ -168,6 +194,7 @@ static void tell(struct teller *teller, const struct hang *hang)
 	print_causes(teller->out, teller->report, &account->behind, hang->oldest->age_ns);
 	fputc('\n', teller->out);
 	account_release(account);
+	stack_finder_forget(teller->source->stacks);
 }
 
 static void print_advice(FILE *out, const struct hangs *hangs)
@@ -217,11 +244,13 @@ int why_pending(const struct options *opts, struct why_report *report)
 	struct source source = {
 		.files = BIT(PROC_PENDING) | BIT(PROC_STATUS),
 		.cumulative = true,
+		.shows_user_stacks = true,
 	};
 	struct snapshot *snap = &source.latest;
 	int ret = source_load(&source, opts);
 	struct teller teller = {
 		.out = opts->out,
+		.source = &source,
 		.report = report,
 		.live = !opts->input && is_running_kernel(opts->proc) && tasks_have_host_pids(),
 	};

@@ -2,8 +2,10 @@
 #include "explain/formats.h"
 #include "explain/hangs.h"
 #include "explain/verdicts.h"
+#include "explain/whereabouts.h"
 #include "output/disks.h"
 #include "output/print.h"
+#include "output/user-stacks.h"
 #include "util/units.h"
 
 #define ENDINGS_SHOWN 3
@@ -14,6 +16,23 @@ int print_figures(FILE *out, const struct why_report *report, u64 ns, u64 whole_
 		       format_share(share_of(min_u64(ns, whole_ns), whole_ns)).text,
 		       report->raw_ns ? 12 : 7,
 		       (report->raw_ns ? format_count(ns) : format_duration(ns)).text);
+}
+
+u64 why_user_frames(const struct why_report *report)
+{
+	return report->top ? USER_FRAMES_SHOWN : U64_MAX;
+}
+
+/* One holder is behind several causes, and one excuse will do for all stacks. */
+static void print_stack_once(FILE *out, int indent, const struct why_report *report,
+			     const struct user_stack *stack, struct map *shown)
+{
+	u64 key = stack && stack->nr_frames ? stack->id : 0;
+
+	if (!stack || map_get(shown, &key, sizeof(key)))
+		return;
+	*map_slot(shown, &key, sizeof(key)) = shown;
+	print_user_stack(out, indent, stack, why_user_frames(report));
 }
 
 static void format_place(struct strbuf *out, const struct path *step)
@@ -59,6 +78,7 @@ static void print_endings(FILE *out, int indent, const struct why_report *report
 			  const struct cause_list *waits)
 {
 	struct cause_list endings = {};
+	struct strbuf where = {};
 	struct arena arena = {};
 	struct verdicts verdicts;
 
@@ -71,15 +91,18 @@ static void print_endings(FILE *out, int indent, const struct why_report *report
 
 		if (report->top && i && (i == ENDINGS_SHOWN || share < 2 * PERCENT))
 			break;
-		fprintf(out, "%*s%6s %s\n", indent + 2, "", format_share(share).text,
-			verdicts.list[i]->text);
+		strbuf_reset(&where);
+		format_whereabouts(&where, &verdicts.list[i]->causes);
+		fprintf(out, "%*s%6s %s%s\n", indent + 2, "", format_share(share).text,
+			verdicts.list[i]->text, strbuf_text(&where));
 	}
+	strbuf_release(&where);
 	arena_release(&verdicts.arena);
 	arena_release(&arena);
 }
 
 static void print_verdict(FILE *out, const struct why_report *report, const struct verdict *verdict,
-			  u64 total_ns)
+			  u64 total_ns, struct map *stacks_shown)
 {
 	const struct cause *largest = verdict->shown;
 	u64 ns = verdict->causes.total_ns;
@@ -93,6 +116,9 @@ static void print_verdict(FILE *out, const struct why_report *report, const stru
 		if (shown < 90 * PERCENT && (largest->path.next || largest->path.stack))
 			fprintf(out, "%*s(the path of %s of it)\n", indent + 2, "",
 				format_share(shown).text);
+		print_whereabouts(out, indent + 2, &verdict->causes);
+		print_stack_once(out, indent + 2, report, largest->user.at, stacks_shown);
+		print_stack_once(out, indent + 2, report, largest->user.blame, stacks_shown);
 	}
 	print_endings(out, indent, report, &verdict->causes);
 }
@@ -102,12 +128,13 @@ static void print_sums(FILE *out, const struct why_report *report, const struct 
 {
 	struct verdicts verdicts = verdicts_of_causes(report->reasons, causes);
 	u64 rest_ns = 0, nr_rest = 0;
+	struct map stacks_shown = {};
 
 	for (size_t i = 0; i < verdicts.count; i++) {
 		const struct verdict *verdict = verdicts.list[i];
 
 		if (!report->top || i < report->top || streq(verdict->text, "unknown")) {
-			print_verdict(out, report, verdict, total_ns);
+			print_verdict(out, report, verdict, total_ns, &stacks_shown);
 		} else {
 			rest_ns += verdict->causes.total_ns;
 			nr_rest++;
@@ -117,6 +144,7 @@ static void print_sums(FILE *out, const struct why_report *report, const struct 
 		print_figures(out, report, rest_ns, total_ns);
 		fprintf(out, "%llu more cause%s; --top 0 shows all\n", nr_rest, plural(nr_rest));
 	}
+	map_release(&stacks_shown);
 	arena_release(&verdicts.arena);
 }
 
@@ -181,6 +209,7 @@ static void print_stuck_wait(FILE *out, const struct why_report *report, const s
 		format_stuck_name(&text, task->owner);
 	format_on(&text, task->lock || task->owner ? ", on " : ", for ", task->on, task->disk);
 	fprintf(out, "%9s  %s\n", task->wait ? format_age(task->wait, "?").text : "", text.data);
+	print_user_stack(out, 13, task->user_stack, why_user_frames(report));
 	print_frames(out, "             ", or_empty(task->frames), report->symbols);
 	strbuf_release(&text);
 }

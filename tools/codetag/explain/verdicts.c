@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/verdicts.h"
+#include "explain/whereabouts.h"
 #include "model/objects.h"
 
 static int compare_verdicts(const void *left, const void *right)
@@ -126,6 +127,7 @@ const struct cause *format_causes(struct strbuf *out, const struct reasons *reas
 	const struct object_sum object = main_object(causes);
 	const struct cause *shown = most_telling(causes);
 	struct mention mention = {};
+	struct strbuf where = {};
 	struct cause named;
 	bool has_others;
 
@@ -139,10 +141,23 @@ const struct cause *format_causes(struct strbuf *out, const struct reasons *reas
 	}
 	named = *shown;
 	has_others = shown->victim && name_task(&named, causes);
+	format_whereabouts(&where, causes);
+	mention.where = where.data;
 	format_cause_on(out, reasons, &named, mention);
+	strbuf_release(&where);
 	if (has_others)
 		strbuf_puts(out, ", and others there");
 	return shown;
+}
+
+void format_one_cause(struct strbuf *out, const struct reasons *reasons, struct cause *cause)
+{
+	struct strbuf where = {};
+
+	format_whereabouts(&where, &(struct cause_list){ &cause, 1 });
+	format_cause_on(out, reasons, cause,
+			(struct mention){ path_object(&cause->path), .where = where.data });
+	strbuf_release(&where);
 }
 
 static void format_key(struct strbuf *key, const struct reasons *reasons, const struct cause *cause)

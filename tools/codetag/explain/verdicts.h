@@ -30,6 +30,8 @@ bool format_disk_party(struct strbuf *key, const struct cause *cause);
 /* One line for @causes, which have the largest first. Returns the one whose words it has. */
 const struct cause *format_causes(struct strbuf *out, const struct reasons *reasons,
 				  const struct cause_list *causes);
+/* As format_cause(), and where it ran. */
+void format_one_cause(struct strbuf *out, const struct reasons *reasons, struct cause *cause);
 /* The time of those @causes that have the steps of @path. */
 u64 time_of_steps(const struct cause_list *causes, const struct path *path);
 

@@ -210,6 +210,7 @@ static void format_path(struct strbuf *out, const struct reasons *reasons, const
 		strbuf_puts(out, ": ");
 	}
 	format_end(out, reasons, path, named, object);
+	strbuf_puts(out, or_empty(object.where));
 	format_object(out, path, object);
 }
 

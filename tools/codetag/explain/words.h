@@ -6,10 +6,11 @@
 #include "explain/account.h"
 #include "model/reasons.h"
 
-/* An object that the words are to name. */
+/* What the words are to name besides the path. */
 struct mention {
 	const char *on;		/* or NULL */
 	bool partly;		/* most of the time is not known to have been on it */
+	const char *where;	/* words for where the last task ran, or NULL */
 };
 
 /* What the end of @path did or waited for, as in "Waiting for block I/O": its one name. */

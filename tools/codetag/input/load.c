@@ -36,6 +36,8 @@ static int read_recording(struct replay *replay, struct recording *rec)
 
 	rec->window = windowing->window;
 	rec->files_unwanted = ~windowing->source->files & BIT(PROC_LEDGER);
+	if (!windowing->source->shows_user_stacks)
+		rec->files_unwanted |= BIT(PROC_FRAMES);
 	rec->in_archive = replay->in_archive;
 	rec->wants_next = windowing->follows_a_wait;
 	while ((ret = recording_next(rec, &next)) > 0) {
@@ -183,6 +185,8 @@ int source_load(struct source *source, const struct options *opts)
 	source->cumulative |= has_option(opts, OPT_LAST);
 	if (symbols_open(&source->symbols, opts->vmlinux))
 		return -1;
+	if (source->shows_user_stacks)
+		source->stacks = stack_finder_open(opts->input ? NULL : opts->proc);
 
 	if (opts->input)
 		ret = replay(source, opts->input, options_window(opts));

@@ -45,6 +45,8 @@ static const struct option_spec specs[NR_OPTIONS] = {
 	[OPT_PARTS] = { "parts", 0, "show N parts of each split (default 10)",
 			"N", VALUE_NUMBER, &parsed.parts },
 	[OPT_NS] = { "ns", 0, "print times as whole nanoseconds" },
+	[OPT_LABEL] = { "label", 0, "only the outliers of requests with this label",
+			"TEXT", VALUE_TEXT, &parsed.label },
 	[OPT_FORMAT] = { "format", 'f', "the output format", "FORMAT", VALUE_TEXT, &parsed.format },
 	[OPT_VMLINUX] = { "vmlinux", 'k', "debug information: a vmlinux, or a folder with modules",
 			  "PATH", VALUE_INPUT, &parsed.vmlinux },
@@ -246,6 +248,8 @@ static int check_combination(const struct options *opts)
 	if (wants_window(opts) && (wants_interval(opts) || borrowing_option(opts)))
 		return fail("--since and --until are for what was recorded; leave out %s",
 			    borrowing_option(opts) ?: opts->argv ? "the COMMAND" : "--duration");
+	if (opts->label && !*opts->label)
+		return fail("bad --label ''; expected the text that the program gave its request");
 	if (!opts->argv)
 		return 0;
 	if (!takes(command, OPT_DURATION))

@@ -26,6 +26,7 @@ enum option_id {
 	OPT_PERCENTILE,
 	OPT_PARTS,
 	OPT_NS,
+	OPT_LABEL,
 	OPT_OWN,		/* stands for the subcommand's own_options */
 	OPT_FORMAT,
 	OPT_VMLINUX,
@@ -87,7 +88,7 @@ struct options {
 	struct word_list inputs;		/* the values of type VALUE_INPUT */
 	char **argv;				/* what follows "--", or NULL */
 
-	const char *input, *output, *proc, *sort, *format, *vmlinux;
+	const char *input, *output, *proc, *sort, *format, *vmlinux, *label;
 	struct word_list enable, probes, columns, percentiles;
 	u64 duration_ns, interval_ns, count, top, parts;
 	struct moments since, until;

@@ -45,5 +45,6 @@ int source_finish(struct source *source, int ret)
 	snapshot_release(&source->latest);
 	snapshot_release(&source->change);
 	symbols_close(source->symbols);
+	stack_finder_close(source->stacks);
 	return ret ?: source->exit_status;
 }

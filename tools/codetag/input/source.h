@@ -4,6 +4,7 @@
 #define CODETAG_SOURCE_H
 
 #include "input/options.h"
+#include "input/stack-finder.h"
 #include "model/interval.h"
 #include "model/overwritten.h"
 #include "proc/live.h"
@@ -20,6 +21,7 @@ struct source {
 	unsigned int files;		/* that are needed, a bit for each proc_file */
 	bool cumulative;		/* as if --last was given */
 	bool sampled;			/* a live interval has a snapshot every --interval */
+	bool shows_user_stacks;
 	void (*on_snapshot)(struct source *source);
 	struct line_observer on_line;	/* of a live kernel */
 	struct change_observer on_change;
@@ -33,6 +35,7 @@ struct source {
 	struct gaps gaps;
 	struct outlier_mark outliers;	/* of a live kernel */
 	struct symbols *symbols;
+	struct stack_finder *stacks;	/* NULL unless it shows them */
 	int exit_status;		/* COMMAND's, or EXIT_DAMAGED */
 };
 

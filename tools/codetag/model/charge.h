@@ -21,6 +21,7 @@ struct charged_time {
 	struct charge charge;
 	u64 row, via_row;
 	u64 ns;
+	u64 at_stack, blame_stack;	/* in an account: the ids of user stacks, or 0 */
 };
 
 struct charge_site {

@@ -6,6 +6,9 @@
 #include "util/text.h"
 #include "util/units.h"
 
+/* The bytes of a label that the kernel keeps. */
+#define LABEL_KEPT 127
+
 static const char *const keywords[NR_SELECTORS] = {
 	[SELECT_FILE] = "file",
 	[SELECT_LINE] = "line",
@@ -174,13 +177,12 @@ static bool stack_matches(const struct selector *selector, enum selector_key key
 static bool key_matches(const struct selector *selector, enum selector_key key,
 			const struct callsite *at, const char *stack)
 {
-	const char *slash;
+	const char *file = at->file ?: callsite_program(at), *slash;
 
 	switch (key) {
 	case SELECT_FILE:
-		slash = strrchr(or_empty(at->file), '/');
-		return matches(selector, key, at->file) ||
-		       (slash && matches(selector, key, slash + 1));
+		slash = strrchr(or_empty(file), '/');
+		return matches(selector, key, file) || (slash && matches(selector, key, slash + 1));
 	case SELECT_LINE:
 		return at->file && at->line >= selector->first_line &&
 		       at->line <= selector->last_line;
@@ -213,6 +215,22 @@ bool selector_matches(const struct selector *selector, const struct callsite *at
 bool outlier_matches(const struct selector *selector, const struct outlier *outlier)
 {
 	return all_match(selector, &outlier->at, outlier->stack);
+}
+
+bool outlier_has_label(const struct outlier *outlier, const char *label)
+{
+	struct strbuf bytes = {}, shown = {};
+	bool match;
+
+	if (!label || !outlier->label)
+		return !label;
+	text_decode(&bytes, outlier->label, DECODE_BYTES);
+	text_decode(&shown, outlier->label, DECODE_PRINTABLE);
+	match = !strncmp(label, strbuf_text(&bytes), LABEL_KEPT) ||
+		streq(label, strbuf_text(&shown));
+	strbuf_release(&bytes);
+	strbuf_release(&shown);
+	return match;
 }
 
 /* One argument stays one word, and cannot start a second command. */

@@ -26,6 +26,8 @@ bool kind_matches(const char *glob, const char *kind);
 u64 kinds_matching(const char *glob);
 bool selector_matches(const struct selector *selector, const struct callsite *at);
 bool outlier_matches(const struct selector *selector, const struct outlier *outlier);
+/* @label is as it was typed. NULL matches any outlier. */
+bool outlier_has_label(const struct outlier *outlier, const char *label);
 
 /* Appends the words for /proc/latency/control, each followed by a space. */
 void selector_format(struct strbuf *out, const struct selector *selector);

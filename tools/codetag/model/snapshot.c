@@ -50,6 +50,12 @@ struct row *append_row(struct arena *arena, struct row ***rows, size_t *count)
 	return row;
 }
 
+void append_user_stack(struct snapshot *snap, const struct user_stack *stack)
+{
+	*arena_push(&snap->arena, snap->user_stacks, snap->nr_user_stacks) =
+		arena_copy(&snap->arena, stack, sizeof(*stack));
+}
+
 int compare_totals(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;

@@ -8,6 +8,7 @@
 #include "model/holding.h"
 #include "model/ledger.h"
 #include "model/tally.h"
+#include "model/user-stack.h"
 #include "util/map.h"
 
 /* The parts of a sum come and go, so they have memory of their own. */
@@ -75,12 +76,29 @@ static inline bool pending_is_held_up(const struct pending *wait)
 	return !callsite_is_idle(&wait->at);
 }
 
+/* A wait without an age is older than the rules. */
+static inline bool pending_is_hung_task(const struct pending *wait)
+{
+	return !pending_is_io(wait) && pending_is_held_up(wait) &&
+	       (!wait->age_known || wait->age_ns >= HANG_NS);
+}
+
 /* A "cause" record: the longest stay off the CPU inside the outlier, or inside the hop before. */
 struct hop {
 	struct callsite at;
 	u64 seq, hop, pid, duration_ns;
 	const char *comm, *blame;
 	const char *on, *disk;	/* as in a charge */
+};
+
+/* A "ran" record: where the tick found a task that was running. */
+struct run_samples {
+	const char *at;		/* as in a charge */
+	u64 nr_samples, in_user, in_syscall;
+	s64 syscall;
+	u64 abi;
+	const char *stack;	/* or NULL */
+	u64 places, user_stack;	/* ids, or 0 */
 };
 
 struct outlier {
@@ -92,11 +110,14 @@ struct outlier {
 	const char *blame;	/* see blame.h, or NULL */
 	const char *cgroup;	/* or NULL */
 	const char *on, *disk;	/* as in a charge */
-	u64 queued_ns, device_ns;	/* of a request */
+	u64 queued_ns, device_ns;	/* of an io */
+	const char *label;	/* of a request, or NULL */
+	u64 user_stack;		/* its id, or 0 */
+	struct run_samples *runs;
 	struct hop *hops;
 	struct charged_time *account;	/* adds up to the duration, unless there is none */
 	struct charge_site **account_sites;
-	size_t nr_hops, nr_account, nr_account_sites;
+	size_t nr_hops, nr_account, nr_account_sites, nr_runs;
 };
 
 /* Which build of vmlinux or of a module the symbols and offsets are of. */
@@ -147,6 +168,8 @@ struct snapshot {
 	struct counter *counters;
 	struct build *builds;
 	size_t nr_rows, nr_sites, nr_pending, nr_outliers, nr_longest, nr_counters, nr_builds;
+	struct user_stack **user_stacks;	/* of a recording */
+	size_t nr_user_stacks;
 	struct ledger ledger;
 	struct holding *holdings;
 	size_t nr_holdings;
@@ -165,6 +188,8 @@ void snapshot_release(struct snapshot *snap);
 void snapshot_move(struct snapshot *to, struct snapshot *from);
 void part_store_release(struct part_store *store);
 struct row *append_row(struct arena *arena, struct row ***rows, size_t *count);
+/* Appends a copy, which shares the text and the frames of @stack. */
+void append_user_stack(struct snapshot *snap, const struct user_stack *stack);
 /* For sort() on pointers to rows or parts: the largest total first. */
 int compare_totals(const void *left, const void *right);
 /* Beyond HOLDINGS_LIMIT, which the kernel's limit on rules is below, it reuses the last. */
@@ -182,6 +207,13 @@ void snapshot_count(struct snapshot *snap, const char *name, u64 more);
 static inline bool outlier_is_new(const struct outlier *outlier, u64 seq, u64 then_ns)
 {
 	return outlier->seq > seq || add_sat(outlier->start_ns, outlier->duration_ns) > then_ns;
+}
+
+/* Counts through the outliers, and then the longest. */
+static inline struct outlier *snapshot_outlier(const struct snapshot *snap, size_t nr)
+{
+	return nr < snap->nr_outliers ? &snap->outliers[nr] :
+					&snap->longest[nr - snap->nr_outliers];
 }
 
 /* When the totals of @snap began, or 0 for boot. */

@@ -5,6 +5,7 @@
 #include "output/culprits.h"
 #include "output/disks.h"
 #include "output/print.h"
+#include "output/user-stacks.h"
 
 #define BAR_WIDTH	36
 
@@ -237,6 +238,9 @@ void print_outlier_stack(FILE *out, const struct outlier *outlier, struct symbol
 	const char *frames = outlier->frames;
 	struct frame frame;
 
+	/* That is only the way by which a program reports the end. */
+	if (kind_is_request(outlier->at.kind))
+		return;
 	while (next_frame(&frames, &frame)) {
 		if (symbols_locate(symbols, &frame).file) {
 			print_frames(out, "    ", outlier->frames, symbols);
@@ -397,8 +401,25 @@ static void print_hop(FILE *out, const struct hop *hop)
 	print_on(out, "    on: ", hop->on, hop->disk);
 }
 
+/* The late task's, and that of the largest cause which has one. */
+static void print_user_stacks(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
+			      struct stack_finder *stacks)
+{
+	const struct user_stack *own = find_user_stack(stacks, snap, outlier->user_stack), *other;
+	u64 id = 0;
+
+	print_user_stack(out, 2, own, USER_FRAMES_SHOWN);
+	for (size_t i = 0; i < outlier->nr_account && !id; i++)
+		id = outlier->account[i].at_stack ?: outlier->account[i].blame_stack;
+	other = find_user_stack(stacks, snap, id);
+	/* One excuse will do. */
+	if (other && (other->nr_frames || !own || own->nr_frames))
+		print_user_stack(out, 2, other, USER_FRAMES_SHOWN);
+	stack_finder_forget(stacks);
+}
+
 void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
-		   struct symbols *symbols)
+		   struct symbols *symbols, struct stack_finder *stacks)
 {
 	fprintf(out, "%s ", format_duration(outlier->duration_ns).text);
 	print_callsite(out, &outlier->at);
@@ -412,10 +433,12 @@ void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier 
 	if (outlier->pid)
 		fprintf(out, ", prio %lld", outlier->prio);
 	fputc('\n', out);
+	print_label(out, outlier);
 	print_blame(out, "  blame: ", &outlier->at, outlier->blame);
 	print_on(out, "  on: ", outlier->on, outlier->disk);
 	print_outlier_stack(out, outlier, symbols);
 	print_frames(out, "  ended at ", outlier->end, symbols);
+	print_user_stacks(out, snap, outlier, stacks);
 	if (outlier->holder_comm) {
 		fputs("  the CPU was held by ", out);
 		print_task(out, outlier->holder_pid, outlier->holder_comm);

@@ -3,6 +3,7 @@
 #ifndef CODETAG_PRINT_H
 #define CODETAG_PRINT_H
 
+#include "input/stack-finder.h"
 #include "output/view.h"
 #include "symbols/symbols.h"
 
@@ -28,7 +29,7 @@ void print_worst(FILE *out, const struct snapshot *snap, const struct worst_even
 /* A row's figures, worst event and histogram. */
 void print_row_detail(FILE *out, const struct snapshot *snap, const struct row *row, bool fine);
 void print_outlier(FILE *out, const struct snapshot *snap, const struct outlier *outlier,
-		   struct symbols *symbols);
+		   struct symbols *symbols, struct stack_finder *stacks);
 
 /* With ~ for an estimate. */
 struct label format_age(const struct pending *wait, const char *unknown);

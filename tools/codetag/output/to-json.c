@@ -53,6 +53,23 @@ void put_on(struct json_object *object, const char *on, const char *disk)
 	strbuf_release(&text);
 }
 
+void put_user_stack(struct json_object *object, const char *key, const struct user_stack *stack)
+{
+	struct json_object *array;
+	struct strbuf text = {};
+
+	if (!stack)
+		return;
+	array = stack->nr_frames ? put_array(object, key) : NULL;
+	for (size_t i = 0; i < stack->nr_frames; i++) {
+		strbuf_reset(&text);
+		user_frame_format(&text, stack->frames[i], true);
+		put_text(array, NULL, text.data);
+	}
+	put_text(object, label_of("%s_cut", key).text, stack->cut);
+	strbuf_release(&text);
+}
+
 static void print_escaped(FILE *out, struct json_object *value, size_t left_off)
 {
 	int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
@@ -166,9 +183,11 @@ static struct json_object *row_to_json(const struct view *view, const struct row
 	return object;
 }
 
-static void put_pending(struct json_object *list, const struct snapshot *snap,
+static void put_pending(struct json_object *list, const struct source *source,
 			const struct view *view)
 {
+	const struct snapshot *snap = &source->latest;
+
 	for (size_t i = 0; i < snap->nr_pending; i++) {
 		const struct pending *wait = &snap->pending[i];
 		struct json_object *object;
@@ -189,6 +208,12 @@ static void put_pending(struct json_object *list, const struct snapshot *snap,
 		if (wait->frozen)
 			put(object, "frozen", json_object_new_boolean(true));
 		put_on(object, wait->on, wait->disk);
+		if (pending_is_hung_task(wait)) {
+			put_user_stack(object, "user_stack",
+				       find_task_stack(source->stacks, snap, wait->pid));
+			put_user_stack(object, "owner_user_stack",
+				       find_task_stack(source->stacks, snap, wait->owner));
+		}
 		if (!pending_is_io(wait))
 			continue;
 		put_number(object, "requests", wait->nr_requests);
@@ -254,7 +279,7 @@ void print_source_json(FILE *out, const struct source *source, const struct view
 {
 	struct json_object *object = heading_to_json(view->snap);
 
-	put_pending(put_array(object, "pending"), &source->latest, view);
+	put_pending(put_array(object, "pending"), source, view);
 	if (extender)
 		extender->extend(extender->context, object, NULL);
 	print_escaped(out, object, strlen("}"));

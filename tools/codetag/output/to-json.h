@@ -16,6 +16,8 @@ void put_text(struct json_object *object, const char *key, const char *text);
 void put_on(struct json_object *object, const char *on, const char *disk);
 struct json_object *put_array(struct json_object *parent, const char *key);
 struct json_object *put_object(struct json_object *parent, const char *key);
+/* The frames of @stack, or NULL, as strings; and under KEY_cut why there are no more. */
+void put_user_stack(struct json_object *object, const char *key, const struct user_stack *stack);
 
 /* Prints and frees @value. The text is safe inside an HTML script element too. */
 void print_json(FILE *out, struct json_object *value);

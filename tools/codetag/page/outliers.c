@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "explain/charged.h"
 #include "explain/party.h"
-#include "explain/words.h"
+#include "explain/verdicts.h"
 #include "model/blame.h"
 #include "output/disks.h"
+#include "output/user-stacks.h"
 #include "page/outliers.h"
 
 /* So that each incident has some, a victim keeps one for each culprit and each such period. */
@@ -79,11 +80,11 @@ static void put_hop(struct json_object *object, const struct hop *hop)
 
 /* With no room for the steps of its path, the words must name the task at which that ended. */
 static void format_with_culprit(struct strbuf *out, const struct reasons *reasons,
-				const struct cause *cause)
+				struct cause *cause)
 {
 	const struct path *end = path_end(&cause->path);
 
-	format_cause(out, reasons, cause);
+	format_one_cause(out, reasons, cause);
 	if (!cause->charge->at || end->what == ACTIVITY_RUNNING || strstr(out->data, ", behind "))
 		return;
 	strbuf_printf(out, ", through %s", step_task(end));
@@ -91,30 +92,44 @@ static void format_with_culprit(struct strbuf *out, const struct reasons *reason
 		strbuf_printf(out, " in %s", end->task->cgroup);
 }
 
-static void put_account(struct json_object *array, const struct reasons *reasons,
-			const struct outlier *outlier)
+/* One holder is behind several causes. */
+static void put_holder(struct json_object *object, const struct user_stack *stack,
+		       struct map *shown)
+{
+	if (!stack || !stack->nr_frames || map_get(shown, &stack->id, sizeof(stack->id)))
+		return;
+	*map_slot(shown, &stack->id, sizeof(stack->id)) = shown;
+	put_user_stack_text(object, stack);
+}
+
+static void put_account(struct json_object *array, const struct longest *longest,
+			const struct snapshot *snap, const struct outlier *outlier)
 {
 	struct cause_list list = {};
 	struct strbuf text = {};
 	struct arena arena = {};
+	struct map shown = {};
 
-	cause_list_charge_outlier(&arena, &list, outlier);
+	cause_list_charge_outlier(&arena, &list, snap, outlier, longest->stacks);
 	for (size_t i = 0; i < list.count; i++) {
 		struct json_object *object = put_object(array, NULL);
 
 		put_number(object, "ns", list.causes[i]->ns);
 		strbuf_reset(&text);
-		format_with_culprit(&text, reasons, list.causes[i]);
+		format_with_culprit(&text, longest->reasons, list.causes[i]);
 		put_text(object, "words", text.data);
+		put_holder(object, list.causes[i]->user.at, &shown);
+		put_holder(object, list.causes[i]->user.blame, &shown);
 		strbuf_reset(&text);
 		format_party(&text, list.causes[i]->charge, or_empty(outlier->cgroup));
 		put_text(object, "culprit", text.data);
 	}
 	arena_release(&arena);
+	map_release(&shown);
 	strbuf_release(&text);
 }
 
-static struct json_object *outlier_to_json(const struct reasons *reasons,
+static struct json_object *outlier_to_json(const struct longest *longest,
 					   const struct snapshot *snap,
 					   const struct outlier *outlier)
 {
@@ -128,7 +143,9 @@ static struct json_object *outlier_to_json(const struct reasons *reasons,
 	put_number(object, "pid", outlier->pid);
 	put_text(object, "comm", outlier->comm);
 	put_text(object, "cgroup", outlier->cgroup);
-	put_text(object, "stack", outlier->stack);
+	put_text(object, "stack", kind_is_request(outlier->at.kind) ? NULL : outlier->stack);
+	put_text(object, "label", outlier->label);
+	put_user_stack_text(object, find_user_stack(longest->stacks, snap, outlier->user_stack));
 	put_text(object, "held", outlier->at.held);
 	put_culprit(object, &outlier->at, outlier->blame);
 	put_waited_on(object, outlier->on, outlier->disk);
@@ -143,7 +160,8 @@ static struct json_object *outlier_to_json(const struct reasons *reasons,
 	for (size_t i = 0; i < outlier->nr_hops; i++)
 		put_hop(put_object(causes, NULL), &outlier->hops[i]);
 	if (outlier->nr_account)
-		put_account(put_array(object, "account"), reasons, outlier);
+		put_account(put_array(object, "account"), longest, snap, outlier);
+	stack_finder_forget(longest->stacks);
 	return object;
 }
 
@@ -167,7 +185,7 @@ static struct kept_outlier *offer(struct longest *longest, struct shelf *shelf,
 		shelve(shelf, kept);
 	}
 	json_object_put(kept->json);
-	kept->json = outlier_to_json(longest->reasons, snap, outlier);
+	kept->json = outlier_to_json(longest, snap, outlier);
 	kept->duration_ns = outlier->duration_ns;
 	return kept;
 }
@@ -309,5 +327,5 @@ void longest_release(struct longest *longest)
 	keep_first(&longest->of_callsites, 0);
 	keep_first(&longest->of_victims, 0);
 	strbuf_release(&longest->key);
-	*longest = (struct longest){ longest->reasons };
+	*longest = (struct longest){ longest->reasons, longest->stacks };
 }

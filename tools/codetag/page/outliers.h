@@ -16,6 +16,7 @@ struct shelf {
 struct longest {
 	/* Set by the caller, who zeroes the rest. */
 	const struct reasons *reasons;
+	struct stack_finder *stacks;
 
 	struct shelf of_callsites, of_victims;
 	struct strbuf key;

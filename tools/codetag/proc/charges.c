@@ -39,6 +39,8 @@ static const struct field entry_fields[] = {
 	{ "on",			FIELD_TEXT,	CHARGE(on) },
 	{ "disk",		FIELD_TEXT,	CHARGE(disk) },
 	{ "ns",			FIELD_NUMBER,	ENTRY(time.ns), true },
+	{ "at_stack",		FIELD_NUMBER,	ENTRY(time.at_stack) },
+	{ "blame_stack",	FIELD_NUMBER,	ENTRY(time.blame_stack) },
 	{ "folded_ns",		FIELD_NUMBER,	ENTRY(folded_ns) },
 	{ "most_on",		FIELD_TEXT,	ENTRY(most_on) },
 	{ "most_on_ns",		FIELD_NUMBER,	ENTRY(most_on_ns) },

@@ -18,6 +18,15 @@ static const char *scan_signed(const char *text, s64 *value)
 	return text;
 }
 
+static const char *scan_hex(const char *text, u64 *value)
+{
+	const char *digits = or_empty(after_prefix(text, "0x"));
+	size_t len = strspn(digits, "0123456789abcdef");
+
+	*value = strtoull(digits, NULL, 16);
+	return len && len <= 2 * sizeof(*value) ? digits + len : NULL;
+}
+
 static const char *scan_bucket(const char *text, struct bucket *bucket)
 {
 	u64 low, high;
@@ -63,6 +72,8 @@ static const char *scan_value(struct arena *arena, const char *text, enum field_
 		return scan_u64(text, value);
 	if (type == FIELD_SIGNED)
 		return scan_signed(text, value);
+	if (type == FIELD_HEX)
+		return scan_hex(text, value);
 	if (type == FIELD_BUCKETS)
 		return scan_buckets(arena, text, value);
 	end = skip_word(text);

@@ -9,6 +9,7 @@
 enum field_type {
 	FIELD_NUMBER,
 	FIELD_SIGNED,
+	FIELD_HEX,	/* with 0x before it */
 	FIELD_TEXT,
 	FIELD_SETTING,	/* text, but NULL for "off" */
 	FIELD_BUCKETS,	/* into a struct tally */

@@ -5,6 +5,7 @@
 
 #define OUTLIER(member)	offsetof(struct outlier, member)
 #define HOP(member)	offsetof(struct hop, member)
+#define RUN(member)	offsetof(struct run_samples, member)
 
 static const struct field outlier_fields[] = {
 	{ "seq",		FIELD_NUMBER,	OUTLIER(seq), true },
@@ -39,6 +40,8 @@ static const struct field outlier_fields[] = {
 	{ "holder_pid",		FIELD_NUMBER,	OUTLIER(holder_pid) },
 	{ "holder_comm",	FIELD_TEXT,	OUTLIER(holder_comm) },
 	{ "holder_stack",	FIELD_TEXT,	OUTLIER(holder_stack) },
+	{ "label",		FIELD_TEXT,	OUTLIER(label) },
+	{ "user_stack",		FIELD_NUMBER,	OUTLIER(user_stack) },
 };
 
 static const struct field hop_fields[] = {
@@ -54,6 +57,18 @@ static const struct field hop_fields[] = {
 	{ "blame",		FIELD_TEXT,	HOP(blame) },
 	{ "on",			FIELD_TEXT,	HOP(on) },
 	{ "disk",		FIELD_TEXT,	HOP(disk) },
+};
+
+static const struct field run_fields[] = {
+	{ "at",			FIELD_TEXT,	RUN(at) },
+	{ "samples",		FIELD_NUMBER,	RUN(nr_samples), true },
+	{ "in_user",		FIELD_NUMBER,	RUN(in_user) },
+	{ "in_syscall",		FIELD_NUMBER,	RUN(in_syscall) },
+	{ "syscall",		FIELD_SIGNED,	RUN(syscall) },
+	{ "abi",		FIELD_HEX,	RUN(abi) },
+	{ "stack",		FIELD_TEXT,	RUN(stack) },
+	{ "places",		FIELD_NUMBER,	RUN(places) },
+	{ "user_stack",		FIELD_NUMBER,	RUN(user_stack) },
 };
 
 static int parse_hop(struct arena *arena, struct outlier *outlier, const char *text)
@@ -85,6 +100,10 @@ int parse_outlier_record(struct snapshot *snap, struct outlier **latest, const c
 	fields = after_word(text, "cause");
 	if (fields)
 		return parse_hop(arena, *latest, fields);
+	fields = *latest ? after_word(text, "ran") : NULL;
+	if (fields)
+		return fields_parse(arena, arena_push(arena, (*latest)->runs, (*latest)->nr_runs),
+				    fields, run_fields, ARRAY_SIZE(run_fields)) ?: 1;
 	fields = *latest ? after_word(text, "account_site") : NULL;
 	if (fields)
 		return parse_account_site(arena, *latest, fields) ?: 1;

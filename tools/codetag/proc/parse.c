@@ -3,6 +3,7 @@
 #include "proc/fields.h"
 #include "proc/outlier-records.h"
 #include "proc/parse.h"
+#include "proc/user-records.h"
 #include "util/units.h"
 
 #define KNOWN_MAJOR 1
@@ -17,6 +18,7 @@ const char *const proc_file_names[NR_PROC_FILES] = {
 	[PROC_STATUS] = "status",
 	[PROC_BUILDS] = "builds",
 	[PROC_RECORDER] = "recorder",
+	[PROC_FRAMES] = "frames",
 };
 
 #define SNAP(member)	offsetof(struct snapshot, member)
@@ -162,6 +164,20 @@ static int place_entry(struct snapshot *snap, struct ledger_entry *entry)
 	return 0;
 }
 
+static int place_frame(struct snapshot *snap, struct user_frame *frame, bool is_place)
+{
+	struct user_stack *stack;
+
+	if (!snap->nr_user_stacks)
+		return fail("a frame comes before any user stack");
+	stack = snap->user_stacks[snap->nr_user_stacks - 1];
+	if (is_place)
+		*arena_push(&snap->arena, stack->places, stack->nr_places) = frame;
+	else
+		*arena_push(&snap->arena, stack->frames, stack->nr_frames) = frame;
+	return 0;
+}
+
 static int place(struct parser *parser, const struct parsed_line *parsed, bool is_new)
 {
 	struct snapshot *snap = parser->snap;
@@ -177,6 +193,12 @@ static int place(struct parser *parser, const struct parsed_line *parsed, bool i
 	case LINE_SITE:
 		*arena_push(&snap->arena, snap->ledger.sites, snap->ledger.nr_sites) = parsed->site;
 		return 0;
+	case LINE_USER_STACK:
+		append_user_stack(snap, parsed->stack);
+		return 0;
+	case LINE_USER_FRAME:
+	case LINE_USER_PLACE:
+		return place_frame(snap, parsed->frame, parsed->type == LINE_USER_PLACE);
 	default:
 		return 0;
 	}
@@ -255,6 +277,26 @@ static int parse_ledger(struct parser *parser, const char *text)
 	}
 	fields = after_word(text, "ledger");
 	return fields ? parse_ledger_state(&snap->arena, &snap->ledger, fields) : 0;
+}
+
+static int parse_frames(struct parser *parser, const char *text)
+{
+	const char *stack = after_word(text, "user_stack"), *frame = after_word(text, "user_frame");
+	const char *fields = frame ?: after_word(text, "user_place");
+	struct arena *arena = lasting_arena(parser->snap);
+	struct parsed_line *latest = &parser->latest;
+
+	if (stack) {
+		latest->stack = parse_user_stack(arena, stack);
+		latest->type = latest->stack ? LINE_USER_STACK : LINE_OTHER;
+	} else if (fields) {
+		latest->frame = parse_user_frame(arena, fields);
+		if (latest->frame)
+			latest->type = frame ? LINE_USER_FRAME : LINE_USER_PLACE;
+	} else {
+		return 0;
+	}
+	return latest->type == LINE_OTHER ? -1 : place(parser, latest, true);
 }
 
 static int parse_sites(struct parser *parser, const char *text)
@@ -422,6 +464,7 @@ static int (*const record_parsers[NR_PROC_FILES])(struct parser *, const char *)
 	[PROC_STATUS] = parse_status,
 	[PROC_BUILDS] = parse_builds,
 	[PROC_RECORDER] = parse_recorder,
+	[PROC_FRAMES] = parse_frames,
 };
 
 enum version parse_version(const char *text, const char *format)

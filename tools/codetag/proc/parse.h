@@ -16,8 +16,9 @@ enum proc_file {
 	PROC_LEDGER,
 	PROC_HISTOGRAMS,
 	PROC_STATUS,
-	PROC_BUILDS,		/* these two are only in recordings */
+	PROC_BUILDS,		/* these are only in recordings */
 	PROC_RECORDER,
+	PROC_FRAMES,
 	NR_PROC_FILES
 };
 
@@ -31,15 +32,20 @@ enum line_type {
 	LINE_SHARE,
 	LINE_ENTRY,
 	LINE_SITE,
+	LINE_USER_STACK,
+	LINE_USER_FRAME,
+	LINE_USER_PLACE,
 };
 
-/* A line of "histograms" or "ledger". If the snapshot has a pool, what it says lies in that. */
+/* A line of "histograms", "ledger" or "frames". What it says lies in the pool, if there is one. */
 struct parsed_line {
 	enum line_type type;
 	union {
 		struct row *row;
 		struct ledger_entry *entry;
 		struct charge_site *site;
+		struct user_stack *stack;
+		struct user_frame *frame;
 	};
 };
 

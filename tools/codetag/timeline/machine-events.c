@@ -280,6 +280,21 @@ static void take_work(struct machine *machine, struct task *worker, const struct
 	}
 }
 
+/* The sample gets the last nanosecond, even if the tick's interrupt has that. */
+static void take_run(struct machine *machine, struct task *current, const struct event *event)
+{
+	struct path step = machine_step(current, ACTIVITY_RUNNING);
+
+	if (!current->pid || current->pid != event->task || current->softirq ||
+	    track_end(&current->track) >= machine->now_ns)
+		return;
+	machine->now_ns--;
+	machine_settle(machine, current);
+	machine->now_ns++;
+	step.spot = event->spot;
+	machine_extend(machine, current, machine->now_ns, &step);
+}
+
 static void take_share(struct machine *machine, const struct event *event)
 {
 	struct disk_shares *shares = &machine->cpus[event->cpu].shares;
@@ -337,6 +352,7 @@ static void (*const takers[NR_EVENT_TYPES])(struct machine *machine, struct task
 	[EVENT_WORK_QUEUE] = take_queue,
 	[EVENT_WORK_START] = take_work,
 	[EVENT_WORK_END] = take_work,
+	[EVENT_RUN] = take_run,
 };
 
 void machine_apply(struct machine *machine, const struct event *event)

@@ -25,6 +25,7 @@ enum event_type {
 	EVENT_WORK_END,
 	EVENT_LATENCY,		/* the task; the start; the duration; the blame */
 	EVENT_SHARE,		/* the sleeper; -; the duration; the blame */
+	EVENT_RUN,		/* the task */
 	NR_EVENT_TYPES
 };
 
@@ -46,6 +47,7 @@ struct event {
 	size_t len;
 	const struct callsite *site;	/* of EVENT_LATENCY */
 	const struct name *on, *disk;	/* of that and of EVENT_SHARE, or NULL */
+	const struct spot *spot;	/* of EVENT_RUN */
 	const char *cgroup;		/* of a share's culprit, or a sleeper; not terminated */
 	size_t cgroup_len;
 };

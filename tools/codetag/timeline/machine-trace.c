@@ -5,6 +5,7 @@
 
 /* The order in which a trace_point names its fields. */
 enum { TASK, NUMBER, OTHER, TEXT, KIND, CALLSITE, ON, DISK, CGROUP };
+enum { SYSCALL = NUMBER, ABI = OTHER, IN_USER = KIND };
 
 static void add_names(struct paths *paths, struct event *event, const struct trace_record *record)
 {
@@ -15,6 +16,18 @@ static void add_names(struct paths *paths, struct event *event, const struct tra
 	text = trace_text(record, DISK, &len);
 	event->disk = paths_disk(paths, text, len);
 	event->cgroup = trace_text(record, CGROUP, &event->cgroup_len);
+}
+
+static const struct spot *spot_of(struct paths *paths, const struct event *event,
+				  const struct trace_record *record)
+{
+	struct spot spot = {
+		.syscall = (int)trace_number(record, SYSCALL),
+		.abi = trace_number(record, ABI),
+		.in_user = trace_number(record, IN_USER),
+	};
+
+	return paths_spot(paths, spot, event->text, event->len);
 }
 
 static void take(void *context, const struct trace_record *record)
@@ -44,6 +57,8 @@ static void take(void *context, const struct trace_record *record)
 	}
 	if (event.type == EVENT_LATENCY || event.type == EVENT_SHARE)
 		add_names(&machine->paths, &event, record);
+	if (event.type == EVENT_RUN)
+		event.spot = spot_of(&machine->paths, &event, record);
 	machine_apply(machine, &event);
 }
 
@@ -62,6 +77,8 @@ static const struct trace_point points[] = {
 	    "cgroup" } },
 	{ "codetag", "latency_share", EVENT_SHARE,
 	  { "task_pid", [OTHER] = "duration_ns", "blame", [DISK] = "disk", "cgroup" } },
+	{ "codetag", "latency_run", EVENT_RUN,
+	  { "task_pid", [SYSCALL] = "syscall", [ABI] = "abi", "stack", [IN_USER] = "in_user" } },
 	{ "timer", "hrtimer_expire_entry", EVENT_TIMER_ENTRY },
 	{ "timer", "hrtimer_expire_exit", EVENT_TIMER_EXIT },
 	{ "irq", "softirq_raise", EVENT_SOFTIRQ_RAISE, { [NUMBER] = "vec" } },
