@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -118,14 +119,18 @@ static void *pair_among_many(void *unused)
 
 static void threads(void)
 {
+	/* To map and unmap each stack would take an emulated guest most of a minute. */
+	static char stacks[THREADS][128 << 10];
 	static pthread_t all[THREADS];
-	pthread_attr_t small;
+	pthread_attr_t own_stack;
 
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 128 << 10);
+	check(!prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+	pthread_attr_init(&own_stack);
 	pthread_barrier_init(&all_there, NULL, THREADS);
-	for (int i = 0; i < THREADS; i++)
-		check(!pthread_create(&all[i], &small, pair_among_many, NULL));
+	for (int i = 0; i < THREADS; i++) {
+		check(!pthread_attr_setstack(&own_stack, stacks[i], sizeof(stacks[i])));
+		check(!pthread_create(&all[i], &own_stack, pair_among_many, NULL));
+	}
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(all[i], NULL);
 }
