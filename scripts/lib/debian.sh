@@ -12,14 +12,16 @@ debian_mirror() {
 # shellcheck disable=SC1091
 debian_codename() (. /etc/os-release && echo "$VERSION_CODENAME")
 
-# Prints the lines of a sources.list for suite $1, with its security updates.
+# Prints the lines of a sources.list for suite $1, with its release and security updates.
 debian_sources() {
 	local key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' mirror
+	local release=${1%-backports}
 	mirror=$(debian_mirror Debian)
 	[[ $mirror ]] || die "apt knows no Debian mirror; run apt-get update"
-	echo "deb $key $mirror $1 main"
+	echo "deb $key $mirror $release main"
+	[[ $1 == "$release" ]] || echo "deb $key $mirror $1 main"
 	mirror=$(debian_mirror Debian-Security)
-	[[ ! $mirror || $1 == *-backports ]] || echo "deb $key $mirror $1-security main"
+	[[ ! $mirror ]] || echo "deb $key $mirror $release-security main"
 }
 
 # Runs apt-get on the lists that private_apt last fetched.
@@ -41,4 +43,27 @@ private_apt() {
 			mv sources.new sources.list &&
 			apt_in_dir update && { (($# == 2)) || apt_in_dir "${@:3}"; }
 	) >&2 7>"$apt_dir/.lock"
+}
+
+# Makes folder $1, with /bin and the like as links into its usr/.
+new_merged_root() {
+	mkdir -p "$1"/usr/{bin,sbin,lib}
+	ln -s usr/bin usr/sbin usr/lib "$1"
+}
+
+# unpack_packages FOLDER PACKAGE...: from the lists that private_apt last fetched.
+unpack_packages() (
+	mkdir "$1/.debs" && cd "$1/.debs" && apt_in_dir download "${@:2}" >&2 || exit
+	for deb in *.deb; do
+		dpkg-deb --fsys-tarfile "$deb" | tar -x -C .. --keep-directory-symlink --no-same-owner || exit
+	done
+	rm -r "$PWD"
+)
+
+# unpack_with_dependencies FOLDER PACKAGE...
+unpack_with_dependencies() {
+	local listed all
+	listed=$(apt_in_dir install --simulate --no-install-recommends "${@:2}") || return
+	mapfile -t all < <(awk '$1 == "Inst" { print $2 }' <<<"$listed")
+	unpack_packages "$1" "${all[@]}"
 }

@@ -37,34 +37,8 @@ build_modules() (
 	find "$copy" -name '*.ko' -exec cp -t "$2" {} +
 )
 
-# Puts the codetag tool in folder $1.
-build_tool() (
-	mapfile -t tool_packages < <(sed 's/#.*//' "$top/tools/codetag/packages" | grep -o '[^ ]\+')
-	need "${tool_packages[@]}"
-	exec 9>"$build/tool.lock"
-	flock 9
-	env -u MAKEFLAGS -u MAKELEVEL make -s -j"$(nproc)" -C "$top/tools/codetag" O="$build/tool" >&2 &&
-		cp "$build/tool/codetag" "$1"
-)
-
-# Prints a folder whose usr/ has a shell and Python for Debian architecture $1.
-build_sysroot() (
-	root=$build/sysroot/$1
-	if [[ ! -d $root ]]; then
-		say "fetching programs for $1"
-		private_apt "$(debian_codename)" "$1" install -y --download-only --no-install-recommends \
-			bash dash coreutils grep sed util-linux kmod busybox-static python3
-		rm -rf "$root.new"
-		mkdir -p "$root.new"/usr/{bin,sbin,lib}
-		ln -s usr/bin usr/sbin usr/lib "$root.new"
-		for deb in "$apt_dir"/cache/archives/*.deb; do
-			dpkg-deb --fsys-tarfile "$deb" |
-				tar -x -C "$root.new" --keep-directory-symlink --no-same-owner || exit
-		done
-		mv "$root.new" "$root"
-	fi
-	echo "$root"
-)
+# build_tool ARCHITECTURE FOLDER: puts the codetag tool there.
+build_tool() { make_tool "$1" && cp "$(programs_folder "$1")/tool/codetag" "$2"; }
 
 # Fills $1/lib, which the guest lays over its /lib, so that modprobe finds
 # latency_stats.

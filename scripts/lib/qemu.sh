@@ -9,16 +9,13 @@ qemu_is_sound() {
 
 # unpack_backported_qemu PACKAGE FOLDER: it uses the installed one's libraries.
 unpack_backported_qemu() {
-	local deb
+	local suite
+	suite=$(debian_codename)-backports
 	say "fetching a newer $1"
-	private_apt "$(debian_codename)-backports" "$(dpkg --print-architecture)" download \
-		"$1" qemu-system-common qemu-system-data seabios || return
+	private_apt "$suite" "$(dpkg --print-architecture)" || return
 	rm -rf "$2.new"
 	mkdir "$2.new"
-	for deb in "$apt_dir"/*.deb; do
-		dpkg-deb -x "$deb" "$2.new" && rm "$deb" || return
-	done
-	mv "$2.new" "$2"
+	unpack_packages "$2.new" -t "$suite" "$1" qemu-system-{common,data} seabios && mv "$2.new" "$2"
 }
 
 # Prints the best emulator for QEMU's architecture $1.

@@ -1,17 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2154 # common.sh and debian.sh set the variables
+# shellcheck shell=bash disable=SC2154 # common.sh, debian.sh and targets.sh set the variables
 # Debian's own binary kernels, unpacked under build/debian/ and never installed.
 
-# The one release of Debian that has both 6.1 and 6.12.
-stock_suite=bookworm
-
-# Prints the files of the packages that make up the newest kernel of series $1,
-# as "NAME_VERSION_ARCH.deb".
+# Prints "PACKAGE=VERSION" for the parts of the target's newest kernel.
 stock_packages() {
-	local flavour=$1-amd64
-	[[ $1 != 6.1 ]] || flavour=amd64
-	apt_in_dir install --print-uris --no-install-recommends linux-{image,headers}-"$flavour" |
-		cut -d' ' -f2 | grep -E '^linux-((image|headers)-[0-9]+\.[0-9]+\.|kbuild-)' | sort
+	apt_in_dir install --simulate --no-install-recommends "${metapackages[@]}" |
+		sed -nE 's/^Inst ([^ ]+) \(([^ ]+) .*/\1=\2/p' |
+		grep -E '^linux-(kbuild-|[a-z]+-[0-9]+\.[0-9]+\.)' | sort
 }
 
 # pick_boot_modules ROOT RELEASE: what a guest needs to reach the host's files.
@@ -26,44 +21,86 @@ pick_boot_modules() {
 		done
 }
 
-# unpack_stock ROOT FILE...
-unpack_stock() {
-	local root=$1 file release
-	shift
-	say "fetching ${*%%_*}"
-	rm -rf "$root.new"
-	mkdir "$root.new"
-	(cd "$root.new" && apt_in_dir download "${@%%_*}")
-	for file in "$root.new"/*.deb; do
-		dpkg-deb -x "$file" "$root.new"
-		rm "$file"
+# link_headers ROOT FOLDER: makes FOLDER stand for the headers in ROOT, whose Makefile
+# works only in /usr/src. Without their vmlinux, modules get no BTF.
+link_headers() {
+	local config=("$1"/usr/src/linux-headers-*/.config)
+	find "${config[0]%/*}" -mindepth 1 -maxdepth 1 ! -name Makefile ! -name vmlinux \
+		-exec ln -s -t "$2" {} +
+	sed "s|/usr/src/|$1&|; /^KBUILD_OUTPUT=/s|=.*|=$2|" "${config[0]%/*}/Makefile" >"$2/Makefile"
+}
+
+# add_9p ROOT RELEASE: the cloud flavour is built without it.
+add_9p() {
+	local work=$1/9p
+	say "building 9p for $2"
+	mkdir -p "$work/headers"
+	link_headers "$1" "$work/headers"
+	unpack_packages "$work" "linux-source-${stock%%-*}"
+	tar -xf "$work"/usr/src/linux-source-*.tar.xz -C "$work" --strip-components=1 \
+		--wildcards --no-wildcards-match-slash '*/net/9p' '*/fs/9p'
+	echo 'obj-m := net/9p/ fs/9p/' >"$work/Kbuild"
+	kmake "$work/headers" -s -j"$(nproc)" M="$work" CONFIG_{NET_9P,NET_9P_VIRTIO,9P_FS}=m modules >&2
+	cp "$work"/{net,fs}/9p/*.ko "$1/lib/modules/$2/updates"
+	rm -r "$work"
+}
+
+# add_compiler ROOT: the suite's own. It and Kbuild's programs need a newer C library
+# than the host may have, so they are tied to that in ROOT.
+add_compiler() {
+	local libraries=$1/usr/lib/x86_64-linux-gnu file
+	unpack_with_dependencies "$1" "$compiler" pahole
+	find "$1"/usr/{bin,libexec,lib/linux-kbuild-*} -type f -executable | while read -r file; do
+		patchelf --print-interpreter "$file" &>/dev/null || continue
+		patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" "$file"
+		patchelf --force-rpath --set-rpath "$libraries" "$file"
 	done
-	release=$(ls "$root.new/lib/modules")
-	rm "$root.new/lib/modules/$release"/{build,source}
+	mkdir "$1/compiler"
+	ln -sr -t "$1/compiler" "$1"/usr/bin/{"$compiler",as,ld,pahole,x86_64-linux-gnu-*}
+}
+
+# unpack_stock ROOT RELEASE PACKAGE...
+unpack_stock() {
+	local root=$1 release=$2 package
+	shift 2
+	say "fetching ${*%%=*}"
+	rm -rf "$root"
+	new_merged_root "$root"
+	for package in "$@"; do
+		[[ $package == linux-kbuild-* ]] || unpack_packages "$root" "$package"
+	done
+	# Kbuild's programs run on the host.
+	[[ ! $sysroot ]] || private_apt "$suite" amd64
+	unpack_packages "$root" "$(printf '%s\n' "$@" | grep ^linux-kbuild-)"
+	[[ $suite == bookworm ]] || add_compiler "$root"
+	rm "$root/lib/modules/$release"/{build,source}
+	mkdir -p "$root/boot" "$root/lib/modules/$release/updates"
+	[[ -e $root/boot/vmlinuz-$release ]] || mv "$root/lib/modules/$release/vmlinuz" "$root/boot/vmlinuz-$release"
+	grep -q ^CONFIG_9P_FS= "$root/usr/src/linux-headers-$release/.config" || add_9p "$root" "$release"
 
 	# depmod takes too long for every boot. This empty object gets latency_stats
 	# into the index, and each guest has the real one laid over it.
-	mkdir "$root.new/lib/modules/$release/updates"
-	as -o "$root.new/lib/modules/$release/updates/latency_stats.ko" /dev/null
-	/sbin/depmod -b "$root.new" "$release"
-	pick_boot_modules "$root.new" "$release"
-	mv "$root.new" "$root"
+	as -o "$root/lib/modules/$release/updates/latency_stats.ko" /dev/null
+	/sbin/depmod -b "$root" "$release"
+	pick_boot_modules "$root" "$release"
 }
 
-# Sets $stock_root to the unpacked kernel of series $1. Asks Debian once a day
-# whether there is a newer one.
+# Sets $stock_root to the target's unpacked kernel. Asks Debian once a day whether
+# there is a newer one.
 fetch_stock() {
-	local link=$build/debian/$1 listed files name old
+	local link=$build/debian/$stock listed parts image name old
 	mkdir -p "$build/debian"
-	exec 8>"$build/debian/.lock"
+	exec 8>"$link.lock"
 	flock 8
 	if [[ ! -d $link || ! $(find "$link" -maxdepth 0 -mtime 0) ]]; then
-		private_apt $stock_suite amd64
-		listed=$(stock_packages "$1") || die "apt finds no Linux $1 in Debian $stock_suite"
-		mapfile -t files <<<"$listed"
-		name=$(sed -n 's/^linux-image-\(.*\)_amd64.deb$/\1/p' <<<"$listed")
+		private_apt "$suite" "${sysroot:-amd64}"
+		listed=$(stock_packages) || die "apt cannot install ${metapackages[*]} of Debian $suite"
+		mapfile -t parts <<<"$listed"
+		image=$(sed -n 's/^linux-image-//p' <<<"$listed")
+		[[ $image == "${stock%%-*}".* ]] || die "Debian $suite has Linux ${image%=*} in place of $stock"
+		name=${image/=/_}
 		old=$(readlink "$link") || true
-		[[ -d $build/debian/$name ]] || unpack_stock "$build/debian/$name" "${files[@]}"
+		[[ $old == "$name" && -d $link ]] || unpack_stock "$build/debian/$name" "${image%=*}" "${parts[@]}"
 		ln -sfnT "$name" "$link"
 		[[ ! $old || $old == "$name" ]] || rm -rf "$build/debian/$old"
 	fi
@@ -71,15 +108,11 @@ fetch_stock() {
 	stock_root=$(realpath "$link")
 }
 
-# Makes $obj stand for the headers in $stock_root, whose Makefile works only in
-# /usr/src. Without their vmlinux, modules get no BTF.
-link_stock_headers() {
-	local headers=("$stock_root"/usr/src/linux-headers-*-{amd64,common})
+# Makes $obj stand for the kernel in $stock_root.
+link_stock() {
 	[[ $(readlink "$obj/root") != "$stock_root" ]] || return 0
 	find "$obj" -mindepth 1 -maxdepth 1 ! -name .lock -exec rm -rf {} +
-	find "${headers[0]}" -mindepth 1 -maxdepth 1 ! -name Makefile ! -name vmlinux \
-		-exec ln -s -t "$obj" {} +
-	echo "include ${headers[1]}/Makefile" >"$obj/Makefile"
+	link_headers "$stock_root" "$obj"
 	ln -s "$stock_root"/boot/vmlinuz-* "$obj/boot-image"
 	ln -s "$stock_root" "$obj/root"
 }

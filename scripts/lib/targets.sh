@@ -2,9 +2,10 @@
 # shellcheck shell=bash disable=SC2034 # the variables are the interface
 # The kernels that scripts/build-kernel builds and scripts/vm boots.
 
+stock_targets="debian-6.1 debian-6.12 debian-6.12-cloud debian-6.12-rt debian-6.12-arm64 debian-7"
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
 uml-bare x86_64-latencytop x86_64-orc x86_64-plain defconfig defconfig-plain
-x86_64-debug-module debian-6.1 debian-6.12"
+x86_64-debug-module $stock_targets"
 
 kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev openssl ccache patch gzip)
 
@@ -17,7 +18,8 @@ kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev ope
 #   machine    uml or QEMU's name of the architecture; empty if it is not booted
 #   sysroot    the Debian architecture of the guest's programs, if not the host's
 #   packages   what building it takes beyond the usual
-#   stock      the series of Debian's binary kernel, if that is booted instead
+#   stock      the name of Debian's binary kernel, if that is booted instead. It comes
+#              from the $metapackages of $suite, and $compiler builds its modules
 #   form       builtin, or module for a kernel that loads latency_stats.ko; one
 #              that is built here then needs CONFIG_OVERLAY_FS
 select_target() {
@@ -59,21 +61,36 @@ select_target() {
 		base=x86_64_defconfig machine='' goals=(vmlinux) image=vmlinux fragments=(latency)
 		[[ $target == defconfig ]] || source=6.12-plain fragments=()
 		;;
-	debian-6.1 | debian-6.12)
-		stock=${target#debian-} form=module packages=(gcc-12 kmod xz-utils)
-		kmake_args=("CC=ccache gcc-12" CONFIG_DEBUG_INFO_BTF_MODULES=)
+	debian-6.1 | debian-6.12 | debian-6.12-cloud | debian-6.12-rt | debian-6.12-arm64 | debian-7)
+		select_stock "${target#debian-}"
 		;;
 	*) die "no target '$target'; there are: ${targets//$'\n'/ }" ;;
 	esac
 }
 
+select_stock() {
+	local flavour=$1-amd64
+	stock=$1 form=module suite=bookworm compiler=gcc-12 packages=(gcc-12)
+	case $stock in
+	6.1) flavour=amd64 ;;
+	6.12-arm64)
+		machine=aarch64 sysroot=arm64 flavour=$stock compiler=aarch64-linux-gnu-gcc-12
+		packages=(gcc-12-aarch64-linux-gnu)
+		;;
+	7) suite=trixie-backports flavour=amd64/$suite compiler=gcc-14 packages=(patchelf) ;;
+	esac
+	metapackages=(linux-{image,headers}-"$flavour") packages+=(kmod xz-utils)
+	kmake_args=("CC=ccache $compiler" CONFIG_DEBUG_INFO_BTF_MODULES=)
+}
+
 # Runs make in object folder $1, which lies directly inside its source tree.
 # That keeps all paths relative, so that checkouts share ccache's results.
 kmake() {
-	local where=(-C "${1%/*}" O="$1")
-	[[ ! $stock ]] || where=(-C "$1")
+	local where=(-C "${1%/*}" O="$1") path=$PATH
+	# A kernel of another release of Debian brings its compiler along.
+	[[ ! $stock ]] || where=(-C "$1") path=$1/root/compiler:$PATH
 	shift
-	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u KDIR CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 \
+	env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL -u KDIR CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 PATH="$path" \
 		KBUILD_BUILD_USER=codetag KBUILD_BUILD_HOST=vm \
 		make --no-print-directory "${where[@]}" "${kmake_args[@]}" "$@"
 }

@@ -10,14 +10,15 @@ import unittest
 import guest
 import procfs
 
-FOLDER = os.path.realpath(__file__ + '/../../../build/guest-programs')
+BUILDS = {'x86_64': 'build', 'aarch64': 'build/arm64'}
+TOP = os.path.realpath(__file__ + '/../../..')
 THREAD = struct.Struct('7Q2I')  # struct code_tag_thread
 WATCH = 1 << 30 | THREAD.size << 16 | 0xcf70
 FINISH = 3 << 30 | THREAD.size << 16 | 0xcf71
 
 
 def can_run():
-    return os.uname().machine == 'x86_64'
+    return os.uname().machine in BUILDS
 
 
 def has_user_stacks():
@@ -27,8 +28,8 @@ def has_user_stacks():
 
 def path(name):
     if not can_run():
-        raise unittest.SkipTest('its program is built for x86_64')
-    return f'{FOLDER}/{name}'
+        raise unittest.SkipTest('its program is built for x86_64 and arm64')
+    return f'{TOP}/{BUILDS[os.uname().machine]}/guest-programs/{name}'
 
 
 def app(*arguments):

@@ -6,8 +6,6 @@
 
 # shellcheck source=scripts/lib/debian.sh
 . "$top/scripts/lib/debian.sh"
-# shellcheck source=scripts/lib/stock.sh
-. "$top/scripts/lib/stock.sh"
 # shellcheck source=scripts/lib/qemu.sh
 . "$top/scripts/lib/qemu.sh"
 
@@ -27,7 +25,7 @@ root_archive() {
 		say "making a Debian system; that takes some minutes"
 		mkdir -p "$build/debian"
 		rm -f "$build"/debian/root-*.tar
-		debian_sources $stock_suite |
+		debian_sources bookworm |
 			mmdebstrap --quiet --mode=root --variant=apt --architectures=amd64 --format=tar \
 				--include="${packages[*]}" --skip=cleanup/apt/lists "${pruning[@]}" \
 				--dpkgopt=force-unsafe-io \
@@ -35,7 +33,7 @@ root_archive() {
 				--customize-hook="chroot \"\$1\" systemctl enable test-job" \
 				--customize-hook="chroot \"\$1\" systemctl mask getty.target" \
 				--customize-hook="chroot \"\$1\" systemctl disable ${daemons[*]}" \
-				$stock_suite "$archive.new" - >&2 || return
+				bookworm "$archive.new" - >&2 || return
 		mv "$archive.new" "$archive"
 	fi
 	echo "$archive"

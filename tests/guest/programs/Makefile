@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-# Programs for the guests that can run the host's.
+# Programs for the guests. For another architecture, the caller sets CC and BUILD.
 top := $(abspath ../../..)
-out := $(top)/build/guest-programs
-library := $(top)/build/libcodetag/libcodetag.a
+BUILD := $(top)/build
+out := $(BUILD)/guest-programs
+library := $(BUILD)/libcodetag/libcodetag.a
 
 CFLAGS := -O2 -g -Wall -Werror -pthread -D_GNU_SOURCE
 CFLAGS += -I$(top)/tools/libcodetag -I$(top)/include/uapi
@@ -14,6 +15,6 @@ $(out)/%: %.c $(library)
 	$(CC) $(CFLAGS) -o $@.$$$$ $^ && mv $@.$$$$ $@
 
 $(library): FORCE
-	@$(MAKE) -s -C $(top)/tools/libcodetag >&2
+	@$(MAKE) -s -C $(top)/tools/libcodetag O=$(@D) >&2
 
 .PHONY: all FORCE
