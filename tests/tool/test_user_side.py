@@ -7,7 +7,8 @@ from browser import browsing
 from fixtures import (HOSTILE_NAMES, MS, S, WALL_OFFSET, account, escape,
                       ledger, outlier, proc, record, recording, row, site,
                       snapshot)
-from harness import codetag, contains, equal, exported, lacks, refused
+from harness import (codetag, contains, equal, exported, lacks, refused,
+                     table)
 from recorder import pack
 from schedule import HARDIRQ, Schedule
 
@@ -276,6 +277,7 @@ def test_a_hang_has_the_waiters_stack_and_the_owners():
         contains(text, "worker (pid 732) is in\n", "rebuilder (pid 730) is in")
         equal((text.count(" lookup app.c:40, calling pthread_mutex_lock\n"),
                text.count(" reload app.c:60, calling read\n")), (2, 1))
+    equal(len(table(codetag("pending", *source))), 2)
     wait = exported(*source)["pending"][0]
     equal((wait["user_stack"][2], wait["owner_user_stack"][1]),
           ("lookup app.c:40", "reload app.c:60"))

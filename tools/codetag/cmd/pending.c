@@ -3,7 +3,17 @@
 #include "output/print.h"
 #include "output/user-stacks.h"
 
-#define STACK_INDENT 16
+#define STACK_INDENT 15
+
+/* So that the table keeps one line for each wait. */
+static void print_as_remark(FILE *out, const struct user_stack *stack)
+{
+	char *text = user_stack_text(stack), *rest;
+
+	for (char *line = text; (line = strtok_r(line, "\n", &rest)); line = NULL)
+		fprintf(out, "#%*s%s\n", STACK_INDENT, "", line);
+	free(text);
+}
 
 /* A task may have several lines and many waiters, and one excuse will do for all tasks. */
 static void print_stack_once(FILE *out, struct source *source, struct map *shown, u64 pid)
@@ -14,7 +24,7 @@ static void print_stack_once(FILE *out, struct source *source, struct map *shown
 	if (!stack || map_get(shown, &key, sizeof(key)))
 		return;
 	*map_slot(shown, &key, sizeof(key)) = shown;
-	print_user_stack(out, STACK_INDENT, stack, USER_FRAMES_SHOWN);
+	print_as_remark(out, stack);
 }
 
 static void print_waits(const struct options *opts, struct source *source)

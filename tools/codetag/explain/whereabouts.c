@@ -218,11 +218,9 @@ static void format_program(struct strbuf *out, const struct whereabouts *where)
 	u64 share = round_sat((double)share_of(where->in_function, where->nr_places) *
 			      (double)run->in_user / (double)run->nr_samples);
 
-	if (!where->function || share < WHOLE / 4) {
-		format_in(out, run->in_user, run->nr_samples);
-		strbuf_puts(out, "the program");
+	/* That a program runs its own code goes without saying. */
+	if (!where->function || share < WHOLE / 4)
 		return;
-	}
 	format_in(out, share, WHOLE);
 	user_frame_format_name(out, where->function);
 	if (!where->caller)
@@ -249,7 +247,7 @@ void format_whereabouts(struct strbuf *out, const struct cause_list *causes)
 	} else {
 		strbuf_puts(&words, ", in the kernel");
 	}
-	text_decode(out, words.data, DECODE_PRINTABLE);
+	text_decode(out, strbuf_text(&words), DECODE_PRINTABLE);
 	strbuf_release(&words);
 }
 

@@ -87,6 +87,17 @@ void print_user_stack(FILE *out, int indent, const struct user_stack *stack, u64
 	print_own_frames(out, indent + 2, stack, most);
 }
 
+char *user_stack_text(const struct user_stack *stack)
+{
+	char *text;
+	size_t len;
+	FILE *out = must(open_memstream(&text, &len));
+
+	print_user_stack(out, 0, stack, USER_FRAMES_SHOWN);
+	fclose(out);
+	return text;
+}
+
 void print_label(FILE *out, const struct outlier *outlier)
 {
 	if (outlier->label)
@@ -114,14 +125,10 @@ void put_user_stack_text(struct json_object *object, const struct user_stack *st
 {
 	struct json_object *array = json_object_object_get(object, "user_stacks");
 	char *text;
-	size_t len;
-	FILE *out;
 
 	if (!stack)
 		return;
-	out = must(open_memstream(&text, &len));
-	print_user_stack(out, 0, stack, USER_FRAMES_SHOWN);
-	fclose(out);
+	text = user_stack_text(stack);
 	if (json_object_array_add(array ?: put_array(object, "user_stacks"),
 				  must(json_object_new_string(text))))
 		must(NULL);

@@ -14,6 +14,8 @@ struct json_object;
  * own frames. Or one line that says why there are none.
  */
 void print_user_stack(FILE *out, int indent, const struct user_stack *stack, u64 most);
+/* The same, for free(). */
+char *user_stack_text(const struct user_stack *stack);
 void print_label(FILE *out, const struct outlier *outlier);
 /* Appends the program's own frames, outermost first, each with a ';' after it. */
 void fold_user_stack(struct strbuf *out, const struct user_stack *stack);
