@@ -5,6 +5,7 @@
 # shellcheck source=scripts/lib/debian.sh
 . "$top/scripts/lib/debian.sh"
 
+is_native() { [[ $1 == "$(dpkg --print-architecture)" ]]; }
 tool_packages() { sed 's/#.*//' "$top/tools/codetag/packages" | grep -o '[^ ]\+'; }
 
 # Prints a folder whose usr/ has a shell and Python for Debian architecture $1. For
@@ -16,7 +17,7 @@ build_sysroot() (
 			fio git trace-cmd linux-perf rt-tests stress-ng)
 		mapfile -tO ${#packages[@]} packages < <(tool_packages | grep -vx 'gcc\|pkgconf')
 	fi
-	root=$(cksum <<<"${packages[*]}")
+	root=$({ echo "${packages[*]}" && declare -f unpack_packages; } | cksum)
 	root=$build/debian/programs-$1-${root% *}
 	mkdir -p "$build/debian"
 	exec 9>"$build/debian/programs-$1.lock"
@@ -32,18 +33,18 @@ build_sysroot() (
 			while read -r library link; do ln -sfr "$root.new$library" "$link"; done
 		mv "$root.new" "$root"
 	fi
-	echo "$root"
+	realpath "$root"
 )
 
 # Prints the folder under which our programs for Debian architecture $1 are built.
 programs_folder() {
-	if [[ $1 == "$(dpkg --print-architecture)" ]]; then echo "$build"; else echo "$build/$1"; fi
+	if is_native "$1"; then echo "$build"; else echo "$build/$1"; fi
 }
 
 # make_for ARCHITECTURE ARGUMENT...: runs make with the compiler and libraries for it.
 make_for() (
 	unset MAKEFLAGS MAKELEVEL
-	if [[ $1 == "$(dpkg --print-architecture)" ]]; then
+	if is_native "$1"; then
 		mapfile -t packages < <(tool_packages)
 		need "${packages[@]}" || exit
 		exec make -s "${@:2}" >&2

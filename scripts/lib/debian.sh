@@ -52,10 +52,14 @@ new_merged_root() {
 }
 
 # unpack_packages FOLDER PACKAGE...: from the lists that private_apt last fetched.
+# FOLDER/.shlibs gets their libraries, and FOLDER/.sources what they were built from.
 unpack_packages() (
 	mkdir "$1/.debs" && cd "$1/.debs" && apt_in_dir download "${@:2}" >&2 || exit
 	for deb in *.deb; do
 		dpkg-deb --fsys-tarfile "$deb" | tar -x -C .. --keep-directory-symlink --no-same-owner || exit
+		dpkg-deb --info "$deb" shlibs >>../.shlibs 2>/dev/null || true
+		# shellcheck disable=SC2016 # the format is dpkg's, not the shell's
+		dpkg-deb --show --showformat '${Package} ${source:Package} (= ${source:Version})\n' "$deb" >>../.sources
 	done
 	rm -r "$PWD"
 )
