@@ -29,6 +29,9 @@ WARNINGS := -Wall -Wextra -Wformat=2 -Wmissing-prototypes -Wshadow -Wstrict-prot
 TOOL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote $(CURDIR) \
 	-iquote $(O) -I $(CURDIR)/../../include/uapi $(LIBRARY_CFLAGS) $(WARNINGS)
 
+# codetag check probes these, and looks for them in stacks, also once it is stripped.
+EXPORTS := -Wl,--export-dynamic-symbol=codetag_check_lock,--export-dynamic-symbol=codetag_check_unlock
+
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c */*.c))
 EMBEDDED := $(patsubst data/%,$(O)/%.inc,$(wildcard data/*))
 
@@ -43,7 +46,7 @@ all: $(O)/codetag
 
 $(O)/codetag: $(OBJECTS)
 	@echo '  LINK    $(@F)'
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(EXPORTS) -o $@ $^ $(LIBRARY_LIBS)
 
 # O has more than one spelling, so the dependencies name their object through it.
 $(O)/%.o: %.c Makefile | $(EMBEDDED)

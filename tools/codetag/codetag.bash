@@ -24,7 +24,7 @@ _codetag_value() {
 	-C | --columns) _codetag_offer -W "$columns" ;;
 	-l | --labels) _codetag_offer -W 'line stack task cpu' ;;
 	-f | --format)
-		if [[ $subcommand == flow ]]; then
+		if [[ $subcommand == @(flow|check) ]]; then
 			_codetag_offer -W 'text json'
 		elif [[ $subcommand == why ]]; then
 			_codetag_offer -W 'text json folded trace'
@@ -88,7 +88,7 @@ _codetag() {
 	fi
 	((COMP_CWORD == 1)) && _codetag_offer -W "$subcommands"
 	case $subcommand in
-	enable | disable | rules) return 0 ;;
+	check | enable | disable | rules) return 0 ;;
 	probe | unprobe) _codetag_value --probe; return 0 ;;
 	hold) _codetag_offer_files; return 0 ;;
 	diff | html) _codetag_offer_files ;;

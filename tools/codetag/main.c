@@ -16,6 +16,7 @@ static const struct group {
 	  { &cmd_outliers, &cmd_pending, &cmd_reasons, &cmd_hist, &cmd_flow } },
 	{ "How do I keep it, compare it or share it?",
 	  { &cmd_record, &cmd_diff, &cmd_html, &cmd_export } },
+	{ "Does it work on this kernel?", { &cmd_check } },
 	{ "What is measured, and how do I change that?",
 	  { &cmd_rules, &cmd_hold, &cmd_on, &cmd_off, &cmd_threshold, &cmd_split, &cmd_filter,
 	    &cmd_probe, &cmd_unprobe, &cmd_forget, &cmd_reset, &cmd_enable, &cmd_disable } },

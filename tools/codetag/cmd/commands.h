@@ -5,7 +5,7 @@
 
 #include "input/options.h"
 
-extern const struct command cmd_diff, cmd_export, cmd_flow, cmd_hist, cmd_hold, cmd_html,
+extern const struct command cmd_check, cmd_diff, cmd_export, cmd_flow, cmd_hist, cmd_hold, cmd_html,
 	cmd_outliers, cmd_pending, cmd_reasons, cmd_record, cmd_report, cmd_rules, cmd_top, cmd_why;
 /* In control.c. */
 extern const struct command cmd_disable, cmd_enable, cmd_filter, cmd_forget, cmd_off, cmd_on,

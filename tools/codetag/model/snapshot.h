@@ -40,6 +40,7 @@ struct row {
 	u64 tgid;
 	const char *state;		/* in "sites"; NULL if off */
 	const char *available;		/* of a kind in "sites": "1" or "0" */
+	const char *reason;		/* why it is not, or NULL */
 	void *extra;			/* for the subcommand to use */
 	u64 *shared_mark;		/* in a pool: one for all uses of a line */
 };

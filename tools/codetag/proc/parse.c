@@ -87,6 +87,7 @@ static const struct field kind_fields[] = {
 	{ "split",		FIELD_SETTING,	ROW(split) },
 	{ "state",		FIELD_SETTING,	ROW(state) },
 	{ "available",		FIELD_TEXT,	ROW(available) },
+	{ "reason",		FIELD_TEXT,	ROW(reason) },
 };
 
 static const struct field build_fields[] = {
