@@ -20,4 +20,5 @@ ccflags-y += -I$(src)/include/uapi -include $(tstat-src)/host/module/backports.h
 
 latency_stats-y := $(addprefix kernel/latency/, $(tstat-y))
 latency_stats-y += $(addprefix lib/latency/, pool.o summary.o tally.o work.o)
+$(addprefix $(obj)/, $(latency_stats-y)): $(obj)/features.h
 endif

@@ -46,6 +46,7 @@ tstat-y += host/tracepoint.o
 ifeq ($(tstat-src),$(src))
 obj-y += $(tstat-y) $(addprefix host/builtin/, build.o symbols.o task.o waits.o)
 obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += host/builtin/quota.o
+$(addprefix $(obj)/, $(filter %.o, $(obj-y))): $(obj)/features.h
 obj-$(CONFIG_CODETAG_TIME_STATS_KUNIT_TEST) += tests/
 else
 tstat-y += $(addprefix host/module/, build.o hooks.o quota.o symbols.o task.o waits.o)

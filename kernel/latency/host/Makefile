@@ -1,17 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
-# Tracepoints change within a stable series too, so no version tells their arguments.
 
-tstat-has = $(shell grep -qs '$(2)' $(srctree)/include/$(1) && echo -DTSTAT_HAVE_$(3))
+# Backports make a version number say little. So each file in probes/ is compiled against this
+# kernel, and if NAME.c passes, features.h defines TSTAT_HAVE_NAME for all of our files.
+tstat-probes := $(basename $(notdir $(wildcard $(tstat-src)/host/probes/*.c)))
+tstat-verdicts := $(tstat-probes:%=probe-%.h)
 
-ccflags-y += $(call tstat-has,trace/events/timer.h,bool was_armed,TIMER_WAS_ARMED)
-ccflags-y += $(call tstat-has,trace/events/timer.h,ktime_t \*now,TIMER_NOW_POINTER)
-ccflags-y += $(call tstat-has,linux/hrtimer_bases.h,hrtimer_clock_base,TIMER_BASES_HEADER)
-ccflags-y += $(call tstat-has,linux/filelock.h,file_lock_context,FILELOCK_HEADER)
-ccflags-y += $(call tstat-has,trace/events/block.h,block_io_start,IO_START)
-ccflags-y += $(call tstat-has,trace/events/writeback.h,dirty_throttle_control,THROTTLE_CONTROL)
-ccflags-y += $(call tstat-has,linux/memcontrol.h,folio_memcg_check,FOLIO_MEMCG_CHECK)
-ccflags-y += $(call tstat-has,trace/events/vmscan.h,nr_reclaimed. struct mem_cgroup,RECLAIM_MEMCG)
-ccflags-y += $(call tstat-has,linux/fs.h,inode_get_mtime,INODE_GET_MTIME)
-ccflags-y += $(call tstat-has,linux/uprobes.h,uprobe_unregister_nosync,UPROBE_NOSYNC)
-ccflags-y += $(call tstat-has,linux/uprobes.h,__u64 \*data,UPROBE_DATA)
-ccflags-y += $(call tstat-has,linux/uprobes.h,enum uprobe_filter_ctx,UPROBE_FILTER_CONTEXT)
+tstat-probe-flags = $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+	-include $(srctree)/include/linux/compiler_types.h -DKBUILD_MODNAME='"probe"' \
+	-fsyntax-only -Wno-error \
+	$(addprefix -Werror=, implicit-function-declaration incompatible-pointer-types int-conversion)
+
+quiet_cmd_tstat_probe = PROBE   $*
+      cmd_tstat_probe = if $(CC) $(tstat-probe-flags) $< 2>$(@:.h=.log); \
+	then echo $* | tr a-z A-Z | sed 's/.*/$(pound)define TSTAT_HAVE_& 1/'; fi >$@
+
+$(addprefix $(obj)/, $(tstat-verdicts)): $(obj)/probe-%.h: $(tstat-src)/host/probes/%.c \
+		$(objtree)/include/config/auto.conf $(srctree)/Makefile FORCE
+	$(call if_changed,tstat_probe)
+
+# What is declared need not be exported. Built in, there may be no such file, and no need.
+filechk_tstat_features = cat $(real-prereqs); \
+	! grep -qsw seq_buf_puts $(objtree)/Module.symvers || \
+	echo '$(pound)define TSTAT_EXPORTS_SEQ_BUF_PUTS 1'
+
+$(obj)/features.h: $(addprefix $(obj)/, $(tstat-verdicts)) FORCE
+	$(call filechk,tstat_features)
+
+targets += $(tstat-verdicts)
+clean-files += features.h $(tstat-verdicts:.h=.log)
+ccflags-y += -include $(obj)/features.h -include $(tstat-src)/host/floor.h

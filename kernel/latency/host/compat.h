@@ -1,62 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What differs between the kernels that we support, except for the hook patches and
- * module/backports.h. The code is written for the newest one.
+ * module/backports.h. The code is written for the newest one; probes/ tells the others.
  */
 #ifndef _LATENCY_HOST_COMPAT_H
 #define _LATENCY_HOST_COMPAT_H
 
 #include <linux/hrtimer.h>
 #include <linux/seq_buf.h>
-#include <linux/version.h>
 
-#ifdef TSTAT_HAVE_FILELOCK_HEADER
+#if __has_include(<linux/filelock.h>)
 #include <linux/filelock.h>
 #endif
-#ifdef TSTAT_HAVE_TIMER_BASES_HEADER
+#if __has_include(<linux/hrtimer_bases.h>)
 #include <linux/hrtimer_bases.h>
 #endif
 
-/* Only 6.1, 6.12 and 7.3 are tested. Where a change falls between them is a best guess. */
-#define LINUX_BEFORE(major, minor)	\
-	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < (major) * 256 + (minor))
-
-#if LINUX_BEFORE(6, 10)
-#define tstat_assign_str(field)		__assign_str(field, field)
-#else
+#ifdef TSTAT_HAVE_ASSIGN_STR_ALONE
 #define tstat_assign_str(field)		__assign_str(field)
+#else
+#define tstat_assign_str(field)		__assign_str(field, field)
 #endif
 
-#if LINUX_BEFORE(6, 8)
+#if defined(MODULE) && !defined(TSTAT_EXPORTS_SEQ_BUF_PUTS)
 #define seq_buf_puts(text, string)	seq_buf_printf(text, "%s", string)
 #endif
 
-#if LINUX_BEFORE(6, 13)
+#ifndef TSTAT_HAVE_SETUP_SLEEPER
 #define hrtimer_setup_sleeper_on_stack	hrtimer_init_sleeper_on_stack
 #endif
 
-#if LINUX_BEFORE(6, 15)
-#define kernfs_node_name(kn)		((kn)->name)
-#define hrtimer_callback(timer)		((timer)->function)
-#else
-#define kernfs_node_name(kn)		rcu_dereference_sched((kn)->name)
+/* Whether or not these fields are annotated. */
+#define kernfs_node_name(kn)		READ_ONCE(*(const char *__force *)&(kn)->name)
 #define hrtimer_callback(timer)		ACCESS_PRIVATE(timer, function)
-#endif
 
-#if LINUX_BEFORE(6, 5)
-#define tstat_get_user_page(mm, address, flags, page)	\
-	get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL)
-#else
+#ifdef TSTAT_HAVE_GUP_WITHOUT_VMAS
 #define tstat_get_user_page(mm, address, flags, page)	\
 	get_user_pages_remote(mm, address, 1, flags, page, NULL)
+#else
+#define tstat_get_user_page(mm, address, flags, page)	\
+	get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL)
 #endif
 
-#if LINUX_BEFORE(6, 9)
+#ifndef TSTAT_HAVE_FILE_LOCK_CORE
 #define file_lock_core			file_lock
 #define flc_list			fl_list
 #define flc_blocked_requests		fl_blocked_requests
 #define flc_owner			fl_owner
 #define flc_pid				fl_pid
+#endif
+
+/* Whether a quota stops each task by itself, and then whether it has stopped this one. */
+#ifdef TSTAT_HAVE_TASK_THROTTLING
+#define TSTAT_THROTTLES_TASKS		true
+#define tstat_task_is_throttled(task)	((task)->throttled)
+#else
+#define TSTAT_THROTTLES_TASKS		false
+#define tstat_task_is_throttled(task)	false
 #endif
 
 /* Without block_io_start, a request that goes straight to its device is first seen there. */
@@ -72,7 +72,7 @@
 #define folio_memcg_check(folio)	page_memcg_check(&(folio)->page)
 #endif
 
-/* The arguments of tracepoints that our probes have no use for; see the Makefile here. */
+/* The arguments of tracepoints that our probes have no use for. */
 #ifdef TSTAT_HAVE_TIMER_WAS_ARMED
 #define TSTAT_TIMER_START_ARGS		enum hrtimer_mode mode, bool was_armed
 #else

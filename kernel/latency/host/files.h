@@ -12,7 +12,7 @@
 /* A reference to the file that *@place points to, or NULL. */
 static inline struct file *tstat_get_file(struct file __rcu **place)
 {
-#if LINUX_BEFORE(6, 7)
+#ifndef TSTAT_HAVE_GET_FILE_ACTIVE
 	struct file *file = rcu_dereference_raw(*place);
 
 	return file && get_file_rcu(file) ? file : NULL;
@@ -22,7 +22,7 @@ static inline struct file *tstat_get_file(struct file __rcu **place)
 #endif
 }
 
-#if LINUX_BEFORE(6, 7)
+#ifndef TSTAT_HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)
 #endif
 

@@ -19,7 +19,11 @@ struct tstat_hook {
 #define TSTAT_HOOK_INIT(name)	{ .ops = { .func = name, .flags = FTRACE_OPS_FL_PERMANENT } }
 
 /* For a callback. The hook lies behind a landing pad for indirect branches, if there is one. */
+#ifdef TSTAT_HAVE_FTRACE_REGS_ARGUMENT
 #define tstat_hook_arg(n)	ftrace_regs_get_argument(hook_regs, n)
+#else
+#define tstat_hook_arg(n)	regs_get_kernel_argument(&hook_regs->regs, n)
+#endif
 #define tstat_hook_is(function)	(hooked - (unsigned long)(function) < 8)
 
 int tstat_hook_attach(struct tstat_hook *hook, void *const *functions, unsigned int count);
