@@ -49,5 +49,6 @@ obj-$(CONFIG_CODETAG_TIME_STATS_SCHED) += host/builtin/quota.o
 $(addprefix $(obj)/, $(filter %.o, $(obj-y))): $(obj)/features.h
 obj-$(CONFIG_CODETAG_TIME_STATS_KUNIT_TEST) += tests/
 else
-tstat-y += $(addprefix host/module/, build.o hooks.o quota.o symbols.o task.o waits.o)
+tstat-y += $(addprefix host/module/, build.o quota.o symbols.o task.o waits.o)
+tstat-$(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) += host/module/hooks.o
 endif

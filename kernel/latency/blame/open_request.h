@@ -13,12 +13,14 @@
  * struct tstat_probed - a request that a probe has seen begin
  * @start: a stamp
  * @sp: the user's stack pointer at the call, or TSTAT_BETWEEN_MARKS
+ * @caller: the return address then, if that is on the stack and its end can tell; or 0
  * @probe: that one's number
  * @left: the thread seems to have jumped out of it, so that it holds nothing up
  */
 struct tstat_probed {
 	u64 start;
 	unsigned long sp;
+	unsigned long caller;
 	u32 probe;
 	bool left;
 };

@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 
 #include "../core/clock.h"
+#include "../host/compat.h"
 #include "../host/quota.h"
 #include "quota.h"
 
@@ -158,22 +159,28 @@ struct throttling {
 };
 
 /* Of the group that was throttled the longest. */
-static struct throttling throttling_of(struct task_struct *task, u64 from, u64 to)
+static struct throttling throttling_of(struct task_struct *task,
+				       const struct tstat_sched_state *state, u64 from, u64 to)
 {
 	struct throttling longest = { .end = from }, own;
 	struct sched_entity *group;
 	unsigned int level = 0, i;
 	struct queue *queue;
 
-	if (task->prio < MAX_RT_PRIO)
+	if (task->prio < MAX_RT_PRIO || (TSTAT_THROTTLES_TASKS && !state->left_throttled))
 		return longest;
 	for (group = task->se.parent; group; group = group->parent, level++) {
 		queue = find_queue(group->my_q);
 		if (!queue)
 			continue;
-		own = (struct throttling){ 0, min(queue->spells->end, to), level };
-		for (i = 0; i < NR_SPELLS && queue->spells[i].end > from; i++)
+		own = (struct throttling){ .level = level };
+		for (i = 0; i < NR_SPELLS && queue->spells[i].end > from; i++) {
+			/* Once it is let go, a task is not stopped again before it has run. */
+			if (TSTAT_THROTTLES_TASKS && queue->spells[i].start > from)
+				continue;
 			own.ns += throttled_in(&queue->spells[i], from, to);
+			own.end = own.end ?: min(queue->spells[i].end, to);
+		}
 		if (own.ns > longest.ns)
 			longest = own;
 	}
@@ -184,7 +191,7 @@ static struct throttling throttling_of(struct task_struct *task, u64 from, u64 t
 u64 tstat_quota_leave_cpu(struct task_struct *task, struct tstat_sched_state *state, u64 ready,
 			  u64 now)
 {
-	struct throttling here = throttling_of(task, max(ready, state->queued), now);
+	struct throttling here = throttling_of(task, state, max(ready, state->queued), now);
 
 	if (state->queued < ready)
 		state->throttled_ns = 0;
@@ -247,7 +254,11 @@ static int quota_attach(const char **failed)
 	return 0;
 }
 
-struct tstat_probes tstat_quota_probes = { .attach = quota_attach, .detach = quota_detach };
+struct tstat_probes tstat_quota_probes = {
+	.check = tstat_quota_needs,
+	.attach = quota_attach,
+	.detach = quota_detach,
+};
 #else
 struct tstat_probes tstat_quota_probes;
 #endif

@@ -99,14 +99,16 @@ bool tstat_look_for_request(struct tstat_sched_state *state, u64 now)
 }
 
 /* Tells apart the places at which a thread waits for input. 0 for a sleep of a set time. */
-static u32 place_of_sleep(void)
+static u32 place_of_sleep(struct task_struct *task)
 {
 	struct tstat_syscall call __uninitialized;
 
-	tstat_read_syscall(&call, current);
+	if (!task->mm)
+		return 0;
+	tstat_read_syscall(&call, task);
 	if (call.nr == __NR_nanosleep || call.nr == __NR_clock_nanosleep)
 		return 0;
-	return hash_64(user_stack_pointer(task_pt_regs(current)) * GOLDEN_RATIO_64 +
+	return hash_64(user_stack_pointer(task_pt_regs(task)) * GOLDEN_RATIO_64 +
 		       call.args[0] + ((u64)call.nr << 48), 32);
 }
 
@@ -118,13 +120,21 @@ void __tstat_request_leave(struct tstat_sched_state *state, bool interruptible, 
 {
 	struct tstat_history *history = tstat_history_of(state);
 	bool is_open = state->requests && tstat_look_for_request(state, now);
-	u32 place = interruptible && history && current->mm ? place_of_sleep() : 0;
+	u32 place = interruptible && history ? place_of_sleep(current) : 0;
 
 	if (place && !is_open)
 		history->rests_at = place;
 	if (state->requests)
 		WRITE_ONCE(state->requests->held_at,
 			   is_open && !(place && place == history->rests_at) ? now : 0);
+}
+
+void __tstat_request_arrive(struct task_struct *task, struct tstat_sched_state *state)
+{
+	struct tstat_history *history = tstat_history_of(state);
+
+	if (history && !history->rests_at)
+		history->rests_at = place_of_sleep(task);
 }
 
 /*

@@ -36,6 +36,16 @@ static __always_inline void tstat_request_leave(struct tstat_sched_state *state,
 		__tstat_request_leave(state, interruptible, now);
 }
 
+void __tstat_request_arrive(struct task_struct *task, struct tstat_sched_state *state);
+
+/* After an interruptible sleep, which may have begun before there was any probe. */
+static __always_inline void tstat_request_arrive(struct task_struct *task,
+						 struct tstat_sched_state *state)
+{
+	if (unlikely(READ_ONCE(tstat_nr_program_probes)) && !state->requests)
+		__tstat_request_arrive(task, state);
+}
+
 bool tstat_request_is_credible(u64 start, u64 end);
 
 #endif /* _LATENCY_BLAME_REQUEST_WATCH_H */

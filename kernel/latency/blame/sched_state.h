@@ -14,6 +14,7 @@
  * @actor: for tstat_task_actor()
  * @left_for: the enum tstat_off_cpu_type of its stay
  * @left_killable: it is in a killable sleep
+ * @left_throttled: it was stopped by a quota, where that goes task by task
  * @quota_level: how far above the task's own group lies the one behind @throttled_ns
  * @activity: the enum tstat_what of a lock or a reclaim that it is in, or 0
  * @history: its recent stays, while blame is wanted
@@ -26,7 +27,8 @@ struct tstat_sched_state {
 	u64 queued;
 	u32 actor;
 	u8 left_for;
-	bool left_killable;
+	bool left_killable:1;
+	bool left_throttled:1;
 	u8 quota_level;
 	u8 activity;
 	struct tstat_history __rcu *history;

@@ -18,7 +18,7 @@
 #include "watchers.h"
 
 #define NEEDS_USER_STACKS	\
-	(TSTAT_USER_ABI ? TSTAT_NEEDS_SCHED : "CONFIG_X86_64 or CONFIG_ARM64")
+	(TSTAT_USER_ABI ? tstat_blame_needs() : "CONFIG_X86_64 or CONFIG_ARM64")
 
 /**
  * struct plan - the state that a write leads to
@@ -111,8 +111,8 @@ static int plan_rule(struct plan *plan, struct tstat_rule *rule)
 		return -EINVAL;
 	if (rule->target && probed_kind(rule)->needs)
 		return refuse_kind(plan, "probe", probed_kind(rule)->needs);
-	if (rule->action == TSTAT_LEDGER && !rule->off && TSTAT_NEEDS_SCHED)
-		return refuse_kind(plan, "ledger", TSTAT_NEEDS_SCHED);
+	if (rule->action == TSTAT_LEDGER && !rule->off && tstat_blame_needs())
+		return refuse_kind(plan, "ledger", tstat_blame_needs());
 	if (rule->action == TSTAT_USER_STACKS && !rule->off && NEEDS_USER_STACKS)
 		return refuse_kind(plan, "user_stacks", NEEDS_USER_STACKS);
 
@@ -205,7 +205,7 @@ static struct needs needs_of(const struct plan *plan)
 	struct tstat_rule *rule;
 	unsigned int i;
 
-	if (!plan->enabled || TSTAT_NEEDS_SCHED)
+	if (!plan->enabled || tstat_blame_needs())
 		return needs;
 	for_each_rule(rule, i, &plan->rules) {
 		/* As with a kind, one holder cannot turn it off for the others. */

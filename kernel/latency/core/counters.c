@@ -12,6 +12,7 @@ const char *const tstat_counter_names[TSTAT_NR_COUNTERS] = {
 	[TSTAT_PARTS_EVICTED] = "parts_evicted",
 	[TSTAT_LEDGER_FOLDED] = "ledger_folded",
 	[TSTAT_SLEEPS_UNTAGGED] = "sleeps_untagged",
+	[TSTAT_PROBED_UNENDED] = "probed_unended",
 	[TSTAT_LOST_NEGATIVE] = "lost_negative",
 	[TSTAT_LOST_UNBUCKETED] = "lost_unbucketed",
 	[TSTAT_LOST_RESET] = "lost_reset",

@@ -13,6 +13,7 @@ enum tstat_counter {
 	TSTAT_PARTS_EVICTED,		/* a part gave up its room to others */
 	TSTAT_LEDGER_FOLDED,		/* an entry of the ledger did the same */
 	TSTAT_SLEEPS_UNTAGGED,		/* a task blocked outside any timed wait */
+	TSTAT_PROBED_UNENDED,		/* a probed request began, and never ended */
 	TSTAT_LOST_NEGATIVE,		/* an event ended before it began */
 	TSTAT_LOST_UNBUCKETED,		/* an event found no storage for its bucket */
 	TSTAT_LOST_RESET,		/* an event came while its row was being reset */

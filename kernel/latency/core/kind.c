@@ -21,12 +21,31 @@ static unsigned int nr_attached;
 static unsigned long attached_kinds;
 static bool blame_attached;
 
+/* Returns what this kernel lacks for them, or NULL. */
+static const char * __init check(struct tstat_probes *probes)
+{
+	const char *missing;
+
+	if (!probes->checked) {
+		probes->checked = true;
+		missing = probes->tracepoints ? tstat_tracepoint_missing(probes->tracepoints) : NULL;
+		if (missing)
+			snprintf(probes->needs, sizeof(probes->needs),
+				 "the tracepoint %s as we know it", missing);
+		else if (probes->check)
+			strscpy(probes->needs, probes->check() ?: "", sizeof(probes->needs));
+	}
+	return *probes->needs ? probes->needs : NULL;
+}
+
 void __init tstat_kind_register(struct tstat_kind *kind)
 {
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(kind->probes) && kind->probes[i]; i++)
+	for (i = 0; i < ARRAY_SIZE(kind->probes) && kind->probes[i]; i++) {
 		tstat_per_task_register(kind->probes[i]->per_task);
+		kind->needs = kind->needs ?: check(kind->probes[i]);
+	}
 	while (tstat_kinds[kind->index])
 		kind->index++;
 	if (WARN_ON(kind->index == TSTAT_MAX_KINDS))
@@ -39,17 +58,19 @@ void __init tstat_kind_register(struct tstat_kind *kind)
 	kind->other.settings = CODE_TAG_NONE;
 }
 
-/* @probes ends in NULL. They are attached while a rule asks who is to blame. */
+/* @probes ends in NULL. They are attached while a rule asks who is to blame, if they can be. */
 void __init tstat_blame_register(struct tstat_probes *const *probes)
 {
 	blame_probes = probes;
+	while (*probes)
+		check(*probes++);
 }
 
 static int attach(struct tstat_probes *probes, const char **failed)
 {
 	int err;
 
-	if (!probes)
+	if (!probes || *probes->needs)
 		return 0;
 	probes->needed = true;
 	if (probes->since)

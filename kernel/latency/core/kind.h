@@ -22,21 +22,26 @@ struct tstat_stack;
 
 /**
  * struct tstat_probes - what feeds one or more kinds, in place while any of them needs it
+ * @check: optional; called once. Returns what this kernel lacks for them, as a kind's @needs.
  * @attach: optional; called before the tracepoints are attached. It may name what
  *	    failed in its argument.
  * @detach: optional; undoes that, a grace period after the last probe ran
  * @tracepoints: optional; ends in an empty entry
  * @per_task: optional; the state that they keep in each task
+ * @needs: what this kernel lacks for them, so that they are never attached; or empty
  * @since: the stamp from which all of it has been in place, or else 0
  */
 struct tstat_probes {
+	const char *(*check)(void);
 	int (*attach)(const char **failed);
 	void (*detach)(void);
 	const struct tstat_tracepoint *tracepoints;
 	struct tstat_per_task *per_task;
+	char needs[80];
 	u64 since;
 	/* private: */
 	bool needed;
+	bool checked;
 };
 
 enum tstat_kind_flags {
@@ -51,7 +56,8 @@ enum tstat_kind_flags {
 /**
  * struct tstat_kind - a kind of event
  * @name: as the files show it
- * @needs: what this kernel lacks for it, to follow "a kernel built with"; else NULL
+ * @needs: what this kernel lacks for it, to follow "a kernel built with"; else NULL.
+ *	   What its probes lack is added when it is registered.
  * @flags: of enum tstat_kind_flags
  * @tag: see there
  * @probes: what has to be attached while it is on

@@ -22,11 +22,6 @@ enum tstat_phase {
 #define TSTAT_CALL_SLOTS	1
 #define TSTAT_WAIT_KIND_FLAGS	0
 
-/*
- * The last entry of a list. Here it is none, since the probe of the waits passes each
- * switch on: a second would cost some 70 instructions.
- */
-#define TSTAT_SWITCH_TRACEPOINT(function)	{ .probe = false ? (function) : NULL }
 #define TSTAT_NEEDS_PATCHES(option)	\
 	"our patches and CONFIG_" #option "; the module lacks this kind"
 #else
@@ -37,12 +32,21 @@ enum tstat_phase {
 #define TSTAT_CALL_SLOTS	0
 #define TSTAT_WAIT_KIND_FLAGS	TSTAT_TAGGED
 
-#define TSTAT_SWITCH_TRACEPOINT(function)	TSTAT_TRACEPOINT(sched_switch, function)
 #define TSTAT_NEEDS_PATCHES		TSTAT_NEEDS
 
 /* With the module's name in /sys/module, its init would never get to say why it is refused. */
 #undef MODULE_PARAM_PREFIX
 #define MODULE_PARAM_PREFIX	"latency."
+#endif
+
+#if defined(MODULE) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+/*
+ * The last entry of a list. Here it is none, since the probe of the waits passes each
+ * switch on: a second would cost some 70 instructions.
+ */
+#define TSTAT_SWITCH_TRACEPOINT(function)	{ .probe = false ? (function) : NULL }
+#else
+#define TSTAT_SWITCH_TRACEPOINT(function)	TSTAT_TRACEPOINT(sched_switch, function)
 #endif
 
 /* What a kind needs: NULL if this build has Kconfig option @option, or else its name. */

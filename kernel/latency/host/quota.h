@@ -8,6 +8,8 @@
 /* Called with the queue's runqueue locked. @queue is a sched_entity's my_q. */
 typedef void (*tstat_quota_fn)(const void *queue, bool throttled);
 
+/* What this kernel lacks for that, or NULL. */
+const char *tstat_quota_needs(void);
 int tstat_quota_watch(tstat_quota_fn fn);
 /* Calls may go on for a grace period. */
 void tstat_quota_unwatch(void);

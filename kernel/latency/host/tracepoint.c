@@ -17,18 +17,31 @@ static void take_if_named(struct tracepoint *tracepoint, void *arg)
 		search->found = tracepoint;
 }
 
-static int switch_probe(const struct tstat_tracepoint *entry, bool attach)
+static struct tracepoint *find(const struct tstat_tracepoint *entry)
 {
 	struct search search = { entry->name };
 
-	if (!IS_ENABLED(CONFIG_TRACEPOINTS))
-		return -ENOENT;
-	for_each_kernel_tracepoint(take_if_named, &search);
-	if (!search.found)
+	if (IS_ENABLED(CONFIG_TRACEPOINTS) && entry->probe)
+		for_each_kernel_tracepoint(take_if_named, &search);
+	return search.found;
+}
+
+const char *tstat_tracepoint_missing(const struct tstat_tracepoint *list)
+{
+	while (list->name && find(list))
+		list++;
+	return list->name;
+}
+
+static int switch_probe(const struct tstat_tracepoint *entry, bool attach)
+{
+	struct tracepoint *found = find(entry);
+
+	if (!IS_ENABLED(CONFIG_TRACEPOINTS) || !found)
 		return -ENOENT;
 	if (!attach)
-		return tracepoint_probe_unregister(search.found, entry->probe, NULL);
-	return tracepoint_probe_register(search.found, entry->probe, NULL);
+		return tracepoint_probe_unregister(found, entry->probe, NULL);
+	return tracepoint_probe_register(found, entry->probe, NULL);
 }
 
 int tstat_tracepoints_attach(const struct tstat_tracepoint *list, const char **failed)

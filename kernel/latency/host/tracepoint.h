@@ -11,15 +11,18 @@ struct tstat_tracepoint {
 };
 
 #ifdef CONFIG_TRACEPOINTS
-/* The call under sizeof checks the probe's type against the tracepoint's. */
+/* If the tracepoint has other arguments than the probe, there is none, and only its kinds suffer. */
 #define TSTAT_TRACEPOINT(event, function) {						\
-	.name = &#event[0 * sizeof((check_trace_callback_type_##event(function), 0))], \
-	.probe = function,							\
+	.name = #event,									\
+	.probe = __builtin_types_compatible_p(typeof(check_trace_callback_type_##event), \
+					      void(typeof(&(function)))) ? (function) : NULL, \
 }
 #else
 #define TSTAT_TRACEPOINT(event, function)	{ #event, function }
 #endif
 
+/* The first of @list that this kernel lacks, or has in another form; or NULL. */
+const char *tstat_tracepoint_missing(const struct tstat_tracepoint *list);
 /* @list ends in an empty entry. All are attached or none, and *@failed says which. */
 int tstat_tracepoints_attach(const struct tstat_tracepoint *list, const char **failed);
 void tstat_tracepoints_detach(const struct tstat_tracepoint *list);

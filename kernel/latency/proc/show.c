@@ -187,8 +187,13 @@ int tstat_show_sites(struct seq_buf *out)
 			continue;
 		seq_buf_printf(out, "kind name=%s", kind->name);
 		put_settings(out, capture, kind, capture->kinds[kind->index]);
-		seq_buf_printf(out, " state=%s available=%d\n",
+		seq_buf_printf(out, " state=%s available=%d",
 			       state_of(capture->kinds[kind->index]), !kind->needs);
+		if (kind->needs) {
+			tstat_put_field(out, "reason", "needs a kernel built with ");
+			tstat_put_escaped(out, kind->needs);
+		}
+		seq_buf_puts(out, "\n");
 	}
 	return 0;
 }

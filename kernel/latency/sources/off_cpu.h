@@ -106,6 +106,8 @@ static __always_inline unsigned long tstat_class_of(const struct task_struct *ta
 
 void tstat_describe_class(struct tstat_callsite *callsite, const unsigned long *key,
 			  unsigned int len, struct seq_buf *scratch);
+/* What this kernel lacks for blame and accounts, or NULL. They do without quotas. */
+const char *tstat_blame_needs(void);
 u64 tstat_blocked_since(struct task_struct *task);
 /* For a build that has a probe of sched_switch already, and the storage of both tasks. */
 void tstat_off_cpu_switch(struct task_struct *prev, void *leaving, struct task_struct *next,

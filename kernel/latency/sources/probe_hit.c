@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/uaccess.h>
+
 #include "../blame/request_watch.h"
 #include "../core/clock.h"
 #include "kinds.h"
@@ -38,7 +40,7 @@ static void drop(struct tstat_open_requests *open, struct tstat_probed *probed)
 }
 
 /* Returns false if the thread has no state for that. */
-static bool try_begin(u32 probe, unsigned long sp)
+static bool try_begin(u32 probe, unsigned long sp, unsigned long caller)
 {
 	struct tstat_open_requests *open;
 	struct tstat_probed *unended;
@@ -50,25 +52,29 @@ static bool try_begin(u32 probe, unsigned long sp)
 	unended = find_open(open, probe, sp);
 	if (unlikely(!unended && open->nr_probed == TSTAT_MAX_PROBED))
 		unended = find_left(open, sp);
-	if (unlikely(unended || open->nr_probed == TSTAT_MAX_PROBED))
-		__tstat_count(TSTAT_LOST_CALLS);
-	if (unlikely(unended))
+	if (unlikely(unended)) {
+		__tstat_count(TSTAT_PROBED_UNENDED);
 		drop(open, unended);
+	}
 	if (likely(open->nr_probed < TSTAT_MAX_PROBED))
-		open->probed[open->nr_probed++] = (struct tstat_probed){ __tstat_now(), sp, probe };
+		open->probed[open->nr_probed++] = (struct tstat_probed){
+			__tstat_now(), sp, caller, probe
+		};
+	else
+		__tstat_count(TSTAT_LOST_CALLS);
 	return true;
 }
 
-static void begin(const struct tstat_probe_row *row, unsigned long sp)
+static void begin(const struct tstat_probe_row *row, unsigned long sp, unsigned long caller)
 {
-	if (READ_ONCE(row->gone) || likely(try_begin(row->number, sp)))
+	if (READ_ONCE(row->gone) || likely(try_begin(row->number, sp, caller)))
 		return;
-	if (!tstat_open_requests_make() || !try_begin(row->number, sp))
+	if (!tstat_open_requests_make() || !try_begin(row->number, sp, caller))
 		tstat_count(TSTAT_LOST_CALLS);
 }
 
 /* Returns its start, or 0 if that went unseen. */
-static u64 take_start(u32 probe, unsigned long sp)
+static u64 take_start(u32 probe, unsigned long sp, unsigned long caller)
 {
 	struct tstat_open_requests *open;
 	struct tstat_probed *probed;
@@ -79,14 +85,17 @@ static u64 take_start(u32 probe, unsigned long sp)
 	probed = open ? find_open(open, probe, sp) : NULL;
 	if (!probed)
 		return 0;
-	start = probed->start;
+	/* An exception has left it, and this is the end of a function that it would jump to. */
+	start = probed->caller == caller ? probed->start : 0;
+	if (!start)
+		__tstat_count(TSTAT_PROBED_UNENDED);
 	drop(open, probed);
 	return start;
 }
 
-static void end(const struct tstat_probe_row *row, unsigned long sp)
+static void end(const struct tstat_probe_row *row, unsigned long sp, unsigned long caller)
 {
-	u64 start = take_start(row->number, sp);
+	u64 start = take_start(row->number, sp, caller);
 
 	if (tstat_stamp_is_current(&tstat_request_kind, start) && !READ_ONCE(row->gone))
 		tstat_request_record_probed(row->callsite, row->hash, start);
@@ -96,18 +105,21 @@ static int hit(struct uprobe_consumer *consumer, TSTAT_UPROBE_ARGS)
 {
 	const struct tstat_probe_place *place = to_place(consumer);
 	bool is_mark = place->role == CODE_TAG_MARK_START || place->role == CODE_TAG_MARK_END;
-	unsigned long sp = is_mark ? TSTAT_BETWEEN_MARKS : user_stack_pointer(regs);
+	unsigned long sp = is_mark ? TSTAT_BETWEEN_MARKS : user_stack_pointer(regs), caller = 0;
 
+	if (TSTAT_RETURN_POPS && !is_mark && place->role != CODE_TAG_CALL &&
+	    get_user(caller, (unsigned long __user *)sp))
+		return 0;
 	if (place->role == CODE_TAG_MARK_END || place->role == CODE_TAG_EXIT)
-		end(place->row, sp);
+		end(place->row, sp, caller);
 	else
-		begin(place->row, sp);
+		begin(place->row, sp, caller);
 	return 0;
 }
 
 static int returned(struct uprobe_consumer *consumer, unsigned long function, TSTAT_UPROBE_ARGS)
 {
-	end(to_place(consumer)->row, user_stack_pointer(regs) - TSTAT_RETURN_POPS);
+	end(to_place(consumer)->row, user_stack_pointer(regs) - TSTAT_RETURN_POPS, 0);
 	return 0;
 }
 

@@ -68,6 +68,8 @@ static __always_inline void leave(struct task_struct *task, void *storage,
 	if (tstat_accounts_are_kept())
 		tstat_account_run(task, state, now);
 	state->left_killable = task_state == TASK_KILLABLE;
+	if (TSTAT_THROTTLES_TASKS)
+		state->left_throttled = tstat_task_is_throttled(task);
 	state->left_for = type;
 	/* Pairs with smp_rmb() in tstat_note_waker(). */
 	smp_wmb();
@@ -224,6 +226,8 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_sched_
 			do_without_history(&stay, type, last_run, from);
 		if (tstat_accounts_are_kept())
 			tstat_account_for_stay(&stay, type, last_run, from, throttled_before);
+		if (type == TSTAT_OFF_CPU_ISLEEP)
+			tstat_request_arrive(task, state);
 	}
 
 	tell_kinds(&stay, type);
@@ -328,7 +332,17 @@ struct tstat_probes tstat_off_cpu_probes = {
 struct tstat_probes *const tstat_blame_probes[] = {
 	&tstat_off_cpu_probes, &tstat_quota_probes, &tstat_waker_probes, NULL
 };
+
+const char *tstat_blame_needs(void)
+{
+	return tstat_sleep_kind.needs ?: *tstat_waker_probes.needs ? tstat_waker_probes.needs : NULL;
+}
 #else
 struct tstat_probes tstat_off_cpu_probes = { .per_task = &tstat_sched_room };
 struct tstat_probes *const tstat_blame_probes[] = { NULL };
+
+const char *tstat_blame_needs(void)
+{
+	return TSTAT_NEEDS_SCHED;
+}
 #endif

@@ -15,6 +15,11 @@ void code_tag_throttle(struct cfs_rq *queue, bool throttled)
 		fn(queue, throttled);
 }
 
+const char *tstat_quota_needs(void)
+{
+	return NULL;
+}
+
 int tstat_quota_watch(tstat_quota_fn fn)
 {
 	/* Pairs with the acquire above. */

@@ -1,43 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0
-/* throttle_cfs_rq() may yet find some quota. Only if it does not, it calls tg_throttle_down(). */
+/*
+ * throttle_cfs_rq() may yet find some quota, and unthrottle_cfs_rq() that there is none. Only
+ * if they go ahead do they walk the groups, through a pointer to a function that we hook too.
+ */
 #include <linux/percpu.h>
 
 #include "../hooks.h"
 #include "../quota.h"
+#include "symbols.h"
 
 static tstat_quota_fn watcher;
-static DEFINE_PER_CPU(const void *, candidate);
+/* The queue that is about to get quota, and the one that is about to run out. */
+static DEFINE_PER_CPU(const void *[2], candidates);
+
+static void confirm(bool throttled)
+{
+	const void *queue = raw_cpu_xchg(candidates[throttled], NULL);
+
+	if (queue)
+		watcher(queue, throttled);
+}
 
 TSTAT_HOOK(on_unthrottle)
 {
-	watcher((void *)tstat_hook_arg(0), false);
+	raw_cpu_write(candidates[false], (void *)tstat_hook_arg(0));
 }
 
-TSTAT_HOOK(on_throttled)
+TSTAT_HOOK(on_unthrottled)
 {
-	const void *queue = raw_cpu_xchg(candidate, NULL);
-
-	if (queue)
-		watcher(queue, true);
+	confirm(false);
 }
 
 TSTAT_HOOK(on_throttle)
 {
-	raw_cpu_write(candidate, (void *)tstat_hook_arg(0));
+	raw_cpu_write(candidates[true], (void *)tstat_hook_arg(0));
+}
+
+TSTAT_HOOK(on_throttled)
+{
+	confirm(true);
 }
 
 static struct tstat_hook hooks[] = {
-	TSTAT_HOOK_INIT(on_unthrottle), TSTAT_HOOK_INIT(on_throttle), TSTAT_HOOK_INIT(on_throttled),
+	TSTAT_HOOK_INIT(on_unthrottle), TSTAT_HOOK_INIT(on_unthrottled),
+	TSTAT_HOOK_INIT(on_throttle), TSTAT_HOOK_INIT(on_throttled),
 };
+
+#define HOOKED(name)	{ #name, #name "() not inlined, or with our patches" }
+
+static const struct {
+	const char *name;
+	const char *needs;
+} hooked[ARRAY_SIZE(hooks)] = {
+	HOOKED(unthrottle_cfs_rq), HOOKED(tg_unthrottle_up),
+	HOOKED(throttle_cfs_rq), HOOKED(tg_throttle_down),
+};
+
+const char *tstat_quota_needs(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++)
+		if (!tstat_has_symbol(hooked[i].name))
+			return hooked[i].needs;
+	return tstat_hooks_need();
+}
 
 int tstat_quota_watch(tstat_quota_fn fn)
 {
-	int err;
+	unsigned int i;
+	int err = 0;
 
 	watcher = fn;
-	err = tstat_hook_attach_by_name(&hooks[0], "unthrottle_cfs_rq") ?:
-	      tstat_hook_attach_by_name(&hooks[1], "throttle_cfs_rq") ?:
-	      tstat_hook_attach_by_name(&hooks[2], "tg_throttle_down");
+	for (i = 0; i < ARRAY_SIZE(hooks) && !err; i++)
+		err = tstat_hook_attach_by_name(&hooks[i], hooked[i].name);
 	if (err)
 		tstat_quota_unwatch();
 	return err;
@@ -49,5 +85,5 @@ void tstat_quota_unwatch(void)
 
 	tstat_hooks_detach(hooks, ARRAY_SIZE(hooks));
 	for_each_possible_cpu(cpu)
-		per_cpu(candidate, cpu) = NULL;
+		memset(per_cpu_ptr(&candidates, cpu), 0, sizeof(candidates));
 }

@@ -9,6 +9,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/stringhash.h>
+#include <linux/uaccess.h>
 
 #include "../symbols.h"
 #include "symbols.h"
@@ -127,6 +128,14 @@ static int count_in_vmlinux(const char *name)
 #define for_each_symbol(symbol, table)	\
 	for (symbol = (table)->symtab; symbol < (table)->symtab + (table)->num_symtab; symbol++)
 
+/* The true head of their list lies in vmlinux. Only a live module points to itself. */
+static bool is_module(struct module *mod)
+{
+	struct module *self;
+
+	return !get_kernel_nofault(self, &mod->mkobj.mod) && self == mod;
+}
+
 static int count_in_module(const char *module, const char *name)
 {
 	const struct mod_kallsyms *table;
@@ -137,9 +146,7 @@ static int count_in_module(const char *module, const char *name)
 	guard(preempt)();
 	guard(rcu)();
 	list_for_each_entry_rcu(mod, &THIS_MODULE->list, list) {
-		/* The list's true head lies in vmlinux, and is no module. */
-		if ((unsigned long)mod < MODULES_VADDR || mod->state != MODULE_STATE_LIVE ||
-		    strcmp(mod->name, module))
+		if (!is_module(mod) || mod->state != MODULE_STATE_LIVE || strcmp(mod->name, module))
 			continue;
 		table = rcu_dereference_sched(mod->kallsyms);
 		for_each_symbol(symbol, table)
@@ -162,13 +169,30 @@ static unsigned long address_of(const char *name)
 	return address;
 }
 
+static bool is_in_vmlinux(unsigned long address)
+{
+	struct tstat_symbol symbol;
+
+	return address && tstat_symbol_at(address, &symbol) && !symbol.module;
+}
+
+/* A symbol that a kernel lacks is something to test too. */
+static char *hidden;
+module_param_named(hide, hidden, charp, 0);
+MODULE_PARM_DESC(hide, "Behave as if the kernel had inlined this function (for tests)");
+
+bool tstat_has_symbol(const char *name)
+{
+	return !(hidden && !strcmp(name, hidden)) && is_in_vmlinux(address_of(name));
+}
+
 /* The caller serialises. */
 int tstat_count_functions(const char *module, const char *name)
 {
 	if (module)
 		return count_in_module(module, name);
 	/* Of several names for one function, such as a system call's, only one is printed. */
-	return count_in_vmlinux(name) ?: address_of(name) && address_of(name) < MODULES_VADDR;
+	return count_in_vmlinux(name) ?: tstat_has_symbol(name);
 }
 
 /* A stock kernel's linker script gives the section no bounds, but each tag has a symbol. */
@@ -193,8 +217,8 @@ size_t tstat_find_tags(struct module *mod, struct code_tag_site **first)
 	return most ? (most - least) / sizeof(**first) + 1 : 0;
 }
 
-static int __init find_section(const char *first, const char *last, unsigned long *start,
-			       unsigned long *size)
+static int __init find_bounds(const char *first, const char *last, unsigned long *start,
+			      unsigned long *size)
 {
 	unsigned long end = address_of(last);
 
@@ -205,10 +229,10 @@ static int __init find_section(const char *first, const char *last, unsigned lon
 
 int __init tstat_symbols_init(void)
 {
-	return find_section("__sched_text_start", "__sched_text_end", &tstat_sched_text,
-			    &tstat_sched_text_size) ?:
-	       find_section("__lock_text_start", "__lock_text_end", &tstat_lock_text,
-			    &tstat_lock_text_size);
+	return find_bounds("__sched_text_start", "__sched_text_end", &tstat_sched_text,
+			   &tstat_sched_text_size) ?:
+	       find_bounds("__lock_text_start", "__lock_text_end", &tstat_lock_text,
+			   &tstat_lock_text_size);
 }
 
 void tstat_symbols_exit(void)

@@ -407,6 +407,7 @@ static const struct tstat_tracepoint tracepoints[] = {
 };
 
 struct tstat_probes tstat_wait_probes = {
+	.check = tstat_hooks_need,
 	.attach = hooks_attach,
 	.detach = hooks_detach,
 	.tracepoints = tracepoints,
