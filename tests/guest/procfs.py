@@ -67,7 +67,7 @@ HEX_FRAME = r'(?:^|;)[0-9a-f]{8,}(?:;|$)'
 TEXT_KEYS = {'kind', 'file', 'module', 'func', 'name', 'site', 'key', 'comm',
              'worst_comm', 'holder_comm', 'buckets', 'via', 'type', 'lock',
              'blame', 'held', 'cgroup', 'at', 'at_cgroup', 'blame_cgroup',
-             'op', 'on', 'most_on', 'disk', 'label', 'build_id'}
+             'op', 'on', 'most_on', 'disk', 'label', 'build_id', 'reason'}
 WHATS = ('running', 'wakeup', 'preempted', 'throttled', 'sleep', 'isleep',
          'lock', 'reclaim', 'unknown', 'other')
 

@@ -56,6 +56,21 @@ class Module(guest.Case):
         spans.record(1)
         only(stats(), name='value', count=1)
 
+    def test_an_inlined_quota_function_costs_only_its_kind(self):
+        framework.unload()
+        self.addCleanup(framework.unload)
+        framework.load('hide=throttle_cfs_rq')
+        kinds = procfs.kinds()
+        self.assertEqual(kinds['throttled'].available, 0)
+        self.assertIn('throttle_cfs_rq()', kinds['throttled'].reason)
+        self.assertTrue(kinds['preempted'].available)
+
+        rules = os.path.dirname(__file__) + '/../../packaging/service/rules'
+        said = guest.run('sh', '-c', f'codetag hold {rules} -- sh -c '
+                         '"sleep 0.2 | cat; cat /proc/latency/ledger" 2>&1')
+        self.assertRegex(said, r'is left out: .*throttle_cfs_rq')
+        self.assertRegex(said, r'\nheld .* what=wakeup blame=(task|idle)')
+
     def test_unload_is_refused_while_it_is_traced(self):
         self.need('EVENT_TRACING')
         for event in 'latency', 'latency_outlier':

@@ -92,7 +92,10 @@ static int write_command(struct holder *holder, u64 number, const char *command)
 		return 0;
 	strbuf_puts(&reason, failure());
 	strbuf_printf(&later, "%s later\n", command);
-	if (!can_wait(holder, command) || write(holder->control, later.data, later.len) < 0)
+	/* One file serves all of a machine's kernels, and what one lacks must not cost the rest. */
+	if (strstr(reason.data, "': expected a kernel built with "))
+		warn("warning: %s:%llu is left out: %s", holder->name, number, reason.data);
+	else if (!can_wait(holder, command) || write(holder->control, later.data, later.len) < 0)
 		ret = fail("%s:%llu: %s", holder->name, number, reason.data);
 	strbuf_release(&later);
 	strbuf_release(&reason);
