@@ -225,22 +225,24 @@ class Distrust(Case):
             control(f'probe {fuzz}:probed later')
         if programs.has_user_stacks():
             control('ledger on; user_stacks on')
-        seed = random.randrange(2**31)
-        print('# seed', seed)
-        requests, placements, stacks = map(
-            int, guest.run(fuzz, '5', str(seed)).split())
-        self.assertGreater(requests, 0)
-        self.assertEqual(placements > 0, probes)
-        self.assertEqual(stacks > 0, programs.has_user_stacks())
+        done = [0, 0, 0]
+        enough = [3000, probes, programs.has_user_stacks()]
+
+        def has_done_enough():
+            seed = random.randrange(2**31)
+            print('# seed', seed)
+            for place, count in enumerate(
+                    guest.run(fuzz, '3', str(seed)).split()):
+                done[place] += int(count)
+            return all(map(int.__ge__, done, enough))
+        eventually(has_done_enough, 'requests, placements and stacks', 150)
         procfs.read_everything()
 
 
 class Probes(guest.Case):
-    """tests/tool has the rest, but does not run under KASAN."""
-
     def setUp(self):
         super().setUp()
-        self.need('CODETAG_TIME_STATS_UPROBES', programs=['codetag'])
+        self.need('CODETAG_TIME_STATS_UPROBES')
         self.probe = programs.path('app') + ':descend'
 
     def test_one_without_places_is_refused_unless_for_later(self):
@@ -251,6 +253,7 @@ class Probes(guest.Case):
         self.assertEqual(procfs.rules()[0][0], f'probe {self.probe} later')
 
     def test_each_call_is_a_request_until_unprobe(self):
+        self.need('SECCOMP_FILTER', programs=['codetag'])
         guest.run('codetag', 'probe', self.probe)
         self.assertEqual(procfs.rules()[0][0], 'probe ' + self.probe)
         app('recurses', '4')

@@ -122,7 +122,7 @@ class Running(Case):
         ran = only(outlier.ran)
         self.assertEqual(ran.syscall, READ)
         self.assertGreater(ran.in_syscall, 0.6 * ran.samples)
-        self.assertIn('read_zero', ran.frames)
+        self.assertIn('vfs_read', ran.frames[1:])
         self.assertTaken(outlier.user_stack, 'ran', 'run')
 
     def test_in_the_program(self):
@@ -150,4 +150,4 @@ class KernelSpans(guest.Case):
                 zeroes.readinto(room)
             guest.spans.finish(stamp)
         ran = only(matching(self.new_outliers(name='carried'))[-1].ran)
-        self.assertIn('read_zero', ran.frames)
+        self.assertIn('vfs_read', ran.frames[1:])

@@ -157,8 +157,8 @@ static int find_offset(struct dl_phdr_info *self, size_t size, void *offset)
 	return size;
 }
 
-/* Only the offset is always right, or beyond the file: root can crash any program. */
-static void place(void)
+/* The offset is always right, or beyond the file: root can crash any program. */
+static void place(bool right)
 {
 	int control = open("/proc/latency/control", O_WRONLY), fd = open(program, O_RDONLY);
 	struct code_tag_place places[2] = { };
@@ -173,13 +173,15 @@ static void place(void)
 		places[i].offset = pick(offset, offset, offset, file.st_size, -1);
 		places[i].role = pick(CODE_TAG_CALL, CODE_TAG_CALL, random() % 6);
 	}
+	if (right)
+		places[0] = (struct code_tag_place){ offset, .role = CODE_TAG_CALL };
 	done->placements += call(control, CODE_TAG_PLACE, &(struct code_tag_placement){
-		.probe = pick((__u64)name, (__u64)name, (__u64)name, (__u64)"/x:y", any()),
-		.places = pick((__u64)places, (__u64)places, (__u64)places, 0),
-		.size = file.st_size + !(random() % 8),
+		.probe = right ? (__u64)name : pick((__u64)name, (__u64)name, (__u64)"/x:y", any()),
+		.places = right || random() % 4 ? (__u64)places : 0,
+		.size = file.st_size + !(right || random() % 8),
 		.mtime_ns = file.st_mtim.tv_sec * 1000000000ULL + file.st_mtim.tv_nsec,
-		.fd = pick(fd, fd, fd, control, -1),
-		.count = pick(1, 1, 1, 2, 0, -1),
+		.fd = right ? fd : pick(fd, fd, fd, control, -1),
+		.count = right ? 1 : pick(1, 1, 2, 0, -1),
 	});
 	close(fd);
 	close(control);
@@ -226,7 +228,7 @@ static bool has_ended(pid_t pid, int options)
 int main(int argc, char **argv)
 {
 	pid_t children[CHILDREN] = { };
-	__u64 end;
+	__u64 end, round = 0;
 
 	if (argc != 3 || !realpath(argv[0], program))
 		errx(2, "usage: fuzz SECONDS SEED");
@@ -240,7 +242,7 @@ int main(int argc, char **argv)
 		else if (!(random() % 50))
 			kill(*child, SIGKILL);
 		read_stack(*child);
-		place();
+		place(!(round++ % 4));
 	}
 	for (int i = 0; i < CHILDREN; i++)
 		has_ended(children[i], 0);
