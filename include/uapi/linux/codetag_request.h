@@ -19,7 +19,7 @@
  *	 saves reading the callsite, and any other value does no harm.
  * @open: the start of the outermost request that the thread is in, or 0. The kernel reads
  *	  it whenever the thread leaves its CPU.
- * @label: the address of that request's label, or 0
+ * @label: the address of the label of the request that has finished, or 0
  * @file: the address of a string
  * @func: likewise
  * @name: likewise, or 0. An empty one is none.

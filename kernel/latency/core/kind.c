@@ -44,7 +44,8 @@ void __init tstat_kind_register(struct tstat_kind *kind)
 
 	for (i = 0; i < ARRAY_SIZE(kind->probes) && kind->probes[i]; i++) {
 		tstat_per_task_register(kind->probes[i]->per_task);
-		kind->needs = kind->needs ?: check(kind->probes[i]);
+		if (!i || !(kind->flags & TSTAT_SECOND_IS_EXTRA))
+			kind->needs = kind->needs ?: check(kind->probes[i]);
 	}
 	while (tstat_kinds[kind->index])
 		kind->index++;

@@ -51,6 +51,7 @@ enum tstat_kind_flags {
 	TSTAT_FEEDS_LEDGER = BIT(3),	/* the ledger needs its probes, even while it is off */
 	TSTAT_OF_PROGRAMS = BIT(4),	/* its rows are those of program_rows.h */
 	TSTAT_ENCLOSES = BIT(5),	/* an event may hold any number of its task's waits */
+	TSTAT_SECOND_IS_EXTRA = BIT(6),	/* it can do without the second of its @probes */
 };
 
 /**

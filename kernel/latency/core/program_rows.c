@@ -106,7 +106,6 @@ static bool publish(struct tstat_program_row *new)
 		return false;
 	atomic_inc(&new->other->count);
 	atomic_inc(&nr_rows);
-	latency_memory_charge(size_of(&new->callsite));
 	return true;
 }
 
@@ -117,18 +116,20 @@ static void make(struct tstat_callsite callsite, u64 hash, kuid_t user)
 
 	snprintf(number, sizeof(number), "%u", from_kuid_munged(&init_user_ns, user));
 	callsite.fields[TSTAT_UID] = uid_eq(user, GLOBAL_ROOT_UID) ? NULL : number;
-	new = kzalloc(size_of(&callsite), GFP_KERNEL | __GFP_NOWARN);
-	if (!new)
+	if (!latency_memory_charge_spare(size_of(&callsite)))
 		return;
-	tstat_callsite_copy(&new->callsite, &callsite);
-	new->hash = hash;
-	new->user = user;
-	new->used = jiffies;
-
-	scoped_guard(preempt)
-		if (publish(new))
-			return;
+	new = kzalloc(size_of(&callsite), GFP_KERNEL | __GFP_NOWARN);
+	if (new) {
+		tstat_callsite_copy(&new->callsite, &callsite);
+		new->hash = hash;
+		new->user = user;
+		new->used = jiffies;
+		scoped_guard(preempt)
+			if (publish(new))
+				return;
+	}
 	kfree(new);
+	latency_memory_uncharge(size_of(&callsite));
 }
 
 bool tstat_program_row_make(const struct tstat_callsite *callsite, u64 hash)
@@ -144,7 +145,7 @@ bool tstat_program_row_make(const struct tstat_callsite *callsite, u64 hash)
 	if (fits && !has_other)
 		make((struct tstat_callsite){ callsite->kind, .fields[TSTAT_SITE] = "other" },
 		     hash_of_other, limited_user());
-	if (fits && latency_memory_has_spare())
+	if (fits)
 		make(*callsite, hash, current_uid());
 	return fits;
 }

@@ -19,6 +19,7 @@ static void preemption_ended(struct tstat_off_cpu *stay)
 struct tstat_kind tstat_preempted_kind = {
 	.name = "preempted",
 	.needs = TSTAT_NEEDS_SCHED,
+	.flags = TSTAT_SECOND_IS_EXTRA,
 	.probes = { &tstat_off_cpu_probes, &tstat_quota_probes },
 	.describe = tstat_describe_class,
 	.blame = tstat_blame_as_given,
