@@ -77,6 +77,7 @@ bool latency_memory_has_spare(void);
 bool latency_memory_spare_is_low(void);
 bool latency_memory_has_plenty(void);
 bool latency_memory_has_task_room(bool soon);
+bool latency_memory_try_charge(size_t bytes);
 bool latency_memory_charge_spare(size_t bytes);
 void latency_memory_charge(size_t bytes);
 void latency_memory_uncharge(size_t bytes);

@@ -107,6 +107,20 @@ bool latency_memory_has_task_room(bool soon)
 }
 
 /**
+ * latency_memory_try_charge() - charge memory, if the cap has room for it
+ * @bytes: how much
+ *
+ * Return: whether it was charged.
+ */
+bool latency_memory_try_charge(size_t bytes)
+{
+	if (!charge_below(bytes, latency_memory_limit()))
+		return false;
+	atomic_long_add(bytes, &memory_in_use);
+	return true;
+}
+
+/**
  * latency_memory_charge_spare() - charge memory that only saves time
  * @bytes: how much
  *
@@ -114,11 +128,8 @@ bool latency_memory_has_task_room(bool soon)
  */
 bool latency_memory_charge_spare(size_t bytes)
 {
-	if (!is_below(memory_of_tallies() + bytes, FOR_SPEED, 0) ||
-	    !charge_below(bytes, latency_memory_limit()))
-		return false;
-	atomic_long_add(bytes, &memory_in_use);
-	return true;
+	return is_below(memory_of_tallies() + bytes, FOR_SPEED, 0) &&
+	       latency_memory_try_charge(bytes);
 }
 
 /**

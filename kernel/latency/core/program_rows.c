@@ -116,7 +116,7 @@ static void make(struct tstat_callsite callsite, u64 hash, kuid_t user)
 
 	snprintf(number, sizeof(number), "%u", from_kuid_munged(&init_user_ns, user));
 	callsite.fields[TSTAT_UID] = uid_eq(user, GLOBAL_ROOT_UID) ? NULL : number;
-	if (!latency_memory_charge_spare(size_of(&callsite)))
+	if (!latency_memory_try_charge(size_of(&callsite)))
 		return;
 	new = kzalloc(size_of(&callsite), GFP_KERNEL | __GFP_NOWARN);
 	if (new) {
