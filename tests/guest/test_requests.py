@@ -69,13 +69,13 @@ class Rows(Case):
         app('quick', '2')
         self.assertEqual(only(rows()).count, 2)
 
-    def test_a_program_with_a_hyphen_is_selected_by_its_name(self):
-        copy = guest.temporary('my-app')
+    def test_a_program_with_punctuation_is_selected_by_its_name(self):
+        copy = guest.temporary('my-app3.1++')
         guest.run('cp', programs.path('app'), copy)
-        control('defaults; kind request module my-app on')
+        control('defaults; kind request module my-app3.1++ on')
         guest.run(copy, 'quick', '2')
         app('quick', '3')
-        self.assertFields(only(rows()), module='my-app', count=2)
+        self.assertFields(only(rows()), module='my-app3.1++', count=2)
 
     def test_a_label_is_kept_with_an_outlier_and_stays_text(self):
         control('kind request threshold 100ms')

@@ -162,7 +162,7 @@ static bool is_in_name(char c, const char *others)
 }
 
 /* Of a character outside brackets. A site's name is any text. */
-static const char *check_character(char c, enum tstat_glob which)
+static const char *check_character(char c, char next, enum tstat_glob which)
 {
 	if (which == TSTAT_GLOB_NAME)
 		return NULL;
@@ -170,8 +170,8 @@ static const char *check_character(char c, enum tstat_glob which)
 		return "one glob, not a list; write a rule for each";
 	if (which == TSTAT_GLOB_FUNC && !is_in_name(c, "_.$*?"))
 		return "a function's name or a glob, such as vfs_*, with no module or offset";
-	if (which == TSTAT_GLOB_MODULE && !is_in_name(c, "_*?"))
-		return "a module's name as lsmod prints it, or a glob";
+	if (which == TSTAT_GLOB_MODULE && (!is_in_name(c, "_.+*?") || (c == '.' && next == '*')))
+		return "a module's name as lsmod prints it, a program's, or a glob";
 	if (which == TSTAT_GLOB_FILE && strchr(":" QUOTES, c))
 		return "a file's path or a glob, and perhaps :LINE";
 	return NULL;
@@ -203,7 +203,7 @@ const char *tstat_tidy_glob(char *glob, enum tstat_glob which)
 		if (!end && *c == '-' && which == TSTAT_GLOB_MODULE)
 			*c = '_';
 		if (!end)
-			expected = check_character(*c, which);
+			expected = check_character(*c, c[1], which);
 		else if (end[-1] == ':' && strnchr(c + 1, end - c, '['))
 			expected = "a range such as [0-9], not a named class";
 		else if (c[1] == '^')

@@ -236,9 +236,10 @@ bool tstat_orc_follow_current(struct tstat_stack *stack, unsigned int depth)
 {
 	struct position start = { };
 
-	/* One past the instruction, as a return address would be. */
-	asm volatile("lea 1(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
+	asm volatile("lea 0(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
 		     : "=r" (start.ip), "=r" (start.sp), "=r" (start.bp));
+	/* One past the instruction, as a return address would be. */
+	start.ip++;
 	/* An interrupt's stack is left to the unwinder, and so is a return probe's trampoline. */
 	return !tstat_hooks_of(current) && object_is_on_stack((void *)start.sp) &&
 	       follow(stack, depth, start, (unsigned long)task_pt_regs(current));

@@ -168,8 +168,7 @@ void tstat_put_user_copy(struct seq_buf *out, u64 id, const struct tstat_user_co
 		[TSTAT_TAKEN_END] = "end",
 		[TSTAT_TAKEN_ASKED] = "asked",
 	};
-	size_t done, size;
-	char hex[256];
+	size_t done;
 
 	seq_buf_printf(out, "stack id=%llu pid=%d tgid=%d", id, copy->pid, copy->tgid);
 	tstat_put_field(out, "comm", copy->comm);
@@ -178,10 +177,9 @@ void tstat_put_user_copy(struct seq_buf *out, u64 id, const struct tstat_user_co
 	put_addresses(out, " regs=", copy->regs, TSTAT_NR_USER_REGS);
 	put_addresses(out, " places=", copy->places, copy->nr_places);
 	seq_buf_puts(out, " bytes=");
-	for (done = 0; done < copy->size; done += size) {
-		size = min(copy->size - done, sizeof(hex) / 2);
-		bin2hex(hex, (const void *)copy->words + done, size);
-		tstat_put(out, hex, 2 * size);
-	}
+	/* That format takes 64 bytes at most. */
+	for (done = 0; done < copy->size; done += 64)
+		seq_buf_printf(out, "%*phN", (int)min_t(size_t, copy->size - done, 64),
+			       (const void *)copy->words + done);
 	seq_buf_puts(out, "\n");
 }

@@ -174,7 +174,7 @@ const struct command cmd_filter = {
 const struct command cmd_probe = {
 	ACTION(probe, write_probe),
 	.summary = "Time every call of a function, or from mark to mark",
-	.operands = "[MODULE:|/PATH:]FUNC|/PATH:PROVIDER:START..END [later]",
+	.operands = "[MODULE:|/PATH:]FUNC|/PATH:MARKS [later]",
 	.min_operands = 1,
 	.max_operands = 2,
 	.no_selectors = true,

@@ -79,7 +79,7 @@ static bool is_in_name(char c, const char *others)
 }
 
 /* Of a character outside brackets. A site's name is any text. */
-static const char *check_character(char c, enum selector_key key)
+static const char *check_character(char c, char next, enum selector_key key)
 {
 	if (key == SELECT_NAME)
 		return NULL;
@@ -87,8 +87,8 @@ static const char *check_character(char c, enum selector_key key)
 		return "one glob, not a list";
 	if (key == SELECT_FUNC && !is_in_name(c, "_.$*?"))
 		return "a function's name or a glob, such as vfs_*, with no module or offset";
-	if (key == SELECT_MODULE && !is_in_name(c, "_-*?"))
-		return "a module's name as lsmod prints it, or a glob";
+	if (key == SELECT_MODULE && (!is_in_name(c, "_-.+*?") || (c == '.' && next == '*')))
+		return "a module's name as lsmod prints it, a program's, or a glob";
 	if (key == SELECT_FILE && strchr(":" QUOTES, c))
 		return "a file's path or a glob, and perhaps :LINE";
 	return NULL;
@@ -107,7 +107,7 @@ static const char *check(const char *glob, enum selector_key key)
 	for (const char *c = glob; *c && !expected; c = (end ?: c) + 1) {
 		end = class_end(c);
 		if (!end)
-			expected = check_character(*c, key);
+			expected = check_character(*c, c[1], key);
 		else if (end[-1] == ':' && memchr(c + 1, '[', end - c))
 			expected = "a range such as [0-9], not a named class";
 	}
