@@ -32,6 +32,7 @@ help:
 	@echo 'library   build libcodetag and the sample server'
 	@echo 'install   install the tool and the library under PREFIX and DESTDIR'
 	@echo 'deb       build the Debian packages of the tool, the module and the library'
+	@echo '          (ARCH=arm64 cross-builds them)'
 	@echo 'patches   write a series for git am'
 	@echo 'docs      build the manual as HTML'
 	@echo 'clean     remove build/, which holds all output'
@@ -76,7 +77,7 @@ install: tool
 	@$(MAKE) -s -C tools/libcodetag install PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)'
 
 deb:
-	@scripts/make-deb
+	@scripts/make-deb $(if $(ARCH),--arch $(ARCH))
 
 patches:
 	@scripts/make-patches $(force)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Include this in a driver's Kbuild, to build it against the installed latency_stats.
 
-CODETAG_SYMVERS ?= /var/lib/dkms/codetag/@VERSION@/$(KERNELRELEASE)/x86_64/module/Module.symvers
+CODETAG_SYMVERS ?= /var/lib/dkms/codetag/@VERSION@/$(KERNELRELEASE)/$(shell uname -m)/module/Module.symvers
 
 # A kernel that has the framework built in needs nothing from here.
 ifndef CONFIG_CODETAG_TIME_STATS

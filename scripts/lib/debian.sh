@@ -9,8 +9,7 @@ debian_mirror() {
 	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $1" | sed -n 1p
 }
 
-# shellcheck disable=SC1091
-debian_codename() (. /etc/os-release && echo "$VERSION_CODENAME")
+debian_codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
 # Prints the lines of a sources.list for suite $1, with its release and security updates.
 debian_sources() {

@@ -66,7 +66,8 @@ gathers_the_parts() {
 	pack_kernel 6.12.1-good
 	pack_kernel 6.12.2-broken CONFIG_BROKEN=y
 	pack_kernel 6.12.3-builtin CONFIG_CODETAG_TIME_STATS=y
-	pack_kernel 6.16.0-other
+	pack_kernel 5.10.0-old
+	pack_kernel 7.0.1-cloud
 	pack_autoinstalled
 }
 
@@ -105,12 +106,13 @@ nothing_is_left() {
 }
 
 beside_unfit_kernels() {
-	running 6.16.0-other
+	running 5.10.0-old
 	dpkg_does --install linux-*.deb
 	dpkg_does --install ours.deb
-	said "Linux 6.16.0-other: it is only for 6.1 and 6.12"
+	said "Linux 5.10.0-old: it is for 6.1 and later"
 	said "Linux 6.12.2-broken: DKMS failed"
-	built_for 6.1.0-good 6.12.1-good
+	said "*** [Makefile:2: all] Error 1"
+	built_for 6.1.0-good 6.12.1-good 7.0.1-cloud
 	dpkg_does --purge codetag-dkms
 	nothing_is_left
 }
@@ -118,8 +120,8 @@ beside_unfit_kernels() {
 before_unfit_kernels() {
 	running 6.1.0-good
 	dpkg_does --install ours.deb
-	dpkg_does --install linux-*-6.12.*.deb linux-*-other.deb
-	said "Linux 6.16.0-other: it is only for 6.1 and 6.12"
+	dpkg_does --install linux-*-6.12.*.deb linux-*-old.deb
+	said "Linux 5.10.0-old: it is for 6.1 and later"
 	said "Linux 6.12.2-broken: DKMS failed"
 	built_for 6.12.1-good
 	# With its last module, DKMS forgets the package.
@@ -136,7 +138,7 @@ upgrade_mends_what_was_left_half_done() {
 	running 6.1.0-good
 	dpkg_does --install linux-headers-6.1.0-good.deb
 	dpkg_does --install old.deb
-	exits 1 dpkg --install linux-*-other.deb
+	exits 1 dpkg --install linux-*-old.deb
 	exits 0 dpkg --install ours.deb
 	dpkg_does --configure --pending
 	built_for 6.1.0-good
@@ -181,10 +183,10 @@ what_is_missing_is_named() {
 	running 6.1.0-good
 	dpkg-deb --extract tool.deb /
 	advises "apt-get install linux-headers-6.1.0-good codetag-dkms, and"
-	dpkg_does --install ours.deb linux-image-6.16.0-other.deb
+	dpkg_does --install ours.deb linux-image-5.10.0-old.deb
 	said "apt-get install linux-headers-6.1.0-good"
 	advises "apt-get install linux-headers-6.1.0-good, and"
-	RUNNING=6.16.0-other advises "this is 6.16.0-other on x86_64"
+	RUNNING=5.10.0-old advises "this is 5.10.0-old on x86_64"
 	dpkg_does --install linux-headers-6.1.0-good.deb linux-*-broken.deb
 	advises "; run modprobe latency_stats (if Secure Boot"
 	RUNNING=6.12.2-broken advises "dpkg-reconfigure codetag-dkms"
