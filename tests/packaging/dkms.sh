@@ -8,8 +8,9 @@
 # shellcheck source=tests/packaging/debian-root.sh
 . "$top/tests/packaging/debian-root.sh"
 
+select_target debian-6.12
 root=$scratch/root
-machine=$scratch/machine
+desktop=$scratch/desktop
 debs=$scratch/debs
 
 passes_lintian() {
@@ -28,8 +29,9 @@ make_module_gives_one_that_loads() {
 }
 
 installs_for_both_kernels() {
-	local series
-	new_root "$root" 2>stderr || fail "$(<stderr)"
+	local series daemons=(prometheus{,-node-exporter})
+	new_root "$root" linux-{image,headers}-amd64 curl jq "${daemons[@]}" 2>stderr || fail "$(<stderr)"
+	exits 0 in_root "$root" systemctl disable "${daemons[@]}"
 	cp -r "$debs" "$root/root"
 	exits 0 in_root "$root" sh -c 'apt-get install -y /root/debs/*.deb'
 	exits 0 in_root "$root" dkms status
@@ -55,7 +57,7 @@ builds_a_driver() {
 			M="/root/driver-$series" modules
 		grep -i warning stderr
 	done
-	root_to_disk "$root" "$machine"
+	root_to_disk "$root" "$desktop"
 }
 
 # Prints a guest's script that loads the module and the driver of kernel $1.
@@ -75,7 +77,7 @@ print_use() {
 
 loads_on_6_1() {
 	{ print_use 6.1 && echo 'rmmod latency_stats; test ! -e /proc/latency'; } >script
-	boot_root "$machine" 6.1 script
+	boot_root "$desktop" 6.1 script
 }
 
 loads_on_6_12_and_is_purged() {
@@ -89,7 +91,7 @@ loads_on_6_12_and_is_purged() {
 			-name 'latency_stats*' -o -type d -name 'codetag*')"
 		if modprobe latency_stats; then exit 1; fi
 	END
-	boot_root "$machine" 6.12 script
+	boot_root "$desktop" 6.12 script
 }
 
 need lintian

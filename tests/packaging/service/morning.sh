@@ -5,9 +5,10 @@
 eventually holds_rules
 window=(--since "$(</root/since)" --until "$(</root/until)")
 codetag why --outlier longest "${window[@]}" | tee /run/job/why
-has '^Outlier .* db \(pid [0-9]+\) spent [0-9.]+s, waiting for jbd2/vdb-8' cat /run/job/why
-has 'jbd2/vdb-8 \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
-has '% .* backup \(pid [0-9]+\): .*interrupt virtio' cat /run/job/why
+has '^Outlier .* db \(pid [0-9]+\) spent [0-9.]+s on /srv/table on disk vdb, waiting for backup' \
+	cat /run/job/why
+has 'jbd2/vdb-8 \(pid [0-9]+\): Committing the journal, on disk vdb, behind backup' cat /run/job/why
+has '% .* backup \(pid [0-9]+\): Waiting for direct I/O, for /dev/vdb' cat /run/job/why
 codetag why --since "$(</root/since)" | tee /run/job/morning
 (($(wc -l </run/job/morning) < 24))
 has '(^| )db\.scope lost [0-9.]+s\. .*journal commit' cat /run/job/morning
@@ -19,6 +20,15 @@ codetag outliers --since "$(</root/since)" >/run/job/outliers
 has '^[^ ]+ wait ' cat /run/job/outliers
 not grep -E '^[^ ]+ i(sleep|wait) ' /run/job/outliers
 test "$(stat -c %a /var/log/codetag)" = 700
+
+# frame FUNCTION CALLEE: prints the frame of the sample server that makes that call.
+frame() {
+	echo "$1 server.c:$(sed -n "/ $1(.*)$/,/^}/{/$2/=}" /root/server/server.c),"
+}
+slowest=$(grep ' took ' /root/queries | sort -n -k3 | awk 'END { print $1 }')
+codetag why --label "$slowest" -i /var/log/codetag | tee /run/job/query
+grep -F "$(frame lookup pthread_mutex_lock)" /run/job/query
+grep -F "$(frame rebuild_cache pthread_mutex_unlock)" /run/job/query
 
 # One of these is also among the service's.
 theirs=$'kind lock on\nkind timer on'

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Enables the service, and has an fsync wait on the slow disk while a backup writes.
+# Enables the service, and runs the sample server as a user. Then has an fsync wait on
+# the slow disk while a backup writes.
 
 not systemctl is-active codetag
 test ! -e /proc/latency
@@ -14,6 +15,16 @@ started=$(now)
 systemctl enable --now codetag
 eventually holds_rules
 eventually is_recording "$started"
+
+useradd alice
+install -d -m 700 -o alice /home/alice
+install -m 700 -o alice /root/server/server /home/alice
+runuser -u alice /home/alice/server 3 >/root/queries
+ended=$(now)
+sleep 1
+eventually is_recording "$ended"
+# The morning has only what the confined service has read.
+rm -r /home/alice
 
 now >/root/since
 # To the disk's second half. Each write waits in the queue once, and a commit twice.
