@@ -24,6 +24,8 @@ HOOKS = ('tests/guest/run debian-6.12 waits.woken waits.signal module.20000 '
 LEDGER = 'tests/guest/run debian-6.12 accounts.lock ledger.totals'
 DISKS = ('tests/guest/run debian-6.12 disk_blame.two disk_blame.io_max_on '
          'disk_blame.fsync_on_ext4')
+CHECK = ('scripts/vm --target debian-6.12 -- env ONLY=passes '
+         '/usr/bin/python3 -BS tests/tool/harness.py guest_check')
 MODULE = 'kernel/latency/host/module/'
 
 BREAKS = [
@@ -87,6 +89,9 @@ BREAKS = [
     Break('names_are_looked_up_under_the_lock', HOOKS,
           'kernel/latency/record/postpone.c',
           '!arch_irq_work_has_interrupt()', 'true'),
+    Break('throttled_time_is_halved', CHECK,
+          'kernel/latency/sources/throttled.c',
+          'row, stay->throttled.ns,', 'row, stay->throttled.ns / 2,'),
     Break('falling_number_decodes_as_rising', CODEC,
           RECORDING + 'delta-decode.c',
           'base - distance : base + distance',

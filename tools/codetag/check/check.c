@@ -25,22 +25,15 @@ static const struct scene *const scenes[] = {
 
 static const int ending_signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
 
+/* The kernel's reason names the cure. */
 static bool is_missing(const struct snapshot *kernel, const char *kind, struct strbuf *text)
 {
-	bool is_module = streq(or_empty(kernel->build), "module");
-
 	for (size_t i = 0; kind && i < kernel->nr_sites; i++) {
 		const struct row *site = kernel->sites[i];
 
 		if (!streq(site->at.kind, kind) || !streq(or_empty(site->available), "0"))
 			continue;
 		text_decode(text, site->reason ?: "the kernel does not say why", DECODE_PRINTABLE);
-		if (strstr(text->data, "CONFIG_CODETAG") && is_module)
-			strbuf_puts(text, CURE("build the framework into a kernel"));
-		else if (strstr(text->data, "CONFIG_"))
-			strbuf_puts(text, CURE("boot a kernel that is built with it"));
-		else if (is_module)
-			strbuf_puts(text, CURE("boot another kernel, or build the framework in"));
 		return true;
 	}
 	return false;

@@ -75,7 +75,8 @@ static void lock_backing_file(struct stage *stage)
 
 	insist(stage, faults >= 0 &&
 	       !ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) &&
-	       !ioctl(faults, UFFDIO_REGISTER, &range), "userfaultfd");
+	       !ioctl(faults, UFFDIO_REGISTER, &range),
+	       "userfaultfd, which takes CONFIG_USERFAULTFD,");
 	stage->cue = CUE_HELD;
 	insist(stage, pwrite(stage->fds[BACKING], page, 1, 0) < 0, "blocking a write");
 }

@@ -185,9 +185,9 @@ const struct scene scene_timer = {
 };
 
 #define SECTIONS_OF(name_of_kind) {		\
-	.name = name_of_kind,			\
+	.name = (name_of_kind),			\
 	.planted = "the sections of sleeps",	\
-	.kind = name_of_kind,			\
+	.kind = (name_of_kind),			\
 	.parts = { sleep_precisely },		\
 	.judge = judge_sleeps,			\
 }

@@ -37,12 +37,12 @@ static int make_mutex(struct take *take)
 	return 0;
 }
 
-__attribute((noipa)) void codetag_check_lock(struct stage *stage)
+__attribute((noinline)) void codetag_check_lock(struct stage *stage)
 {
 	insist(stage, !pthread_mutex_lock(&stage->mutex), "locking a mutex");
 }
 
-__attribute((noipa)) void codetag_check_unlock(struct stage *stage)
+__attribute((noinline)) void codetag_check_unlock(struct stage *stage)
 {
 	insist(stage, !pthread_mutex_unlock(&stage->mutex), "unlocking a mutex");
 }
