@@ -59,6 +59,12 @@ def config():
     return options
 
 
+@functools.cache
+def throttles_each_task():
+    """Whether a quota stops tasks one by one, and not their whole queue."""
+    return ' throttle_cfs_rq_work\n' in read_file('/proc/kallsyms')
+
+
 def wait_at(file, text):
     """Returns the fields that only a tag gives a wait of a test module."""
     return {} if procfs.is_module() else {'line': line_of(file, text)}

@@ -57,7 +57,8 @@ class Access(guest.Case):
         self.assertEqual(len(procfs.rules()), int(write))
 
     def test_modes(self):
-        self.assertCountEqual(os.listdir('/proc/latency'), procfs.FILES)
+        self.assertCountEqual(os.listdir('/proc/latency'),
+                              [*procfs.FILES, 'request', 'user_stacks'])
         for path in all_files():
             self.assertEqual(stat.S_IMODE(os.stat(path).st_mode),
                              0o644 if path == CONTROL else 0o444, path)

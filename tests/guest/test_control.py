@@ -266,7 +266,7 @@ class Mistakes(Case):
     def test_kind_that_was_left_out_names_its_option(self):
         kinds = procfs.kinds()
         self.assertCountEqual(kinds, [
-            *OPTIONS, *['wait', 'iwait'] * procfs.is_module()])
+            *OPTIONS, 'request', *['wait', 'iwait'] * procfs.is_module()])
         for kind, option in OPTIONS.items():
             option = 'CODETAG_TIME_STATS_' + option
             self.assertFields(kinds[kind], state='off',

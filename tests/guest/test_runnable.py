@@ -139,15 +139,16 @@ class Throttled(culprits.Case):
         self.fork(spin, comm=b'hog', cpu=0)
         self.fork(spin, cpu=0, cgroup='/pod')
         pid = self.fork(nap, cpu=0, cgroup='/pod')
+        # There it gets its CPU, and is stopped on its way to user space.
+        kind = 'throttled' if guest.throttles_each_task() else 'wakeup'
 
         def late_wakeups():
             late = [outlier for outlier in self.new_outliers(
-                kind='wakeup', pid=pid) if outlier.duration_ns > 300 * MS]
+                kind=kind, pid=pid) if outlier.duration_ns > 300 * MS]
             return late if len(late) > 2 else None
         late = guest.eventually(late_wakeups, 'late wake-ups')
         self.assertEqual({outlier.blame for outlier in late}, {'quota:/pod'})
-        self.assertGreater(by_part(kind='wakeup')['blame:quota:/pod'],
-                           900 * MS)
+        self.assertGreater(by_part(kind=kind)['blame:quota:/pod'], 900 * MS)
 
     @noisy(slack_ms=50)
     def test_stay_of_hundreds_of_periods(self):
@@ -157,7 +158,8 @@ class Throttled(culprits.Case):
         cpu = os.cpu_count() - 1
         self.make_cgroup('/pod', cpu_max='4000 20000')
         control('kind throttled on; kind preempted on; '
-                'kind throttled threshold 1s; kind preempted split task')
+                'kind throttled threshold 1s; kind preempted split task; '
+                'kind throttled split task')
         pid = self.fork(spin_when_there_is_nothing_else, cpu=cpu,
                         cgroup='/pod')
         rival = self.fork(lambda: (os.nice(-20), spin()), cpu=cpu,
@@ -166,8 +168,12 @@ class Throttled(culprits.Case):
         guest.reap(rival)
         guest.reap(pid)
         # It is out of quota for four fifths of the time.
-        self.assertGreater(max(outlier.duration_ns for outlier in
-                               self.new_outliers(pid=pid)), 2 * SECOND)
+        self.assertGreater(by_part(kind='throttled')[f'task:{pid}'],
+                           2 * SECOND)
+        # There it has to run in each period, in order to be stopped.
+        if not guest.throttles_each_task():
+            self.assertGreater(max(outlier.duration_ns for outlier in
+                                   self.new_outliers(pid=pid)), 2 * SECOND)
         self.assertLess(by_part(kind='preempted')[f'task:{pid}'], 2 * SECOND)
 
     def test_quota_keeps_its_name_when_the_cgroup_is_gone(self):

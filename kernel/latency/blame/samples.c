@@ -18,15 +18,15 @@
 /* A shorter run outside a request is no part of any long one. */
 #define LEAST_RUN_NS	NSEC_PER_MSEC
 
-#define IN_USER		-2
-#define NO_SYSCALL	-1
+#define IN_USER		(-2)
+#define NOT_IN_CALL	(-1)
 
 /**
  * struct sample - see above
  * @number: counts them from 1, and is 0 while this one changes
  * @before: the number of the task's last one
  * @pid: the task's
- * @syscall: its number, NO_SYSCALL or IN_USER
+ * @syscall: its number, NOT_IN_CALL or IN_USER
  * @abi: of that
  * @len: how many of @frames there are
  * @at: a stamp
@@ -72,8 +72,8 @@ static noinline void trace_sample(const struct sample *sample, const struct tsta
 		return;
 	if (stack->len)
 		tstat_put_stack(&text, stack->frames, stack->len, false);
-	trace_latency_run(sample->pid, sample->syscall == IN_USER, max(sample->syscall, NO_SYSCALL),
-			  sample->abi, room);
+	trace_latency_run(sample->pid, sample->syscall == IN_USER,
+			  max(sample->syscall, NOT_IN_CALL), sample->abi, room);
 #endif
 }
 
@@ -89,7 +89,7 @@ static void look(struct sample *sample, struct tstat_stack *stack, struct pt_reg
 		return;
 	}
 	sample->syscall = has_calls ? max_t(int, syscall_get_nr(current, task_pt_regs(current)),
-					    NO_SYSCALL) : NO_SYSCALL;
+					    NOT_IN_CALL) : NOT_IN_CALL;
 	walk_interrupted(stack, instruction_pointer(regs));
 	for (; sample->len < min_t(u32, stack->len, TSTAT_SAMPLE_DEPTH); sample->len++)
 		sample->frames[sample->len] = stack->frames[stack->len - 1 - sample->len];
@@ -229,7 +229,7 @@ void tstat_sum_samples(struct tstat_ran *ran, struct task_struct *task, u64 from
 	struct vote vote = { };
 	struct cursor cursor;
 
-	*ran = (struct tstat_ran){ .syscall = NO_SYSCALL };
+	*ran = (struct tstat_ran){ .syscall = NOT_IN_CALL };
 	for_each_sample(sample, &cursor, task, from, to) {
 		ran->samples++;
 		if (sample->syscall == IN_USER)
@@ -241,7 +241,7 @@ void tstat_sum_samples(struct tstat_ran *ran, struct task_struct *task, u64 from
 		return;
 	ran->syscall = vote.value;
 	for_each_sample(sample, &cursor, task, from, to) {
-		if (sample->syscall != ran->syscall || sample->syscall == NO_SYSCALL)
+		if (sample->syscall != ran->syscall || sample->syscall == NOT_IN_CALL)
 			continue;
 		ran->in_syscall++;
 		ran->abi = sample->abi;
