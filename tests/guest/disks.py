@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A slow disk with a real queue, and tasks that use it."""
 import mmap
+import glob
 import os
 import unittest
 
@@ -36,7 +37,9 @@ def give_deep_queue(disk):
     queue = f'/sys/block/{disk}/queue/'
     guest.write_file(queue + 'scheduler', 'mq-deadline')
     guest.write_file(queue + 'nr_requests', 64)
-    guest.write_file(queue + 'iosched/async_depth', 64)
+    # It has moved from the scheduler to the queue.
+    setting, = glob.glob(queue + '**/async_depth', recursive=True)
+    guest.write_file(setting, 64)
     for setting in 'read_expire', 'write_expire', 'fifo_batch':
         guest.write_file(queue + 'iosched/' + setting, 0)
     if os.path.exists(queue + 'wbt_lat_usec'):
