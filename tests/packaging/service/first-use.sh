@@ -8,6 +8,7 @@ systemctl enable --now codetag
 eventually holds_rules
 eventually is_recording "$started"
 modinfo -F signer latency_stats | grep DKMS
-codetag check
+# The weight has systemd enable the cpu controller, without which no quota can be staged.
+systemd-run --quiet --scope --property CPUWeight=100 codetag check
 holds_rules
 test "$(systemctl show -P NRestarts codetag)" = 0
