@@ -5,6 +5,7 @@ import os
 
 import guest
 import procfs
+import programs
 
 SCHED = 'CODETAG_TIME_STATS_SCHED'
 STALLS = 'CODETAG_TIME_STATS_STALLS'
@@ -40,6 +41,8 @@ class Case(guest.Case):
         # UML has no block layer.
         if 'CODETAG_TIME_STATS_IO' not in guest.config():
             rules = rules.replace('kind io on', '')
+        if not programs.has_user_stacks():
+            rules = rules.replace('user_stacks on', '')
         procfs.control(rules)
 
     def assertBlamed(self, culprit, share=0.9, **fields):

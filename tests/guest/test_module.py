@@ -132,11 +132,19 @@ class Module(guest.Case):
         self.assertIn('plain_wait[test_waits]', wait.frames)
         self.assertGreater(wait.age_ns, 290 * MS)
 
-    def test_bad_rules_and_a_hook_that_cannot_be_attached(self):
+    def test_bad_rules(self):
         framework.unload()
         self.assertRegex(self.refused('rules="kind sleep on; enabel"'),
                          "^latency_stats: not loaded: at 'enabel'")
-        self.set_file('/proc/sys/kernel/ftrace_enabled', 0)
+
+    def test_a_hook_that_cannot_be_attached(self):
+        framework.unload()
+        try:
+            self.set_file('/proc/sys/kernel/ftrace_enabled', 0)
+        except OSError as error:
+            if error.errno != errno.EOPNOTSUPP:
+                raise
+            self.skipTest("this kernel's ftrace cannot be turned off")
         self.assertRegex(self.refused(),
                          '^latency_stats: not loaded: .*ftrace')
 

@@ -101,7 +101,7 @@ class Rows(Case):
 class HeldUp(Case):
     def setUp(self):
         super().setUp()
-        self.need('CODETAG_TIME_STATS_SCHED')
+        self.need('CODETAG_TIME_STATS_SCHED', 'CODETAG_TIME_STATS_WAITS')
 
     def test_every_sleep_inside_is_held_up_and_none_outside(self):
         def held():
@@ -109,8 +109,8 @@ class HeldUp(Case):
                     matching(procfs.pending(), pid=server.pid) if wait.held]
 
         def rests():
-            return (not held() and guest.read_file(
-                f'/proc/{server.pid}/wchan').endswith('pipe_read'))
+            return [wait for wait in matching(procfs.pending(), pid=server.pid)
+                    if guest.in_pipe_read(wait) and not wait.held]
         control('ledger on; kind isleep on; threshold 200ms')
         reader, back_end = os.pipe()
         self.addCleanup(os.close, back_end)

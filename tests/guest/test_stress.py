@@ -6,7 +6,7 @@ import guest
 import procfs
 from procfs import control
 
-NEED_A_CAUSE = {'throttled', 'lock', 'reclaim', 'io'}
+NEED_A_CAUSE = {'request', 'throttled', 'lock', 'reclaim', 'io'}
 
 
 class Stress(guest.Case):
