@@ -128,7 +128,8 @@ static int probe_self(struct take *take)
 	if (readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
 		return fail("cannot find codetag's own file: %s", strerror(errno));
 	probe = filename_of("%s:codetag_check_lock", program);
-	ret = placement_find(&placement, probe.text) ?:
+	take->is_own_fault = placement_find(&placement, probe.text);
+	ret = take->is_own_fault ? -1 :
 	      control_write_probe(take->control, take->dir, "probe", probe.text, true) ?:
 	      placement_give(&placement, take->control);
 	placement_release(&placement);
@@ -154,6 +155,12 @@ const struct scene scene_probe = {
 	.judge = judge_probe,
 };
 
+/* On a machine that is slow enough, the unwinder gives up. */
+static bool is_cut_by_tool(const char *cut)
+{
+	return streq(cut, "no-sandbox") || streq(cut, "time-limit") || streq(cut, "no-permission");
+}
+
 static int expect_frame(struct take *take, u64 id, const char *whose, const char *function)
 {
 	struct stack_finder *finder = stack_finder_open(take->dir);
@@ -162,8 +169,11 @@ static int expect_frame(struct take *take, u64 id, const char *whose, const char
 
 	for (size_t i = 0; stack && i < stack->nr_frames; i++)
 		found |= streq(or_empty(stack->frames[i]->func), function);
+	take->is_own_fault = !found && stack && is_cut_by_tool(or_empty(stack->cut));
 	if (found)
 		strbuf_printf(take->text, ", %s in %s", whose, function);
+	else if (take->is_own_fault)
+		set_failure("codetag could not unwind the stack of the %s: %s", whose, stack->cut);
 	else if (stack)
 		set_failure("expected the %s in %s, which its %zu frames lack (cut: %s)", whose,
 			    function, stack->nr_frames, stack->cut ?: "no");

@@ -23,6 +23,7 @@ struct take {
 	u64 began_ns;			/* before those were written */
 	struct snapshot earlier, later;
 	struct strbuf *text;		/* what the verdict rests on */
+	bool is_own_fault;		/* the failure says nothing about the kernel */
 };
 
 struct scene {

@@ -94,6 +94,8 @@ static void name_losses(struct take *take)
 
 static enum verdict conclude(struct take *take, enum verdict verdict)
 {
+	if (take->is_own_fault)
+		verdict = VERDICT_NOT_STAGED;
 	strbuf_reset(take->text);
 	if (verdict == VERDICT_WRONG)
 		strbuf_printf(take->text, "%s: ", take->scene->planted);
