@@ -172,6 +172,8 @@ static int make_pipe_and_full_socket(struct take *take)
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds + SOCKET_OUT))
 		return fail("cannot make a socket: %s", strerror(errno));
+	/* Else Linux 6.1 adds a spliced page to our last buffer, however full the socket is. */
+	setsockopt(fds[SOCKET_IN], SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int));
 	fill(fds[SOCKET_IN]);
 	return make_full_pipe(take);
 }
