@@ -102,7 +102,7 @@ def test_signals_leave_nothing_behind():
     before = CONTROL.read_text()
     interrupt(signal.SIGKILL)
     eventually(lambda: not tasks() and CONTROL.read_text() == before, tasks)
-    equal(len(cgroups()), 3)
+    equal(len(cgroups()), 4)
     interrupt(signal.SIGINT)
     equal((tasks(), cgroups(), CONTROL.read_text()), ([], [], before))
 

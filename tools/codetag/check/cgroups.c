@@ -10,7 +10,7 @@
 
 #define REMOVAL_PATIENCE_NS (2 * NSEC_PER_SEC)
 
-static const char *const cgroups[] = { LATE_CGROUP, CULPRIT_CGROUP, QUOTA_CGROUP };
+static const char *const cgroups[] = { LATE_CGROUP, PROGRAM_CGROUP, CULPRIT_CGROUP, QUOTA_CGROUP };
 static struct filename root;
 static struct strbuf why_absent;
 

@@ -6,6 +6,8 @@
 #include "util/lines.h"
 
 #define LATE_CGROUP	"/codetag-check"
+/* In one cgroup, all stalls together would come close to the least incident. */
+#define PROGRAM_CGROUP	"/codetag-check-program"
 #define CULPRIT_CGROUP	"/codetag-check-culprit"
 #define QUOTA_CGROUP	"/codetag-check-quota"
 

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "check/cgroups.h"
 #include "check/expect.h"
 #include "input/stack-finder.h"
 #include "probes/place.h"
@@ -113,6 +114,7 @@ const struct scene scene_request = {
 	.planted = "a wait for a mutex",
 	.kind = "request",
 	.threshold_ns = HOLD_THRESHOLD_NS,
+	.cgroup = PROGRAM_CGROUP,
 	.prepare = open_requests,
 	.parts = { take_mutex_in_request, hold_mutex },
 	.judge = judge_request,
@@ -149,6 +151,7 @@ const struct scene scene_probe = {
 	.planted = "a wait for a mutex",
 	.kind = "request",
 	.threshold_ns = HOLD_THRESHOLD_NS,
+	.cgroup = PROGRAM_CGROUP,
 	.prepare = make_mutex,
 	.add_probe = probe_self,
 	.parts = { take_mutex, hold_mutex },
@@ -208,6 +211,7 @@ const struct scene scene_user_stack = {
 	.planted = "a wait for a mutex",
 	.kind = "isleep",
 	.threshold_ns = HOLD_THRESHOLD_NS,
+	.cgroup = PROGRAM_CGROUP,
 	.rule = "user_stacks on",
 	.prepare = make_mutex,
 	.parts = { take_mutex, hold_mutex },
