@@ -90,9 +90,15 @@ def test_others_keep_their_events_and_their_controllers():
         contains(line, "not staged", "no cpu controller")
 
 
+def is_playing():
+    """On a slow machine, a task is gone before tasks() has reached it."""
+    with suppress(OSError):
+        return (CGROUPS / "codetag-check/cgroup.procs").read_text()
+
+
 def interrupt(signal_number):
     with Background(CODETAG, "check") as tool:
-        eventually(tasks, str, 0.002)
+        eventually(is_playing, str, 0.002)
         tool.stop(signal_number)
     equal(tool.returncode, -signal_number)
 
