@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What to do about a kernel without /proc/latency. */
-#include <fnmatch.h>
 #include <glob.h>
+#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -25,8 +25,8 @@ static bool kernel_has(const char *release, const char *pattern)
 /* As in packaging/dkms/install-module. */
 static bool module_is_for(const struct utsname *kernel)
 {
-	return streq(kernel->machine, "x86_64") &&
-	       (!fnmatch("6.1.*", kernel->release, 0) || !fnmatch("6.12.*", kernel->release, 0));
+	return (streq(kernel->machine, "x86_64") || streq(kernel->machine, "aarch64")) &&
+	       strverscmp(kernel->release, "6.1") >= 0;
 }
 
 const char *how_to_load(bool look)
@@ -47,7 +47,7 @@ const char *how_to_load(bool look)
 		strbuf_printf(&text, "run %s (%s)", MODPROBE, ENROL);
 	else if (!module_is_for(&kernel))
 		strbuf_printf(&text,
-			      "the module is for Linux 6.1 and 6.12 on amd64, and this is %s on %s: boot one of those, or %s",
+			      "the module is for Linux 6.1 and later on amd64 and arm64, and this is %s on %s: boot one of those, or %s",
 			      release, kernel.machine, BUILD_IN);
 	else if (!kernel_has(release, "build/include"))
 		strbuf_printf(&text,
