@@ -157,12 +157,16 @@ class Files(guest.Case):
     def test_latencytop_keeps_its_file(self):
         self.need('LATENCYTOP')
         self.set_file('/proc/sys/kernel/latencytop', 1)
-        guest.loadable.time_out(2 * MS)
         self.addCleanup(guest.loadable.unload)
-        theirs = guest.read_file('/proc/latency_stats')
+        # It passes over such a sleep if that has taken more than 5 ms.
+        for count in range(1, 51):
+            guest.loadable.time_out(2 * MS)
+            theirs = guest.read_file('/proc/latency_stats')
+            if ' time_out ' in theirs:
+                break
         self.assertRegex(theirs, r'\ALatency Top version')
         self.assertRegex(theirs, r'\btime_out\b')
-        only(stats(), func='time_out', count=1)
+        only(stats(), func='time_out', count=count)
         only([{'line': line} for line in guest.whole_log()
               if '/proc/latency/stats' in line])
 
