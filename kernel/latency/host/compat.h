@@ -9,10 +9,10 @@
 #include <linux/hrtimer.h>
 #include <linux/seq_buf.h>
 
-#if __has_include(<linux/filelock.h>)
+#ifdef TSTAT_HAVE_FILELOCK_HEADER
 #include <linux/filelock.h>
 #endif
-#if __has_include(<linux/hrtimer_bases.h>)
+#ifdef TSTAT_HAVE_TIMER_BASES_HEADER
 #include <linux/hrtimer_bases.h>
 #endif
 
