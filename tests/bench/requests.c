@@ -17,7 +17,7 @@
 #define noipa	__attribute__((noipa))
 
 /* An instruction that a probe need not step over. */
-#define work()	asm volatile("nop")
+#define work()	({ asm volatile("nop"); })
 
 noipa void untimed(void)
 {

@@ -28,7 +28,8 @@ static const char * __init check(struct tstat_probes *probes)
 
 	if (!probes->checked) {
 		probes->checked = true;
-		missing = probes->tracepoints ? tstat_tracepoint_missing(probes->tracepoints) : NULL;
+		missing = probes->tracepoints ?
+			  tstat_tracepoint_missing(probes->tracepoints) : NULL;
 		if (missing)
 			snprintf(probes->needs, sizeof(probes->needs),
 				 "the tracepoint %s as we know it", missing);

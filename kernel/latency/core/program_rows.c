@@ -19,7 +19,7 @@
 
 /* Of outliers whose length is only a claim, a user gets this many at once, and so often. */
 #define DOUBTED_BURST		64
-#define DOUBTED_EVERY_NS	(200 * NSEC_PER_MSEC)
+#define DOUBTED_EVERY_NS	(200ULL * NSEC_PER_MSEC)
 
 struct tstat_node __rcu *tstat_program_chains[1 << TSTAT_PROGRAM_CHAIN_BITS];
 

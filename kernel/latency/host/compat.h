@@ -56,7 +56,7 @@
 #define tstat_task_is_throttled(task)	((task)->throttled)
 #else
 #define TSTAT_THROTTLES_TASKS		false
-#define tstat_task_is_throttled(task)	false
+#define tstat_task_is_throttled(task)	((void)(task), false)
 #endif
 
 /* Without block_io_start, a request that goes straight to its device is first seen there. */

@@ -50,7 +50,7 @@ struct tstat_hook {
 };
 
 #define TSTAT_HOOK_INIT(name)	{ name }
-#define tstat_hook_arg(n)	0UL
+#define tstat_hook_arg(n)	((void)(n), 0UL)
 
 static inline const char *tstat_hooks_need(void) { return "CONFIG_DYNAMIC_FTRACE_WITH_ARGS"; }
 

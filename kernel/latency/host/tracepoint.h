@@ -11,11 +11,11 @@ struct tstat_tracepoint {
 };
 
 #ifdef CONFIG_TRACEPOINTS
-/* If the tracepoint has other arguments than the probe, there is none, and only its kinds suffer. */
+/* A tracepoint whose arguments differ gets no probe, and only its kinds suffer. */
 #define TSTAT_TRACEPOINT(event, function) {						\
 	.name = #event,									\
 	.probe = __builtin_types_compatible_p(typeof(check_trace_callback_type_##event), \
-					      void(typeof(&(function)))) ? (function) : NULL, \
+					      void(typeof(function) *)) ? (function) : NULL, \
 }
 #else
 #define TSTAT_TRACEPOINT(event, function)	{ #event, function }

@@ -61,8 +61,9 @@ static struct probe *next_probe(struct probe *probe)
 {
 	struct list_head *next;
 
-	guard(spinlock)(&list_lock);
+	spin_lock(&list_lock);
 	next = probe ? probe->link.next : probes.next;
+	spin_unlock(&list_lock);
 	return next == &probes ? NULL : list_entry(next, struct probe, link);
 }
 
@@ -157,8 +158,9 @@ int tstat_program_probe_add(const char *name, struct seq_buf *error)
 	static u32 last_number;
 	struct probe *probe;
 
-	scoped_guard(spinlock, &list_lock)
-		probe = find_probe(name);
+	spin_lock(&list_lock);
+	probe = find_probe(name);
+	spin_unlock(&list_lock);
 	if (probe) {
 		probe->users++;
 		return 0;
@@ -178,8 +180,9 @@ int tstat_program_probe_add(const char *name, struct seq_buf *error)
 	memcpy(probe->name, name, strlen(name));
 	WRITE_ONCE(tstat_nr_program_probes, tstat_nr_program_probes + 1);
 
-	guard(spinlock)(&list_lock);
+	spin_lock(&list_lock);
 	list_add_tail(&probe->link, &probes);
+	spin_unlock(&list_lock);
 	return 0;
 }
 
@@ -187,23 +190,27 @@ void tstat_program_probe_remove(const char *name)
 {
 	struct probe *probe;
 
-	guard(spinlock)(&list_lock);
+	spin_lock(&list_lock);
 	probe = find_probe(name);
-	if (--probe->users)
-		return;
-	WRITE_ONCE(probe->row.gone, true);
-	WRITE_ONCE(tstat_probed_since, tstat_now());
-	WRITE_ONCE(tstat_nr_program_probes, tstat_nr_program_probes - 1);
-	queue_work(system_long_wq, &tidy_work);
+	if (!--probe->users) {
+		WRITE_ONCE(probe->row.gone, true);
+		WRITE_ONCE(tstat_probed_since, tstat_now());
+		WRITE_ONCE(tstat_nr_program_probes, tstat_nr_program_probes - 1);
+		queue_work(system_long_wq, &tidy_work);
+	}
+	spin_unlock(&list_lock);
 }
 
 bool tstat_program_probe_is_placed(const char *name)
 {
 	struct probe *probe;
+	bool placed;
 
-	guard(spinlock)(&list_lock);
+	spin_lock(&list_lock);
 	probe = find_probe(name);
-	return probe && READ_ONCE(probe->nr_builds);
+	placed = probe && READ_ONCE(probe->nr_builds);
+	spin_unlock(&list_lock);
+	return placed;
 }
 
 static int set_place(struct build *build, const struct probe *probe,

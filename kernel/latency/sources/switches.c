@@ -335,7 +335,8 @@ struct tstat_probes *const tstat_blame_probes[] = {
 
 const char *tstat_blame_needs(void)
 {
-	return tstat_sleep_kind.needs ?: *tstat_waker_probes.needs ? tstat_waker_probes.needs : NULL;
+	return tstat_sleep_kind.needs ?:
+	       *tstat_waker_probes.needs ? tstat_waker_probes.needs : NULL;
 }
 #else
 struct tstat_probes tstat_off_cpu_probes = { .per_task = &tstat_sched_room };

@@ -112,22 +112,25 @@ static bool has_stood_still(struct task_struct *task, unsigned long switches)
 static bool copy_off_cpu(struct tstat_user_copy *copy, struct task_struct *task,
 			 struct mm_struct *mm)
 {
-	unsigned long switches = count_switches(task);
+	unsigned long switches = count_switches(task), flags;
+	bool still;
 
-	scoped_guard(raw_spinlock_irqsave, &task->pi_lock) {
-		if (!has_stood_still(task, switches) || !tstat_has_user_stack(task))
-			return false;
+	raw_spin_lock_irqsave(&task->pi_lock, flags);
+	still = has_stood_still(task, switches) && tstat_has_user_stack(task);
+	if (still)
 		copy_regs(copy, task);
-	}
+	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
+	if (!still)
+		return false;
 	copy_pages(copy, mm);
 
-	guard(raw_spinlock_irqsave)(&task->pi_lock);
-	if (!has_stood_still(task, switches))
-		return false;
+	raw_spin_lock_irqsave(&task->pi_lock, flags);
+	still = has_stood_still(task, switches);
 	/* That lock keeps only a blocked task from running, and from freeing these. */
-	if (!task_is_running(task))
+	if (still && !task_is_running(task))
 		undo_return_probes(copy, task);
-	return true;
+	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
+	return still;
 }
 
 struct mm_struct *tstat_copy_stack_of(struct tstat_user_copy *copy, struct task_struct *task)

@@ -18,7 +18,8 @@
 #define RECORDED_FILES	(TABLE_FILES | BIT(PROC_PENDING) | BIT(PROC_OUTLIERS))
 #define DIR_INTERVAL_NS	(10 * NSEC_PER_SEC)
 /* Unwinding gets this and half an interval, so that it makes no gap. */
-#define UNWINDING_NS	NSEC_PER_SEC
+/* However short the interval: a stack that is cut for lack of time stays cut. */
+#define UNWINDING_NS	(6 * NSEC_PER_SEC)
 
 static bool compressed, packed, has_cap;
 static struct archive_writer archive = { .max_age_ns = 28 * NSEC_PER_DAY, .max_size = 1 << 30 };
@@ -99,7 +100,7 @@ static void keep_user_stacks(struct recorder *recorder)
 			kept_stacks_add_outlier(&recorder->stacks, snapshot_outlier(snap, i),
 						i < snap->nr_outliers);
 	kept_stacks_write(&recorder->stacks,
-			  add_sat(monotonic_ns() + UNWINDING_NS, opts->interval_ns / 2),
+			  add_sat(monotonic_ns(), max_u64(UNWINDING_NS, opts->interval_ns / 2)),
 			  &recorder->lines.text, outliers);
 	/* If this snapshot is dropped, these lines go into the middle of that file. */
 	if (outliers->len > len)

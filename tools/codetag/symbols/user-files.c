@@ -32,7 +32,7 @@ static const struct limits {
 	u64 full;		/* the child's memory */
 	bool fetches;
 } limits_of[] = {
-	[FILES_LIVE] = { &live_files, 2500 * NSEC_PER_MSEC, 64 * MIB, 128 * MIB },
+	[FILES_LIVE] = { &live_files, 5 * NSEC_PER_SEC, 64 * MIB, 128 * MIB },
 	[FILES_RECORDED] = { &recorded_files, 20 * NSEC_PER_SEC, 2048 * MIB, 1024 * MIB, true },
 };
 

@@ -30,7 +30,7 @@ void unwinder_close(struct unwinder *unwinder);
  * unknown-abi or no-sandbox.
  *
  * Fails only if @answer is malformed. Most calls take well under 1 ms. No call starts work
- * after @deadline_ns of monotonic_ns(), and none overruns that by more than 3 s. So give all
+ * after @deadline_ns of monotonic_ns(), and none overruns that by more than 6 s. So give all
  * stacks of a round the same deadline.
  */
 int unwinder_unwind(struct unwinder *unwinder, const char *answer, u64 deadline_ns,

@@ -11,11 +11,15 @@
 
 static tstat_quota_fn watcher;
 /* The queue that is about to get quota, and the one that is about to run out. */
-static DEFINE_PER_CPU(const void *[2], candidates);
+struct candidates {
+	const void *queue[2];
+};
+
+static DEFINE_PER_CPU(struct candidates, candidates);
 
 static void confirm(bool throttled)
 {
-	const void *queue = raw_cpu_xchg(candidates[throttled], NULL);
+	const void *queue = raw_cpu_xchg(candidates.queue[throttled], NULL);
 
 	if (queue)
 		watcher(queue, throttled);
@@ -23,7 +27,7 @@ static void confirm(bool throttled)
 
 TSTAT_HOOK(on_unthrottle)
 {
-	raw_cpu_write(candidates[false], (void *)tstat_hook_arg(0));
+	raw_cpu_write(candidates.queue[false], (void *)tstat_hook_arg(0));
 }
 
 TSTAT_HOOK(on_unthrottled)
@@ -33,7 +37,7 @@ TSTAT_HOOK(on_unthrottled)
 
 TSTAT_HOOK(on_throttle)
 {
-	raw_cpu_write(candidates[true], (void *)tstat_hook_arg(0));
+	raw_cpu_write(candidates.queue[true], (void *)tstat_hook_arg(0));
 }
 
 TSTAT_HOOK(on_throttled)
