@@ -235,6 +235,26 @@ def test_the_worst_stall_of_a_window():
     contains(text, '"interval_ns":0', '"gap_count":1')
 
 
+def test_a_named_outlier_has_only_the_gaps_that_bear_on_it():
+    """Each comes after more gaps than a remark lists."""
+    def gaps(*which):
+        return re.findall(r"# (?:Gap|The clock leapt) from \S+ (\S+)",
+                          codetag("why", *which, "-i", "log", *window(0, 900)))
+
+    def at(second):
+        return ticking(
+            second, wall=WALL_OFFSET + 60 * S * (second > 301), outliers=[
+                stall(seq, end, seconds, label=f"trace-{seq}")
+                for seq, end, seconds in [(1, 201, 0), (2, 290, 30),
+                                          (3, 302, 0)] if end <= second])
+
+    record(map(at, [*range(10, 201, 10), 201, 300, 301, 302, 400]))
+    for seq, expected in (1, []), (2, ["08:03:21"]), (3, ["08:05:01"]):
+        equal(gaps("--label", f"trace-{seq}"), expected)
+        equal(gaps("--outlier", seq), expected)
+    equal(len(gaps("--outlier", "longest")), 16)
+
+
 def test_a_stall_that_ends_long_after_the_window():
     def at(second):
         waits = [f"{(second - 10) * S} 731 db wait a.c:1 func:f"]

@@ -27,6 +27,9 @@ struct search {
 	const struct outlier *found_before;	/* this snapshot */
 	struct snapshot kept;		/* that has it */
 	struct meanwhile meanwhile;
+	struct gap recent_gaps[GAPS_KEPT];	/* a ring */
+	u64 nr_gaps, nr_gaps_before;	/* in all, and up to the snapshot before */
+	struct gaps own_gaps;		/* that bear on @found */
 };
 
 /* After a reload of the module, the numbers are no guide. */
@@ -64,6 +67,29 @@ static bool is_better(const struct search *search, const struct snapshot *snap,
 	return is_later(search, snap, outlier);
 }
 
+static void note_gap(struct source *source, const struct gap *gap)
+{
+	struct search *search = source->context;
+
+	search->recent_gaps[search->nr_gaps++ % GAPS_KEPT] = *gap;
+}
+
+/* A leap of the clock just before its snapshot may have put the outlier's date off. */
+static void find_own_gaps(struct search *search, const struct snapshot *snap)
+{
+	u64 start_ns = snapshot_unix_ns(snap, search->found->start_ns);
+	u64 end_ns = add_sat(start_ns, search->found->duration_ns);
+
+	search->own_gaps.count = 0;
+	for (u64 i = sub_sat(search->nr_gaps, GAPS_KEPT); i < search->nr_gaps; i++) {
+		const struct gap *gap = &search->recent_gaps[i % GAPS_KEPT];
+
+		if ((gap->from_unix_ns < end_ns && gap->to_unix_ns > start_ns) ||
+		    (gap->type == GAP_CLOCK && i >= search->nr_gaps_before))
+			gaps_add(&search->own_gaps, *gap);
+	}
+}
+
 static void search_snapshot(struct source *source)
 {
 	struct search *search = source->context;
@@ -83,9 +109,12 @@ static void search_snapshot(struct source *source)
 	}
 	meanwhile_add(&search->meanwhile, snap, search->found,
 		      search->found != search->found_before);
-	/* The source takes no differences, so it has no more use for the snapshot. */
-	if (search->found != search->found_before)
+	if (search->found != search->found_before) {
+		find_own_gaps(search, snap);
+		/* The source takes no differences, so it has no more use for the snapshot. */
 		snapshot_move(&search->kept, snap);
+	}
+	search->nr_gaps_before = search->nr_gaps;
 }
 
 /* A blame may have been passed on, but the next line is about the task that did so. */
@@ -349,6 +378,7 @@ int why_outlier(const struct options *opts, struct why_report *report, const cha
 		.cumulative = true,
 		.shows_user_stacks = true,
 		.on_snapshot = search_snapshot,
+		.on_gap = note_gap,
 		.context = &search,
 	};
 	int ret;
@@ -366,7 +396,9 @@ int why_outlier(const struct options *opts, struct why_report *report, const cha
 		report->symbols = source.symbols;
 		answer(opts->out, *report, &search, source.stacks);
 		search.kept.lines_remark = symbols_remark(source.symbols);
-		search.kept.gaps = &source.gaps;
+		/* Any gap may hide a longer or a later one, but not the one that was named. */
+		search.own_gaps.nr_outliers_lost = source.gaps.nr_outliers_lost;
+		search.kept.gaps = search.seq || opts->label ? &search.own_gaps : &source.gaps;
 		/* Those count from boot, and say nothing of the window. */
 		if (wants_window(opts))
 			search.kept.nr_counters = 0;

@@ -23,6 +23,8 @@ struct source {
 	bool sampled;			/* a live interval has a snapshot every --interval */
 	bool shows_user_stacks;
 	void (*on_snapshot)(struct source *source);
+	/* Sees each before the snapshot that ends it, also those that @gaps has no room for. */
+	void (*on_gap)(struct source *source, const struct gap *gap);
 	struct line_observer on_line;	/* of a live kernel */
 	struct change_observer on_change;
 	struct interval_observer on_interval;

@@ -82,10 +82,14 @@ static bool counts(const struct windowing *windowing, const struct stretch *stre
 }
 
 static void add_gap(struct windowing *windowing, enum gap_type type, u64 from_unix_ns,
-		    u64 to_unix_ns)
+		    u64 to_unix_ns, u64 kinds_off)
 {
-	gaps_add(&windowing->source->gaps,
-		 (struct gap){ type, from_unix_ns, to_unix_ns, windowing->covered_ns });
+	struct gap gap = { type, from_unix_ns, to_unix_ns, windowing->covered_ns, kinds_off };
+	struct source *source = windowing->source;
+
+	gaps_add(&source->gaps, gap);
+	if (source->on_gap)
+		source->on_gap(source, &gap);
 }
 
 static void cover(struct windowing *windowing, const struct stretch *stretch, struct moment moment)
@@ -96,14 +100,12 @@ static void cover(struct windowing *windowing, const struct stretch *stretch, st
 
 	if (covered->boot == moment.boot && covered->now_ns == stretch->start_ns) {
 		if (max_u64(from_ns, to_ns) - min_u64(from_ns, to_ns) > SLACK_NS)
-			add_gap(windowing, GAP_CLOCK, from_ns, to_ns);
+			add_gap(windowing, GAP_CLOCK, from_ns, to_ns, 0);
 	} else if (from_ns && to_ns > add_sat(from_ns, SLACK_NS)) {
-		add_gap(windowing, GAP_UNKNOWN, from_ns, to_ns);
+		add_gap(windowing, GAP_UNKNOWN, from_ns, to_ns, 0);
 	}
 	if (stretch->length_ns > windowing->previous.patience_ns || stretch->kinds_off)
-		gaps_add(&windowing->source->gaps,
-			 (struct gap){ GAP_UNSAMPLED, to_ns, stretch->end_unix_ns,
-				       windowing->covered_ns, stretch->kinds_off });
+		add_gap(windowing, GAP_UNSAMPLED, to_ns, stretch->end_unix_ns, stretch->kinds_off);
 	moment.boot->counted_until_ns = moment.now_ns;
 	windowing->covered = moment;
 	windowing->covered_ns = add_sat(windowing->covered_ns, stretch->length_ns);
@@ -287,7 +289,7 @@ int windowing_finish(struct windowing *windowing, const char *name)
 	if (last && last->patience_ns != U64_MAX)
 		patience_ns = last->patience_ns;
 	if (from_ns && until_ns > add_sat(from_ns, patience_ns))
-		add_gap(windowing, GAP_UNKNOWN, from_ns, until_ns);
+		add_gap(windowing, GAP_UNKNOWN, from_ns, until_ns, 0);
 	/* The totals since boot are not those of the window. */
 	if (!last && !source->cumulative) {
 		interval_add(&source->change, &source->latest, &source->latest, NULL);
