@@ -140,7 +140,7 @@ class Files(guest.Case):
         table = page.partition('/proc/latency/status\n=')[2]
         table = table.partition('Tracepoints\n=')[0]
         names = re.findall(r'``(\w+)``',
-                           ' '.join(re.findall(r'^ +\* - .*', table, re.M)))
+                           ' '.join(re.findall(r'^``.*', table, re.M)))
         self.assertCountEqual(self.before, names)
         self.assertEqual(self.before.state, 'enabled')
         self.assertIn(self.before.clock, ('sched_clock', 'monotonic'))
