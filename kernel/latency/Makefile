@@ -28,8 +28,8 @@ tstat-y += $(addprefix outliers/, fill.o print.o store.o whereabouts.o)
 
 tstat-y += $(addprefix objects/, object.o path.o socket.o)
 
-tstat-y += $(addprefix blame/, account.o actor.o cause.o cpu_log.o disk.o held.o history.o \
-	   ledger.o quota.o request_watch.o samples.o sighting.o timeline.o)
+tstat-y += $(addprefix blame/, account.o actor.o cause.o cpu_log.o disk.o effort.o held.o \
+	   history.o ledger.o quota.o request_watch.o samples.o sighting.o timeline.o)
 tstat-$(CONFIG_CODETAG_TIME_STATS_SCHED) += blame/waker.o
 tstat-$(CONFIG_CODETAG_TIME_STATS_IO) += blame/io_owner.o
 

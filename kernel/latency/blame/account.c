@@ -8,19 +8,8 @@
 /* A shorter turn of a normal task may have begun before a real-time one was queued. */
 #define LEAST_RT_LIMIT_NS	NSEC_PER_MSEC
 
-#define SPANS_MATTER_FOR	(600 * HZ)
-
 DEFINE_PER_CPU(struct tstat_cpu_account, tstat_cpu_accounts);
 u64 tstat_accounts_since __read_mostly;
-/* In jiffies. */
-u64 tstat_spans_matter_until __read_mostly;
-
-static __always_inline struct tstat_timeline *timeline_of(struct tstat_sched_state *state)
-{
-	struct tstat_history *history = tstat_history_of(state);
-
-	return history ? &history->timeline : NULL;
-}
 
 static __always_inline void charge(struct tstat_block *block, u32 victim, union tstat_cause cause,
 				   u64 ns)
@@ -33,7 +22,7 @@ static __always_inline void charge(struct tstat_block *block, u32 victim, union 
 
 static union tstat_cause activity_of(struct tstat_sched_state *state)
 {
-	struct tstat_timeline *timeline = timeline_of(state);
+	struct tstat_timeline *timeline = tstat_timeline_of(state);
 
 	if (!state || !state->activity)
 		return (union tstat_cause){ .what = TSTAT_RUNNING };
@@ -43,9 +32,10 @@ static union tstat_cause activity_of(struct tstat_sched_state *state)
 	};
 }
 
-static noinline void account_activity(struct task_struct *task, struct tstat_sched_state *state,
-				      struct tstat_timeline *timeline, u64 ns)
+void tstat_account_activity(struct task_struct *task, struct tstat_sched_state *state, u64 ns)
 {
+	struct tstat_timeline *timeline = tstat_timeline_of(state);
+
 	charge(timeline ? &timeline->blocked : NULL, tstat_victim_of(task, state),
 	       activity_of(state), ns);
 	if (!timeline)
@@ -54,40 +44,12 @@ static noinline void account_activity(struct task_struct *task, struct tstat_sch
 	tstat_timeline_retire(timeline);
 }
 
-static noinline struct tstat_timeline *prepare_for_spans(struct tstat_sched_state *state)
+struct tstat_timeline *tstat_prepare_for_spans(struct tstat_sched_state *state)
 {
-	u64 until = get_jiffies_64() + SPANS_MATTER_FOR;
-
-	if (until > READ_ONCE(tstat_spans_matter_until) + HZ)
-		WRITE_ONCE(tstat_spans_matter_until, until);
+	tstat_span_left_cpu();
 	if (!tstat_history_of(state))
 		tstat_history_make(state);
-	return timeline_of(state);
-}
-
-/* Takes in the time that this CPU's task has had it. Interrupts are off. */
-void tstat_account_run(struct task_struct *task, struct tstat_sched_state *state, u64 now)
-{
-	long spans = raw_cpu_read(tstat_cpu_accounts.spans);
-	struct tstat_timeline *timeline = timeline_of(state);
-	u64 since = tstat_running_since(), ns = now - min(now, since);
-
-	raw_cpu_write(tstat_cpu_accounts.spans, 0);
-	raw_cpu_write(tstat_cpu_accounts.since, since + ns);
-	if (unlikely(spans > 0))
-		timeline = prepare_for_spans(state);
-	if (likely(timeline)) {
-		if (likely(timeline->end == since))
-			tstat_timeline_retire(timeline);
-		else
-			tstat_timeline_restart(timeline, since);
-		timeline->end = since + ns;
-		timeline->blocked.ns = ns;
-		timeline->blocked.lead = ns;
-		timeline->blocked.spans = max(spans, 0L);
-	}
-	if (unlikely(state->activity) && ns && !tstat_spans_eras(ns))
-		account_activity(task, state, timeline, ns);
+	return tstat_timeline_of(state);
 }
 
 void tstat_account_close_span(u64 start)
@@ -95,7 +57,7 @@ void tstat_account_close_span(u64 start)
 	struct tstat_timeline *timeline = NULL;
 
 	if (in_task() && tstat_accounts_are_kept())
-		timeline = timeline_of(tstat_sched_state_find(current));
+		timeline = tstat_timeline_of(tstat_sched_state_find(current));
 	if (timeline)
 		tstat_timeline_close_span(timeline, start);
 }
@@ -121,7 +83,7 @@ static void change_activity(enum tstat_what from, enum tstat_what to, u32 blame)
 		tstat_look_for_request(state, now);
 	tstat_account_run(current, state, now);
 	WRITE_ONCE(state->activity, to);
-	timeline = timeline_of(state);
+	timeline = tstat_timeline_of(state);
 	if (timeline)
 		timeline->activity_blame = blame;
 	raw_local_irq_restore(flags);
@@ -156,7 +118,7 @@ static __always_inline void read_window(struct tstat_account *account,
 					struct tstat_sched_state *state, bool is_current, u64 from,
 					u64 to)
 {
-	const struct tstat_timeline *timeline = timeline_of(state);
+	const struct tstat_timeline *timeline = tstat_timeline_of(state);
 	u64 known = timeline ? timeline->end : 0;
 
 	account->rest = 0;
@@ -240,7 +202,7 @@ static __always_inline void charge_runs(struct tstat_block *block, u32 victim, b
 	for (; run->end == reached && to > from; run = tstat_run_before(wait->log, steps++)) {
 		reached = run->start;
 		if (run->start < to) {
-			blame = run->who.actor;
+			blame = run->actor;
 			/* Only its limit makes a real-time task give way to a lesser one. */
 			if (unlikely(real_time) && run->prio >= MAX_RT_PRIO &&
 			    run->start >= wait->start && run->end - run->start > LEAST_RT_LIMIT_NS)
@@ -266,7 +228,7 @@ static __always_inline void charge_runs(struct tstat_block *block, u32 victim, b
 void tstat_account_wait_for_cpu(struct task_struct *task, struct tstat_sched_state *state,
 				const struct tstat_wait_for_cpu *wait)
 {
-	struct tstat_timeline *timeline = timeline_of(state);
+	struct tstat_timeline *timeline = tstat_timeline_of(state);
 	struct tstat_block *block = timeline ? &timeline->runnable : NULL;
 	u64 ns = wait->end - min(wait->end, wait->start + wait->throttled_ns);
 	u64 tail = min(ns, wait->end - min(wait->end, wait->alone));
@@ -289,7 +251,7 @@ void tstat_account_last_wait(struct task_struct *task, struct tstat_sched_state 
 			     struct tstat_wait_for_cpu *wait, u64 ready,
 			     const struct tstat_throttled *throttled)
 {
-	struct tstat_timeline *timeline = timeline_of(state);
+	struct tstat_timeline *timeline = tstat_timeline_of(state);
 	struct tstat_block *block = timeline ? &timeline->runnable : NULL;
 	const struct tstat_portion *portion;
 	u64 ns = wait->end - ready, charged;
@@ -392,7 +354,7 @@ static __always_inline void take_over(struct tstat_timeline *timeline, union tst
 void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *state,
 			 union tstat_cause own, u64 ns)
 {
-	struct tstat_timeline *timeline = timeline_of(state);
+	struct tstat_timeline *timeline = tstat_timeline_of(state);
 	u32 victim = TSTAT_NOBODY;
 
 	if (own.what != TSTAT_IDLE_ISLEEP && ns && !tstat_spans_eras(ns))
@@ -413,7 +375,7 @@ void tstat_account_sleep(struct task_struct *task, struct tstat_sched_state *sta
 /* The sleep just settled was on @object. What a task further along its path waited on says more. */
 void tstat_account_object(struct task_struct *task, struct tstat_sched_state *state, u32 object)
 {
-	struct tstat_timeline *timeline = timeline_of(state);
+	struct tstat_timeline *timeline = tstat_timeline_of(state);
 	bool is_file = strstarts(tstat_actor_name(object), "file:");
 	u32 victim = tstat_victim_of(task, state);
 	struct tstat_portion *portion;
@@ -460,7 +422,7 @@ bool tstat_account_of(const struct tstat_event *event, struct tstat_account *acc
 	if (!event->task || event->given || !tstat_accounts_are_kept())
 		return false;
 	state = tstat_sched_state_find(event->task);
-	timeline = timeline_of(state);
+	timeline = tstat_timeline_of(state);
 	if (event->part_of_wait && timeline)
 		read_part_of_wait(account, &timeline->runnable, event->part_of_wait, event->ns);
 	else

@@ -9,27 +9,17 @@
 
 #include "cpu_account.h"
 #include "cpu_log.h"
+#include "effort.h"
 #include "held.h"
 #include "ledger.h"
 #include "quota.h"
-
-extern u64 tstat_spans_matter_until;
-
-/* A shorter wait has one culprit, and no path, unless it may be one of many in a span. */
-#define TSTAT_BRIEF_NS	(500 * NSEC_PER_USEC)
-
-/* Whether any has lately left its CPU. */
-static __always_inline bool tstat_spans_matter(void)
-{
-	return time_before64(get_jiffies_64(), READ_ONCE(tstat_spans_matter_until));
-}
 
 /* What the waker did matters to a sleep that is held up, and to any on the path of a span. */
 static __always_inline bool tstat_wants_wakers_account(struct task_struct *task,
 						       const struct tstat_sched_state *state,
 						       u64 ns, bool waker_was_held)
 {
-	if (ns < TSTAT_BRIEF_NS && !tstat_spans_matter())
+	if (tstat_is_brief(ns))
 		return false;
 	if (state->left_for != TSTAT_OFF_CPU_ISLEEP)
 		return state->left_for == TSTAT_OFF_CPU_SLEEP;
@@ -89,8 +79,44 @@ static __always_inline u32 tstat_victim_of(struct task_struct *task,
 	       tstat_find_cgroup_actor(tstat_cgroup_of(task));
 }
 
-/* For the scheduler's probes, in the order of a stay. */
-void tstat_account_run(struct task_struct *task, struct tstat_sched_state *state, u64 now);
+static __always_inline struct tstat_timeline *tstat_timeline_of(struct tstat_sched_state *state)
+{
+	struct tstat_history *history = tstat_history_of(state);
+
+	return history ? &history->timeline : NULL;
+}
+
+struct tstat_timeline *tstat_prepare_for_spans(struct tstat_sched_state *state);
+void tstat_account_activity(struct task_struct *task, struct tstat_sched_state *state, u64 ns);
+
+/* Takes in the time that this CPU's task has had it. Interrupts are off. */
+static __always_inline void tstat_account_run(struct task_struct *task,
+					      struct tstat_sched_state *state, u64 now)
+{
+	long spans = raw_cpu_read(tstat_cpu_accounts.spans);
+	struct tstat_timeline *timeline = tstat_timeline_of(state);
+	u64 since = tstat_running_since(), ns = now - min(now, since);
+
+	raw_cpu_write(tstat_cpu_accounts.spans, 0);
+	raw_cpu_write(tstat_cpu_accounts.since, since + ns);
+	if (unlikely(spans > 0))
+		timeline = tstat_prepare_for_spans(state);
+	if (likely(timeline)) {
+		if (likely(timeline->end == since))
+			tstat_timeline_retire(timeline);
+		else
+			tstat_timeline_restart(timeline, since);
+		timeline->end = since + ns;
+		timeline->blocked.ns = ns;
+		timeline->blocked.lead = ns;
+		if (unlikely(spans > 0))
+			timeline->blocked.spans = spans;
+	}
+	if (unlikely(state->activity) && ns && !tstat_spans_eras(ns))
+		tstat_account_activity(task, state, ns);
+}
+
+/* For the scheduler's probes, in the order of the stay that follows. */
 void tstat_account_waking(struct tstat_timeline *sleeper, struct tstat_sched_state *waker_state,
 			  u32 waker, u64 left, u64 now);
 void tstat_account_shares(struct tstat_timeline *sleeper, const struct tstat_account *shares,

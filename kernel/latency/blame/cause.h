@@ -70,29 +70,30 @@ static __always_inline bool tstat_same_cause(union tstat_cause a, union tstat_ca
 u64 tstat_displace_least(struct tstat_portion *of, unsigned int size, union tstat_cause cause,
 			 u64 ns);
 
-/* Adds to the @used of @size portions. Returns the time that has lost its name by that. */
-static __always_inline u64 __tstat_add_portion(struct tstat_portion *of, unsigned int *used,
-					       unsigned int size, union tstat_cause cause, u64 ns)
+/* Adds to the @used of @size portions. Time that loses its name by that goes to @rest. */
+static __always_inline void __tstat_add_portion(struct tstat_portion *of, unsigned int *used,
+						u64 *rest, unsigned int size,
+						union tstat_cause cause, u64 ns)
 {
 	struct tstat_portion *portion, *end = of + *used;
 
 	for (portion = of; portion != end; portion++) {
 		if (tstat_same_cause(portion->cause, cause)) {
 			portion->ns += ns;
-			return 0;
+			return;
 		}
 	}
-	if (unlikely(end == of + size))
-		return tstat_displace_least(of, size, cause, ns);
+	if (unlikely(end == of + size)) {
+		*rest += tstat_displace_least(of, size, cause, ns);
+		return;
+	}
 	*end = (struct tstat_portion){ cause, ns };
 	*used = end - of + 1;
-	return 0;
 }
 
 /* For anything that has the fields of a struct tstat_account. */
 #define tstat_add_portion(sum, cause, ns)	\
-	((sum)->rest += __tstat_add_portion((sum)->of, &(sum)->used, ARRAY_SIZE((sum)->of),	\
-					    cause, ns))
+	__tstat_add_portion((sum)->of, &(sum)->used, &(sum)->rest, ARRAY_SIZE((sum)->of), cause, ns)
 
 #define for_each_portion(portion, sum)	\
 	for (portion = (sum)->of; portion < (sum)->of + (sum)->used; portion++)

@@ -9,10 +9,11 @@
 /* A run this much shorter than the next one can be nobody's longest. */
 #define TSTAT_TRIFLE	16
 
+/* Turns in a row are one run if their tasks have one actor, as threads do, and one priority. */
 struct tstat_run {
 	u64 start;
 	u64 end;
-	struct tstat_who who;
+	u32 actor;
 	int prio;
 };
 
@@ -38,20 +39,16 @@ static __always_inline struct tstat_run *tstat_run_before(struct tstat_cpu_log *
 }
 
 /* @state is the task's, or NULL. */
-static __always_inline void tstat_set_runner(struct tstat_run *run, struct task_struct *task,
-					     struct tstat_sched_state *state)
+static __always_inline u32 tstat_runner(struct task_struct *task, struct tstat_sched_state *state)
 {
 	struct tstat_history *history = NULL;
 
-	run->prio = task->prio;
-	if (is_idle_task(task)) {
-		run->who = (struct tstat_who){ TSTAT_BLAME_IDLE };
-		return;
-	}
+	if (is_idle_task(task))
+		return TSTAT_BLAME_IDLE;
 	/* A worker is through with its work by the time that it gives up the CPU. */
 	if (unlikely(task->flags & PF_WQ_WORKER))
 		history = tstat_history_of(state);
-	run->who = tstat_who_is(task, state, history ? READ_ONCE(history->work) : 0);
+	return tstat_who_is(task, state, history ? READ_ONCE(history->work) : 0).actor;
 }
 
 /* @prev gives this CPU to @next. Returns its run. @watched is since when runs are noted. */
@@ -60,48 +57,53 @@ static __always_inline struct tstat_run *tstat_note_run(struct task_struct *prev
 							struct task_struct *next, u64 watched,
 							u64 now)
 {
+	u32 actor = tstat_runner(prev, state);
 	struct tstat_cpu_log *log = raw_cpu_ptr(&tstat_cpu_logs);
-	struct tstat_run *last = tstat_run_before(log, 0), *earlier = tstat_run_before(log, 1);
-	struct tstat_run *run;
-	u64 start = last->end;
+	struct tstat_run *run = tstat_run_before(log, 0), *earlier;
+	u64 start = run->end;
 
-	/* Of a run that began while we were away, only the rest is known. */
-	if (unlikely(start < watched))
-		start = watched;
+	log->running = next;
+	if (run->actor == actor && run->prio == prev->prio && start >= watched)
+		goto extend;
 
 	/* So that the many short turns of others do not push a hog out of the ring. */
-	if ((last->end - last->start) * TSTAT_TRIFLE < now - start &&
-	    earlier->who.pid == prev->pid && earlier->end == last->start &&
+	earlier = tstat_run_before(log, 1);
+	if ((start - run->start) * TSTAT_TRIFLE < now - start && earlier->actor == actor &&
+	    earlier->prio == prev->prio && earlier->end == run->start &&
 	    earlier->start >= watched) {
-		*last = (struct tstat_run){ };
+		*run = (struct tstat_run){ };
 		log->latest--;
 		run = earlier;
-	} else {
-		log->latest++;
-		run = tstat_run_before(log, 0);
-		run->start = start;
+		goto extend;
 	}
+
+	log->latest++;
+	run = tstat_run_before(log, 0);
+	/* Of a run that began while we were away, only the rest is known. */
+	run->start = max(start, watched);
+	run->actor = actor;
+	run->prio = prev->prio;
+extend:
 	run->end = now;
-	tstat_set_runner(run, prev, state);
-	log->running = next;
 	return run;
 }
 
 struct tstat_run tstat_open_run(struct tstat_cpu_log *log, u64 now);
+u32 tstat_runner_at(u64 stamp);
 
 /* These three find who had a CPU the most since stamp @from, and return for how long. */
-u64 tstat_blame_many_runs(struct tstat_who *blame, u64 from);
-u64 tstat_blame_runs_so_far(struct tstat_who *blame, struct tstat_cpu_log *log,
-			    const struct tstat_run *open, u64 from);
+u64 tstat_blame_many_runs(u32 *actor, u64 from);
+u64 tstat_blame_runs_so_far(u32 *actor, struct tstat_cpu_log *log, const struct tstat_run *open,
+			    u64 from);
 
-static __always_inline u64 tstat_blame_runs(struct tstat_who *blame, const struct tstat_run *last,
-					    u64 from, u64 now)
+static __always_inline u64 tstat_blame_runs(u32 *actor, const struct tstat_run *last, u64 from,
+					    u64 now)
 {
 	u64 share = now - max(from, last->start);
 
 	if (unlikely(share < (now - from) / 2))
-		return tstat_blame_many_runs(blame, from);
-	*blame = last->who;
+		return tstat_blame_many_runs(actor, from);
+	*actor = last->actor;
 	return share;
 }
 

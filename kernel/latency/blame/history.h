@@ -75,7 +75,7 @@ struct tstat_pasts {
  * @idle_waker: a program that passed that blame on from a wait for work; else its pid is 0
  * @blocked: its sleeps
  * @runnable: its waits for a CPU
- * @elsewhere: who it waited for the longest on a CPU that it has left in this stay
+ * @elsewhere: the actor that it waited for the longest on a CPU that it has left in this stay
  * @elsewhere_ns: for how long
  * @elsewhere_end: and until when
  * @io: the I/O that it is about to wait for
@@ -101,7 +101,7 @@ struct tstat_history {
 	struct tstat_who idle_waker;
 	struct tstat_pasts blocked;
 	struct tstat_pasts runnable;
-	struct tstat_who elsewhere;
+	u32 elsewhere;
 	u64 elsewhere_ns;
 	u64 elsewhere_end;
 	struct tstat_io_hint io;

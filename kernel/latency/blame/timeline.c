@@ -22,11 +22,11 @@ static const union tstat_cause running = { .what = TSTAT_RUNNING };
 
 static __always_inline void join(struct tstat_block *older, const struct tstat_block *newer)
 {
-	const struct tstat_portion *portion;
+	const struct tstat_portion *portion, *end = newer->of + newer->used;
 
 	older->ns += newer->ns;
 	older->rest += newer->rest;
-	for_each_portion(portion, newer)
+	for (portion = newer->of; portion != end; portion++)
 		tstat_add_portion(older, portion->cause, portion->ns);
 }
 
@@ -136,7 +136,8 @@ static noinline void join_least_telling(struct tstat_timeline *timeline, u64 age
 	drop_block(timeline, best - timeline->older);
 }
 
-static noinline void begin_block(struct tstat_timeline *timeline, const struct tstat_block *new)
+static noinline struct tstat_block *begin_block(struct tstat_timeline *timeline,
+						const struct tstat_block *new)
 {
 	struct tstat_block *block = timeline->older + timeline->nr_older;
 
@@ -153,30 +154,35 @@ static noinline void begin_block(struct tstat_timeline *timeline, const struct t
 	block = &timeline->older[timeline->nr_older++];
 	copy_block(block, new);
 	block->error = 0;
+	return block;
 }
 
-static __always_inline void retire(struct tstat_timeline *timeline, struct tstat_block *block)
+/* @last is the latest of the older blocks, or NULL. Returns which is that afterwards. */
+static __always_inline struct tstat_block *retire(struct tstat_timeline *timeline,
+						  struct tstat_block *last,
+						  struct tstat_block *block)
 {
-	struct tstat_block *last = timeline->older + timeline->nr_older - 1;
-
-	if (likely(timeline->nr_older && last->ns < GRAIN_NS && block->lead < GRAIN_NS &&
-		   !block->spans))
+	if (likely(last && last->ns < GRAIN_NS && block->lead < GRAIN_NS && !block->spans))
 		join(last, block);
 	else if (block->ns)
-		begin_block(timeline, block);
+		last = begin_block(timeline, block);
 	tstat_block_empty(block);
+	return last;
 }
 
 /* Moves the latest stay among the older blocks. */
 void tstat_timeline_retire(struct tstat_timeline *timeline)
 {
+	struct tstat_block *last = timeline->nr_older ? timeline->older + timeline->nr_older - 1 :
+							NULL;
+
 	/* Its portions are not yet the task's own. */
 	if (unlikely(timeline->passed_ns)) {
 		tstat_timeline_restart(timeline, timeline->end);
 		return;
 	}
-	retire(timeline, &timeline->blocked);
-	retire(timeline, &timeline->runnable);
+	last = retire(timeline, last, &timeline->blocked);
+	retire(timeline, last, &timeline->runnable);
 }
 
 /* From the latest to the oldest, and then NULL. */

@@ -285,7 +285,8 @@ void tstat_note_waker(struct task_struct *task, struct tstat_sched_state *state,
 	if (own && left && unlikely(own->held_until > left + (now - left) / 2))
 		history->waker_was_held = was_held_for(task, own, left, now);
 	if (tstat_accounts_are_kept() && left &&
-	    tstat_wants_wakers_account(task, state, now - left, history->waker_was_held)) {
+	    tstat_wants_wakers_account(task, state, now - left, history->waker_was_held) &&
+	    tstat_spend_effort(now - left, now)) {
 		tstat_account_waking(&history->timeline, own_state, self.actor, left, now);
 		if (unlikely(current->flags & PF_KTHREAD) &&
 		    history->timeline.passed_ns == now - left &&

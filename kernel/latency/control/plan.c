@@ -3,6 +3,7 @@
 #include <linux/latency_pool.h>
 
 #include "../blame/account.h"
+#include "../blame/effort.h"
 #include "../blame/ledger.h"
 #include "../blame/samples.h"
 #include "../blame/sighting.h"
@@ -311,10 +312,11 @@ static u64 least_threshold(const struct plan *plan, unsigned int flags, bool of_
 /* Once the rules are in force. */
 static void tell_sources(const struct plan *plan, const struct needs *needs)
 {
+	u64 least = least_threshold(plan, TSTAT_ENCLOSES, true);
 	struct tstat_kind *kind;
 
-	WRITE_ONCE(tstat_long_wait_ns,
-		   needs->user_stacks ? least_threshold(plan, TSTAT_ENCLOSES, true) : U64_MAX);
+	tstat_effort_set_threshold(least);
+	WRITE_ONCE(tstat_long_wait_ns, needs->user_stacks ? least : U64_MAX);
 	WRITE_ONCE(tstat_long_request_ns, least_threshold(plan, TSTAT_OF_PROGRAMS, false));
 	if (!needs->user_stacks)
 		tstat_user_store_stop();

@@ -41,7 +41,7 @@ void tstat_off_cpu_record_slow(const struct tstat_off_cpu *stay, struct tstat_ki
 
 	event.culprit = culprit;
 	/* That is the limit on its CPU time. */
-	if (culprit && culprit->disk)
+	if (culprit->disk)
 		event.quota = NULL;
 	event.held = kind->held ? stay->held : NULL;
 	event.displaces = kind == &tstat_wakeup_kind;

@@ -28,9 +28,11 @@
  * @now: when it got one again
  * @history: the task's, or NULL
  * @blocked: the history's entry for the time before @ready, or NULL
- * @runnable: and for the time after
+ * @runnable: likewise for the time after
+ * @runner: the actor that is to blame for that
  * @throttled: how much of the time since @ready it had no quota for
  * @held: only for isleep: why it was held up, or NULL
+ * @one_runner: its wait for this CPU goes whole to @runner
  * @unaccounted: its sleep is yet to be given to tstat_account_for_sleep()
  */
 struct tstat_off_cpu {
@@ -44,8 +46,10 @@ struct tstat_off_cpu {
 	struct tstat_history *history;
 	struct tstat_past *blocked;
 	struct tstat_past *runnable;
+	u32 runner;
 	struct tstat_throttled throttled;
 	const char *held;
+	bool one_runner;
 	bool unaccounted;
 };
 
@@ -83,19 +87,17 @@ static __always_inline void tstat_mark_past(struct tstat_past *past, struct tsta
 	WRITE_ONCE(past->kind, kind);
 }
 
-/* Records the part of a stay that @past stands for. Few need a struct tstat_event. */
+/* Records a part of a stay, for which @actor is to blame. Few need a struct tstat_event. */
 static __always_inline void tstat_off_cpu_record(const struct tstat_off_cpu *stay,
 						 struct tstat_kind *kind, struct code_tag_row *row,
-						 s64 ns, u64 end, struct tstat_past *past)
+						 s64 ns, u64 end, u32 actor)
 {
 	const struct tstat_blame *culprit = NULL;
 
-	tstat_mark_past(past, kind, row);
-	if (past && READ_ONCE(row->settings) & TSTAT_SLOT_MASK(TSTAT_SPLIT))
-		culprit = tstat_blame_of(past->blame.actor);
+	if (READ_ONCE(row->settings) & TSTAT_SLOT_MASK(TSTAT_SPLIT))
+		culprit = tstat_blame_of(actor);
 	if (unlikely(!tstat_try_record(row, ns, culprit)))
-		tstat_off_cpu_record_slow(stay, kind, row, ns, end,
-					  past ? tstat_blame_of(past->blame.actor) : NULL);
+		tstat_off_cpu_record_slow(stay, kind, row, ns, end, tstat_blame_of(actor));
 }
 
 /* The key of a row by scheduling class. */

@@ -24,19 +24,15 @@ void tstat_account_for_wait(struct tstat_off_cpu *stay, enum tstat_what what, u6
 
 /* All but its sleep. @from is since when it has waited for this CPU alone. */
 static __always_inline void tstat_account_for_stay(struct tstat_off_cpu *stay, unsigned long type,
-						   const struct tstat_run *last_run, u64 from,
-						   u64 throttled_before)
+						   u64 from, u64 throttled_before)
 {
 	enum tstat_what what = type == TSTAT_OFF_CPU_RUNNABLE ? TSTAT_PREEMPTED : TSTAT_WAKEUP;
-	union tstat_cause cause = { .what = what, .blame = stay->runnable->blame.actor };
+	union tstat_cause cause = { .what = what, .blame = stay->runner };
 	struct tstat_history *history = stay->history;
 	u64 ready = stay->ready, now = stay->now;
-	/* A run that began with the wait of a real-time task may be that one's limit. */
-	bool one_culprit = (now - ready < TSTAT_BRIEF_NS && !tstat_spans_matter()) ||
-			   (last_run->start < ready + (stay->task->normal_prio >= MAX_RT_PRIO) &&
-			    !tstat_spans_eras(now - ready));
 
-	if (likely(history && one_culprit && from == ready && !stay->throttled.ns))
+	if (likely(history && stay->one_runner && from == ready && !stay->throttled.ns &&
+		   !tstat_spans_eras(now - ready)))
 		tstat_account_plain_wait(stay->task, stay->state, &history->timeline, cause,
 					 now - ready);
 	else

@@ -167,9 +167,11 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 		note_object(stay, meaning);
 	if (tstat_may_be_sighted(stay->state, stay->ready - stay->left) && stay->blocked)
 		tstat_sight_sleeper(stay->task, stay->state, stay->blocked, row->id);
-	if (likely(wanted))
-		tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,
-				     stay->blocked);
+	if (unlikely(!wanted))
+		return true;
+	tstat_mark_past(stay->blocked, kind, row);
+	tstat_off_cpu_record(stay, kind, row, stay->ready - stay->left, stay->ready,
+			     stay->blocked ? stay->blocked->blame.actor : TSTAT_NOBODY);
 	return true;
 }
 

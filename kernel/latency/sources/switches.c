@@ -104,63 +104,84 @@ static __always_inline bool find_start(struct tstat_off_cpu *stay,
 	return likely(woken > stale);
 }
 
+/* Gives the wait since @from a culprit, and returns how much of it that one had the CPU for. */
+static __always_inline u64 find_runner(struct tstat_off_cpu *stay, u32 *actor,
+				       const struct tstat_run *last_run, u64 from)
+{
+	u64 ns = stay->now - from;
+
+	stay->one_runner = true;
+	/* A run that began with the wait of a real-time task may be that one's limit. */
+	if (last_run->start < from + (stay->task->normal_prio >= MAX_RT_PRIO)) {
+		*actor = last_run->actor;
+		return ns;
+	}
+	if (!tstat_is_brief(ns) && tstat_spend_effort(ns, stay->now)) {
+		stay->one_runner = false;
+		return tstat_blame_runs(actor, last_run, from, stay->now);
+	}
+	/* A run that fills most of the wait is there at its middle. */
+	from += ns / 2;
+	*actor = last_run->start <= from ? last_run->actor : tstat_runner_at(from);
+	return ns;
+}
+
 /* @from is since when the task has waited for this CPU, and for nothing else. */
 static __always_inline void blame_runnable(struct tstat_off_cpu *stay, unsigned long type,
 					   const struct tstat_run *last_run, u64 from)
 {
 	const struct tstat_history *history = stay->history;
-	struct tstat_who *blame = &stay->runnable->blame;
-	u64 most = tstat_blame_runs(blame, last_run, from, stay->now);
+	u32 *actor = &stay->runner;
+	u64 most = find_runner(stay, actor, last_run, from);
 
 	if (unlikely(stay->state->queued > stay->ready) && history &&
 	    most < history->elsewhere_ns && history->elsewhere_end > stay->ready) {
-		*blame = history->elsewhere;
+		*actor = history->elsewhere;
 		most = history->elsewhere_ns;
 	}
 	/* Unlike a preemption, a wake-up includes its time without quota. */
 	if (unlikely(stay->throttled.ns > most) && type != TSTAT_OFF_CPU_RUNNABLE)
-		*blame = (struct tstat_who){ tstat_find_limit_actor(stay->throttled.cgroup) };
+		*actor = tstat_find_limit_actor(stay->throttled.cgroup);
 }
 
-static __always_inline void add_to_history(struct tstat_off_cpu *stay, unsigned long type,
-					   const struct tstat_run *last_run, u64 from)
+static __always_inline void add_sleep(struct tstat_off_cpu *stay, unsigned long type)
 {
-	const u64 left = stay->left, ready = stay->ready, now = stay->now;
 	struct tstat_history *history = stay->history;
-	struct tstat_past *past;
+	struct tstat_past *past = tstat_pasts_add(&history->blocked, stay->ready - stay->left);
 
-	tstat_history_begin(history);
-	if (left) {
-		past = tstat_pasts_add(&history->blocked, ready - left);
-		past->end = ready;
-		past->kind = NULL;
-		past->held = NULL;
-		past->held_before = history->held_ns;
-		past->was_held = false;
-		if (type == TSTAT_OFF_CPU_SLEEP)
-			tstat_history_add_held(history, past);
-		tstat_take_waker(past, history, stay->state->woken);
-		stay->blocked = past;
-	}
+	past->end = stay->ready;
+	past->kind = NULL;
+	past->held = NULL;
+	past->held_before = history->held_ns;
+	past->was_held = false;
+	if (type == TSTAT_OFF_CPU_SLEEP)
+		tstat_history_add_held(history, past);
+	tstat_take_waker(past, history, stay->state->woken);
+	stay->blocked = past;
+}
 
-	past = tstat_pasts_add(&history->runnable, now - ready);
-	past->end = now;
+static noinline void add_wait_for_cpu(struct tstat_off_cpu *stay)
+{
+	struct tstat_past *past = tstat_pasts_add(&stay->history->runnable,
+						  stay->now - stay->ready);
+
+	past->end = stay->now;
 	past->kind = NULL;
 	past->held = NULL;
 	past->waker = 0;
+	past->blame = (struct tstat_who){ stay->runner };
 	stay->runnable = past;
-	blame_runnable(stay, type, last_run, from);
-	tstat_history_end(history);
 }
 
-/* Who had the CPU is known even of a task that has found no room for a history. */
-static noinline void do_without_history(struct tstat_off_cpu *stay, unsigned long type,
-					const struct tstat_run *last_run, u64 from)
+static __always_inline void add_to_history(struct tstat_off_cpu *stay, unsigned long type)
 {
-	static DEFINE_PER_CPU(struct tstat_past, stand_in);
-
-	stay->runnable = raw_cpu_ptr(&stand_in);
-	blame_runnable(stay, type, last_run, from);
+	tstat_history_begin(stay->history);
+	if (stay->left)
+		add_sleep(stay, type);
+	/* A brief one is the cause of no outlier. */
+	if (!tstat_is_brief(stay->now - stay->ready))
+		add_wait_for_cpu(stay);
+	tstat_history_end(stay->history);
 }
 
 static __always_inline void tell_kinds(struct tstat_off_cpu *stay, enum tstat_off_cpu_type type)
@@ -210,6 +231,7 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_sched_
 	stay.history = NULL;
 	stay.blocked = NULL;
 	stay.runnable = NULL;
+	stay.runner = TSTAT_NOBODY;
 	stay.throttled.ns = 0;
 	stay.unaccounted = false;
 
@@ -220,12 +242,11 @@ static __always_inline void arrive(struct task_struct *task, struct tstat_sched_
 	}
 	if (last_run) {
 		stay.history = rcu_dereference_raw(state->history) ?: tstat_history_make(state);
+		blame_runnable(&stay, type, last_run, from);
 		if (likely(stay.history))
-			add_to_history(&stay, type, last_run, from);
-		else
-			do_without_history(&stay, type, last_run, from);
+			add_to_history(&stay, type);
 		if (tstat_accounts_are_kept())
-			tstat_account_for_stay(&stay, type, last_run, from, throttled_before);
+			tstat_account_for_stay(&stay, type, from, throttled_before);
 		if (type == TSTAT_OFF_CPU_ISLEEP)
 			tstat_request_arrive(task, state);
 	}
@@ -276,8 +297,8 @@ static void stay_migrate(void *unused, struct task_struct *task, int to)
 	struct tstat_history *history;
 	struct tstat_off_cpu stay;
 	struct tstat_run open;
-	struct tstat_who most;
 	unsigned long type;
+	u32 most;
 	u64 ns;
 
 	/* A task that is being woken is on no runqueue, and its old one is not locked. */

@@ -18,7 +18,7 @@ static void throttling_ended(struct tstat_off_cpu *stay)
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
 	/* As a cause, the stay goes by what took most of it. */
-	if (stay->history && stay->throttled.ns > past->ns / 2) {
+	if (past && stay->throttled.ns > past->ns / 2) {
 		tstat_history_begin(stay->history);
 		past->blame = (struct tstat_who){ tstat_find_limit_actor(stay->throttled.cgroup) };
 		tstat_history_end(stay->history);

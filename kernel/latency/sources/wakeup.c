@@ -11,7 +11,8 @@ static void wakeup_ended(struct tstat_off_cpu *stay)
 	if (!tstat_off_cpu_is_for(stay, kind, stay->ready))
 		return;
 	row = tstat_keyed_row_of_word(kind, tstat_class_of(stay->task));
-	tstat_off_cpu_record(stay, kind, row, stay->now - stay->ready, stay->now, stay->runnable);
+	tstat_mark_past(stay->runnable, kind, row);
+	tstat_off_cpu_record(stay, kind, row, stay->now - stay->ready, stay->now, stay->runner);
 }
 
 struct tstat_kind tstat_wakeup_kind = {

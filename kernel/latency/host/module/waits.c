@@ -81,8 +81,10 @@ static __always_inline struct tstat_wait_call *call_of(struct tstat_waits *state
 	return &((struct waits_and_call *)state)->call;
 }
 
+/* Those of sockets, eventfds and disks come first, since they are searched in this order. */
 static const struct tstat_wait_way ways[] = {
 	{ wait_woken, ON_WAKING, .state_arg = 1 },
+	{ do_wait_intr_irq, ON_RETURN, TASK_INTERRUPTIBLE },
 	{ io_schedule, ON_WAKING },
 	{ io_schedule_timeout, ON_WAKING },
 	{ wait_for_completion, ON_COMPLETION, TASK_UNINTERRUPTIBLE },
@@ -102,7 +104,6 @@ static const struct tstat_wait_way ways[] = {
 	{ __wait_on_bit, ON_BIT_KEY, .state_arg = 3 },
 	{ __wait_on_bit_lock, ON_BIT_KEY, .state_arg = 3 },
 	{ do_wait_intr, ON_RETURN, TASK_INTERRUPTIBLE },
-	{ do_wait_intr_irq, ON_RETURN, TASK_INTERRUPTIBLE },
 };
 
 static __always_inline bool is_idle_state(unsigned int state)
