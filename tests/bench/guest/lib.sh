@@ -7,7 +7,8 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 tracing=/sys/kernel/tracing
 parameters=/sys/module/latency_bench/parameters
-always_on=$(sed '/^#/d; /^$/d' "$here/../../../packaging/service/rules" | paste -sd';')
+shipped_rules=$here/../../../packaging/service/rules
+always_on=$(sed '/^#/d; /^$/d' "$shipped_rules" | paste -sd';')
 
 # An exec gets cheaper once the random generator is seeded, which must not happen midway.
 head -c 1 /dev/random >/dev/null
@@ -15,6 +16,19 @@ head -c 1 /dev/random >/dev/null
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 control() { echo "$*" >/proc/latency/control; }
 status() { awk -v name="$1" '$1 == name { print $2 }' /proc/latency/status; }
+
+# Moves this shell into the cgroup that systemd would give the service $1. On a real
+# machine it has one already.
+become_service() {
+	local slice=/sys/fs/cgroup/system.slice folder
+
+	[[ -d /dev/vm ]] || return 0
+	mkdir -p "$slice/$1.service"
+	for folder in ${slice%/*} $slice; do
+		echo +cpu +io +memory >"$folder/cgroup.subtree_control"
+	done
+	echo $BASHPID >"$slice/$1.service/cgroup.procs"
+}
 
 # Prints the events in the rows of the table that match the pattern $1.
 our_events() { awk -v rows="$1" '$0 ~ rows { n += $1 } END { print n + 0 }' /proc/latency/stats; }

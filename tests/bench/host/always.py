@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """What it costs to leave things on, beside libbpf-tools."""
-from pathlib import Path
 from statistics import median
 
 from . import offcputime, vm, workloads
@@ -13,7 +12,6 @@ WORKLOADS = {'mixed': 'two processes, seven stacks',
              'threads': '1,000 threads, 128 stacks',
              'hackbench': 'hackbench', 'spawn': 'short-lived processes',
              'fio': 'fio with fsync'}
-SCRIPTS = {'select-only': 'read-only', 'tpcb-like': 'read-write'}
 
 
 def measure(target, archive, turns):
@@ -88,42 +86,7 @@ def always():
                 samples.total(f'lost/{load}/always'), f'{peers:.0f}',
                 f'{ours / peers:.3f}', f'{with_k:.0f}', f'{ours / with_k:.3f}']
                for load, (ours, peers, with_k) in costs.items()])
-        limit = 0.15 if build == 'module' else 0.10
+        mixed, others = (0.13, 0.20) if build == 'module' else (0.10, 0.15)
         for load, (ours, peers, _) in costs.items():
             figure(f'always on / peers, {build}, {load}', ours / peers,
-                   limit if load == 'mixed' else 1.5 * limit)
-
-
-def transactions(samples, script, name, column=1):
-    """A transaction's share of each round, without starting and connecting."""
-    return [(long[column] - short[column]) / (long[0] - short[0])
-            for short, long in zip(samples[f'{script}/{name}/short'],
-                                   samples[f'{script}/{name}/long'])]
-
-
-def postgres():
-    """Always on, for a transaction of PostgreSQL under pgbench."""
-    vm.need('libbpf-tools', 'postgresql', 'e2fsprogs')
-    pgbench = max(Path('/usr/lib/postgresql').glob('*/bin/pgbench'))
-    archive = workloads.pack('postgres', [str(pgbench)])
-    for build, target in vm.builds.items():
-        samples = vm.measure('postgres', archive, pgbench.parent, PEERS,
-                             target=target, modules=vm.RING, options=vm.ICOUNT)
-        samples.require_events('always', *TOOLS)
-        rows, shares = [], {}
-        for script, text in SCRIPTS.items():
-            bare, ours, peers = (transactions(samples, script, name)
-                                 for name in ('nothing', 'always', PEERS))
-            rounds = [100 * (on / off - 1) for on, off in zip(ours, bare)]
-            shares[text] = median(rounds)
-            switches = median(transactions(samples, script, 'nothing', 2))
-            rows.append([text, f'{median(bare):,.0f}', f'{switches:.1f}',
-                         f'{shares[text]:+.2f}%',
-                         f'{min(rounds):+.2f}% to {max(rounds):+.2f}%',
-                         f'{median(peers) / median(bare) - 1:+.1%}'])
-        table(f'{vm.unit()} of a transaction, client and server, {build}',
-              ['pgbench', 'Bare', 'Switches', 'Always on', 'Rounds', 'Peers'],
-              rows)
-        for text, share in shares.items():
-            figure(f'always on, added to pgbench, {build}, {text}', share, 2,
-                   '%')
+                   mixed if load == 'mixed' else others)

@@ -103,6 +103,12 @@ def count_written(build, traces):
         rows.append([text, f'{bare:g}', f'{ours:g}', f'{ours - bare:+g}'])
     table(f'Cache lines of one switch, {build}',
           ['Lines', 'Disabled', 'Always on', 'Added'], rows)
+    bare, ours = (Counter(each[-1].written[line] for line in each[-1].data)
+                  for each in halves.values())
+    table(f'Added lines, by the function that writes them first, {build}',
+          ['Function', 'Lines'], (ours - bare).most_common())
+    figure(f'lines that a switch writes, added, {build}',
+           float(rows[0][-1]), 14)
 
 
 def find_shared(build, traces):
