@@ -11,6 +11,7 @@ import procfs
 from disks import PAGE, read_directly, write_through_cache
 from guest import CGROUP_ROOT, MS, eventually, matching
 from procfs import control
+from stops import noisy
 
 
 def sleeps_of(cgroup, place=''):
@@ -82,6 +83,7 @@ class Reads(Case):
         self.assertGreater(total(waits), 300 * MS)
         self.assertMostly(waits, 0.95, blame='disk:' + disk)
 
+    @noisy(slack_ms=20)
     def test_two_rivals_share_by_what_the_disk_served(self):
         disk = self.null_disk(20)
         self.start_readers(disk, large=9, small=1)

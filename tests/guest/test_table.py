@@ -159,14 +159,17 @@ class Files(guest.Case):
         self.set_file('/proc/sys/kernel/latencytop', 1)
         self.addCleanup(guest.loadable.unload)
         # It passes over such a sleep if that has taken more than 5 ms.
-        for count in range(1, 51):
+        for _ in range(50):
             guest.loadable.time_out(2 * MS)
             theirs = guest.read_file('/proc/latency_stats')
             if ' time_out ' in theirs:
                 break
         self.assertRegex(theirs, r'\ALatency Top version')
         self.assertRegex(theirs, r'\btime_out\b')
-        only(stats(), func='time_out', count=count)
+        # One that short may be over before it has slept, and is then no wait.
+        control('reset')
+        guest.loadable.time_out(200 * MS)
+        only(stats(), func='time_out', count=1)
         only([{'line': line} for line in guest.whole_log()
               if '/proc/latency/stats' in line])
 
