@@ -4,7 +4,7 @@
 
 stock_targets="debian-6.1 debian-6.12 debian-6.12-cloud debian-6.12-rt debian-6.12-arm64 debian-7"
 targets="uml x86_64 x86_64-debug x86_64-rt x86_64-kcsan x86_64-clang i386 arm64 uml-7.3
-uml-bare x86_64-latencytop x86_64-orc x86_64-plain defconfig defconfig-plain
+uml-bare x86_64-7.3 x86_64-latencytop x86_64-orc x86_64-plain defconfig defconfig-plain
 x86_64-debug-module $stock_targets"
 
 kernel_packages=(make gcc libc6-dev flex bison bc perl libelf-dev libssl-dev openssl ccache patch gzip)
@@ -31,10 +31,11 @@ select_target() {
 	uml | uml-7.3 | uml-bare)
 		machine=uml goals=(linux) image=linux
 		kmake_args=(ARCH=um "CC=ccache gcc") fragments=(base latency uml)
-		[[ $target != uml-7.3 ]] || source=7.3 fragments+=(uml-7.3 tests)
+		[[ $target != uml-7.3 ]] || source=7.3 fragments+=(uml-7.3 7.3 tests)
 		[[ $target != uml-bare ]] || fragments+=(bare)
 		;;
 	x86_64) fragments+=(server peers btf tests) packages=(dwarves python3) ;;
+	x86_64-7.3) source=7.3 fragments+=(server peers 7.3 tests critical check) ;;
 	x86_64-latencytop) fragments+=(peers btf latencytop) packages=(dwarves python3) ;;
 	x86_64-orc) fragments+=(peers btf latencytop orc) packages=(dwarves python3) ;;
 	x86_64-plain) source=6.12-plain fragments=(base qemu x86 x86_64 server peers) ;;
