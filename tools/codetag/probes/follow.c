@@ -61,6 +61,7 @@ static void check(struct followed_probe *probe, int control)
 {
 	struct placement placement;
 	struct stat file = {};
+	int ret;
 
 	stat(probe_path(probe->name).text, &file);
 	if (!is_same_build(&file, &probe->file))
@@ -68,8 +69,11 @@ static void check(struct followed_probe *probe, int control)
 	else if (probe->warning.len ? --probe->checks_left : !probe->lacks_places)
 		return;
 	probe->file = file;
-	if (placement_find(&placement, probe->name) || placement_give(&placement, control)) {
-		note_failure(probe);
+	ret = placement_find(&placement, probe->name) ?: placement_give(&placement, control);
+	if (ret) {
+		/* Its holder may have taken the rule away since that was listed. */
+		if (ret != -ENOENT)
+			note_failure(probe);
 	} else if (probe->warning.len) {
 		warn("%s is probed now", probe->name);
 		strbuf_reset(&probe->warning);

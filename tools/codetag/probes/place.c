@@ -85,15 +85,17 @@ int placement_give(const struct placement *placement, int control)
 		.fd = placement->fd,
 		.count = placement->places.count,
 	};
+	int error = ioctl(control, CODE_TAG_PLACE, &request) ? errno : 0;
 
-	if (!ioctl(control, CODE_TAG_PLACE, &request))
+	if (!error)
 		return 0;
-	if (errno == ESTALE)
+	if (error == ESTALE)
 		set_failure("the file is being written" CURE("wait until it is whole"));
 	else
 		set_failure("the kernel refused its places: %s"
-			    CURE("see last_error in its status"), strerror(errno));
-	return name_the_probe(placement);
+			    CURE("see last_error in its status"), strerror(error));
+	name_the_probe(placement);
+	return -error;
 }
 
 void placement_release(struct placement *placement)

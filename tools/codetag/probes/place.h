@@ -28,7 +28,7 @@ bool probe_lacks_program(const char *probe);
 
 /* A failure of these names the probe. Release the placement in any case. */
 int placement_find(struct placement *placement, const char *probe);
-/* The probe must have a rule by now. */
+/* Fails with a negative errno, which is ENOENT unless the probe has a rule. */
 int placement_give(const struct placement *placement, int control);
 void placement_release(struct placement *placement);
 
