@@ -129,34 +129,50 @@ class Runners(culprits.Case):
         outlier = self.new_outliers(pid=waiter.native_id)[0]
         self.assertEqual(outlier.blame, 'task:hog')
 
+    def take_turn(self, comm, priority, seconds, wake=()):
+        """Returns a task that runs for that long once its pipe is written."""
+        def run():
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+            os.read(reader, 1)
+            for other in wake:
+                os.write(other, b'x')
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:
+                pass
+            time.sleep(600)
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+        pid = self.fork(run, comm=comm, cpu=0)
+        guest.eventually(lambda: any(map(
+            guest.in_pipe_read, guest.matching(procfs.pending(), pid=pid))
+        ), 'it to wait for its turn')
+        return pid, writer
+
+    def blame_for_turns(self, *turns):
+        """Of a wake-up behind tasks that each have a name and a time."""
+        control('kind wakeup on; kind wakeup threshold 200ms')
+        victim, pipe = self.take_turn(b'victim', 1, 0)
+        pipes = [pipe]
+        for priority, (comm, seconds) in enumerate(reversed(turns), 2):
+            is_first = priority > len(turns)
+            pipes.append(self.take_turn(comm, priority, seconds,
+                                        list(pipes) if is_first else ())[1])
+        os.write(pipes[-1], b'x')
+        outlier = guest.eventually(lambda: self.new_outliers(pid=victim), 'it')
+        return outlier[-1].blame
+
     @noisy(slack_ms=100)
     def test_longest_turn_and_not_the_last(self):
-        def take_turn(comm, priority, seconds, wake=()):
-            def run():
-                os.sched_setscheduler(0, os.SCHED_FIFO,
-                                      os.sched_param(priority))
-                os.read(reader, 1)
-                for other in wake:
-                    os.write(other, b'x')
-                end = time.monotonic() + seconds
-                while time.monotonic() < end:
-                    pass
-                time.sleep(600)
-            reader, writer = os.pipe()
-            self.addCleanup(os.close, reader)
-            self.addCleanup(os.close, writer)
-            pid = self.fork(run, comm=comm, cpu=0)
-            guest.eventually(lambda: any(map(
-                guest.in_pipe_read, guest.matching(procfs.pending(), pid=pid))
-            ), 'it to wait for its turn')
-            return pid, writer
-        control('kind wakeup on; kind wakeup threshold 200ms')
-        victim, wake_victim = take_turn(b'victim', 1, 0)
-        _, wake_last = take_turn(b'last', 2, 0.04)
-        _, wake_hog = take_turn(b'hog', 3, 0.4, (wake_victim, wake_last))
-        os.write(wake_hog, b'x')
-        outlier = guest.eventually(lambda: self.new_outliers(pid=victim), 'it')
-        self.assertEqual(outlier[-1].blame, 'task:hog')
+        self.assertEqual(self.blame_for_turns((b'hog', 0.4), (b'last', 0.04)),
+                         'task:hog')
+
+    @noisy(slack_ms=100)
+    def test_tasks_of_one_name_count_together(self):
+        self.assertEqual(
+            self.blame_for_turns((b'pool', 0.13), (b'hog', 0.22),
+                                 (b'pool', 0.13), (b'pool', 0.13)),
+            'task:pool')
 
     @noisy(slack_ms=20)
     def test_cpu_that_only_had_to_wake_up(self):

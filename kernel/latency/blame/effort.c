@@ -19,15 +19,20 @@ u64 tstat_spans_matter_until __read_mostly;
 static DEFINE_PER_CPU(u64, spent_until);
 
 /* A wait may borrow its own length, so the deeper the debt, the longer it has to be. */
-bool tstat_spend_effort(u64 ns, u64 now)
+bool __tstat_spend_effort(u64 *spent, u64 ns, u64 now)
 {
-	u64 until = raw_cpu_read(spent_until);
+	u64 until = *spent;
 
 	if (until > now + ns)
 		return ns >= READ_ONCE(tstat_telling_ns);
 	until = max(until, now - min_t(u64, now, SAVINGS_NS)) + PAUSE_NS;
-	raw_cpu_write(spent_until, min_t(u64, until, now + LONG_NS));
+	*spent = min_t(u64, until, now + LONG_NS);
 	return true;
+}
+
+bool tstat_spend_effort(u64 ns, u64 now)
+{
+	return __tstat_spend_effort(raw_cpu_ptr(&spent_until), ns, now);
 }
 
 void tstat_span_left_cpu(void)

@@ -31,6 +31,8 @@ static __always_inline bool tstat_is_brief(u64 ns)
 
 /* For a wait of @ns that is not brief, and that the caller follows if this is true. */
 bool tstat_spend_effort(u64 ns, u64 now);
+/* The same with any allowance, of which @spent is the state; 0 at first. */
+bool __tstat_spend_effort(u64 *spent, u64 ns, u64 now);
 
 void tstat_span_left_cpu(void);
 /* Under tstat_mutex. */
