@@ -13,18 +13,19 @@ override KDIR := $(shell realpath -m -- "$(patsubst ~/%,$(HOME)/%,$(KDIR))")
 export KDIR
 endif
 
-.PHONY: help demo test lint kunit bench torture matrix mutations callers apply \
+.PHONY: help demo check test lint kunit bench torture matrix mutations callers apply \
 	unapply module tool library install deb patches docs clean
 
 help:
 	@echo 'demo      boot a kernel, run a workload and print the table (TARGET=debian-6.12)'
+	@echo 'check     run the quick tests, before a commit; builds no kernel'
 	@echo 'test      run the checks and tests (ONLY="lint kunit" picks suites)'
 	@echo 'lint      run the static checks alone'
 	@echo 'kunit     run the KUnit suites alone, on UML'
 	@echo 'bench     run the benchmarks (ONLY picks parts; TARGET=native times this machine)'
 	@echo 'torture   run the torture test for DURATION seconds on TARGET'
-	@echo 'matrix    test on Linux 7.3, PREEMPT_RT, i386, arm64 and with clang'
-	@echo 'mutations break the code in ten ways, and check that the tests notice'
+	@echo 'matrix    test on all of Debian'\''s kernels, Linux 7.3, PREEMPT_RT, i386 and arm64'
+	@echo 'mutations break the code in many ways, and check that the tests notice'
 	@echo 'callers   compile every caller of a wrapped wait under allmodconfig'
 	@echo 'apply     add the project to the kernel tree KDIR; unapply takes it out'
 	@echo 'module    build latency_stats.ko for the running kernel, or for KERNELDIR'
@@ -39,6 +40,9 @@ help:
 
 demo:
 	@scripts/demo $(TARGET)
+
+check:
+	@tests/run quick-guest quick-host
 
 test:
 	@tests/run $(ONLY)
