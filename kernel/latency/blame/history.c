@@ -12,6 +12,7 @@ static void clear_history(void *object)
 {
 	struct tstat_history *history = object;
 
+	history->seq = 0;
 	history->waker = 0;
 	history->work = 0;
 	history->working = false;

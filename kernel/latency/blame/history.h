@@ -21,26 +21,26 @@
  * struct tstat_past - a stay, or its blocked or its runnable part
  * @ns: its length
  * @end: the stamp at which it ended
- * @kind: what it was recorded as, or NULL
- * @row: and the id of its row
- * @held: of an interruptible sleep: why it was held up, or NULL
  * @held_before: of a sleep: the history's @held_ns when it began
+ * @blame: see there
+ * @row: the id of its row, if it has a @kind
  * @waker: the task that ended it, or 0; unlike @blame, never passed on
+ * @kind: the index of what it was recorded as, plus 1; or 0
+ * @held: of an interruptible sleep: its enum tstat_held
  * @waker_was_held: of a sleep: that task is in its cgroup, and was held up for most of it
  * @was_held: of a sleep: it is part of the history's @held_ns
- * @blame: see there
  */
 struct tstat_past {
 	u64 ns;
 	u64 end;
-	const struct tstat_kind *kind;
-	const char *held;
 	u64 held_before;
+	struct tstat_who blame;
 	u32 row;
 	pid_t waker;
+	u8 kind;
+	u8 held;
 	bool waker_was_held;
 	bool was_held;
-	struct tstat_who blame;
 };
 
 #define TSTAT_PAST_DEPTH	5
@@ -59,56 +59,56 @@ struct tstat_pasts {
 	((struct tstat_past *)((void *)(pasts)->of + READ_ONCE((pasts)->used)))
 
 /**
- * struct tstat_history - what blame keeps for a task
- * @node: for being freed
+ * struct tstat_history - what blame keeps for a task; first what every stay writes
  * @seq: odd while @blocked or @runnable changes
  * @waker: the task behind @woken_by, or 0
- * @work: the work function that the task ran last, as in stack.h, or 0
- * @working: it has not returned from that
- * @waker_was_held: as in struct tstat_past, for the same wake-up as @woken_by
- * @since: the stamp at which it was made
- * @held_ns: the sum of its sleeps that were held up
- * @held_until: when the last of those ended
- * @long_until: and the last that was long enough to ask what it was on
  * @woken_at: the wake-up that @woken_by is about
  * @woken_by: who is to blame for the sleep that ended there
  * @idle_waker: a program that passed that blame on from a wait for work; else its pid is 0
+ * @waker_was_held: as in struct tstat_past, for the same wake-up as @woken_by
+ * @working: it has not returned from @work
+ * @last_sample: its number; see samples.h
+ * @held_ns: the sum of its sleeps that were held up
+ * @held_until: when the last of those ended
  * @blocked: its sleeps
- * @runnable: its waits for a CPU
+ * @runnable: its waits for a CPU that were not brief
+ * @node: for being freed
+ * @work: the work function that the task ran last, as in stack.h, or 0
+ * @since: the stamp at which it was made
+ * @long_until: when the last sleep ended that was long enough to ask what it was on
+ * @rests_at: where in its program it last waited outside a request, as a hash
  * @elsewhere: the actor that it waited for the longest on a CPU that it has left in this stay
  * @elsewhere_ns: for how long
  * @elsewhere_end: and until when
  * @io: the I/O that it is about to wait for
  * @relayed: of a kernel thread: the completion that woke it
  * @let_go: the id of the user stack of the task that is waking it, or 0
- * @last_sample: its number; see samples.h
- * @rests_at: where in its program it last waited outside a request, as a hash
  * @timeline: what all of its time went to, while accounts are kept
  */
 struct tstat_history {
-	struct llist_node node;
 	unsigned int seq;
 	pid_t waker;
-	unsigned long work;
-	bool working;
-	bool waker_was_held;
-	u64 since;
-	u64 held_ns;
-	u64 held_until;
-	u64 long_until;
 	u64 woken_at;
 	struct tstat_who woken_by;
 	struct tstat_who idle_waker;
+	bool waker_was_held;
+	bool working;
+	u32 last_sample;
+	u64 held_ns;
+	u64 held_until;
 	struct tstat_pasts blocked;
 	struct tstat_pasts runnable;
+	struct llist_node node;
+	unsigned long work;
+	u64 since;
+	u64 long_until;
+	u32 rests_at;
 	u32 elsewhere;
 	u64 elsewhere_ns;
 	u64 elsewhere_end;
 	struct tstat_io_hint io;
 	struct tstat_completion relayed;
 	u64 let_go;
-	u32 last_sample;
-	u32 rests_at;
 	struct tstat_timeline timeline;
 };
 

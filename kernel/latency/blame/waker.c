@@ -154,7 +154,7 @@ static __always_inline const struct tstat_past *passed_on(const struct tstat_his
 			continue;
 		/* Whoever lets a stopped task go on is not the cause of its stop. */
 		if (past->blame.pid && past->blame.pid != sleeper->pid &&
-		    past->held != tstat_held_names[TSTAT_HELD_STOPPED])
+		    past->held != TSTAT_HELD_STOPPED)
 			return past;
 		if (past->blame.actor & TSTAT_ON_DISK && past->was_held)
 			return past;

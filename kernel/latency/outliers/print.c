@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An outlier as text. */
+#include "../blame/held.h"
 #include "../core/keyed.h"
 #include "../core/settings.h"
 #include "../core/table.h"
@@ -42,8 +43,9 @@ static void put_cause(struct seq_buf *out, const struct tstat_outlier *outlier, 
 
 	seq_buf_printf(out, "cause seq=%llu hop=%u pid=%d", outlier->seq, hop, cause->pid);
 	tstat_put_field(out, "comm", cause->comm);
-	seq_buf_printf(out, " kind=%s duration_ns=%llu", cause->past.kind->name, cause->past.ns);
-	put_row(out, tstat_keyed_row_by_id(cause->past.row), cause->past.held);
+	seq_buf_printf(out, " kind=%s duration_ns=%llu", tstat_kinds[cause->past.kind - 1]->name,
+		       cause->past.ns);
+	put_row(out, tstat_keyed_row_by_id(cause->past.row), tstat_held_names[cause->past.held]);
 	if (tstat_blame_of(cause->past.blame.actor)->type)
 		tstat_put_actor(out, "blame", cause->past.blame.actor);
 	else

@@ -84,7 +84,7 @@ static __always_inline void tstat_mark_past(struct tstat_past *past, struct tsta
 	if (!past)
 		return;
 	WRITE_ONCE(past->row, row->id);
-	WRITE_ONCE(past->kind, kind);
+	WRITE_ONCE(past->kind, kind->index + 1);
 }
 
 /* Records a part of a stay, for which @actor is to blame. Few need a struct tstat_event. */

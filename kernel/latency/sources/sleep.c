@@ -34,7 +34,7 @@ static void add_meaning(struct tstat_stack *key, unsigned long meaning)
 	key->frames[key->len - 1] = meaning;
 }
 
-static void note_held(struct tstat_history *history, struct tstat_past *past, const char *why)
+static void note_held(struct tstat_history *history, struct tstat_past *past, enum tstat_held why)
 {
 	tstat_history_begin(history);
 	past->held = why;
@@ -157,7 +157,7 @@ static __always_inline bool record_sleep(struct tstat_kind *kind, struct tstat_o
 	if (kind == &tstat_isleep_kind) {
 		stay->held = tstat_held_names[meaning];
 		if (stay->blocked && meaning != TSTAT_WAITS_FOR_WORK)
-			note_held(stay->history, stay->blocked, stay->held);
+			note_held(stay->history, stay->blocked, meaning);
 	}
 	if (stay->unaccounted && kind == &tstat_isleep_kind)
 		tstat_account_for_isleep(stay, row);

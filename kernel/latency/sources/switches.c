@@ -150,8 +150,8 @@ static __always_inline void add_sleep(struct tstat_off_cpu *stay, unsigned long 
 	struct tstat_past *past = tstat_pasts_add(&history->blocked, stay->ready - stay->left);
 
 	past->end = stay->ready;
-	past->kind = NULL;
-	past->held = NULL;
+	past->kind = 0;
+	past->held = TSTAT_WAITS_FOR_WORK;
 	past->held_before = history->held_ns;
 	past->was_held = false;
 	if (type == TSTAT_OFF_CPU_SLEEP)
@@ -166,8 +166,8 @@ static noinline void add_wait_for_cpu(struct tstat_off_cpu *stay)
 						  stay->now - stay->ready);
 
 	past->end = stay->now;
-	past->kind = NULL;
-	past->held = NULL;
+	past->kind = 0;
+	past->held = TSTAT_WAITS_FOR_WORK;
 	past->waker = 0;
 	past->blame = (struct tstat_who){ stay->runner };
 	stay->runnable = past;
