@@ -205,7 +205,8 @@ static __always_inline void charge_runs(struct tstat_block *block, u32 victim, b
 			blame = run->actor;
 			/* Only its limit makes a real-time task give way to a lesser one. */
 			if (unlikely(real_time) && run->prio >= MAX_RT_PRIO &&
-			    run->start >= wait->start && run->end - run->start > LEAST_RT_LIMIT_NS)
+			    (wait->gave_way || run->start >= wait->start) &&
+			    run->end - max(run->start, wait->start) > LEAST_RT_LIMIT_NS)
 				blame = TSTAT_BLAME_RT_LIMIT;
 			if (ns && blame != cause.blame) {
 				charge(block, victim, cause, ns);

@@ -54,6 +54,7 @@ void tstat_activities_forget(void);
  * @log: that CPU's
  * @open: the run that it is in the middle of, or NULL
  * @start: a stamp
+ * @gave_way: the task had this CPU until then, though the log may pass over so short a run
  * @alone: since when the task has waited for nothing but the CPU
  * @end: a stamp
  * @throttled_ns: how much of the time it had no quota for
@@ -63,6 +64,7 @@ struct tstat_wait_for_cpu {
 	struct tstat_cpu_log *log;
 	const struct tstat_run *open;
 	u64 start;
+	bool gave_way;
 	u64 alone;
 	u64 end;
 	u64 throttled_ns;

@@ -9,6 +9,7 @@ void tstat_account_for_wait(struct tstat_off_cpu *stay, enum tstat_what what, u6
 		.what = what,
 		.log = raw_cpu_ptr(&tstat_cpu_logs),
 		.start = max(stay->ready, stay->state->queued),
+		.gave_way = what == TSTAT_PREEMPTED && stay->state->queued <= stay->ready,
 		.alone = from,
 		.end = stay->now,
 		.throttled_ns = stay->throttled.ns - min(stay->throttled.ns, throttled_before),

@@ -111,8 +111,9 @@ static __always_inline u64 find_runner(struct tstat_off_cpu *stay, u32 *actor,
 	u64 ns = stay->now - from;
 
 	stay->one_runner = true;
-	/* A run that began with the wait of a real-time task may be that one's limit. */
-	if (last_run->start < from + (stay->task->normal_prio >= MAX_RT_PRIO)) {
+	/* A lesser task's run may be the limit of a real-time one. */
+	if (last_run->start <= from &&
+	    (stay->task->normal_prio >= MAX_RT_PRIO || last_run->prio < MAX_RT_PRIO)) {
 		*actor = last_run->actor;
 		return ns;
 	}
@@ -313,6 +314,7 @@ static void stay_migrate(void *unused, struct task_struct *task, int to)
 		.log = per_cpu_ptr(&tstat_cpu_logs, task_cpu(task)),
 		.open = &open,
 		.start = max(stay.ready, state->queued),
+		.gave_way = type == TSTAT_OFF_CPU_RUNNABLE && state->queued <= stay.ready,
 	};
 	wait.alone = wait.start;
 	wait.end = max(__tstat_now(), wait.start);
