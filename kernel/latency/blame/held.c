@@ -30,6 +30,9 @@ const char *const tstat_held_names[TSTAT_NR_HELD] = {
 	[TSTAT_HELD_REQUEST] = "request",
 };
 
+/* Kconfig selects this, and so do the kprobes that the module needs. */
+static_assert(IS_ENABLED(CONFIG_KALLSYMS));
+
 #define GLOBS(...)	((const char *const []){ __VA_ARGS__, NULL })
 
 static const char *const *const functions[TSTAT_NO_MEANING] = {
@@ -238,8 +241,7 @@ unsigned long tstat_meaning_of(const struct tstat_stack *stack)
 	unsigned long meaning = TSTAT_NO_MEANING;
 	unsigned int i;
 
-	/* Without names, every task would look held up. */
-	if (!IS_ENABLED(CONFIG_KALLSYMS) || !stack->len)
+	if (!stack->len)
 		return TSTAT_WAITS_FOR_WORK;
 	for (i = 0; i < stack->len && meaning == TSTAT_NO_MEANING; i++)
 		meaning = meaning_of(stack->frames[i]);
