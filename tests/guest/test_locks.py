@@ -18,13 +18,6 @@ RIVALS = {'rwsem-read': 'rwsem-write', 'rwsem-write': 'rwsem-read',
           'rwlock-read': 'rwlock-write', 'rwlock-write': 'rwlock-read'}
 
 
-def announced_when_free(type):
-    """Whether this kernel has no fast path past the tracepoints."""
-    if type == 'percpu-rwsem-write':
-        return os.uname().release.startswith('6.1.')
-    return type == 'mutex' and 'DEBUG_LOCK_ALLOC' in guest.config()
-
-
 class Locks(culprits.Case):
     modules = (stalls,)
 
@@ -50,8 +43,7 @@ class Locks(culprits.Case):
         took = max(self.contend(type, 200 * MS, waiters))
         row = only(rows(kind='lock'), type=type, module='test_stalls')
         self.assertRegex(row.site, r'^(with_lock|percpu_down_read)[\w.]*\+0x')
-        self.assertFields(row, count=1 + announced_when_free(type),
-                          worst_comm='waiter')
+        self.assertFields(row, count=1, worst_comm='waiter')
         self.assertBetween(row.max_ns, 100 * MS, took)
         self.assertEqual(row.parts['blame:' + blame].max_ns, row.max_ns)
         self.assertLessEqual(len(row.parts), row.count)
@@ -60,6 +52,12 @@ class Locks(culprits.Case):
     def test_each_sleeping_type(self):
         for type in LOCK_TYPES[:7]:
             self.check(type, 'task:holder')
+
+    def test_free_lock_is_no_event(self):
+        """Lockdep announces each mutex, and 6.1 each per-CPU writer."""
+        for type in range(7):
+            stalls.hold(type, MS, 0)
+        self.assertEqual(rows(kind='lock', module='test_stalls'), [])
 
     @noisy(slack_ms=25)
     def test_rwlocks(self):
@@ -86,7 +84,7 @@ class Locks(culprits.Case):
                 for ns in self.contend('mutex', 90 * MS, 2)]
         locks = [event.split()[0] for event in ftrace.events('contention_end')]
         row = only(rows(kind='lock', type='mutex'))
-        self.assertEqual(row.count, 6 + 3 * announced_when_free('mutex'))
+        self.assertEqual(row.count, 6)
         self.assertIn(6, map(locks.count, locks))
         self.assertNear(row.total_ns, sum(took), 0.1)
 

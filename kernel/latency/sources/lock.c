@@ -4,6 +4,7 @@
  * sleeping, and the locks inside a lock announce themselves too, so only the first
  * begin counts, and the end of that same lock.
  */
+#include <linux/percpu-rwsem.h>
 #include <linux/sched/signal.h>
 #include <trace/events/lock.h>
 
@@ -96,13 +97,35 @@ static u32 running_owner(void *lock, unsigned int flags)
 	return TSTAT_NOBODY;
 }
 
+static noinline bool percpu_rwsem_is_free(struct percpu_rw_semaphore *sem)
+{
+	unsigned int readers = 0;
+	int cpu;
+
+	if (atomic_read(&sem->block))
+		return false;
+	for_each_possible_cpu(cpu)
+		readers += READ_ONCE(*per_cpu_ptr(sem->read_count, cpu));
+	return !readers;
+}
+
+/* These may be announced before they are tried. A mutex is again if it then has to sleep. */
+static bool is_free(void *lock, unsigned int flags)
+{
+#ifndef CONFIG_PREEMPT_RT
+	if (IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && flags == (LCB_F_MUTEX | LCB_F_SPIN))
+		return !(atomic_long_read(&((struct mutex *)lock)->owner) & ~TSTAT_OWNER_FLAGS);
+#endif
+	return flags == (LCB_F_PERCPU | LCB_F_WRITE) && percpu_rwsem_is_free(lock);
+}
+
 static void lock_begin(void *unused, void *lock, unsigned int flags)
 {
 	struct tstat_contention *contention = raw_cpu_ptr(&spinning[interrupt_context_level()]);
 	enum tstat_lock_type type = type_of(flags);
 	u64 now;
 
-	if (is_open(contention) || (in_task() && is_open(of_task(current))))
+	if (is_open(contention) || (in_task() && is_open(of_task(current))) || is_free(lock, flags))
 		return;
 	/* On PREEMPT_RT a softirq may sleep too, in a task. */
 	if (type < TSTAT_SPINLOCK) {
