@@ -168,6 +168,17 @@ def test_words_for_the_blames_of_a_disk():
            "I/O limit of /pod"])
 
 
+def test_the_limit_on_a_nested_cgroup_may_be_a_parents():
+    option = proc(snapshot(
+        split_row(1, [("blame:quota:/pod/db", [MS])], kind="sleep",
+                  site=FSYNC),
+        ledger=ledger(*SITES, held(1, "/pod/db", S, what="sleep", row=7,
+                                   disk="vda", blame="quota:/pod/db"))))
+    words = "I/O limit of /pod/db or a parent"
+    equal(exported(option)["rows"][0]["parts"][0]["culprit"], words)
+    contains(why("--cgroup=/pod/db", option), "on disk vda, at the " + words)
+
+
 def test_the_owner_is_the_culprit_and_the_helper_is_not():
     helper = dict(at="task:jbd2/vda-8", via="sleep", via_row=7, on=WAL)
     option = proc(snapshot(outliers=[*fsync(

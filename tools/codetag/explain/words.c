@@ -120,7 +120,7 @@ static void format_disk_user(struct strbuf *out, const struct name *blame)
 	const char *cgroup = after_prefix(blame->text, "cgroup:");
 
 	if (limited) {
-		strbuf_printf(out, ", at the I/O limit of %s", limited);
+		strbuf_printf(out, ", at the I/O limit of %s%s", limited, or_a_parent(limited));
 	} else if (cgroup) {
 		strbuf_printf(out, ", behind cgroup %s", cgroup);
 	} else if (after_prefix(blame->text, "disk:")) {

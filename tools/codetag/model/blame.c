@@ -21,6 +21,11 @@ static const char *limited_cgroup(const struct row *part)
 	return after_prefix(or_empty(part->key), "cgroup:");
 }
 
+const char *or_a_parent(const char *cgroup)
+{
+	return strrchr(cgroup, '/') == cgroup ? "" : " or a parent";
+}
+
 bool blame_suits_disk(const char *blame)
 {
 	static const char *const prefixes[] = { "task:", "work:", "cgroup:", "quota:", "disk:" };
@@ -60,9 +65,10 @@ void blame_describe(struct strbuf *out, const struct callsite *at, const char *b
 			return;
 		}
 	}
-	if (limited)
-		strbuf_printf(out, "%s of %s",
-			      kind_is_runnable(at->kind) ? "CPU quota" : "I/O limit", limited);
+	if (limited && kind_is_runnable(at->kind))
+		strbuf_printf(out, "CPU quota of %s", limited);
+	else if (limited)
+		strbuf_printf(out, "I/O limit of %s%s", limited, or_a_parent(limited));
 	else if (streq(blame, "timer"))
 		strbuf_puts(out, "woken by a timer");
 	else if (streq(blame, "idle"))
@@ -80,8 +86,7 @@ bool part_describe(struct strbuf *out, const struct row *part)
 	if (blame)
 		blame_describe(out, &part->at, blame);
 	else if (cgroup)
-		strbuf_printf(out, "memory limit of %s%s", cgroup,
-			      strrchr(cgroup, '/') == cgroup ? "" : " or a parent");
+		strbuf_printf(out, "memory limit of %s%s", cgroup, or_a_parent(cgroup));
 	return blame || cgroup;
 }
 

@@ -11,6 +11,8 @@ static inline const char *part_blame(const struct row *part)
 	return after_prefix(or_empty(part->key), "blame:");
 }
 
+/* What follows the name of a cgroup that was held by a limit, where any above it may have that. */
+const char *or_a_parent(const char *cgroup);
 /* Whether a wait for a disk can have it: an owner of requests, io.max, or the disk itself. */
 bool blame_suits_disk(const char *blame);
 /* Whether any part of @row names a culprit. */
