@@ -71,9 +71,10 @@ def open_fifo(flags):
     return sleeper
 
 
-def wait_for_child():
+def wait_for_child(first=lambda: None):
     reader, writer = os.pipe()
     if not os.fork():
+        first()
         os.close(writer)
         os.read(reader, 1)
         os._exit(0)

@@ -175,6 +175,26 @@ class Roots(Case):
             self.addCleanup(end.close)
         self.check_stopped_reader(*(end.fileno() for end in ends))
 
+    def test_reader_is_named_only_if_it_stands_out(self):
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, writer)
+        copy = os.dup(reader)
+
+        def shell():
+            sleepers.wait_for_child(lambda: (os.close(reader), os.close(copy)))
+        first, second = self.fork(signal.pause), self.fork(signal.pause)
+        parent = self.fork(shell)
+        os.close(reader)
+        os.close(copy)
+        server = self.fork(lambda: sleepers.flood(writer))
+        self.settle(first, second, parent)
+        self.assertHeld(server, 'write', owner=None)
+        os.kill(first, signal.SIGSTOP)
+        self.settle(first)
+        self.assertHeld(server, 'write', owner=first)
+        guest.reap(first)
+        self.assertHeld(server, 'write', owner=second)
+
     def test_file_locks_have_their_holder(self):
         self.need('FILE_LOCKING')
         for take in fcntl.flock, fcntl.lockf:

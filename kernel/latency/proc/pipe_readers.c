@@ -6,16 +6,23 @@
 #include "../sources/owner.h"
 #include "pipe_readers.h"
 
+enum rank {
+	NO_READER,
+	KEEPS_A_COPY,	/* for its children, as shells and init do */
+	COULD_READ,
+	CANNOT_RUN,
+};
+
 /**
  * struct reader - the likeliest so far of those that have a channel open
  * @writer: a process that waits for it
- * @pid: the reader, or 0
- * @rank: see rank_of()
+ * @pid: the reader; 0 if there is none, or several are as likely
+ * @rank: how likely
  */
 struct reader {
 	pid_t writer;
 	pid_t pid;
-	int rank;
+	enum rank rank;
 };
 
 struct offer {
@@ -40,13 +47,14 @@ void tstat_want_reader(struct xarray *readers, unsigned long channel, pid_t writ
 		kfree(reader);
 }
 
-/* Among equals the latest wins, since shells and init keep copies for their children. */
-static int rank_of(struct task_struct *task, const struct reader *reader)
+static enum rank rank_of(struct task_struct *task)
 {
-	if (task->tgid == reader->writer)
-		return 0;
-	return 1 + !!(READ_ONCE(task->__state) &
-		      (__TASK_STOPPED | __TASK_TRACED | TASK_UNINTERRUPTIBLE));
+	if (READ_ONCE(task->__state) & (__TASK_STOPPED | __TASK_TRACED | TASK_UNINTERRUPTIBLE))
+		return CANNOT_RUN;
+	/* No wake-up depends on this look at the queue. */
+	if (is_global_init(task) || waitqueue_active(&task->signal->wait_chldexit))
+		return KEEPS_A_COPY;
+	return COULD_READ;
 }
 
 static int offer_file(const void *arg, struct file *file, unsigned int fd)
@@ -54,11 +62,15 @@ static int offer_file(const void *arg, struct file *file, unsigned int fd)
 	unsigned long channel = tstat_channel_read_by(file);
 	const struct offer *offer = arg;
 	struct reader *reader = channel ? xa_load(offer->readers, index_of(channel)) : NULL;
-	int rank = reader ? rank_of(offer->task, reader) : 0;
+	pid_t pid = offer->task->pid;
+	enum rank rank;
 
-	if (rank && rank >= reader->rank) {
+	if (!reader || pid == reader->writer || pid == reader->pid)
+		return 0;
+	rank = rank_of(offer->task);
+	if (rank >= reader->rank) {
+		reader->pid = rank > reader->rank ? pid : 0;
 		reader->rank = rank;
-		reader->pid = offer->task->pid;
 	}
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include <linux/xarray.h>
 
 void tstat_want_reader(struct xarray *readers, unsigned long channel, pid_t writer);
-/* For each task in turn, in the order of their pids. */
+/* For each task in turn. */
 void tstat_offer_reader(struct xarray *readers, struct task_struct *task);
 pid_t tstat_reader_of(struct xarray *readers, unsigned long channel);
 void tstat_readers_free(struct xarray *readers);
