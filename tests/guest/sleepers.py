@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Ways for a program to sleep. Each returns only when it is interrupted."""
+"""Ways for a program to sleep. Most return only when interrupted."""
 import fcntl
 import mmap
 import os
@@ -15,7 +15,7 @@ import guest
 FOR_EVER = 3600
 # Of x86_64, which the tests that use them ask for.
 IO_SETUP, IO_GETEVENTS, IO_SUBMIT, USERFAULTFD = 206, 208, 209, 323
-IO_URING_SETUP, IO_URING_ENTER = 425, 426
+IO_URING_SETUP, IO_URING_ENTER, FUTEX = 425, 426, 202
 
 
 def syscall(*args):
@@ -88,6 +88,21 @@ def wait_for_condition():
                         for offset in (0, 512))
     guest.libc().pthread_mutex_lock(mutex)
     guest.libc().pthread_cond_wait(condition, mutex)
+
+
+def deadline(seconds):
+    return struct.pack('ll', *divmod(int((time.time() + seconds) * 1e9),
+                                     10 ** 9))
+
+
+def time_out_at_2(owned, seconds):
+    """The call of pthread_mutex_timedlock(), on a mutex or a bare word."""
+    memory = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE)
+    struct.pack_into('4I16s', memory, 0, 2, 0, owned * os.getpid(), owned,
+                     deadline(seconds))
+    # FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME
+    syscall(FUTEX, address_of(memory), 0x189, 2, address_of(memory) + 16, 0,
+            -1)
 
 
 def wait_for_ring(in_flight):

@@ -92,6 +92,12 @@ class Definition(Case):
         guest.libc()
         self.check_for_work(condition=sleepers.wait_for_condition)
 
+    def test_counter_at_2_is_no_mutex(self):
+        """As a condition variable has from glibc 2.41 on, and in Rust."""
+        self.need_x86_64()
+        self.check_for_work(
+            counter=lambda: sleepers.time_out_at_2(False, sleepers.FOR_EVER))
+
     def test_what_is_held_up(self):
         self.check_held_up(**sleepers.HELD_UP)
 
@@ -219,7 +225,7 @@ class Roots(Case):
         os.waitpid(pid, 0)
         self.assertHeld(pid, 'traced', owner=os.getpid())
 
-    def check_mutex(self, **attributes):
+    def check_mutex(self, seconds=None, **attributes):
         import ctypes
         libc, memory = guest.libc(), mmap.mmap(-1, 4096, mmap.MAP_PRIVATE)
         mutex, options = (ctypes.c_void_p(sleepers.address_of(memory) + offset)
@@ -228,8 +234,14 @@ class Roots(Case):
             getattr(libc, 'pthread_mutexattr_set' + name)(options, value)
         self.assertEqual(libc.pthread_mutex_init(mutex, options), 0)
         libc.pthread_mutex_lock(mutex)
-        waiter = guest.Thread(lambda: (libc.pthread_mutex_lock(mutex),
-                                       libc.pthread_mutex_unlock(mutex)))
+
+        def take():
+            if seconds:
+                libc.pthread_mutex_timedlock(mutex, sleepers.deadline(seconds))
+            else:
+                libc.pthread_mutex_lock(mutex)
+            libc.pthread_mutex_unlock(mutex)
+        waiter = guest.Thread(take)
         try:
             self.assertHeld(waiter.native_id, 'mutex', owner=os.getpid())
         finally:
@@ -245,6 +257,24 @@ class Roots(Case):
     def test_robust_mutex(self):
         guest.libc()
         self.check_mutex(robust=1)
+
+    def test_robust_mutex_with_a_timeout(self):
+        guest.libc()
+        self.check_mutex(sleepers.FOR_EVER, robust=1)
+
+    def test_plain_mutex_with_a_timeout(self):
+        self.need_x86_64()
+        control('kind isleep threshold 50ms')
+        self.check_mutex(sleepers.FOR_EVER)
+
+    def test_timeout_on_a_mutex_and_on_a_counter_at_2(self):
+        self.need_x86_64()
+        control('kind isleep threshold 50ms')
+        for owned, why in (True, 'mutex'), (False, None):
+            pid = self.fork(lambda: sleepers.time_out_at_2(owned, 0.2))
+            os.waitpid(pid, 0)
+            self.assertFields(only(self.stalls_of(pid), kind='isleep'),
+                              held=why)
 
     def test_mutex_with_priority_inheritance(self):
         guest.libc()

@@ -7,6 +7,7 @@
 #include <linux/glob.h>
 #include <linux/sched/signal.h>
 #include <linux/threads.h>
+#include <linux/uaccess.h>
 #include <linux/unistd.h>
 #include <uapi/linux/futex.h>
 
@@ -141,10 +142,43 @@ const size_t tstat_held_static_size = sizeof(known);
 /* A plain mutex with waiters holds 2, and a robust one its owner's id and a flag. */
 static bool waits_for_mutex(const struct tstat_syscall *call)
 {
+	int op = call->args[1] & FUTEX_CMD_MASK;
 	u32 value = call->args[2];
 
-	return ((int)call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT &&
-	       (value == 2 || (value > FUTEX_WAITERS && value <= FUTEX_WAITERS + PID_MAX_LIMIT));
+	if (value > FUTEX_WAITERS && value <= FUTEX_WAITERS + PID_MAX_LIMIT)
+		return op == FUTEX_WAIT || op == FUTEX_WAIT_BITSET;
+	return value == 2 && op == FUTEX_WAIT;
+}
+
+bool tstat_may_be_timedlock(const struct tstat_syscall *call)
+{
+	return (u32)call->args[2] == 2 && call->args[3] &&
+	       ((int)call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+}
+
+bool tstat_mutex_is_taken(const struct tstat_user_mutex *mutex, struct task_struct *waiter,
+			  const struct tstat_syscall *call)
+{
+	struct pid_namespace *namespace;
+	struct task_struct *owner;
+
+	guard(preempt)();
+	guard(rcu)();
+	namespace = task_active_pid_ns(waiter);
+	if (!namespace || !mutex->users)
+		return false;
+	owner = pid_task(find_pid_ns(mutex->owner, namespace), PIDTYPE_PID);
+	return owner && (same_thread_group(owner, waiter) || !(call->args[1] & FUTEX_PRIVATE_FLAG));
+}
+
+/* Once its waiter runs, a mutex is free or has an owner. A counter has only gone up. */
+static bool was_in_timedlock(struct task_struct *task, const struct tstat_syscall *call)
+{
+	struct tstat_user_mutex mutex;
+
+	return task == current && tstat_may_be_timedlock(call) &&
+	       !copy_from_user_nofault(&mutex, (void __user *)call->args[0], sizeof(mutex)) &&
+	       (!mutex.lock || tstat_mutex_is_taken(&mutex, task, call));
 }
 
 bool tstat_may_be_held(struct task_struct *task)
@@ -156,7 +190,8 @@ bool tstat_may_be_held(struct task_struct *task)
 	switch (syscall_get_nr(task, task_pt_regs(task))) {
 	case __NR_futex:
 		tstat_read_syscall(&call, task);
-		return waits_for_mutex(&call) || (call.args[1] & FUTEX_CMD_MASK) == FUTEX_LOCK_PI;
+		return waits_for_mutex(&call) || tstat_may_be_timedlock(&call) ||
+		       (call.args[1] & FUTEX_CMD_MASK) == FUTEX_LOCK_PI;
 #ifdef __NR_epoll_wait
 	case __NR_epoll_wait:
 	case __NR_poll:
@@ -204,7 +239,7 @@ static enum tstat_held look_closer(unsigned long meaning, struct task_struct *ta
 	}
 	switch (meaning) {
 	case TSTAT_IN_FUTEX:
-		if (waits_for_mutex(call))
+		if (waits_for_mutex(call) || was_in_timedlock(task, call))
 			return TSTAT_HELD_MUTEX;
 		return ended && ended->waker_was_held ? TSTAT_HELD_FUTEX : TSTAT_WAITS_FOR_WORK;
 	case TSTAT_IN_IO_URING:

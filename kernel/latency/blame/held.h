@@ -47,6 +47,25 @@ enum tstat_held tstat_look_closer(unsigned long meaning, struct task_struct *tas
 enum tstat_held tstat_why_held(struct task_struct *task, const struct tstat_stack *stack,
 			       const struct tstat_syscall *call);
 
+/* How glibc's plain mutex begins. */
+struct tstat_user_mutex {
+	u32 lock;
+	u32 count;
+	u32 owner;
+#ifndef CONFIG_64BIT
+	u32 kind;
+#endif
+	u32 users;
+};
+
+/*
+ * For a futex call. pthread_mutex_timedlock() makes the same one as a condition variable whose
+ * counter is at 2, so only the program's memory tells them apart.
+ */
+bool tstat_may_be_timedlock(const struct tstat_syscall *call);
+bool tstat_mutex_is_taken(const struct tstat_user_mutex *mutex, struct task_struct *waiter,
+			  const struct tstat_syscall *call);
+
 /* A guess from its system call alone, for a task that is being woken. */
 bool tstat_may_be_held(struct task_struct *task);
 

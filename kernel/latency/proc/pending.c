@@ -188,6 +188,8 @@ static const struct tstat_kind *look_at_sleep(struct pending *pending)
 		if (!deep)
 			blocked->held = tstat_why_held(task, &blocked->stack, &blocked->call);
 	}
+	if (!deep && tstat_is_in_timedlock(blocked))
+		blocked->held = TSTAT_HELD_MUTEX;
 	/* A task that is still on its CPU, or has died, has no frames. */
 	if (!blocked->stack.len || (!deep && !blocked->held))
 		return NULL;

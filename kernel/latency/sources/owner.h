@@ -44,6 +44,7 @@ static inline bool tstat_is_still_blocked(const struct tstat_blocked *blocked)
 }
 
 void tstat_find_kernel_lock(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked);
+bool tstat_is_in_timedlock(const struct tstat_blocked *blocked);
 void tstat_find_user_obstacle(struct tstat_obstacle *obstacle, const struct tstat_blocked *blocked);
 unsigned long tstat_channel_read_by(struct file *file);
 

@@ -16,9 +16,6 @@
 #include "../objects/socket.h"
 #include "owner.h"
 
-/* Where glibc keeps the owner's id, from the futex of a plain mutex. */
-#define MUTEX_OWNER_OFFSET	8
-
 static unsigned long channel_of(struct file *file, fmode_t mode)
 {
 	if (!(file->f_mode & mode))
@@ -110,12 +107,32 @@ static u32 read_user_word(struct task_struct *task, unsigned long address)
 	return word;
 }
 
+static u32 read_futex_at(const struct tstat_blocked *blocked, size_t offset)
+{
+	return read_user_word(blocked->task, blocked->call.args[0] + offset);
+}
+
+bool tstat_is_in_timedlock(const struct tstat_blocked *blocked)
+{
+	struct tstat_user_mutex mutex = { };
+
+	if (!IS_ENABLED(CONFIG_MMU) || !tstat_may_be_timedlock(&blocked->call))
+		return false;
+	scoped_guard(preempt)
+		if (tstat_meaning_of(&blocked->stack) != TSTAT_IN_FUTEX)
+			return false;
+	mutex.owner = read_futex_at(blocked, offsetof(struct tstat_user_mutex, owner));
+	mutex.users = read_futex_at(blocked, offsetof(struct tstat_user_mutex, users));
+	return tstat_mutex_is_taken(&mutex, blocked->task, &blocked->call);
+}
+
 static pid_t mutex_owner(const struct tstat_blocked *blocked)
 {
 	const struct tstat_syscall *call = &blocked->call;
-	bool plain = ((int)call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && (u32)call->args[2] == 2;
-	u32 word = read_user_word(blocked->task,
-				  call->args[0] + (plain ? MUTEX_OWNER_OFFSET : 0));
+	bool plain = tstat_may_be_timedlock(call) ||
+		     ((u32)call->args[2] == 2 &&
+		      ((int)call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT);
+	u32 word = read_futex_at(blocked, plain ? offsetof(struct tstat_user_mutex, owner) : 0);
 	struct pid_namespace *namespace;
 	struct task_struct *owner;
 
