@@ -3,6 +3,7 @@
 import errno
 import os
 import subprocess
+import time
 
 import guest
 import procfs
@@ -297,6 +298,14 @@ class Switches(Case):
         self.assertEqual(only(procfs.stats(), module='test_spans').func,
                          'record_unnamed')
         self.assertEqual(rules(), [('name value threshold 1s', 1)])
+
+    def test_reset_of_a_kind_is_dated(self):
+        began = time.monotonic_ns()
+        control('kind timer reset; kind lock func nowhere reset')
+        after = procfs.status()
+        self.assertBetween(after.since_ns_timer, began, time.monotonic_ns())
+        self.assertEqual(after.since_ns_lock, self.before.since_ns_lock)
+        self.assertLess(0, after.since_ns_lock)
 
     def test_reset_while_events_arrive(self):
         """Each event is counted whole or dropped whole."""

@@ -61,6 +61,13 @@ def test_a_new_row_or_part_counts_over_the_period_of_the_table():
     equal(seconds, [40, 40, 40, 10, 10])
     contains(since, "08:01:00", "or a later reset")
 
+    dated = dict(build="module", since_ns_wait=30 * S, since_ns_novel=S)
+    seconds, since = windows(since_ns_sleep=30 * S, **dated)
+    equal(seconds, [70] * 2)
+    contains(since, "2027-01-15 08:00:30")
+    equal(windows(busy, span, resets=2, since_ns_sleep=80 * S, **dated)[0],
+          [20, 20, 70, 10, 10])
+
 
 def test_a_held_up_sleep_is_told_from_an_idle_one():
     files = snapshot(row(1, [S], kind="isleep", site="futex_wait"),

@@ -343,6 +343,13 @@ int tstat_show_status(struct seq_buf *out)
 	for (counter = 0; counter < TSTAT_NR_COUNTERS; counter++)
 		seq_buf_printf(out, "%s %llu\n", tstat_counter_names[counter],
 			       tstat_counter_read(counter));
+	for_each_kind(kind) {
+		/* A reset of the whole kind reaches its row "other", and may be under way. */
+		u64 since = data_race(kind->other.since);
+
+		if (!(kind->flags & TSTAT_TAGGED))
+			seq_buf_printf(out, "since_ns_%s %llu\n", kind->name, since);
+	}
 	seq_buf_printf(out, "last_error %s\n", error);
 	return 0;
 }

@@ -3,12 +3,20 @@
 #include "util/lines.h"
 #include "util/units.h"
 
-const char *const kind_names[] = {
+const char *const kind_names[NR_KINDS + 1] = {
 	"span", "wait", "iwait", "sleep", "isleep", "wakeup",
 	"irqsoff", "preemptoff", "critical", "timer",
 	"preempted", "throttled", "lock", "reclaim", "hardirq", "softirq", "call", "io",
 	"request", NULL
 };
+
+int kind_number(const char *kind)
+{
+	for (int i = 0; kind_names[i]; i++)
+		if (streq(kind, kind_names[i]))
+			return i;
+	return -1;
+}
 
 bool kind_is_idle(const char *kind)
 {

@@ -20,8 +20,12 @@ struct callsite {
 	u64 uid;		/* of a request: each user has rows of their own */
 };
 
-extern const char *const kind_names[];
+#define NR_KINDS 19
 
+extern const char *const kind_names[NR_KINDS + 1];
+
+/* Its place among those, or -1. */
+int kind_number(const char *kind);
 /* Its events are interruptible, and mostly wait for work. */
 bool kind_is_idle(const char *kind);
 bool kind_is_sleep(const char *kind);

@@ -71,12 +71,24 @@ struct holding *append_holding(struct snapshot *snap)
 	return &snap->holdings[snap->nr_holdings - 1];
 }
 
-/* The kernel does not say when it was loaded or reset, but some task waits soon after. */
+static bool began_late(const struct snapshot *snap)
+{
+	return snap->nr_resets || streq(or_empty(snap->build), "module");
+}
+
+/* An older kernel does not say when it was loaded or reset, but some task waits soon after. */
 u64 snapshot_start(const struct snapshot *snap)
 {
-	bool began_late = snap->nr_resets || streq(or_empty(snap->build), "module");
+	u64 start_ns = 0;
 
-	return began_late && snap->nr_events >= EVENTS_TO_DATE_BY ? snap->oldest_row_ns : 0;
+	if (!began_late(snap))
+		return 0;
+	for (int i = 0; i < NR_KINDS; i++)
+		if (snap->kind_since_ns[i] && (!start_ns || snap->kind_since_ns[i] < start_ns))
+			start_ns = snap->kind_since_ns[i];
+	if (!start_ns)
+		return snap->nr_events >= EVENTS_TO_DATE_BY ? snap->oldest_row_ns : 0;
+	return snap->nr_rows && snap->oldest_row_ns < start_ns ? snap->oldest_row_ns : start_ns;
 }
 
 /*
@@ -85,9 +97,17 @@ u64 snapshot_start(const struct snapshot *snap)
  */
 u64 snapshot_window(const struct snapshot *snap, const struct row *row)
 {
+	u64 since_ns;
+	int kind;
+
 	if (snap->is_interval)
 		return snap->duration_ns;
-	if (snap->nr_resets && !row->at.site)
+	kind = kind_number(row->at.kind);
+	since_ns = kind >= 0 && began_late(snap) ? snap->kind_since_ns[kind] : 0;
+	/* Else a reset came between the reads of the two files. */
+	if (since_ns && since_ns <= row->row_since_ns)
+		return sub_sat(snap->now_ns, since_ns);
+	if (since_ns || (snap->nr_resets && !row->at.site))
 		return sub_sat(snap->now_ns, row->row_since_ns);
 	return sub_sat(snap->now_ns, snapshot_start(snap));
 }

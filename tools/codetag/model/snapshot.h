@@ -159,6 +159,7 @@ struct snapshot {
 	struct recorder_note recorder;
 	u64 now_ns;
 	u64 oldest_row_ns, nr_events;	/* over all rows */
+	u64 kind_since_ns[NR_KINDS];	/* the load or its last reset, or 0 */
 	s64 wall_offset_ns;
 	bool disabled;
 

@@ -386,6 +386,10 @@ static int parse_pending(struct parser *parser, const char *text)
 
 static u64 *status_number(struct snapshot *snap, const char *name)
 {
+	const char *kind = after_prefix(name, "since_ns_");
+
+	if (kind && kind_number(kind) >= 0)
+		return &snap->kind_since_ns[kind_number(kind)];
 	if (streq(name, "probes_limit"))
 		return &snap->probes_limit;
 	if (streq(name, "resets"))
