@@ -264,7 +264,6 @@ class Roots(Case):
 
     def test_plain_mutex_with_a_timeout(self):
         self.need_x86_64()
-        control('kind isleep threshold 50ms')
         self.check_mutex(sleepers.FOR_EVER)
 
     def test_timeout_on_a_mutex_and_on_a_counter_at_2(self):

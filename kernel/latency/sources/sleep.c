@@ -60,8 +60,13 @@ static noinline struct code_tag_row *look_closer(struct tstat_off_cpu *stay,
 						 bool unlocked)
 {
 	unsigned int len = min_t(unsigned int, stack->len, TSTAT_STACK_DEPTH - 1);
+	struct tstat_syscall call __uninitialized;
 
-	*meaning = tstat_look_closer(*meaning, stay->task, NULL, stay->blocked);
+	tstat_read_syscall(&call, stay->task);
+	/* Only the task itself can read the memory that settles this. */
+	if (!unlocked && *meaning == TSTAT_IN_FUTEX && tstat_may_be_timedlock(&call))
+		return NULL;
+	*meaning = tstat_look_closer(*meaning, stay->task, &call, stay->blocked);
 	if (*meaning == TSTAT_WAITS_FOR_WORK)
 		return row;
 	add_meaning(stack, *meaning);
