@@ -48,7 +48,8 @@ add_9p() {
 # add_compiler ROOT: the suite's own. It and Kbuild's programs need a newer C library
 # than the host may have, so they are tied to that in ROOT.
 add_compiler() {
-	local libraries=$1/usr/lib/x86_64-linux-gnu file
+	local libraries file
+	libraries=$(realpath "$1")/usr/lib/x86_64-linux-gnu
 	unpack_with_dependencies "$1" "$compiler" pahole
 	find "$1"/usr/{bin,libexec,lib/linux-kbuild-*} -type f -executable | while read -r file; do
 		patchelf --print-interpreter "$file" &>/dev/null || continue
