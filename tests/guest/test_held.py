@@ -122,6 +122,13 @@ class Definition(Case):
         disk = self.slow_disk(300)
         self.assertKept(self.fork(lambda: sleepers.write_by_aio(disk)), 'io')
 
+    def test_aio_of_a_process_with_threads(self):
+        self.need_x86_64('AIO')
+        disk = self.slow_disk(300)
+        thread = guest.Thread(sleepers.write_by_aio, disk)
+        thread.result()
+        self.assertKept(thread.native_id, 'io')
+
     def test_userfaultfd(self):
         self.need_x86_64('USERFAULTFD')
         self.check_held_up(fault=('userfault', sleepers.userfault))

@@ -221,6 +221,8 @@ static bool had_aio_in_flight(struct task_struct *task, const struct tstat_past 
 {
 	const struct tstat_blame *blame = tstat_blame_of(ended ? ended->blame.actor : 0);
 
+	if (blame->disk && ended->waker_was_held)
+		return true;
 	return get_nr_threads(task) == 1 &&
 	       (blame->disk || blame->type == TSTAT_BLAME_IRQ ||
 		blame->type == TSTAT_BLAME_SOFTIRQ || blame->type == TSTAT_BLAME_WORK);

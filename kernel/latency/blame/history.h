@@ -27,7 +27,8 @@
  * @waker: the task that ended it, or 0; unlike @blame, never passed on
  * @kind: the index of what it was recorded as, plus 1; or 0
  * @held: of an interruptible sleep: its enum tstat_held
- * @waker_was_held: of a sleep: that task is in its cgroup, and was held up for most of it
+ * @waker_was_held: of a sleep: that task is in its cgroup, and was held up for most of it; or
+ *		    a request ended it that was in flight for as long
  * @was_held: of a sleep: it is part of the history's @held_ns
  */
 struct tstat_past {

@@ -208,6 +208,7 @@ static noinline bool note_disk(struct task_struct *task, struct tstat_sched_stat
 		return false;
 	largest = shares.used > 1 ? tstat_largest_share(&shares) : shares.of->cause.blame;
 	history->waker = 0;
+	history->waker_was_held = ended && ended->since < left + (now - left) / 2;
 	history->woken_by = (struct tstat_who){ largest };
 	if (shares.used > 1 && tstat_accounts_are_kept())
 		tstat_account_shares(&history->timeline, &shares, largest, left, now);
