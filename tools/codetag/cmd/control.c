@@ -63,24 +63,14 @@ static int write_reset(struct options *opts)
 	return ret;
 }
 
-/* Whether @probe has a rule that nobody holds. */
-static bool has_rule(const char *dir, const char *probe)
+static bool is_unheld_probe(const struct listed_rule *rule, const void *probe)
 {
-	struct listed_rule rule;
-	struct lines lines;
-	bool found = false;
-
-	if (live_open_lines(&lines, dir, "control"))
-		return false;
-	while (!found && control_next(&lines, &rule) > 0)
-		found = !rule.held_pid && streq(probe_of_rule(&rule).text, probe);
-	lines_close(&lines);
-	return found;
+	return !rule->held_pid && streq(probe_of_rule(rule).text, probe);
 }
 
 static int write_and_place(const char *dir, int control, const struct placement *placement)
 {
-	bool is_new = !has_rule(dir, placement->probe);
+	bool is_new = !control_has_rule(dir, is_unheld_probe, placement->probe);
 
 	if (control_write_probe(control, dir, "probe", placement->probe, true))
 		return -1;

@@ -184,16 +184,12 @@ static bool runs_hold(const char *dir, const char *pid)
 	return len && strlen(words) < len && streq(words + strlen(words) + 1, "hold");
 }
 
+static bool is_followed(const struct listed_rule *rule, const void *dir)
+{
+	return rule->held_pid && runs_hold(dir, rule->held_pid);
+}
+
 bool probes_are_followed(const char *dir)
 {
-	struct listed_rule rule;
-	struct lines lines;
-	bool found = false;
-
-	if (live_open_lines(&lines, dir, "control"))
-		return false;
-	while (!found && control_next(&lines, &rule) > 0)
-		found = rule.held_pid && runs_hold(dir, rule.held_pid);
-	lines_close(&lines);
-	return found;
+	return control_has_rule(dir, is_followed, dir);
 }

@@ -35,6 +35,22 @@ int control_next(struct lines *lines, struct listed_rule *rule)
 	return 1;
 }
 
+bool control_has_rule(const char *dir,
+		      bool (*matches)(const struct listed_rule *rule, const void *context),
+		      const void *context)
+{
+	struct listed_rule rule;
+	struct lines lines;
+	bool found = false;
+
+	if (live_open_lines(&lines, dir, "control"))
+		return false;
+	while (!found && control_next(&lines, &rule) > 0)
+		found = matches(&rule, context);
+	lines_close(&lines);
+	return found;
+}
+
 char *control_cut_command(char **line)
 {
 	char *command = *line, *end = command, *next;

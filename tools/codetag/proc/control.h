@@ -16,6 +16,11 @@ struct listed_rule {
 /* Returns 1 with the next rule, 0 at the end, or -1. */
 int control_next(struct lines *lines, struct listed_rule *rule);
 
+/* Whether @matches is true of any rule. It is false too if the rules cannot be read. */
+bool control_has_rule(const char *dir,
+		      bool (*matches)(const struct listed_rule *rule, const void *context),
+		      const void *context);
+
 /* As strsep(), for the commands in one line. Quotes and a comment count as in the kernel. */
 char *control_cut_command(char **line);
 
