@@ -250,6 +250,7 @@ bool latency_hist_offer_worst(struct latency_hist *hist, const struct latency_wo
 void latency_tally_drain(struct latency_tally *to, struct latency_tally *from);
 void latency_tally_clear(struct latency_tally *tally);
 
+u64 latency_tally_progress(const struct latency_tally *tally);
 void latency_summary_clear(struct latency_summary *summary);
 void latency_summary_add_tally(struct latency_summary *summary, const struct latency_tally *tally);
 size_t latency_packed_size(const struct latency_summary *summary);

@@ -9,8 +9,8 @@ ccflags-remove-$(CONFIG_FUNCTION_TRACER) += $(CC_FLAGS_FTRACE)
 KCOV_INSTRUMENT := n
 
 tstat-y := init.o
-tstat-y += $(addprefix proc/, capture.o files.o pending.o pending_io.o pipe_readers.o show.o \
-	   snapshot.o user_stacks.o)
+tstat-y += $(addprefix proc/, capture.o files.o marks.o pending.o pending_io.o pipe_readers.o \
+	   show.o snapshot.o user_stacks.o)
 tstat-y += $(addprefix control/, control.o later.o parse.o plan.o rule.o rules.o watchers.o words.o)
 
 # A kind that is not built still has its descriptor, which says what it needs.

@@ -151,6 +151,48 @@ void latency_summary_add_tally(struct latency_summary *summary, const struct lat
 	}
 }
 
+static u64 progress_of(const struct latency_sums *sums, const struct latency_hist *hist)
+{
+	u64 progress = atomic64_read(&sums->total) + (u32)atomic_read(&hist->worst_seq);
+	const atomic64_t *counters;
+	unsigned int octave, i;
+
+	for (octave = 0; octave < LATENCY_NR_OCTAVES; octave++) {
+		counters = READ_ONCE(hist->octaves[octave]);
+		for (i = 0; counters && i < LATENCY_OCTAVE_SIZE; i += 4)
+			progress += atomic64_read(&counters[i]) + atomic64_read(&counters[i + 1]) +
+				    atomic64_read(&counters[i + 2]) + atomic64_read(&counters[i + 3]);
+	}
+	return progress;
+}
+
+/**
+ * latency_tally_progress() - tell cheaply whether a tally has been added to
+ * @tally: may be added to meanwhile
+ *
+ * The total alone would miss an event of no length, and the later steps of one in flight.
+ *
+ * Return: a number that moves with each event's total, its count, and its being the worst.
+ */
+u64 latency_tally_progress(const struct latency_tally *tally)
+{
+	const struct latency_store *store = READ_ONCE(tally->store);
+	u64 progress = atomic64_read(&tally->unbucketed);
+	const struct latency_shard *shard;
+	int cpu;
+
+	if (!store)
+		return progress + atomic64_read(&tally->sums.total);
+	progress += progress_of(&tally->sums, &store->hist);
+	for_each_possible_cpu(cpu) {
+		shard = latency_shard(store, cpu);
+		if (!shard)
+			break;
+		progress += progress_of(&shard->sums, &shard->hist);
+	}
+	return progress;
+}
+
 /**
  * latency_packed_size() - tell how much room latency_summary_pack() needs
  * @summary: the summary

@@ -20,13 +20,13 @@ import stops
 # The files of each boot, in order. From "stress" on, each leaves a mark: a
 # full table of stacks, a taint that turns lockdep off, and lockdown.
 BOOTS = {
-    'main': ['spans', 'table', 'snapshots', 'readers', 'memory', 'loading',
-             'access', 'containers', 'waits', 'commits', 'pending', 'control',
-             'rules', 'outliers', 'splits', 'kinds', 'runnable', 'blame',
-             'locks', 'interrupts', 'calls', 'causes', 'critical', 'tracing',
-             'reclaim', 'held', 'accounts', 'ledger', 'io', 'disk_blame',
-             'objects', 'requests', 'user_stacks', 'bounds', 'watchers',
-             'module', 'stops', 'stress', 'last'],
+    'main': ['spans', 'table', 'snapshots', 'changes', 'readers', 'memory',
+             'loading', 'access', 'containers', 'waits', 'commits', 'pending',
+             'control', 'rules', 'outliers', 'splits', 'kinds', 'runnable',
+             'blame', 'locks', 'interrupts', 'calls', 'causes', 'critical',
+             'tracing', 'reclaim', 'held', 'accounts', 'ledger', 'io',
+             'disk_blame', 'objects', 'requests', 'user_stacks', 'bounds',
+             'watchers', 'module', 'stops', 'stress', 'last'],
     'rules': ['boot_rules'],
     'typo': ['boot_typo'],
     'scale': ['scale'],

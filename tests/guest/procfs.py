@@ -8,8 +8,8 @@ import os
 import re
 import time
 
-FILES = ('stats', 'histograms', 'sites', 'pending', 'outliers', 'ledger',
-         'status', 'control')
+FILES = ('stats', 'histograms', 'changes', 'sites', 'pending', 'outliers',
+         'ledger', 'status', 'control')
 COLUMNS = ('count', 'total_ns', 'min_ns', 'mean_ns', 'p50_ns', 'p90_ns',
            'p99_ns', 'p999_ns', 'max_ns')
 U64_MAX = 2**64 - 1

@@ -56,7 +56,7 @@ BREAKS = [
     Break('wait_outlives_its_module', GUEST, 'kernel/latency/sources/wait.c',
           'if (!going)', 'if (true)'),
     Break('anyone_may_read', GUEST, 'kernel/latency/proc/files.c',
-          'if (!perfmon_capable() || (!type->show', 'if ((!type->show'),
+          'if (!perfmon_capable() || (type->role', 'if ((type->role'),
     Break('blame_is_not_passed_on', BLAME, 'kernel/latency/blame/waker.c',
           'STOPPED])\n\t\t\treturn past;', 'STOPPED])\n\t\t\treturn NULL;'),
     Break('interrupt_blames_the_bystander', BLAME,

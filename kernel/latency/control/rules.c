@@ -346,6 +346,7 @@ void tstat_rules_commit(const struct tstat_rules *rules, struct list_head *comma
 
 	lockdep_assert_held(&tstat_mutex);
 	*new = *rules;
+	new->generation = old->generation + 1;
 	tstat_rules_get(new);
 	for_each_rule(rule, i, new)
 		if (!tstat_rules_have(old, rule))

@@ -11,11 +11,13 @@
  * @count: how many
  * @list: oldest first
  * @watchers: their holders
+ * @generation: of those in force, the number of commits so far
  */
 struct tstat_rules {
 	unsigned int count;
 	struct tstat_rule *list[TSTAT_MAX_RULES];
 	struct tstat_watchers watchers;
+	u64 generation;
 };
 
 #define for_each_rule(rule, i, rules)	\

@@ -12,8 +12,8 @@
 #include "../host/build.h"
 #include "capture.h"
 
-/* What the latest capture of each content took, so that the next one usually fits. */
-static size_t last_used[TSTAT_NR_CONTENTS];
+/* What captures of each content have taken of late, so that the next one usually fits. */
+static size_t usual_size[TSTAT_NR_CONTENTS];
 
 struct parts_copy {
 	struct tstat_capture *capture;
@@ -142,30 +142,42 @@ static void copy_part(struct tstat_part *part, void *arg)
 	copy->tally = pack_sum(to->capture);
 }
 
+/* Returns where the reader's events of @row are, or NULL if there are none. */
+static struct code_tag_row *events_of(const struct tstat_capture *capture, struct code_tag_row *row)
+{
+	u32 settings;
+	struct code_tag_row *events = as_watched(capture, row, &settings);
+
+	if (!events || (!READ_ONCE(events->tally.store) &&
+			!atomic64_read(&events->tally.unbucketed) && !READ_ONCE(events->parts)))
+		return NULL;
+	return events;
+}
+
+static struct code_tag_row *shares_of(struct code_tag_row *row, struct code_tag_row *events)
+{
+	struct tstat_shadow *shadow = events == row ? tstat_shadow_find(row, TSTAT_SHARES) : NULL;
+
+	return shadow ? &shadow->row : NULL;
+}
+
 /* Each tally is read once, so the parts add up to the row even under load. */
 static void copy_if_used(struct code_tag_row *row, void *arg)
 {
 	struct tstat_capture *capture = arg;
 	struct parts_copy parts = { capture };
 	struct parts_copy shares = { capture };
-	struct tstat_shadow *shadow;
-	struct tstat_row_copy *copy;
-	struct code_tag_row *events;
-	u32 settings;
+	struct code_tag_row *events = events_of(capture, row), *shadow;
+	struct tstat_row_copy *copy = events ? copy_row(capture, row) : NULL;
 
-	events = as_watched(capture, row, &settings);
-	if (!events || (!READ_ONCE(events->tally.store) &&
-			!atomic64_read(&events->tally.unbucketed) && !READ_ONCE(events->parts)))
-		return;
-	copy = copy_row(capture, row);
 	if (!copy)
 		return;
 
-	if (capture->content == TSTAT_CAPTURE_PARTS) {
+	if (capture->content != TSTAT_CAPTURE_ROWS) {
 		/* First, so that they hold no event that the parts lack. */
-		shadow = events == row ? tstat_shadow_find(row, TSTAT_SHARES) : NULL;
+		shadow = shares_of(row, events);
 		if (shadow)
-			tstat_visit_parts(&shadow->row, copy_part, &shares);
+			tstat_visit_parts(shadow, copy_part, &shares);
 		tstat_visit_parts(events, copy_part, &parts);
 	} else {
 		tstat_visit_parts(events, sum_part, &capture->sum);
@@ -174,6 +186,51 @@ static void copy_if_used(struct code_tag_row *row, void *arg)
 	copy->tally = pack_sum(capture);
 	copy->parts = parts.parts;
 	copy->shares = shares.parts;
+}
+
+static void count_if_used(struct code_tag_row *row, void *arg)
+{
+	struct tstat_capture *capture = arg;
+
+	capture->nr_used += !!events_of(capture, row);
+}
+
+static void mark_if_used(struct code_tag_row *row, void *arg)
+{
+	struct tstat_capture *capture = arg;
+	struct code_tag_row *events = events_of(capture, row);
+
+	if (events)
+		capture->full |= !tstat_marks_add(capture->marks, capture->before, row, events,
+						  shares_of(row, events));
+}
+
+/* A row that has come since the marks were made is left for the next time. */
+static void copy_if_changed(struct code_tag_row *row, void *arg)
+{
+	struct tstat_capture *capture = arg;
+
+	if (tstat_mark_of(capture->marks, row->id)->changed)
+		copy_if_used(row, capture);
+}
+
+static void copy_changes(struct tstat_capture *capture)
+{
+	void *room;
+
+	tstat_visit_rows(count_if_used, capture);
+	room = take_room(capture, tstat_marks_size_for(capture->nr_used));
+	if (!room)
+		return;
+	capture->marks = tstat_marks_begin(room, capture->nr_used, capture->before,
+					   capture->rules.generation, capture->watcher);
+	tstat_visit_rows(mark_if_used, capture);
+	room = take_room(capture,
+			 tstat_marks_size_for(capture->marks->count + capture->before->count));
+	if (!room)
+		return;
+	tstat_marks_compare(capture->marks, capture->before, room);
+	tstat_visit_rows(copy_if_changed, capture);
 }
 
 static void copy_outlier(const struct tstat_outlier_text *outlier, void *arg)
@@ -214,6 +271,9 @@ static void fill(struct tstat_request *request)
 	capture->now = ktime_get_ns();
 
 	switch (capture->content) {
+	case TSTAT_CAPTURE_CHANGES:
+		copy_changes(capture);
+		break;
 	case TSTAT_CAPTURE_SITES:
 		tstat_visit_sites(copy_site, capture);
 		tstat_visit_program_rows(copy_programs_tag, capture);
@@ -244,10 +304,11 @@ void tstat_capture_put(struct tstat_capture *capture)
 		tstat_request_put(&capture->request);
 }
 
-/* Returns -ENOMEM, or -EINTR if the caller is being killed. */
-struct tstat_capture *tstat_capture(enum tstat_content content)
+static struct tstat_capture *take_capture(enum tstat_content content,
+					  const struct tstat_marks *before)
 {
-	size_t size = READ_ONCE(last_used[content]) / 4 * 5 + SZ_16K;
+	size_t given = before ? tstat_marks_size(before) : 0;
+	size_t size = max(READ_ONCE(usual_size[content]) / 4 * 5, given) + SZ_16K;
 	struct tstat_capture *capture;
 	int err;
 
@@ -258,6 +319,9 @@ struct tstat_capture *tstat_capture(enum tstat_content content)
 		memset(capture, 0, sizeof(*capture));
 		capture->content = content;
 		capture->size = size;
+		/* A copy, since the worker may outlive a reader that is killed. */
+		if (before)
+			capture->before = memcpy(take_room(capture, given), before, given);
 		tstat_reader_is_current(&capture->reader);
 		tstat_request_init(&capture->request, fill, free_capture);
 
@@ -268,8 +332,19 @@ struct tstat_capture *tstat_capture(enum tstat_content content)
 		if (err)
 			return ERR_PTR(err);
 	}
-	WRITE_ONCE(last_used[content], capture->used);
+	tstat_note_size(&usual_size[content], capture->used);
 	return capture;
+}
+
+/* Both return -ENOMEM, or -EINTR if the caller is being killed. */
+struct tstat_capture *tstat_capture(enum tstat_content content)
+{
+	return take_capture(content, NULL);
+}
+
+struct tstat_capture *tstat_capture_changes(const struct tstat_marks *before)
+{
+	return take_capture(TSTAT_CAPTURE_CHANGES, before);
 }
 
 void *tstat_items_sort(const struct tstat_items *items, cmp_func_t compare)

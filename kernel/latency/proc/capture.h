@@ -12,10 +12,12 @@
 #include "../control/watchers.h"
 #include "../core/mutex.h"
 #include "../outliers/store.h"
+#include "marks.h"
 
 enum tstat_content {
 	TSTAT_CAPTURE_ROWS,		/* those with events, each with its parts summed up */
 	TSTAT_CAPTURE_PARTS,		/* the same, with the parts apart */
+	TSTAT_CAPTURE_CHANGES,		/* of those, the ones that have changed */
 	TSTAT_CAPTURE_SITES,		/* all tags, without their events */
 	TSTAT_CAPTURE_OUTLIERS,
 	TSTAT_CAPTURE_LEDGER,		/* as text */
@@ -64,6 +66,7 @@ struct tstat_outlier_copy {
  * struct tstat_capture - see above
  * @items: rows or outliers, by the content that was asked for
  * @text: for a content that has no items
+ * @marks: of all rows that have events, for TSTAT_CAPTURE_CHANGES
  * @rules: those in force
  * @slots: the rule behind each slot of a settings word
  * @kinds: the settings of each kind's rows that no rule picks by their symbols
@@ -73,6 +76,7 @@ struct tstat_outlier_copy {
 struct tstat_capture {
 	struct tstat_items items;
 	struct seq_buf text;
+	struct tstat_marks *marks;
 	struct tstat_rules rules;
 	const struct tstat_rule *slots[TSTAT_NR_SLOTS];
 	u32 kinds[TSTAT_MAX_KINDS];
@@ -83,6 +87,8 @@ struct tstat_capture {
 	enum tstat_content content;
 	struct tstat_reader reader;
 	u64 watcher;
+	struct tstat_marks *before;
+	size_t nr_used;
 	struct latency_summary sum;
 	bool full;
 	size_t used;
@@ -91,7 +97,14 @@ struct tstat_capture {
 };
 
 struct tstat_capture *tstat_capture(enum tstat_content content);
+struct tstat_capture *tstat_capture_changes(const struct tstat_marks *before);
 void tstat_capture_put(struct tstat_capture *capture);
+
+/* The room to try first. It falls slowly, since changes come in bursts and a retry is dear. */
+static inline void tstat_note_size(size_t *usual, size_t size)
+{
+	WRITE_ONCE(*usual, max(size, READ_ONCE(*usual) / 4 * 3));
+}
 
 /* Returns a sorted array for kvfree(), or NULL if memory ran out. */
 void *tstat_items_sort(const struct tstat_items *items, cmp_func_t compare);

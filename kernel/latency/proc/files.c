@@ -17,21 +17,25 @@
 #include "../host/build.h"
 #include "../sources/probe.h"
 #include "../sources/request.h"
+#include "capture.h"
 #include "files.h"
 #include "show.h"
 #include "user_stacks.h"
 
+enum file_role { PLAIN, CHANGES, CONTROL, QUESTIONS };
+
 struct file_type {
 	const char *name;
-	int (*show)(struct seq_buf *out);	/* NULL for the one that answers questions */
-	bool writable;
-	size_t last_size;
+	int (*show)(struct seq_buf *out);	/* unless that depends on the open file */
+	enum file_role role;
+	size_t usual_size;
 };
 
 struct open_file {
 	struct mutex mutex;	/* threads may share a descriptor */
 	struct file_type *type;
 	struct seq_buf snapshot;
+	struct tstat_marks *told;
 	struct tstat_writer writer;
 	struct tstat_question question;
 };
@@ -39,14 +43,20 @@ struct open_file {
 static struct file_type file_types[] = {
 	{ "stats", tstat_show_stats },
 	{ "histograms", tstat_show_histograms },
+	{ "changes", NULL, CHANGES },
 	{ "sites", tstat_show_sites },
 	{ "pending", tstat_show_pending },
 	{ "outliers", tstat_show_outliers },
 	{ "ledger", tstat_show_ledger },
 	{ "status", tstat_show_status },
-	{ "control", tstat_show_control, true },
-	{ "user_stacks", NULL, true },
+	{ "control", tstat_show_control, CONTROL },
+	{ "user_stacks", NULL, QUESTIONS },
 };
+
+static bool is_writable(const struct file_type *type)
+{
+	return type->role == CONTROL || type->role == QUESTIONS;
+}
 
 static int latency_open(struct inode *inode, struct file *file)
 {
@@ -54,9 +64,9 @@ static int latency_open(struct inode *inode, struct file *file)
 	struct open_file *open;
 	int err;
 
-	if (!perfmon_capable() || (!type->show && !capable(CAP_SYS_PTRACE)))
+	if (!perfmon_capable() || (type->role == QUESTIONS && !capable(CAP_SYS_PTRACE)))
 		return -EPERM;
-	if (file->f_mode & FMODE_WRITE && !type->writable)
+	if (file->f_mode & FMODE_WRITE && !is_writable(type))
 		return -EACCES;
 	/* This is what tracefs would show, and it is locked down for the same reason. */
 	err = security_locked_down(LOCKDOWN_TRACEFS);
@@ -72,6 +82,19 @@ static int latency_open(struct inode *inode, struct file *file)
 	return 0;
 }
 
+static int show(struct open_file *open, struct seq_buf *out)
+{
+	switch (open->type->role) {
+	case CHANGES:
+		open->told = open->told ?: tstat_marks_new();
+		return open->told ? tstat_show_changes(out, &open->told) : -ENOMEM;
+	case QUESTIONS:
+		return tstat_show_user_stack(out, &open->question);
+	default:
+		return open->type->show(out);
+	}
+}
+
 /*
  * As a seq_file does, this starts again with more room until all fits. But that would take
  * a new snapshot at each lseek(), and a shell's "read" seeks after each line.
@@ -79,7 +102,7 @@ static int latency_open(struct inode *inode, struct file *file)
 static int take_snapshot(struct open_file *open)
 {
 	struct file_type *type = open->type;
-	size_t size = READ_ONCE(type->last_size) / 4 * 5 + SZ_8K;
+	size_t size = READ_ONCE(type->usual_size) / 4 * 5 + SZ_8K;
 	struct seq_buf *text = &open->snapshot;
 	int err = 0;
 
@@ -90,10 +113,10 @@ static int take_snapshot(struct open_file *open)
 			return -ENOMEM;
 		*text = tstat_text_in(text->buffer, size);
 		seq_buf_printf(text, "%slatency_%s - version: 1.0\n",
-			       type->show == tstat_show_control ? "# " : "", type->name);
-		err = type->show ? type->show(text) : tstat_show_user_stack(text, &open->question);
+			       type->role == CONTROL ? "# " : "", type->name);
+		err = show(open, text);
 		if (!err && !seq_buf_has_overflowed(text)) {
-			WRITE_ONCE(type->last_size, text->len);
+			tstat_note_size(&type->usual_size, text->len);
 			return 0;
 		}
 	}
@@ -136,10 +159,11 @@ static bool may_steer(struct file *file)
 static ssize_t latency_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
 {
 	struct open_file *open = file->private_data;
+	bool asks = open->type->role == QUESTIONS;
 	char *commands;
 	int err;
 
-	if (open->type->show && !may_steer(file))
+	if (!asks && !may_steer(file))
 		return -EPERM;
 
 	commands = memdup_user_nul(from, min_t(size_t, len, TSTAT_MAX_WRITE));
@@ -147,13 +171,13 @@ static ssize_t latency_write(struct file *file, const char __user *from, size_t 
 		return PTR_ERR(commands);
 	err = mutex_lock_killable(&open->mutex);
 	if (!err) {
-		err = open->type->show ? tstat_control_write(&open->writer, commands, len) :
-					 tstat_parse_question(&open->question, commands);
+		err = asks ? tstat_parse_question(&open->question, commands) :
+			     tstat_control_write(&open->writer, commands, len);
 		mutex_unlock(&open->mutex);
 	}
 	kfree(commands);
 	/* So that the next read is the answer. */
-	if (!open->type->show)
+	if (asks)
 		*pos = 0;
 	return err ?: (ssize_t)len;
 }
@@ -162,7 +186,7 @@ static long latency_ioctl(struct file *file, unsigned int command, unsigned long
 {
 	struct open_file *open = file->private_data;
 
-	if (command != CODE_TAG_PLACE || open->type->show != tstat_show_control)
+	if (command != CODE_TAG_PLACE || open->type->role != CONTROL)
 		return -ENOTTY;
 	return may_steer(file) ? tstat_program_probe_place((void __user *)arg) : -EPERM;
 }
@@ -173,6 +197,7 @@ static int latency_release(struct inode *inode, struct file *file)
 
 	tstat_control_close(&open->writer);
 	kvfree(open->snapshot.buffer);
+	kvfree(open->told);
 	mutex_destroy(&open->mutex);
 	kfree(open);
 	return 0;
@@ -203,7 +228,7 @@ static struct proc_dir_entry *folder, *alias;
 static struct proc_dir_entry * __init add_file(const char *name, struct proc_dir_entry *parent,
 					       struct file_type *type)
 {
-	return proc_create_data(name, type->writable ? 0644 : 0444, parent, &latency_ops, type);
+	return proc_create_data(name, is_writable(type) ? 0644 : 0444, parent, &latency_ops, type);
 }
 
 /* The last step of all, since built in the files are permanent. */

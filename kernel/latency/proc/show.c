@@ -147,6 +147,12 @@ static void histograms_part(struct seq_buf *out, const char *type, enum tstat_by
 	put_summary(out, part ? part->since : row->since, sum);
 }
 
+static void put_boot(struct seq_buf *out, const struct tstat_capture *capture)
+{
+	seq_buf_printf(out, "boot id=%s now_ns=%llu wall_offset_ns=%lld\n", capture->boot_id,
+		       capture->now, ktime_to_ns(ktime_mono_to_real(0)));
+}
+
 int tstat_show_histograms(struct seq_buf *out)
 {
 	struct tstat_capture *capture __free(tstat_capture) = tstat_capture(TSTAT_CAPTURE_PARTS);
@@ -154,9 +160,42 @@ int tstat_show_histograms(struct seq_buf *out)
 
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
-	seq_buf_printf(out, "boot id=%s now_ns=%llu wall_offset_ns=%lld\n", capture->boot_id,
-		       capture->now, ktime_to_ns(ktime_mono_to_real(0)));
+	put_boot(out, capture);
 	return tstat_snapshot(out, capture, &view);
+}
+
+static void changes_row(struct seq_buf *out, const struct tstat_capture *capture,
+			const struct tstat_row_copy *row, const struct latency_summary *sum)
+{
+	tstat_mark_of(capture->marks, row->id)->shown = true;
+	histograms_row(out, capture, row, sum);
+}
+
+/* Moves @told on only if all has fitted, since the caller will else ask again. */
+int tstat_show_changes(struct seq_buf *out, struct tstat_marks **told)
+{
+	struct tstat_capture *capture __free(tstat_capture) = tstat_capture_changes(*told);
+	static const struct tstat_view view = { .row = changes_row, .part = histograms_part };
+	struct tstat_marks *marks;
+	struct tstat_mark *mark;
+	int err;
+
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
+	put_boot(out, capture);
+	err = tstat_snapshot(out, capture, &view);
+	for_each_mark(mark, *told)
+		if (mark->shown && !tstat_mark_of(capture->marks, mark->id)->shown)
+			seq_buf_printf(out, "gone id=%u\n", mark->id);
+	if (err || seq_buf_has_overflowed(out))
+		return err;
+
+	marks = kvmalloc(tstat_marks_size(capture->marks), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!marks)
+		return -ENOMEM;
+	kvfree(*told);
+	*told = memcpy(marks, capture->marks, tstat_marks_size(capture->marks));
+	return 0;
 }
 
 static const char *state_of(u32 settings)

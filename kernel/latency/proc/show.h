@@ -4,9 +4,11 @@
 #define _LATENCY_PROC_SHOW_H
 
 #include "../core/text.h"
+#include "marks.h"
 
 int tstat_show_stats(struct seq_buf *out);
 int tstat_show_histograms(struct seq_buf *out);
+int tstat_show_changes(struct seq_buf *out, struct tstat_marks **told);
 int tstat_show_sites(struct seq_buf *out);
 int tstat_show_pending(struct seq_buf *out);
 int tstat_show_outliers(struct seq_buf *out);

@@ -19,6 +19,8 @@ s64 second_copy(const struct call *call)
 	return 0;
 }
 
+void (*const second_namesake)(void) = namesake;
+
 static u64 timer_stamp;
 static bool timer_done;
 

@@ -31,6 +31,13 @@ static s64 first_copy(const struct call *call)
 	return 0;
 }
 
+/* Argument: which of the two. */
+static s64 sleep_in_namesake(const struct call *call)
+{
+	(call->arg[0] ? second_namesake : namesake)();
+	return 0;
+}
+
 static s64 finish_twice(const struct call *call)
 {
 	code_tag_time_stats_start(stamp);
@@ -138,7 +145,7 @@ static const struct op ops[] = {
 	OP(record), OP(record_unnamed), OP(record_hostile), OP(first_copy),
 	OP(finish_twice), OP(now), OP(finish), OP(leave_scope), OP(two_scopes),
 	OP(recurse), OP(burst), OP(second_copy), OP(finish_in_timer),
-	OP(under_raw_lock), OP(interrupt_tally), OP(crowd), {}
+	OP(under_raw_lock), OP(interrupt_tally), OP(crowd), OP(sleep_in_namesake), {}
 };
 
 static int __init spans_init(void)

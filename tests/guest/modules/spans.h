@@ -3,6 +3,7 @@
 #define TEST_SPANS_H
 
 #include <linux/codetag_time_stats.h>
+#include <linux/delay.h>
 
 #include "ops.h"
 
@@ -11,6 +12,16 @@ static inline void record_inline(s64 ns)
 {
 	code_tag_time_stats_record(ns, "inline");
 }
+
+/* Each has a function of this name too, so two stacks read the same. */
+static noinline __maybe_unused void namesake(void)
+{
+	msleep(20);
+	/* Not a tail call, so that the function is in the stack. */
+	barrier();
+}
+
+extern void (*const second_namesake)(void);
 
 /* The operations in contexts.c. */
 s64 second_copy(const struct call *call);
