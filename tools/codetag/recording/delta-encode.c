@@ -110,15 +110,12 @@ static struct template *find_template(struct encoder *encoder)
 	return *slot;
 }
 
-static void encode_line(struct encoder *encoder)
+/* Returns the mask of what differs from @template. */
+static u64 put_changes(struct encoder *encoder, struct template *template)
 {
 	const struct figures *figures = &encoder->figures;
-	struct template *template;
-	u64 mask;
+	u64 mask = buckets_mask(&template->figures, figures);
 
-	pattern_split(encoder->line.data, &encoder->pattern, &encoder->figures);
-	template = find_template(encoder);
-	mask = buckets_mask(&template->figures, figures);
 	for (unsigned int i = 0; i < figures->nr_numbers; i++) {
 		if (figures->numbers[i] == template->figures.numbers[i])
 			continue;
@@ -127,6 +124,24 @@ static void encode_line(struct encoder *encoder)
 	}
 	if (mask & BUCKETS_GROW)
 		put_bucket_changes(encoder, template, mask & BUCKETS_RESTART);
+	return mask;
+}
+
+static void encode_line(struct encoder *encoder, const char *text, size_t len)
+{
+	struct template *template = encoder->previous->expected;
+	u64 mask = 0;
+
+	/* Most lines stand still, and need not be taken apart to see that. */
+	if (!template || template->line.len != len || memcmp(template->line.data, text, len) != 0) {
+		strbuf_reset(&encoder->line);
+		strbuf_add(&encoder->line, text, len);
+		pattern_split(encoder->line.data, &encoder->pattern, &encoder->figures);
+		template = find_template(encoder);
+		mask = put_changes(encoder, template);
+		strbuf_reset(&template->line);
+		strbuf_add(&template->line, text, len);
+	}
 
 	if (template != encoder->previous->expected)
 		put_varint(&encoder->streams[STREAM_STEPS], mask);
@@ -149,11 +164,8 @@ void delta_encode(struct delta *delta, const char *text, struct strbuf streams[N
 		.figures = { numbers, buckets },
 	};
 
-	for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
-		strbuf_reset(&encoder.line);
-		strbuf_add(&encoder.line, text, end - text);
-		encode_line(&encoder);
-	}
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1)
+		encode_line(&encoder, text, end - text);
 	end_same_lines(&encoder);
 	strbuf_release(&encoder.line);
 	strbuf_release(&encoder.pattern);

@@ -76,6 +76,8 @@ void delta_set_buckets(struct delta *delta, struct template *template, const str
 
 void delta_release(struct delta *delta)
 {
+	for (size_t i = 0; i < delta->nr_templates; i++)
+		strbuf_release(&delta->templates[i]->line);
 	free(delta->templates);
 	map_release(&delta->keys);
 	map_release(&delta->by_pattern);

@@ -61,6 +61,7 @@ struct template {
 	struct key_history **keys;	/* one for each number */
 	struct template *expected;	/* what followed it the last time */
 	bool taken;			/* the reader has handed it on, as it is now */
+	struct strbuf line;		/* the writer's: the text that it stands for now */
 };
 
 /* A zeroed one knows no snapshot. */
