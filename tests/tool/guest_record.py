@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fixtures import S
+from guest_kernel import LOAD, OURS, play, start_with
 from harness import (CODETAG, PATIENCE, ROOT, Background, Skip, codetag, equal,
                      eventually, exported, lacks)
 
@@ -55,6 +56,54 @@ def test_a_stop_of_the_service_names_the_kinds_that_were_off():
     assert off >= {"sleep", "isleep", "wakeup", "preempted", "throttled"}, off
     assert not off & {"wait", "lock", "timer"}, off
     lacks(codetag("-i", "log"), "its events are in the sums")
+
+
+def rows_and_parts(*source):
+    return [(line["id"], line["count"], line["buckets"], line["worst"],
+             [(part["key"], part["count"]) for part in line.get("parts", [])])
+            for line in exported(*source, *OURS)["rows"]]
+
+
+def after(command):
+    """The recorder in "log" must come to have what the kernel has."""
+    def recorded():
+        return rows_and_parts("-i", "log", "--last")
+
+    eventually(lambda: any(path.stat().st_size
+                           for path in Path().glob("log/*")), str)
+    subprocess.run(command, shell=True, check=True)
+    live = rows_and_parts()
+    eventually(lambda: recorded() == live, lambda: (recorded(), live))
+    return live
+
+
+def test_rows_that_stand_still_stay_in_the_recording():
+    known = "echo known >/proc/tool_test"
+    start_with("name known split task")
+    play("tree")
+    with Background(CODETAG, "record", "--dir", "log", "-I50ms") as tool:
+        first = after(":")
+        assert len(first) > 2, first
+        # Often enough for the recorder to parse all of its lines anew.
+        equal(len(after(f"for n in $(seq 20); do {known}; sleep .05; done")),
+              len(first) + 1)
+        equal(after(f"echo name known reset >{CONTROL}"), first)
+        equal(len(after(f"rmmod tool_test; {LOAD}; {known}")), 1)
+        tool.stop(signal.SIGTERM)
+    equal([line["count"] for line in exported("-i", "log", *OURS)["rows"]],
+          [2100])
+
+
+def test_rows_of_statistics_that_were_unloaded_leave_the_recording():
+    if not Path("/sys/module/latency_stats/initstate").exists():
+        raise Skip("the statistics are built in")
+    start_with()
+    with Background(CODETAG, "record", "--dir", "log", "-I50ms",
+                    stderr=subprocess.DEVNULL):
+        assert len(after("echo tree >/proc/tool_test")) > 2
+        equal(len(after("rmmod tool_test latency_stats && "
+                        "insmod $MODULES/latency_stats.ko && "
+                        f"{LOAD} && echo known >/proc/tool_test")), 1)
 
 
 def stuck_seconds():

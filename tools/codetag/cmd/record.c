@@ -43,6 +43,7 @@ struct recorder {
 
 	/* Of the thread that reads the kernel. */
 	struct recording_writer lines, outliers;
+	struct changes changes;
 	struct snapshot snap;
 	struct kept_stacks stacks;
 	u64 taken_ns, taken_seq;	/* the time of the one before, and its newest outlier */
@@ -216,7 +217,8 @@ static struct spooled *take_snapshot(struct recorder *recorder)
 
 	recording_begin(&recorder->lines);
 	recording_begin(&recorder->outliers);
-	if (live_read(proc, RECORDED_FILES | live_optional(proc, PROC_LEDGER), snap, &observer) ||
+	if (live_read_often(&recorder->changes, proc,
+			    RECORDED_FILES | live_optional(proc, PROC_LEDGER), snap, &observer) ||
 	    (packed && holders_read(snap, proc)))
 		return NULL;
 	keep_user_stacks(recorder);
@@ -355,6 +357,7 @@ static int run_record(struct options *opts)
 	packer_release(&recorder.packer);
 	repeats_writer_release(&recorder.repeats);
 	snapshot_release(&recorder.snap);
+	changes_release(&recorder.changes);
 	kept_stacks_release(&recorder.stacks);
 	strbuf_release(&recorder.lines.text);
 	strbuf_release(&recorder.outliers.text);

@@ -26,7 +26,7 @@ static int sample(struct top *top)
 {
 	struct source *source = &top->source;
 	struct snapshot next = {};
-	int ret = live_read(top->opts->proc, source->files, &next, NULL);
+	int ret = live_read_often(&source->changes, top->opts->proc, source->files, &next, NULL);
 
 	if (!ret) {
 		snapshot_release(&top->recent);

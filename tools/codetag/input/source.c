@@ -26,8 +26,9 @@ void source_advance(struct source *source, struct snapshot *next)
 int source_sample(struct source *source, const struct options *opts)
 {
 	struct snapshot next = {};
-	int ret = live_read(opts->proc, source->files, &next,
-			    source->on_line.observe ? &source->on_line : NULL) ?:
+	int ret = live_read_often(source->sampled ? &source->changes : NULL, opts->proc,
+				  source->files, &next,
+				  source->on_line.observe ? &source->on_line : NULL) ?:
 		  symbols_identify(source->symbols, &next);
 
 	if (!ret && (source->files & BIT(PROC_OUTLIERS))) {
@@ -44,6 +45,7 @@ int source_finish(struct source *source, int ret)
 {
 	snapshot_release(&source->latest);
 	snapshot_release(&source->change);
+	changes_release(&source->changes);
 	symbols_close(source->symbols);
 	stack_finder_close(source->stacks);
 	return ret ?: source->exit_status;

@@ -36,6 +36,7 @@ struct source {
 	u64 nr_snapshots;
 	struct gaps gaps;
 	struct outlier_mark outliers;	/* of a live kernel */
+	struct changes changes;		/* likewise */
 	struct symbols *symbols;
 	struct stack_finder *stacks;	/* NULL unless it shows them */
 	int exit_status;		/* COMMAND's, or EXIT_DAMAGED */

@@ -17,11 +17,14 @@ struct part_store {
 	struct map by_key;
 };
 
-/* Rows, parts and lines of the ledger that several snapshots of a recording point to. */
+/* Rows, parts and lines of the ledger that several snapshots point to. */
 struct row_pool {
 	struct arena arena;
 	u64 nr_users;
 };
+
+/* A pool only grows, so it is given up once it has so many times what a snapshot needs. */
+#define POOL_SNAPSHOTS 3
 
 /* A row of the table, a part of its split, or an entry of "sites". */
 struct row {

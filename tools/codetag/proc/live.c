@@ -89,8 +89,8 @@ static int read_file(struct lines *lines, enum proc_file file, struct snapshot *
 	return ret;
 }
 
-int live_read(const char *dir, unsigned int files, struct snapshot *snap,
-	      const struct line_observer *observer)
+int live_read_often(struct changes *changes, const char *dir, unsigned int files,
+		    struct snapshot *snap, const struct line_observer *observer)
 {
 	int ret = 0;
 
@@ -100,6 +100,10 @@ int live_read(const char *dir, unsigned int files, struct snapshot *snap,
 
 		if (!(files & BIT(file)))
 			continue;
+		if (file == PROC_HISTOGRAMS && changes && changes_update(changes, dir)) {
+			ret = changes_replay(changes, &(struct parser){ .snap = snap }, observer);
+			continue;
+		}
 		if (live_open_lines(&lines, dir, proc_file_names[file]))
 			return -1;
 		ret = read_file(&lines, file, snap, observer);
@@ -108,4 +112,10 @@ int live_read(const char *dir, unsigned int files, struct snapshot *snap,
 	if (!ret)
 		builds_read(snap, dir);
 	return ret;
+}
+
+int live_read(const char *dir, unsigned int files, struct snapshot *snap,
+	      const struct line_observer *observer)
+{
+	return live_read_often(NULL, dir, files, snap, observer);
 }

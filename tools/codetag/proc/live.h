@@ -3,16 +3,10 @@
 #ifndef CODETAG_LIVE_H
 #define CODETAG_LIVE_H
 
-#include "proc/parse.h"
+#include "proc/changes.h"
 
 #define PROC_DIR "/proc/latency"
 #define TABLE_FILES (BIT(PROC_HISTOGRAMS) | BIT(PROC_STATUS))
-
-/* Sees each line once it is parsed. */
-struct line_observer {
-	void (*observe)(void *context, const struct parser *parser, const struct lines *lines);
-	void *context;
-};
 
 /* Returns a descriptor. A failure names the cause and the cure. */
 int live_open(const char *dir, const char *name, int flags);
@@ -30,5 +24,8 @@ static inline unsigned int live_optional(const char *dir, enum proc_file file)
 /* Replaces @snap with the @files, a bit for each proc_file. @observer may be NULL. */
 int live_read(const char *dir, unsigned int files, struct snapshot *snap,
 	      const struct line_observer *observer);
+/* The same for one who reads often: with @changes, a row that stands still costs little. */
+int live_read_often(struct changes *changes, const char *dir, unsigned int files,
+		    struct snapshot *snap, const struct line_observer *observer);
 
 #endif

@@ -62,6 +62,12 @@ struct parser {
 	u64 bytes;
 };
 
+/* Sees each line once it is parsed. */
+struct line_observer {
+	void (*observe)(void *context, const struct parser *parser, const struct lines *lines);
+	void *context;
+};
+
 enum version {
 	VERSION_NONE,		/* not that version line */
 	VERSION_KNOWN,

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "recording/memos.h"
 
-/* A pool only grows, so it is given up once it has so many times what a snapshot needs. */
-#define POOL_SNAPSHOTS 3
-
 static bool is_pooled(const struct parsed_line *line)
 {
 	return line->type != LINE_OTHER && line->type != LINE_SKIPPED;
