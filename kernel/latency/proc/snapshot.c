@@ -15,11 +15,13 @@ struct snapshot {
 	struct latency_summary part, other;
 };
 
+/* Copies keep their order, or which of two equal events is the worst would vary between reads. */
 static int compare_rows(const void *left, const void *right)
 {
 	const struct tstat_row_copy *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return tstat_callsite_compare(a->callsite, b->callsite) ?: compare(a->id, b->id);
+	return tstat_callsite_compare(a->callsite, b->callsite) ?: compare(a->id, b->id) ?:
+	       compare(a, b);
 }
 
 int tstat_index_init(struct tstat_index *index, const struct tstat_capture *capture)
