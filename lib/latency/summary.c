@@ -159,9 +159,9 @@ static u64 progress_of(const struct latency_sums *sums, const struct latency_his
 
 	for (octave = 0; octave < LATENCY_NR_OCTAVES; octave++) {
 		counters = READ_ONCE(hist->octaves[octave]);
-		for (i = 0; counters && i < LATENCY_OCTAVE_SIZE; i += 4)
-			progress += atomic64_read(&counters[i]) + atomic64_read(&counters[i + 1]) +
-				    atomic64_read(&counters[i + 2]) + atomic64_read(&counters[i + 3]);
+		/* In pairs, to halve what the loop itself costs. */
+		for (i = 0; counters && i < LATENCY_OCTAVE_SIZE; i += 2)
+			progress += atomic64_read(&counters[i]) + atomic64_read(&counters[i + 1]);
 	}
 	return progress;
 }

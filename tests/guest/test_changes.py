@@ -128,7 +128,8 @@ class Changes(guest.Case):
         first = only(follower.follow(), name='value')
         control('name value reset')
         spans.record(100)
-        self.assertGreater(only(follower.follow(), name='value').gen, first.gen)
+        second = only(follower.follow(), name='value')
+        self.assertGreater(second.gen, first.gen)
         control('name value reset')
         follower.follow()
         self.assertNotIn(first.id, follower.rows)
@@ -167,9 +168,9 @@ class Changes(guest.Case):
         crowd = only(follower.follow(), name='crowd').id
         self.assertEqual(len(follower.rows[crowd]), 31)
         # No event of its own tells the row that memory has run short.
-        control(f'limit memory {procfs.status().memory_bytes}')
-        eventually(lambda: (guest.in_thread(spans.record, 100),
-                            self.growth('parts_evicted') >= 30)[1], 'eviction')
+        control(f'limit memory {procfs.bytes_in_rows()}')
+        guest.in_thread(spans.record, 100)
+        eventually(lambda: self.growth('parts_evicted') >= 30, 'eviction')
         eventually(lambda: (follower.read(), ours(follower.rows))[1] ==
                    follower.whole(), 'the dead to go')
         self.assertIn(' key=other ', follower.rows[crowd][1])
