@@ -31,13 +31,6 @@ static s64 first_copy(const struct call *call)
 	return 0;
 }
 
-/* Argument: which of the two. */
-static s64 sleep_in_namesake(const struct call *call)
-{
-	(call->arg[0] ? second_namesake : namesake)();
-	return 0;
-}
-
 static s64 finish_twice(const struct call *call)
 {
 	code_tag_time_stats_start(stamp);
@@ -138,6 +131,13 @@ static s64 burst(const struct call *call)
 	for (int octave = 0; octave < call->arg[1]; octave++)
 		burst_sites(call->arg[0] << octave);
 	local_irq_enable();
+	return 0;
+}
+
+/* Argument: which of the two. */
+static s64 sleep_in_namesake(const struct call *call)
+{
+	(call->arg[0] ? second_namesake : namesake)();
 	return 0;
 }
 
