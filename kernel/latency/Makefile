@@ -22,7 +22,7 @@ tstat-$(CONFIG_CODETAG_TIME_STATS_UPROBES) += sources/probe.o sources/probe_hit.
 
 tstat-y += $(addprefix record/, postpone.o reap.o record.o sweep.o)
 tstat-$(CONFIG_MODULES) += record/modules.o
-tstat-$(CONFIG_EVENT_TRACING) += record/trace.o
+tstat-$(CONFIG_EVENT_TRACING) += record/trace.o record/trace_names.o
 
 tstat-y += $(addprefix outliers/, fill.o print.o store.o whereabouts.o)
 

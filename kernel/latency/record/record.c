@@ -137,7 +137,7 @@ static noinline void report(const struct tstat_kind *kind, struct code_tag_row *
 	blame = find_blame(kind, event, &room);
 	if (outlier)
 		tstat_outlier_add(row, event, blame, held);
-	tstat_trace(row, event, blame, outlier);
+	tstat_trace(kind, row, event, blame, outlier);
 }
 
 static __always_inline const struct tstat_value *threshold_crossed(u32 settings, u64 ns)

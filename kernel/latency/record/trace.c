@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Defines the tracepoints, and fires those of events. */
-#include <linux/latency_pool.h>
 #include <linux/module.h>
 
 #include "../blame/account.h"
@@ -8,12 +7,12 @@
 #include "../core/culprit.h"
 #include "../core/event.h"
 #include "../core/keyed.h"
-#include "../core/mutex.h"
 #include "../core/settings.h"
 #include "../core/table.h"
 #include "../host/compat.h"
 #include "postpone.h"
 #include "trace.h"
+#include "trace_names.h"
 
 #define CREATE_TRACE_POINTS
 #include <trace/events/codetag.h>
@@ -36,15 +35,7 @@ struct buffers {
 /* A module gets too little static per-CPU room for these. */
 static struct buffers __percpu *buffers __read_mostly;
 
-static void keep_names(struct work_struct *work);
-static DEFINE_LATENCY_WORK(naming_work, keep_names, HZ / 20);
-
-static void keep_names(struct work_struct *work)
-{
-	latency_work_start(&naming_work);
-	guard(mutex)(&tstat_mutex);
-	tstat_visit_keyed(tstat_keyed_keep_name, NULL);
-}
+DEFINE_STATIC_KEY_FALSE(tstat_tracing_key);
 
 int __init tstat_trace_init(void)
 {
@@ -54,7 +45,7 @@ int __init tstat_trace_init(void)
 
 void tstat_trace_exit(void)
 {
-	latency_work_stop(&naming_work);
+	tstat_trace_names_exit();
 	free_percpu(buffers);
 }
 
@@ -69,23 +60,44 @@ void codetag_trace_unpin(void)
 	module_put(THIS_MODULE);
 }
 
+int codetag_trace_register_outliers(void)
+{
+	int err = codetag_trace_pin();
+
+	if (err)
+		return err;
+	err = tstat_trace_names_get();
+	if (err)
+		codetag_trace_unpin();
+	return err;
+}
+
+void codetag_trace_unregister_outliers(void)
+{
+	tstat_trace_names_put();
+	codetag_trace_unpin();
+}
+
 /*
  * Whoever traces every event nests them by start and duration. Converting stamps
  * from another clock would add jitter, and put a child outside its parent.
  */
 int codetag_trace_register(void)
 {
-	int err = codetag_trace_pin();
+	int err = codetag_trace_register_outliers();
 
-	if (!err)
-		tstat_clock_hold_monotonic();
-	return err;
+	if (err)
+		return err;
+	tstat_clock_hold_monotonic();
+	static_branch_inc(&tstat_tracing_key);
+	return 0;
 }
 
 void codetag_trace_unregister(void)
 {
+	static_branch_dec(&tstat_tracing_key);
 	tstat_clock_release_monotonic();
-	codetag_trace_unpin();
+	codetag_trace_unregister_outliers();
 }
 
 static const char *home_of(struct texts *texts, u32 actor)
@@ -118,79 +130,146 @@ static noinline void fire_shares(const struct tstat_event *event, struct texts *
 	}
 }
 
-static void fire(struct code_tag_row *row, const struct tstat_event *event,
-		 const struct tstat_blame *blame, bool outlier, struct texts *texts)
+static struct codetag_trace_text text_of(const char *text)
 {
-	const char *on = tstat_actor_name(blame ? blame->object : 0);
-	const char *disk = tstat_actor_name(blame ? blame->disk : 0);
-	struct seq_buf text, scratch;
-	const char *cgroup = "";
-	struct tstat_payer room;
-	pid_t pid = tstat_payer_of(event, &room)->pid;
-	u64 start = tstat_event_start(event);
-	struct tstat_callsite callsite;
-	u32 id = READ_ONCE(row->id);
+	return (struct codetag_trace_text){ text, *text ? strlen(text) : 0 };
+}
 
-	if (*disk && tstat_row_kind(row)->off_cpu && trace_latency_share_enabled()) {
-		fire_shares(event, texts);
-		cgroup = home_of(texts, tstat_find_task_actor(event->task, 0));
-	}
-	text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
-	scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
+static noinline void name_row(struct codetag_trace_fields *fields, const struct code_tag_row *row,
+			      struct texts *texts)
+{
+	struct seq_buf text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
+	struct seq_buf scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
+	struct tstat_callsite callsite;
+
 	tstat_row_describe(row, &callsite, &scratch);
 	tstat_put_callsite(&text, &callsite);
-	scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
-	if (*disk)
-		tstat_put_blame_now(&scratch, blame);
-	else if (blame)
-		tstat_put_blame(&scratch, blame->type, &blame->name, event->quota,
-				TSTAT_OWN_CGROUP);
+	fields->kind = text_of(callsite.kind->name);
+	fields->callsite = text_of(text.buffer);
+	tstat_trace_name_add(&(struct tstat_trace_name){
+		.id = fields->id,
+		.kind_len = fields->kind.len,
+		.len = fields->callsite.len,
+	}, text.buffer);
+}
 
-	trace_latency(id, pid, start, event->ns, callsite.kind->name, text.buffer, scratch.buffer,
-		      on, disk, cgroup);
-	if (outlier)
-		trace_latency_outlier(id, pid, start, event->ns, callsite.kind->name, text.buffer,
-				      scratch.buffer, on, disk, cgroup);
+static noinline const char *blame_text(const struct tstat_event *event,
+				       const struct tstat_blame *blame, struct texts *texts)
+{
+	struct seq_buf text = tstat_text_in(texts->scratch, sizeof(texts->scratch));
+
+	if (*tstat_actor_name(blame->disk))
+		tstat_put_blame_now(&text, blame);
+	else
+		tstat_put_blame(&text, blame->type, &blame->name, event->quota, TSTAT_OWN_CGROUP);
+	return text.buffer;
+}
+
+/**
+ * struct traced - an event on its way to the tracepoints
+ * @kind: its kind
+ * @row: its row
+ * @name: the row's, or NULL
+ * @event: the event
+ * @blame: or NULL
+ * @outlier: it is over its threshold
+ * @in_full: a tracepoint wants it that has the blame of every kind
+ */
+struct traced {
+	const struct tstat_kind *kind;
+	struct code_tag_row *row;
+	const struct tstat_trace_name *name;
+	const struct tstat_event *event;
+	const struct tstat_blame *blame;
+	bool outlier;
+	bool in_full;
+};
+
+static void fire(const struct traced *traced, struct texts *texts)
+{
+	const struct tstat_trace_name *name = traced->name;
+	const struct tstat_event *event = traced->event;
+	const struct tstat_blame *blame = traced->blame;
+	struct codetag_trace_fields fields __uninitialized;
+
+	fields.id = READ_ONCE(traced->row->id);
+	fields.task_pid = event->payer ? event->payer->pid : event->task ? event->task->pid : 0;
+	fields.start_ns = tstat_event_start(event);
+	fields.duration_ns = event->ns;
+	fields.on = text_of(blame && blame->object ? tstat_actor_name(blame->object) : "");
+	fields.disk = text_of(blame && blame->disk ? tstat_actor_name(blame->disk) : "");
+	fields.cgroup.len = 0;
+	if (fields.disk.len && traced->kind->off_cpu && trace_latency_share_enabled()) {
+		fire_shares(event, texts);
+		fields.cgroup = text_of(home_of(texts, tstat_find_task_actor(event->task, 0)));
+	}
+	if (name) {
+		fields.kind = (struct codetag_trace_text){ traced->kind->name, name->kind_len };
+		fields.callsite = (struct codetag_trace_text){ name->callsite, name->len };
+	} else {
+		name_row(&fields, traced->row, texts);
+	}
+
+	fields.blame.len = 0;
+	if (blame && event->part_of_wait == TSTAT_THROTTLED)
+		fields.blame = text_of(blame_text(event, blame, texts));
+	if (traced->kind->flags & TSTAT_IS_A_WAIT)
+		trace_latency_wait(&fields);
+	if (!traced->in_full)
+		return;
+	if (blame && !fields.blame.len)
+		fields.blame = text_of(blame_text(event, blame, texts));
+	trace_latency(&fields);
+	if (traced->outlier)
+		trace_latency_outlier(&fields);
 }
 
 static void resume(struct tstat_postponed *postponed)
 {
-	tstat_trace(postponed->row, &postponed->event, postponed->event.culprit,
-		    postponed->outlier);
+	tstat_trace(tstat_row_kind(postponed->row), postponed->row, &postponed->event,
+		    postponed->event.culprit, postponed->outlier);
 }
 
-static bool postpone(struct code_tag_row *row, const struct tstat_event *event,
-		     const struct tstat_blame *blame, bool outlier)
+static bool needs_symbols(const struct traced *traced)
 {
+	const struct code_tag_row *row = traced->row;
 	const unsigned long *key;
-	bool unnamed = tstat_row_is_keyed(row) && tstat_keyed_key(row, &key) &&
-		       !tstat_keyed_kept_name(row);
+
+	if (traced->in_full && traced->blame && traced->blame->type == TSTAT_BLAME_WORK)
+		return true;
+	return !traced->name && tstat_row_is_keyed(row) && tstat_keyed_key(row, &key) &&
+	       !tstat_keyed_kept_name(row);
+}
+
+static bool postpone(const struct traced *traced)
+{
 	struct tstat_postponed *postponed;
 
-	if (unnamed && latency_memory_has_plenty())
-		latency_work_ask(&naming_work);
-	if (!event->locked ||
-	    !(unnamed || (blame && blame->type == TSTAT_BLAME_WORK) || tstat_has_postponed()))
+	if (!traced->event->locked || !(needs_symbols(traced) || tstat_has_postponed()))
 		return false;
-	postponed = tstat_postpone(NULL, event, resume);
+	postponed = tstat_postpone(NULL, traced->event, resume);
 	if (!postponed)
 		return false;
-	postponed->row = row;
-	postponed->outlier = outlier;
-	postponed->event.culprit = blame ? &postponed->culprit : NULL;
-	if (blame)
-		postponed->culprit = *blame;
+	postponed->row = traced->row;
+	postponed->outlier = traced->outlier;
+	postponed->event.culprit = traced->blame ? &postponed->culprit : NULL;
+	if (traced->blame)
+		postponed->culprit = *traced->blame;
 	return true;
 }
 
-void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,
-		 const struct tstat_blame *blame, bool outlier)
+void tstat_trace(const struct tstat_kind *kind, struct code_tag_row *row,
+		 const struct tstat_event *event, const struct tstat_blame *blame, bool outlier)
 {
+	struct traced traced = { kind, row, NULL, event, blame, outlier };
 	struct buffers *cpu = raw_cpu_ptr(buffers);
 	unsigned int depth = READ_ONCE(cpu->used);
 
-	if ((!trace_latency_enabled() && !(outlier && trace_latency_outlier_enabled())) ||
-	    postpone(row, event, blame, outlier))
+	traced.in_full = trace_latency_enabled() || (outlier && trace_latency_outlier_enabled());
+	if (!traced.in_full && !(kind->flags & TSTAT_IS_A_WAIT && trace_latency_wait_enabled()))
+		return;
+	traced.name = tstat_trace_name_find(READ_ONCE(row->id));
+	if (postpone(&traced))
 		return;
 	if (depth == MAX_NESTING) {
 		tstat_count(TSTAT_LOST_TRACE);
@@ -200,7 +279,7 @@ void tstat_trace(struct code_tag_row *row, const struct tstat_event *event,
 	/* An interrupt puts the count back before it returns, so no atomic is needed. */
 	WRITE_ONCE(cpu->used, depth + 1);
 	barrier();
-	fire(row, event, blame, outlier, &cpu->of[depth]);
+	fire(&traced, &cpu->of[depth]);
 	barrier();
 	WRITE_ONCE(cpu->used, depth);
 }

@@ -280,7 +280,7 @@ static void forget_code(struct module *mod, bool going)
 struct tstat_kind tstat_sleep_kind = {
 	.name = "sleep",
 	.needs = TSTAT_NEEDS_SCHED,
-	.flags = TSTAT_FEEDS_LEDGER,
+	.flags = TSTAT_FEEDS_LEDGER | TSTAT_IS_A_WAIT,
 	.probes = { &tstat_off_cpu_probes },
 	.reduce = tstat_stack_to_key,
 	.describe = tstat_describe_stack,
@@ -292,7 +292,7 @@ struct tstat_kind tstat_sleep_kind = {
 struct tstat_kind tstat_isleep_kind = {
 	.name = "isleep",
 	.needs = TSTAT_NEEDS_SCHED,
-	.flags = TSTAT_FEEDS_LEDGER,
+	.flags = TSTAT_FEEDS_LEDGER | TSTAT_IS_A_WAIT,
 	.probes = { &tstat_off_cpu_probes },
 	.reduce = reduce_isleep,
 	.describe = describe_isleep,

@@ -30,7 +30,7 @@ static void throttling_ended(struct tstat_off_cpu *stay)
 struct tstat_kind tstat_throttled_kind = {
 	.name = "throttled",
 	.needs = IS_ENABLED(CONFIG_CFS_BANDWIDTH) ? TSTAT_NEEDS_SCHED : "CONFIG_CFS_BANDWIDTH",
-	.flags = TSTAT_BLAME_IS_FREE,
+	.flags = TSTAT_BLAME_IS_FREE | TSTAT_IS_A_WAIT,
 	.probes = { &tstat_off_cpu_probes, &tstat_quota_probes },
 	.describe = tstat_describe_class,
 	.blame = tstat_blame_as_given,

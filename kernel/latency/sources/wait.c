@@ -153,7 +153,7 @@ static const char *why_iwait_was_held(const struct tstat_event *event)
 #define WAIT_KIND(kind_name, kind_tag)						\
 	.name = kind_name,							\
 	.needs = TSTAT_NEEDS(CODETAG_TIME_STATS_WAITS),				\
-	.flags = TSTAT_DEFAULT_ON | TSTAT_WAIT_KIND_FLAGS,			\
+	.flags = TSTAT_DEFAULT_ON | TSTAT_IS_A_WAIT | TSTAT_WAIT_KIND_FLAGS,	\
 	.tag = kind_tag,							\
 	.probes = { &tstat_wait_probes },					\
 	.describe = describe_caller,						\
