@@ -67,7 +67,8 @@ static int start_tracing(struct session *session, struct trace *trace)
 	flow->prefiltered = !flow->system_wide && !(kinds & ~own_kinds());
 	if (flow->system_wide)
 		tasks_visit_all(flow_add_old_task, flow);
-	ret = trace_start(trace, filter.data, flow->prefiltered ? flow->command_pid : 0);
+	ret = trace_filter(trace, "latency", filter.data) ?:
+	      trace_start(trace, flow->prefiltered ? flow->command_pid : 0);
 	strbuf_release(&filter);
 	return ret;
 }

@@ -10,7 +10,6 @@
 #include "input/source.h"
 #include "model/cgroup.h"
 #include "output/print.h"
-#include "timeline/labels.h"
 #include "timeline/machine-trace.h"
 #include "timeline/sleepers.h"
 #include "timeline/work-names.h"
@@ -105,8 +104,10 @@ static int find_target(struct session *session)
 /* A kernel may lack some of the kinds. The path is the same without their labels. */
 static int borrow_kinds(const char *proc)
 {
-	for (const char *const *kind = labelling_kinds; *kind; kind++)
-		if (!kind_has_file(*kind) && rules_borrow_if_available(proc, *kind))
+	static const char *const kinds[] = { "sleep", "isleep", "lock", "reclaim", "throttled" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (rules_borrow_if_available(proc, kinds[i]))
 			return -1;
 	return rules_borrow_ledger(proc);
 }
@@ -134,15 +135,8 @@ static void follow_target(struct session *session)
 
 static int start_tracing(struct session *session, struct trace *trace)
 {
-	struct strbuf filter = {};
-	int ret;
-
-	for (const char *const *kind = labelling_kinds; *kind; kind++)
-		strbuf_printf(&filter, "%skind == \"%s\"", filter.len ? " || " : "", *kind);
 	works_watch(trace);
-	ret = trace_start(trace, filter.data, 0);
-	strbuf_release(&filter);
-	if (ret)
+	if (trace_start(trace, 0))
 		return -1;
 	machine_init(&session->machine, sysconf(_SC_NPROCESSORS_CONF), monotonic_ns());
 	if (sleepers_describe_all(&session->machine, session->opts->proc))

@@ -30,6 +30,11 @@ enum activity activity_of(const char *kind)
 	return ACTIVITY_UNKNOWN;
 }
 
+static bool kind_is_wait(const char *kind)
+{
+	return streq(kind, "wait") || streq(kind, "iwait");
+}
+
 const struct path *path_of_wait(struct wait_path *room, const struct wait *wait)
 {
 	const struct callsite *at = wait->at;
@@ -51,7 +56,7 @@ const struct path *path_of_wait(struct wait_path *room, const struct wait *wait)
 	*(kind_is_sleep(at->kind) ? &step->stack : &step->around) = at;
 	if (kind_is_runnable(at->kind) && after_prefix(room->blame.text, "quota:"))
 		step->what = ACTIVITY_THROTTLED;
-	if (!streq(at->kind, "wait") && !streq(at->kind, "iwait"))
+	if (!kind_is_wait(at->kind))
 		return step;
 	step->what = kind_is_idle(at->kind) ? ACTIVITY_ISLEEP : ACTIVITY_SLEEP;
 	room->stack = (struct callsite){ .kind = at->kind, .site = wait->stack, .held = at->held };
@@ -120,19 +125,21 @@ const struct name *paths_owner(struct paths *paths, const struct name *blame, co
 }
 
 /* The kernel's table of rows bounds their number. */
-const struct callsite *paths_site(struct paths *paths, const char *kind, size_t kind_len,
-				  const char *raw, size_t len)
+const struct traced_site *paths_site(struct paths *paths, const char *kind, size_t kind_len,
+				     const char *raw, size_t len)
 {
 	struct strbuf *key = &paths->scratch;
+	struct traced_site *site;
 	struct callsite *at;
 
 	strbuf_reset(key);
 	strbuf_add(key, kind, kind_len);
 	strbuf_putc(key, ' ');
 	strbuf_add(key, raw, len);
-	if (!map_get_or_add(&paths->sites_by_text, key->data, key->len, &paths->arena, at))
-		return at;
+	if (!map_get_or_add(&paths->sites_by_text, key->data, key->len, &paths->arena, site))
+		return site;
 
+	at = &site->at;
 	strbuf_reset(key);
 	text_escape(key, kind, kind_len, " ");
 	at->kind = arena_strdup(&paths->arena, key->data);
@@ -143,7 +150,9 @@ const struct callsite *paths_site(struct paths *paths, const char *kind, size_t 
 	if (len >= TRACED_CALLSITE_LEN && callsite_is_idle(at))
 		at->held = "other";
 	*arena_push(&paths->arena, paths->sites, paths->nr_sites) = at;
-	return at;
+	site->what = activity_of(at->kind);
+	site->is_wait = kind_is_wait(at->kind);
+	return site;
 }
 
 /* Past the limit, a new spot keeps only its system call. */
@@ -168,11 +177,12 @@ const struct spot *paths_spot(struct paths *paths, struct spot spot, const char 
 
 const struct name *paths_work(struct paths *paths, u64 function)
 {
-	struct name *name;
+	struct name *name = id_map_get(&paths->works_by_address, function);
 
-	if (!map_get_or_add(&paths->works_by_address, &function, sizeof(function), &paths->arena,
-			    name))
+	if (name)
 		return name;
+	name = arena_alloc(&paths->arena, sizeof(*name));
+	id_map_set(&paths->works_by_address, function, name);
 	name->text = "work:?";
 	name->work_function = function;
 	paths->nr_unnamed_works += !!function;
@@ -181,7 +191,7 @@ const struct name *paths_work(struct paths *paths, u64 function)
 
 void paths_name_work(struct paths *paths, u64 function, const char *symbol)
 {
-	struct name *name = map_get(&paths->works_by_address, &function, sizeof(function));
+	struct name *name = id_map_get(&paths->works_by_address, function);
 
 	/* For a function of a module that has left, the kernel prints the address. */
 	if (!name || !name->work_function || after_prefix(symbol, "0x"))
@@ -203,19 +213,20 @@ static bool repeats_next(const struct path *path)
 static const struct path *keep(struct paths *paths, const struct path *path)
 {
 	static const struct path unknown;
-	struct path *kept;
+	const struct path *kept;
+	u64 key;
 
 	if (path->next && repeats_next(path))
 		return path->next;
-	kept = map_get(&paths->by_value, path, sizeof(*path));
-	if (kept)
-		return kept;
+	for (key = path_hash(path); (kept = id_map_get(&paths->by_value, key)); key++)
+		if (path_equals(kept, path))
+			return kept;
 	if (paths->by_value.count >= PATHS_LIMIT || path->nr_next + 1 >= PATH_STEPS) {
 		paths->nr_shortened++;
 		return path->next ?: &unknown;
 	}
 	kept = arena_copy(&paths->arena, path, sizeof(*path));
-	*map_slot(&paths->by_value, path, sizeof(*path)) = kept;
+	id_map_set(&paths->by_value, key, kept);
 	return kept;
 }
 
@@ -316,13 +327,13 @@ bool step_waits_for_work(const struct path *step)
 
 void paths_release(struct paths *paths)
 {
-	map_release(&paths->by_value);
+	id_map_release(&paths->by_value);
 	map_release(&paths->names);
 	map_release(&paths->owners);
 	map_release(&paths->objects);
 	map_release(&paths->spots);
 	map_release(&paths->sites_by_text);
-	map_release(&paths->works_by_address);
+	id_map_release(&paths->works_by_address);
 	arena_release(&paths->arena);
 	strbuf_release(&paths->scratch);
 }

@@ -4,6 +4,7 @@
 #define CODETAG_PATH_H
 
 #include "model/callsite.h"
+#include "util/id-map.h"
 #include "util/map.h"
 
 #define PATHS_LIMIT	(128 * 1024UL)
@@ -45,7 +46,7 @@ struct spot {
 	u64 abi, in_user;
 };
 
-/* It has no padding, so that memcmp() compares two. */
+/* It has no padding, so that it can be the key of a map. */
 struct path {
 	const struct name *task;
 	const struct name *blame;	/* with @next, the waker; kept only in a first step */
@@ -64,6 +65,13 @@ struct path {
 	unsigned short nr_next;
 	bool followed;			/* the task is one of those that were asked about */
 	bool undecided;			/* between held up and waiting for work */
+};
+
+/* A row of the kernel's, with what its kind says. Equal ones are one object. */
+struct traced_site {
+	struct callsite at;
+	enum activity what;
+	bool is_wait;			/* of kind wait or iwait */
 };
 
 /* One wait of one task, as the kernel tells of it. What is not known is NULL. */
@@ -88,7 +96,8 @@ struct paths {
 	u64 nr_shortened;		/* times that a step was left out, at a limit */
 	u64 nr_unnamed_objects;		/* times that one was past its limit */
 
-	struct map by_value, names, owners, objects, spots, sites_by_text, works_by_address;
+	struct id_map by_value, works_by_address;
+	struct map names, owners, objects, spots, sites_by_text;
 	struct arena arena;
 	struct strbuf scratch;
 };
@@ -100,8 +109,8 @@ const struct path *path_of_wait(struct wait_path *room, const struct wait *wait)
 
 /* These take the bytes of a trace record. A NULL @prefix is for a blame that is escaped. */
 const struct name *paths_name(struct paths *paths, const char *prefix, const char *raw, size_t len);
-const struct callsite *paths_site(struct paths *paths, const char *kind, size_t kind_len,
-				  const char *raw, size_t len);
+const struct traced_site *paths_site(struct paths *paths, const char *kind, size_t kind_len,
+				     const char *raw, size_t len);
 /* These two return NULL for empty text. */
 const struct name *paths_object(struct paths *paths, const char *raw, size_t len);
 const struct name *paths_disk(struct paths *paths, const char *raw, size_t len);
@@ -157,7 +166,7 @@ static inline const char *path_disk(const struct path *path)
 
 static inline bool step_is_held_by(const struct path *step, const char *why)
 {
-	return step->stack && streq(or_empty(step->stack->held), why);
+	return step->stack && step->stack->held && streq(step->stack->held, why);
 }
 
 static inline struct path path_without_waker(const struct path *path)
@@ -169,9 +178,22 @@ static inline struct path path_without_waker(const struct path *path)
 	return plain;
 }
 
-static inline int path_compare(const struct path *a, const struct path *b)
+/* Where two that differ most often do comes first. */
+static inline bool path_equals(const struct path *a, const struct path *b)
 {
-	return memcmp(a, b, sizeof(*a));
+	return a->what == b->what && a->blame == b->blame && a->next == b->next &&
+	       a->task == b->task && a->stack == b->stack && a->around == b->around &&
+	       a->work == b->work && a->on == b->on && a->disk == b->disk && a->spot == b->spot &&
+	       a->followed == b->followed && a->undecided == b->undecided;
+}
+
+/* The factors tell which field a pointer is in. */
+static inline u64 path_hash(const struct path *path)
+{
+	return hash_add(path->what, (size_t)path->task + 3 * (size_t)path->blame +
+			5 * (size_t)path->stack + 9 * (size_t)path->around + 17 * (size_t)path->on +
+			33 * (size_t)path->next + 65 * (size_t)path->spot +
+			129 * (size_t)path->work);
 }
 
 #endif

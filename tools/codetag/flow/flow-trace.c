@@ -13,7 +13,7 @@ static const char *comm_of(struct flow *flow, const struct trace_record *record,
 	size_t len;
 	const char *comm = trace_text(record, field, &len);
 
-	return record->fields[field] ? flow_comm(flow, comm, len) : NULL;
+	return record->fields[field].size ? flow_comm(flow, comm, len) : NULL;
 }
 
 static void take(void *flow, const struct trace_record *record)

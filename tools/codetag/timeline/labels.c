@@ -6,10 +6,6 @@
 /* As in the kernel: rivals count from this fraction of a task's own share on. */
 #define LEAST_RIVALRY 64
 
-const char *const labelling_kinds[] = {
-	"sleep", "isleep", "wait", "iwait", "lock", "reclaim", "throttled", NULL
-};
-
 struct label_of_event {
 	enum activity what;
 	const struct callsite *site;
@@ -20,7 +16,7 @@ struct label_of_event {
 
 typedef void labeller(struct path *step, const struct label_of_event *label);
 
-static void label_range(struct task *task, u64 start_ns, u64 end_ns, labeller *apply,
+static inline void label_range(struct task *task, u64 start_ns, u64 end_ns, labeller *apply,
 			const struct label_of_event *label)
 {
 	struct track *track = &task->track;
@@ -180,28 +176,31 @@ static void label_sleep(struct task *task, const struct label_of_event *label,
 /* The kernel's stamp of a change of state may be a little later than the trace's. */
 static u64 change_before(const struct task *task, u64 time_ns)
 {
-	for (int i = TASK_MARKS - 1; i >= 0; i--)
-		if (task->marks[i] <= time_ns)
-			return task->marks[i];
+	for (unsigned int age = 0; age < TASK_MARKS; age++)
+		if (task_mark(task, age) <= time_ns)
+			return task_mark(task, age);
 	return time_ns;
 }
 
 void label_track(struct machine *machine, struct task *task, const struct latency *latency)
 {
-	const struct callsite *site = latency->site;
+	const struct traced_site *site = latency->site;
 	u64 start_ns = latency->start_ns, end_ns = latency->end_ns;
 	struct label_of_event label = {
-		activity_of(site->kind), site, latency->blame, latency->on, latency->disk,
+		site->what, &site->at, latency->blame, latency->on, latency->disk,
 		latency->self, task, &machine->paths,
 	};
 
-	machine_settle(machine, task);
-	if (activity_is_sleep(label.what))
+	/* These two label only sleeps, which a track has from their waking on. */
+	if (activity_is_sleep(label.what)) {
 		label_sleep(task, &label, latency);
-	else if (label.what == ACTIVITY_LOCK || label.what == ACTIVITY_RECLAIM)
-		label_range(task, start_ns, end_ns, as_stall, &label);
-	else if (label.what == ACTIVITY_THROTTLED)
-		label_range(task, start_ns, end_ns, as_throttled, &label);
-	else if (streq(site->kind, "wait") || streq(site->kind, "iwait"))
+	} else if (site->is_wait) {
 		label_range(task, change_before(task, start_ns), end_ns, as_wait, &label);
+	} else if (label.what == ACTIVITY_LOCK || label.what == ACTIVITY_RECLAIM) {
+		machine_settle(machine, task);
+		label_range(task, start_ns, end_ns, as_stall, &label);
+	} else if (label.what == ACTIVITY_THROTTLED) {
+		machine_settle(machine, task);
+		label_range(task, start_ns, end_ns, as_throttled, &label);
+	}
 }

@@ -5,12 +5,9 @@
 
 #include "timeline/machine.h"
 
-/* The kinds that label_track() has a use for, with a NULL at the end. */
-extern const char *const labelling_kinds[];
-
-/* An event of codetag:latency. All pointers but @site may be NULL. */
+/* An event of codetag:latency_wait. All pointers but @site may be NULL. */
 struct latency {
-	const struct callsite *site;
+	const struct traced_site *site;
 	const struct name *blame, *on, *disk;
 	const struct name *self;	/* the task as the owner of a request, if that is known */
 	const struct disk_shares *shares;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "timeline/labels.h"
 #include "timeline/machine-events.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 #define RAISED_BY_OTHERS (-1)
@@ -194,7 +195,7 @@ static void take_exec(struct machine *machine, struct task *stranger, const stru
 		return;
 	machine_bury(machine, stranger);
 	task->pid = stranger->pid;
-	*map_slot(&machine->by_pid, &task->pid, sizeof(task->pid)) = task;
+	id_map_set(&machine->by_pid, task->pid, task);
 	machine_rename(machine, task, stranger->comm, COMM_SIZE);
 	lose_until(machine, task, machine->now_ns);
 	put_on_cpu(machine, task, cpu);
@@ -252,7 +253,7 @@ static void take_softirq(struct machine *machine, struct task *current, const st
 /* An item that loses its slot is only followed through its worker, like any task's doing. */
 static struct queued_work *slot_of(struct machine *machine, u64 work)
 {
-	return &machine->queued[(work * 0x9e3779b97f4a7c15ULL >> 32) % QUEUED_WORKS];
+	return &machine->queued[hash_add(0, work) % QUEUED_WORKS];
 }
 
 static void take_queue(struct machine *machine, struct task *current, const struct event *event)
@@ -321,7 +322,7 @@ static void take_latency(struct machine *machine, const struct event *event)
 		.end_ns = add_sat(event->number, event->other),
 	};
 
-	if (shares->pid == event->task && kind_is_sleep(event->site->kind))
+	if (shares->pid == event->task && activity_is_sleep(event->site->what))
 		latency.shares = shares;
 	if (task && event->len)
 		latency.blame = paths_name(&machine->paths, NULL, event->text, event->len);
@@ -371,7 +372,8 @@ void machine_apply(struct machine *machine, const struct event *event)
 	else
 		takers[event->type](machine, see_running(machine, &machine->cpus[event->cpu],
 							 event->pid), event);
-	machine_tidy(machine);
+	if (machine->nr_added >= max_u64(machine->budget, machine->nr_kept))
+		machine_tidy(machine);
 }
 
 static void forget_context(struct task *task)
@@ -458,8 +460,8 @@ void machine_describe(struct machine *machine, const struct task_status *status,
 	if (task->off_cpu.stack)
 		return;
 	task->off_cpu.what = what;
-	task->off_cpu.stack = paths_site(&machine->paths, kind, strlen(kind), sleep->callsite,
-					 strlen(sleep->callsite));
+	task->off_cpu.stack = &paths_site(&machine->paths, kind, strlen(kind), sleep->callsite,
+					  strlen(sleep->callsite))->at;
 }
 
 bool machine_follow(struct machine *machine, int pid, u64 from_ns)

@@ -45,7 +45,7 @@ struct event {
 	u64 number, other;
 	const char *text;	/* not terminated */
 	size_t len;
-	const struct callsite *site;	/* of EVENT_LATENCY */
+	const struct traced_site *site;	/* of EVENT_LATENCY */
 	const struct name *on, *disk;	/* of that and of EVENT_SHARE, or NULL */
 	const struct spot *spot;	/* of EVENT_RUN */
 	const char *cgroup;		/* of a share's culprit, or a sleeper; not terminated */

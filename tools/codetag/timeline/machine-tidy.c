@@ -55,7 +55,7 @@ static void forget_the_dead(struct machine *machine)
 	size_t count = machine->nr_tasks;
 
 	machine->nr_tasks = 0;
-	map_release(&machine->by_pid);
+	id_map_release(&machine->by_pid);
 	for (size_t i = 0; i < count; i++) {
 		struct task *task = machine->tasks[i];
 
@@ -65,25 +65,25 @@ static void forget_the_dead(struct machine *machine)
 			continue;
 		}
 		machine->tasks[machine->nr_tasks++] = task;
-		*map_slot(&machine->by_pid, &task->pid, sizeof(task->pid)) = task;
+		id_map_set(&machine->by_pid, task->pid, task);
 	}
 }
 
 void machine_tidy(struct machine *machine)
 {
-	struct cuts cuts;
+	struct cuts cuts = find_cuts(machine);
 
-	if (machine->nr_added < max_u64(machine->budget, machine->nr_kept))
-		return;
-	cuts = find_cuts(machine);
 	machine->nr_kept = 0;
 	for (size_t i = 0; i < machine->nr_cpus; i++)
 		track_sum(&machine->cpus[i].track, &cuts, &(struct cuts){});
 	for (size_t i = 0; i < machine->nr_tasks; i++) {
 		struct task *task = machine->tasks[i];
+		u64 marks[TASK_MARKS];
 
-		track_sum(&task->track, &cuts, &(struct cuts){ task->marks, TASK_MARKS });
-		task->summed_ns = task->marks[0];
+		for (unsigned int age = 0; age < TASK_MARKS; age++)
+			marks[TASK_MARKS - 1 - age] = task_mark(task, age);
+		track_sum(&task->track, &cuts, &(struct cuts){ marks, TASK_MARKS });
+		task->summed_ns = marks[0];
 	}
 	for (size_t i = 0; i < machine->nr_tasks; i++) {
 		struct task *task = machine->tasks[i];

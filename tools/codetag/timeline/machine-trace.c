@@ -4,7 +4,7 @@
 #include "timeline/machine-trace.h"
 
 /* The order in which a trace_point names its fields. */
-enum { TASK, NUMBER, OTHER, TEXT, KIND, CALLSITE, ON, DISK, CGROUP };
+enum { TASK, NUMBER, OTHER, TEXT, KIND, CALLSITE, ON, DISK, CGROUP, ID };
 enum { SYSCALL = NUMBER, ABI = OTHER, IN_USER = KIND };
 
 static void add_names(struct paths *paths, struct event *event, const struct trace_record *record)
@@ -12,10 +12,27 @@ static void add_names(struct paths *paths, struct event *event, const struct tra
 	size_t len;
 	const char *text = trace_text(record, ON, &len);
 
-	event->on = paths_object(paths, text, len);
+	event->on = len ? paths_object(paths, text, len) : NULL;
 	text = trace_text(record, DISK, &len);
-	event->disk = paths_disk(paths, text, len);
+	event->disk = len ? paths_disk(paths, text, len) : NULL;
 	event->cgroup = trace_text(record, CGROUP, &event->cgroup_len);
+}
+
+/* A row's text never changes, so only its first event has to be read in full. */
+static const struct traced_site *site_of(struct machine *machine, const struct trace_record *record)
+{
+	u64 id = trace_number(record, ID);
+	const struct traced_site *site = id_map_get(&machine->sites_by_id, id);
+
+	if (!site) {
+		size_t kind_len, len;
+		const char *kind = trace_text(record, KIND, &kind_len);
+		const char *text = trace_text(record, CALLSITE, &len);
+
+		site = paths_site(&machine->paths, kind, kind_len, text, len);
+		id_map_set(&machine->sites_by_id, id, site);
+	}
+	return site;
 }
 
 static const struct spot *spot_of(struct paths *paths, const struct event *event,
@@ -48,13 +65,8 @@ static void take(void *context, const struct trace_record *record)
 	event.text = trace_text(record, TEXT, &event.len);
 	if (event.type == EVENT_NEW_TASK)
 		event.number = !!(event.number & CLONE_THREAD);
-	if (event.type == EVENT_LATENCY) {
-		size_t kind_len, len;
-		const char *kind = trace_text(record, KIND, &kind_len);
-		const char *site = trace_text(record, CALLSITE, &len);
-
-		event.site = paths_site(&machine->paths, kind, kind_len, site, len);
-	}
+	if (event.type == EVENT_LATENCY)
+		event.site = site_of(machine, record);
 	if (event.type == EVENT_LATENCY || event.type == EVENT_SHARE)
 		add_names(&machine->paths, &event, record);
 	if (event.type == EVENT_RUN)
@@ -72,9 +84,9 @@ static const struct trace_point points[] = {
 	{ "sched", "sched_switch", EVENT_SWITCH,
 	  { "next_pid", "prev_state", [TEXT] = "prev_comm" } },
 	{ "sched", "sched_waking", EVENT_WAKING, { "pid", "target_cpu", [TEXT] = "comm" } },
-	{ "codetag", "latency", EVENT_LATENCY,
+	{ "codetag", "latency_wait", EVENT_LATENCY,
 	  { "task_pid", "start_ns", "duration_ns", "blame", "kind", "callsite", "on", "disk",
-	    "cgroup" } },
+	    "cgroup", "id" } },
 	{ "codetag", "latency_share", EVENT_SHARE,
 	  { "task_pid", [OTHER] = "duration_ns", "blame", [DISK] = "disk", "cgroup" } },
 	{ "codetag", "latency_run", EVENT_RUN,

@@ -36,14 +36,15 @@ void machine_release(struct machine *machine)
 		track_release(&machine->cpus[i].track);
 	free(machine->tasks);
 	free(machine->cpus);
-	map_release(&machine->by_pid);
+	id_map_release(&machine->by_pid);
+	id_map_release(&machine->sites_by_id);
 	account_release(&machine->account);
 	paths_release(&machine->paths);
 }
 
 struct task *machine_find(const struct machine *machine, int pid)
 {
-	struct task *task = map_get(&machine->by_pid, &pid, sizeof(pid));
+	struct task *task = id_map_get(&machine->by_pid, pid);
 
 	return task && task->state != TASK_DEAD && task->pid == pid ? task : NULL;
 }
@@ -61,15 +62,16 @@ struct task *machine_add(struct machine *machine, int pid, u64 start_ns)
 	task->track.start_ns = start_ns;
 	*push(machine->tasks, machine->nr_tasks) = task;
 	machine->nr_added += TASK_WEIGHT;
-	*map_slot(&machine->by_pid, &pid, sizeof(pid)) = task;
+	id_map_set(&machine->by_pid, pid, task);
 	return task;
 }
 
 void machine_rename(struct machine *machine, struct task *task, const char *comm, size_t len)
 {
-	len = strnlen(comm, min_u64(len, COMM_SIZE - 1));
+	len = min_u64(len, COMM_SIZE - 1);
 	if (!task->pid || (task->name && !task->comm[len] && !memcmp(task->comm, comm, len)))
 		return;
+	len = strnlen(comm, len);
 	memmove(task->comm, comm, len);
 	memset(task->comm + len, 0, COMM_SIZE - len);
 	task->name = paths_name(&machine->paths, "", comm, len);
@@ -81,8 +83,7 @@ void machine_set_state(struct machine *machine, struct task *task, enum task_sta
 	if (task->state == TASK_RUNNING && task->cpu->current == task)
 		task->cpu->current = NULL;
 	task->state = state;
-	memmove(task->marks, task->marks + 1, sizeof(task->marks) - sizeof(*task->marks));
-	task->marks[TASK_MARKS - 1] = machine->now_ns;
+	task->marks[task->nr_marks++ % TASK_MARKS] = machine->now_ns;
 }
 
 struct path machine_step(const struct task *task, enum activity what)
@@ -132,7 +133,8 @@ static void settle_runnable(struct machine *machine, struct task *task)
 	const struct track *users = &task->cpu->track;
 	struct path step = machine_step(task, task->off_cpu.what);
 
-	settle_cpu(machine, task->cpu);
+	if (track_end(users) < machine->now_ns)
+		settle_cpu(machine, task->cpu);
 	for (size_t i = track_find(users, track_end(&task->track)); i < users->count; i++) {
 		step.blame = users->pieces[i].path.blame;
 		machine_extend(machine, task, users->pieces[i].end_ns, &step);

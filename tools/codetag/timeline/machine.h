@@ -50,6 +50,7 @@ struct task {
 	bool woken_early;		/* before it had left the CPU */
 	/* Its latest changes of state, back to which the kernel's events may describe it. */
 	u64 marks[TASK_MARKS], summed_ns;
+	unsigned int nr_marks;
 
 	const struct name *work, *softirq;
 	bool in_own_softirq;
@@ -99,7 +100,7 @@ struct machine {
 	struct task **tasks;		/* parents before their children */
 	struct cpu *cpus;
 	size_t nr_tasks, nr_cpus;
-	struct map by_pid;
+	struct id_map by_pid, sites_by_id;
 	struct queued_work queued[QUEUED_WORKS];
 	size_t nr_added, nr_kept;
 };
@@ -127,9 +128,15 @@ void machine_settle(struct machine *machine, struct task *task);
 /* Ends the sleep of @task with what @waker has been doing. */
 void machine_follow_waker(struct machine *machine, struct task *task, struct task *waker);
 
-/* Sums the tracks and forgets the dead, if enough has been added. */
+/* Sums the tracks and forgets the dead. */
 void machine_tidy(struct machine *machine);
 /* Accounts for the followed tasks that still live. */
 void machine_finish(struct machine *machine);
+
+/* The latest has @age 0. */
+static inline u64 task_mark(const struct task *task, unsigned int age)
+{
+	return task->marks[(task->nr_marks - 1 - age) % TASK_MARKS];
+}
 
 #endif

@@ -22,8 +22,8 @@ struct record_header {
 };
 
 struct format {
-	int id;				/* 0 if the kernel lacks it */
-	struct tep_format_field *fields[TRACE_FIELDS];
+	int id, tag;
+	struct trace_field fields[TRACE_FIELDS];
 };
 
 struct cpu_buffer {
@@ -44,6 +44,16 @@ struct trace {
 	int nr_cpus;
 };
 
+static struct trace_field find_field(struct tep_event *event, const char *name)
+{
+	const struct tep_format_field *field = name ? tep_find_field(event, name) : NULL;
+
+	if (!field)
+		return (struct trace_field){};
+	return (struct trace_field){ field->offset, field->size,
+				     field->flags & TEP_FIELD_IS_DYNAMIC };
+}
+
 static int load_format(struct trace *trace, const struct trace_point *point, struct format *format)
 {
 	struct tep_event *event = NULL;
@@ -62,9 +72,9 @@ static int load_format(struct trace *trace, const struct trace_point *point, str
 			    CURE("boot a kernel with CONFIG_EVENT_TRACING=y"),
 			    point->system, point->event);
 	format->id = event->id;
+	format->tag = point->tag;
 	for (int i = 0; i < TRACE_FIELDS; i++)
-		if (point->fields[i])
-			format->fields[i] = tep_find_field(event, point->fields[i]);
+		format->fields[i] = find_field(event, point->fields[i]);
 	return 0;
 }
 
@@ -151,9 +161,14 @@ static int open_cpus(struct trace *trace)
 	return 0;
 }
 
-int trace_start(struct trace *trace, const char *filter, int pid)
+int trace_filter(struct trace *trace, const char *event, const char *filter)
 {
-	if (open_cpus(trace) || configure(trace, "events/codetag/latency/filter", filter))
+	return configure(trace, filename_of("events/codetag/%s/filter", event).text, filter);
+}
+
+int trace_start(struct trace *trace, int pid)
+{
+	if (open_cpus(trace))
 		return -1;
 	if (pid && (configure(trace, "options/event-fork", "1") ||
 		    configure(trace, "set_event_pid", format_count(pid).text)))
@@ -163,37 +178,10 @@ int trace_start(struct trace *trace, const char *filter, int pid)
 		struct filename file = filename_of("events/%s/%s/enable", point->system,
 						   point->event);
 
-		if (trace->formats[i].id && configure(trace, file.text, "1"))
+		if (configure(trace, file.text, "1"))
 			return -1;
 	}
 	return configure(trace, "tracing_on", "1");
-}
-
-u64 trace_number(const struct trace_record *record, int field)
-{
-	u64 value = 0;
-
-	if (record->fields[field])
-		tep_read_number_field(record->fields[field], record->data, &value);
-	return value;
-}
-
-const char *trace_text(const struct trace_record *record, int field, size_t *len)
-{
-	const struct tep_format_field *format = record->fields[field];
-	size_t offset = format ? format->offset : 0, size = format ? format->size : 0;
-	const char *text;
-
-	if (format && (format->flags & TEP_FIELD_IS_DYNAMIC)) {
-		u64 location = trace_number(record, field);
-
-		offset = location & 0xffff;
-		size = location >> 16;
-	}
-	offset = min_u64(offset, record->size);
-	text = (const char *)record->data + offset;
-	*len = strnlen(text, min_u64(size, record->size - offset));
-	return text;
 }
 
 static void load_page(struct trace *trace, struct cpu_buffer *buffer)
@@ -218,20 +206,21 @@ static void take_record(struct trace *trace, struct cpu_buffer *buffer)
 		.pid = header->pid,
 		.in_hardirq = header->flags & (FLAG_HARDIRQ | FLAG_NMI),
 		.in_softirq = header->flags & FLAG_SOFTIRQ,
-		.data = header,
+		.data = buffer->next,
 		.size = kbuffer_event_size(buffer->parser),
 	};
 
 	for (size_t i = 0; i < trace->reader->nr_points; i++) {
 		if (trace->formats[i].id == header->type) {
-			record.tag = trace->reader->points[i].tag;
+			record.tag = trace->formats[i].tag;
 			record.fields = trace->formats[i].fields;
 			trace->reader->take(trace->context, &record);
 			break;
 		}
 	}
 	buffer->next = kbuffer_next_event(buffer->parser, &buffer->next_ns);
-	load_page(trace, buffer);
+	if (!buffer->next)
+		load_page(trace, buffer);
 }
 
 static struct cpu_buffer *earliest_before(struct trace *trace, u64 until_ns)

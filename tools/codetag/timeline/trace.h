@@ -9,18 +9,24 @@
 #define TRACE_POLL_NS		(20 * NSEC_PER_MSEC)
 /* A CPU may be slow to commit a record that it has already stamped. */
 #define TRACE_SETTLE_NS		(20 * NSEC_PER_MSEC)
-#define TRACE_FIELDS		9
+#define TRACE_FIELDS		10
 
 struct trace;
+
+/* Where a record has it. The size is 0 if the kernel lacks it. */
+struct trace_field {
+	unsigned short offset, size;
+	bool is_dynamic;
+};
 
 struct trace_record {
 	int tag;		/* that of its trace_point */
 	u64 time_ns;
 	int cpu, pid;		/* of the task that was on the CPU */
 	bool in_hardirq, in_softirq;
-	const void *data;
+	const char *data;
 	size_t size;
-	struct tep_format_field *const *fields;
+	const struct trace_field *fields;
 };
 
 /* A field that the kernel lacks reads as 0, or as empty text. */
@@ -44,8 +50,10 @@ struct trace_reader {
 /* After run_prepare(), so that no Ctrl-C skips trace_close(), which follows on failure too. */
 int trace_open(struct trace **trace, const struct trace_reader *reader, void *context,
 	       u64 buffer_kib);
-/* @filter is for codetag:latency. A @pid other than 0 limits it to that task and its children. */
-int trace_start(struct trace *trace, const char *filter, int pid);
+/* For an event of the system codetag, before the start. */
+int trace_filter(struct trace *trace, const char *event, const char *filter);
+/* A @pid other than 0 limits it to that task and its children. */
+int trace_start(struct trace *trace, int pid);
 /* Takes what the buffers hold, but for the latest TRACE_SETTLE_NS. */
 void trace_read(struct trace *trace);
 /* Takes the rest, and returns how many events the buffers had no room for. */
@@ -56,8 +64,39 @@ void trace_close(struct trace *trace);
 bool trace_set(struct trace *trace, const char *file, const char *value);
 char *trace_get(struct trace *trace, const char *file);
 
-/* @field is an index into the fields of the trace_point. The text need not be terminated. */
-u64 trace_number(const struct trace_record *record, int field);
-const char *trace_text(const struct trace_record *record, int field, size_t *len);
+/* @index is that of a field of the trace_point. The kernel's byte order is ours. */
+static inline u64 trace_number(const struct trace_record *record, int index)
+{
+	const struct trace_field *field = &record->fields[index];
+	unsigned int narrow;
+	u64 wide;
+
+	if (field->size == sizeof(narrow)) {
+		memcpy(&narrow, record->data + field->offset, sizeof(narrow));
+		return narrow;
+	}
+	if (field->size != sizeof(wide))
+		return 0;
+	memcpy(&wide, record->data + field->offset, sizeof(wide));
+	return wide;
+}
+
+/* The text need not be terminated. */
+static inline const char *trace_text(const struct trace_record *record, int index, size_t *len)
+{
+	const struct trace_field *field = &record->fields[index];
+	size_t offset = field->offset, size = field->size;
+	const char *text;
+
+	if (field->is_dynamic) {
+		u64 location = trace_number(record, index);
+
+		offset = min_u64(location & 0xffff, record->size);
+		size = min_u64(location >> 16, record->size - offset);
+	}
+	text = record->data + offset;
+	*len = size && *text ? strnlen(text, size) : 0;
+	return text;
+}
 
 #endif

@@ -1,93 +1,136 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "timeline/track.h"
 
-static struct piece *insert(struct track *track, size_t index)
+static void resize(struct track *track, size_t capacity)
 {
-	if (track->count == track->capacity) {
-		track->capacity = 2 * track->count + 4;
-		track->pieces = must(reallocarray(track->pieces, track->capacity,
-						  sizeof(struct piece)));
-	}
-	memmove(&track->pieces[index + 1], &track->pieces[index],
-		(track->count++ - index) * sizeof(struct piece));
-	return &track->pieces[index];
+	track->capacity = capacity;
+	track->pieces = must(reallocarray(track->pieces, capacity, sizeof(struct piece)));
+}
+
+static struct piece *append(struct track *track)
+{
+	if (track->count == track->capacity)
+		resize(track, 2 * track->count + 4);
+	return &track->pieces[track->count++];
 }
 
 void track_add(struct track *track, u64 end_ns, const struct path *path)
 {
 	size_t count = track->count;
+	struct piece *piece;
 
 	if (end_ns <= track_end(track))
 		return;
-	if (count && !path_compare(&track->pieces[count - 1].path, path))
-		track->pieces[count - 1].end_ns = end_ns;
-	else
-		*insert(track, count) = (struct piece){ end_ns, *path };
+	if (count && path_equals(&track->pieces[count - 1].path, path)) {
+		piece = &track->pieces[count - 1];
+	} else {
+		piece = append(track);
+		piece->path = *path;
+	}
+	piece->end_ns = end_ns;
 }
 
+/* Nearly every question is about the last few pieces, so the search widens from there. */
 size_t track_find(const struct track *track, u64 time_ns)
 {
+	size_t high = track->count, low;
+
 	if (time_ns >= track_end(track))
-		return track->count;
-	return count_below(track->pieces, track->count, sizeof(struct piece), time_ns + 1);
+		return high;
+	for (low = high - !!high; low && track->pieces[low - 1].end_ns > time_ns;) {
+		high = low - 1;
+		low = sub_sat(high, (track->count - high) / 4);
+	}
+	return low + count_below(track->pieces + low, high - low, sizeof(struct piece),
+				 time_ns + 1);
 }
 
 size_t track_split(struct track *track, u64 time_ns)
 {
-	size_t index = track_find(track, time_ns);
+	size_t index = track_find(track, time_ns), count = track->count;
 
-	if (index == track->count || time_ns <= track_begin(track, index))
+	if (index == count || time_ns <= track_begin(track, index))
 		return index;
-	insert(track, index)->end_ns = time_ns;
+	append(track);
+	memmove(&track->pieces[index + 1], &track->pieces[index],
+		(count - index) * sizeof(struct piece));
+	track->pieces[index].end_ns = time_ns;
 	return index + 1;
 }
 
-static bool has_cut(const struct cuts *cuts, u64 from_ns, u64 before_ns)
+static u64 cut_from(const struct cuts *cuts, u64 from_ns)
 {
 	size_t first = count_below(cuts->times, cuts->count, sizeof(u64), from_ns);
 
-	return first < cuts->count && cuts->times[first] < before_ns;
+	return first < cuts->count ? cuts->times[first] : U64_MAX;
 }
 
-static int compare_pieces(const void *left, const void *right)
-{
-	const struct piece *a = left, *b = right;
+/*
+ * A track that is being summed in place. Its pieces from @first on have no cut between them,
+ * and hold their lengths in place of their ends.
+ */
+struct sums {
+	struct track *track;
+	size_t first;
+	/* By hash: a piece's index plus 1. Those up to @first count as free. */
+	unsigned int *slots;
+	size_t mask;
+};
 
-	return path_compare(&a->path, &b->path);
+static void add_to_sums(struct sums *sums, const struct path *path, u64 ns)
+{
+	struct track *track = sums->track;
+	size_t i = path_hash(path) & sums->mask;
+
+	for (; sums->slots[i] > sums->first; i = (i + 1) & sums->mask) {
+		struct piece *sum = &track->pieces[sums->slots[i] - 1];
+
+		if (path_equals(&sum->path, path)) {
+			sum->end_ns += ns;
+			return;
+		}
+	}
+	track->pieces[track->count] = (struct piece){ ns, *path };
+	sums->slots[i] = ++track->count;
 }
 
-/* The @count pieces of @run hold their lengths in place of their ends. */
-static void add_sorted(struct track *summed, struct piece *run, size_t count)
+static void close_sums(struct sums *sums)
 {
-	sort(run, count, sizeof(*run), compare_pieces);
-	for (size_t i = 0; i < count; i++)
-		track_add(summed, track_end(summed) + run[i].end_ns, &run[i].path);
+	for (; sums->first < sums->track->count; sums->first++)
+		sums->track->pieces[sums->first].end_ns += track_begin(sums->track, sums->first);
 }
 
 /* A piece with a cut in it stays where it is, and nothing moves past it. */
 void track_sum(struct track *track, const struct cuts *cuts, const struct cuts *own)
 {
-	struct track summed = { .start_ns = track->start_ns };
-	u64 begin_ns = track->start_ns;
-	size_t first = 0;
+	u64 begin_ns = track->start_ns, end_ns, cut_ns = 0;
+	struct sums sums = { track, .mask = 1 };
+	size_t count = track->count;
 
-	if (track->count < 2)
+	if (count < 2)
 		return;
-	for (size_t i = 0; i < track->count; i++) {
-		struct piece *piece = &track->pieces[i];
-		u64 end_ns = piece->end_ns;
-
-		if (has_cut(cuts, begin_ns, end_ns) || has_cut(own, begin_ns, end_ns)) {
-			add_sorted(&summed, &track->pieces[first], i - first);
-			track_add(&summed, end_ns, &piece->path);
-			first = i + 1;
+	while (sums.mask < 2 * count)
+		sums.mask = 2 * sums.mask + 1;
+	sums.slots = zalloc((sums.mask + 1) * sizeof(*sums.slots));
+	track->count = 0;
+	for (const struct piece *piece = track->pieces; piece < track->pieces + count; piece++) {
+		end_ns = piece->end_ns;
+		if (cut_ns <= begin_ns)
+			cut_ns = min_u64(cut_from(cuts, begin_ns), cut_from(own, begin_ns));
+		if (cut_ns < end_ns) {
+			close_sums(&sums);
+			track_add(track, end_ns, &piece->path);
+			sums.first = track->count;
+		} else {
+			add_to_sums(&sums, &piece->path, end_ns - begin_ns);
 		}
-		piece->end_ns -= begin_ns;
 		begin_ns = end_ns;
 	}
-	add_sorted(&summed, &track->pieces[first], track->count - first);
-	track_release(track);
-	*track = summed;
+	close_sums(&sums);
+	free(sums.slots);
+	/* A busy task would only grow into its room again. */
+	if (track->capacity > 2 * count + 4)
+		resize(track, count);
 }
 
 void track_release(struct track *track)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <zlib.h>
-
+#include "util/hash.h"
 #include "util/map.h"
 
 struct map_entry {
@@ -38,12 +37,12 @@ static void expand(struct map *map)
 
 void *map_get(const struct map *map, const void *key, size_t len)
 {
-	return map->count ? probe(map, key, len, crc32(0, key, len))->value : NULL;
+	return map->count ? probe(map, key, len, hash_bytes(key, len))->value : NULL;
 }
 
 void **map_slot(struct map *map, const void *key, size_t len)
 {
-	unsigned long hash = crc32(0, key, len);
+	unsigned long hash = hash_bytes(key, len);
 	struct map_entry *entry;
 
 	if (2 * map->count >= map->capacity)
