@@ -10,7 +10,7 @@ BUILD_TEST = $(Q)$(CC) $(TOOL_CFLAGS) $(CFLAGS) -o $@
 
 .PHONY: test-programs tidy
 
-test-programs: $(O)/codetag $(O)/pack $(REPLAYS) $(FUZZERS)
+test-programs: $(O)/codetag $(O)/pack $(O)/trace-pages $(REPLAYS) $(FUZZERS)
 
 $(EVENTS): $(O)/%.o: $(TESTS)/%.c $(wildcard */*.h) | $(O)
 	$(BUILD_TEST) -c $<
@@ -18,7 +18,7 @@ $(EVENTS): $(O)/%.o: $(TESTS)/%.c $(wildcard */*.h) | $(O)
 $(REPLAYS): $(O)/%: $(TESTS)/%.c $(CORE)
 	$(BUILD_TEST) $^ $(LIBRARY_LIBS)
 
-$(O)/pack: $(TESTS)/pack.c $(filter-out $(O)/main.o,$(OBJECTS))
+$(O)/pack $(O)/trace-pages: $(O)/%: $(TESTS)/%.c $(filter-out $(O)/main.o,$(OBJECTS))
 	$(BUILD_TEST) $^ $(LIBRARY_LIBS)
 
 $(O)/fuzz-%: $(TESTS)/fuzz/%.c $(CORE)

@@ -187,13 +187,18 @@ static inline bool path_equals(const struct path *a, const struct path *b)
 	       a->followed == b->followed && a->undecided == b->undecided;
 }
 
-/* The factors tell which field a pointer is in. */
 static inline u64 path_hash(const struct path *path)
 {
-	return hash_add(path->what, (size_t)path->task + 3 * (size_t)path->blame +
-			5 * (size_t)path->stack + 9 * (size_t)path->around + 17 * (size_t)path->on +
-			33 * (size_t)path->next + 65 * (size_t)path->spot +
-			129 * (size_t)path->work);
+	u64 sum = (size_t)path->task;
+
+	sum = 5 * sum + (size_t)path->blame;
+	sum = 9 * sum + (size_t)path->work;
+	sum = 5 * sum + (size_t)path->stack;
+	sum = 9 * sum + (size_t)path->around;
+	sum = 5 * sum + (size_t)path->on;
+	sum = 9 * sum + (size_t)path->next;
+	sum = 5 * sum + (size_t)path->spot;
+	return hash_add(path->what, sum);
 }
 
 #endif

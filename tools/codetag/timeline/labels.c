@@ -20,15 +20,16 @@ static inline void label_range(struct task *task, u64 start_ns, u64 end_ns, labe
 			const struct label_of_event *label)
 {
 	struct track *track = &task->track;
-	size_t first, end;
 
 	start_ns = max_u64(start_ns, task->summed_ns);
 	if (start_ns >= end_ns)
 		return;
-	first = track_split(track, start_ns);
-	end = track_split(track, end_ns);
-	for (size_t i = first; i < end; i++)
+	for (size_t i = track_split(track, start_ns);
+	     i < track->count && track_begin(track, i) < end_ns; i++) {
+		if (track->pieces[i].end_ns > end_ns)
+			track_split(track, end_ns);
 		apply(&track->pieces[i].path, label);
+	}
 }
 
 static void as_unknown(struct path *step, const struct label_of_event *label)

@@ -14,10 +14,19 @@ static const char *const softirq_blames[NR_SOFTIRQS] = {
 
 static void lose_until(struct machine *machine, struct task *task, u64 end_ns)
 {
-	struct path step = machine_step(task, ACTIVITY_UNKNOWN);
+	struct path step;
 
-	if (task->pid)
-		machine_extend(machine, task, end_ns, &step);
+	if (!task->pid || track_end(&task->track) >= end_ns)
+		return;
+	step = machine_step(task, ACTIVITY_UNKNOWN);
+	machine_extend(machine, task, end_ns, &step);
+}
+
+/* A renaming may have been lost, or have come before the trace. */
+static void check_name(struct machine *machine, struct task *task, const struct event *event)
+{
+	if (!task->name || event->len != COMM_SIZE || memcmp(task->comm, event->text, COMM_SIZE))
+		machine_rename(machine, task, event->text, event->len);
 }
 
 static void lose_cpu_until(struct machine *machine, struct cpu *cpu, u64 end_ns)
@@ -108,7 +117,7 @@ static void take_switch(struct machine *machine, struct task *prev, const struct
 	struct cpu *cpu = prev->cpu;
 	struct task *next;
 
-	machine_rename(machine, prev, event->text, event->len);
+	check_name(machine, prev, event);
 	machine_settle(machine, prev);
 	switch_out(machine, prev, event->number);
 	next = event->task ? find_or_add(machine, event->task) : &cpu->idle;
@@ -137,7 +146,7 @@ static void take_waking(struct machine *machine, struct task *waker, const struc
 	const struct name *interrupt = interrupt_of(machine, waker, event);
 	struct task *task = find_or_add(machine, event->task);
 
-	machine_rename(machine, task, event->text, event->len);
+	check_name(machine, task, event);
 	task->woken_early = task->state == TASK_RUNNING;
 	if (task->state == TASK_RUNNING || task->state == TASK_RUNNABLE)
 		return;
@@ -372,7 +381,7 @@ void machine_apply(struct machine *machine, const struct event *event)
 	else
 		takers[event->type](machine, see_running(machine, &machine->cpus[event->cpu],
 							 event->pid), event);
-	if (machine->nr_added >= max_u64(machine->budget, machine->nr_kept))
+	if (machine->nr_added >= machine->budget && machine->nr_added >= machine->nr_kept)
 		machine_tidy(machine);
 }
 

@@ -47,30 +47,39 @@ static const struct spot *spot_of(struct paths *paths, const struct event *event
 	return paths_spot(paths, spot, event->text, event->len);
 }
 
+/* Only the fields of its type are set, since clearing the rest costs as much again. */
 static void take(void *context, const struct trace_record *record)
 {
 	struct machine *machine = context;
-	struct event event = {
-		.type = record->tag,
-		.time_ns = record->time_ns,
-		.cpu = record->cpu,
-		.pid = record->pid,
-		.in_hardirq = record->in_hardirq,
-		.in_softirq = record->in_softirq,
-		.task = (int)trace_number(record, TASK),
-		.number = trace_number(record, NUMBER),
-		.other = trace_number(record, OTHER),
-	};
+	struct event event;
 
+	event.type = record->tag;
+	event.time_ns = record->time_ns;
+	event.cpu = record->cpu;
+	event.pid = record->pid;
+	event.in_hardirq = record->in_hardirq;
+	event.in_softirq = record->in_softirq;
+	event.task = (int)trace_number(record, TASK);
+	event.number = trace_number(record, NUMBER);
+	event.other = trace_number(record, OTHER);
 	event.text = trace_text(record, TEXT, &event.len);
-	if (event.type == EVENT_NEW_TASK)
+	switch (event.type) {
+	case EVENT_NEW_TASK:
 		event.number = !!(event.number & CLONE_THREAD);
-	if (event.type == EVENT_LATENCY)
+		break;
+	case EVENT_LATENCY:
 		event.site = site_of(machine, record);
-	if (event.type == EVENT_LATENCY || event.type == EVENT_SHARE)
 		add_names(&machine->paths, &event, record);
-	if (event.type == EVENT_RUN)
+		break;
+	case EVENT_SHARE:
+		add_names(&machine->paths, &event, record);
+		break;
+	case EVENT_RUN:
 		event.spot = spot_of(&machine->paths, &event, record);
+		break;
+	default:
+		break;
+	}
 	machine_apply(machine, &event);
 }
 

@@ -42,13 +42,6 @@ void machine_release(struct machine *machine)
 	paths_release(&machine->paths);
 }
 
-struct task *machine_find(const struct machine *machine, int pid)
-{
-	struct task *task = id_map_get(&machine->by_pid, pid);
-
-	return task && task->state != TASK_DEAD && task->pid == pid ? task : NULL;
-}
-
 struct task *machine_add(struct machine *machine, int pid, u64 start_ns)
 {
 	struct task *task = machine_find(machine, pid);
@@ -68,38 +61,15 @@ struct task *machine_add(struct machine *machine, int pid, u64 start_ns)
 
 void machine_rename(struct machine *machine, struct task *task, const char *comm, size_t len)
 {
-	len = min_u64(len, COMM_SIZE - 1);
-	if (!task->pid || (task->name && !task->comm[len] && !memcmp(task->comm, comm, len)))
+	if (!task->pid)
 		return;
-	len = strnlen(comm, len);
+	len = strnlen(comm, min_u64(len, COMM_SIZE - 1));
+	if (task->name && !task->comm[len] && !memcmp(task->comm, comm, len))
+		return;
 	memmove(task->comm, comm, len);
 	memset(task->comm + len, 0, COMM_SIZE - len);
 	task->name = paths_name(&machine->paths, "", comm, len);
 	task->blame = paths_name(&machine->paths, "task:", comm, len);
-}
-
-void machine_set_state(struct machine *machine, struct task *task, enum task_state state)
-{
-	if (task->state == TASK_RUNNING && task->cpu->current == task)
-		task->cpu->current = NULL;
-	task->state = state;
-	task->marks[task->nr_marks++ % TASK_MARKS] = machine->now_ns;
-}
-
-struct path machine_step(const struct task *task, enum activity what)
-{
-	return (struct path){
-		.task = task->work ?: task->name,
-		.what = what,
-		.followed = task->followed,
-	};
-}
-
-void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
-		    const struct path *path)
-{
-	track_add(&task->track, end_ns, path);
-	machine->nr_added++;
 }
 
 struct path machine_off_cpu(const struct task *task)
@@ -174,6 +144,7 @@ void machine_follow_waker(struct machine *machine, struct task *task, struct tas
 			machine_extend(machine, task, min_u64(source->pieces[i].end_ns, until_ns),
 				       &step);
 		}
-		machine_extend(machine, task, until_ns, &(struct path){});
+		if (track_end(&task->track) < until_ns)
+			machine_extend(machine, task, until_ns, &(struct path){});
 	}
 }

@@ -109,20 +109,14 @@ struct machine {
 void machine_init(struct machine *machine, size_t nr_cpus, u64 origin_ns);
 void machine_release(struct machine *machine);
 
-struct task *machine_find(const struct machine *machine, int pid);
 /* Its track is empty, and starts at @start_ns. A task with that pid is taken to be dead. */
 struct task *machine_add(struct machine *machine, int pid, u64 start_ns);
 void machine_rename(struct machine *machine, struct task *task, const char *comm, size_t len);
-void machine_set_state(struct machine *machine, struct task *task, enum task_state state);
 /* Accounts for it if it is followed. */
 void machine_bury(struct machine *machine, struct task *task);
 
-/* A step with only the task and @what filled in. */
-struct path machine_step(const struct task *task, enum activity what);
 /* The step of a task that is off the CPU. */
 struct path machine_off_cpu(const struct task *task);
-void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
-		    const struct path *path);
 /* Brings the track of a task up to now, unless that depends on who will wake it. */
 void machine_settle(struct machine *machine, struct task *task);
 /* Ends the sleep of @task with what @waker has been doing. */
@@ -132,6 +126,39 @@ void machine_follow_waker(struct machine *machine, struct task *task, struct tas
 void machine_tidy(struct machine *machine);
 /* Accounts for the followed tasks that still live. */
 void machine_finish(struct machine *machine);
+
+static inline struct task *machine_find(const struct machine *machine, int pid)
+{
+	struct task *task = id_map_get(&machine->by_pid, pid);
+
+	return task && task->state != TASK_DEAD && task->pid == pid ? task : NULL;
+}
+
+static inline void machine_set_state(struct machine *machine, struct task *task,
+				     enum task_state state)
+{
+	if (task->state == TASK_RUNNING && task->cpu->current == task)
+		task->cpu->current = NULL;
+	task->state = state;
+	task->marks[task->nr_marks++ % TASK_MARKS] = machine->now_ns;
+}
+
+/* A step with only the task and @what filled in. */
+static inline struct path machine_step(const struct task *task, enum activity what)
+{
+	return (struct path){
+		.task = task->work ?: task->name,
+		.what = what,
+		.followed = task->followed,
+	};
+}
+
+static inline void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
+				  const struct path *path)
+{
+	track_add(&task->track, end_ns, path);
+	machine->nr_added++;
+}
 
 /* The latest has @age 0. */
 static inline u64 task_mark(const struct task *task, unsigned int age)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "timeline/instance.h"
+#include "timeline/page.h"
 #include "timeline/trace.h"
 #include "util/lines.h"
 #include "util/units.h"
@@ -27,11 +28,10 @@ struct format {
 };
 
 struct cpu_buffer {
+	int cpu;
 	struct tracefs_cpu *pipe;	/* NULL where there is no such CPU */
-	struct kbuffer *parser;
-	void *page;
-	const void *next;		/* its earliest record, or NULL */
-	u64 next_ns;
+	void *data;
+	struct page page;		/* at its earliest record */
 };
 
 struct trace {
@@ -40,7 +40,9 @@ struct trace {
 	struct instance instance;
 	struct tep_handle *tep;
 	struct format *formats;		/* one for each trace_point */
+	struct kbuffer *parser;
 	struct cpu_buffer *cpus;
+	struct cpu_buffer **heap;	/* those with a record, the earliest first */
 	int nr_cpus;
 };
 
@@ -145,6 +147,8 @@ static int open_cpus(struct trace *trace)
 {
 	trace->nr_cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
 	trace->cpus = zalloc(trace->nr_cpus * sizeof(*trace->cpus));
+	trace->heap = zalloc(trace->nr_cpus * sizeof(struct cpu_buffer *));
+	trace->parser = must(tep_kbuffer(trace->tep));
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
 		struct cpu_buffer *buffer = &trace->cpus[cpu];
 
@@ -155,8 +159,8 @@ static int open_cpus(struct trace *trace)
 				    cpu, strerror(errno));
 		if (!buffer->pipe)
 			continue;
-		buffer->page = zalloc(tracefs_cpu_read_size(buffer->pipe));
-		buffer->parser = must(tep_kbuffer(trace->tep));
+		buffer->cpu = cpu;
+		buffer->data = zalloc(tracefs_cpu_read_size(buffer->pipe));
 	}
 	return 0;
 }
@@ -184,67 +188,75 @@ int trace_start(struct trace *trace, int pid)
 	return configure(trace, "tracing_on", "1");
 }
 
-static void load_page(struct trace *trace, struct cpu_buffer *buffer)
+/* Returns whether it has a record. */
+static bool load_page(struct trace *trace, struct cpu_buffer *buffer)
 {
-	while (!buffer->next && tracefs_cpu_read(buffer->pipe, buffer->page, true) > 0 &&
-	       kbuffer_load_subbuffer(buffer->parser, buffer->page) >= 0) {
-		bool missed = kbuffer_missed_events(buffer->parser);
-
-		buffer->next_ns = kbuffer_timestamp(buffer->parser);
-		buffer->next = kbuffer_read_event(buffer->parser, &buffer->next_ns);
-		if (missed && trace->reader->gap)
-			trace->reader->gap(trace->context, buffer->next_ns);
+	while (!buffer->page.record && tracefs_cpu_read(buffer->pipe, buffer->data, true) > 0 &&
+	       kbuffer_load_subbuffer(trace->parser, buffer->data) >= 0) {
+		page_open(&buffer->page, trace->parser, buffer->data);
+		if (kbuffer_missed_events(trace->parser) && trace->reader->gap)
+			trace->reader->gap(trace->context, buffer->page.time_ns);
 	}
+	return buffer->page.record;
 }
 
-static void take_record(struct trace *trace, struct cpu_buffer *buffer)
+static void take_record(struct trace *trace, const struct cpu_buffer *buffer)
 {
-	const struct record_header *header = buffer->next;
-	struct trace_record record = {
-		.time_ns = buffer->next_ns,
-		.cpu = (int)(buffer - trace->cpus),
+	const struct format *format = trace->formats, *end = format + trace->reader->nr_points;
+	const struct record_header *header = (const void *)buffer->page.record;
+
+	while (format->id != header->type)
+		if (++format == end)
+			return;
+	trace->reader->take(trace->context, &(struct trace_record){
+		.tag = format->tag,
+		.time_ns = buffer->page.time_ns,
+		.cpu = buffer->cpu,
 		.pid = header->pid,
 		.in_hardirq = header->flags & (FLAG_HARDIRQ | FLAG_NMI),
 		.in_softirq = header->flags & FLAG_SOFTIRQ,
-		.data = buffer->next,
-		.size = kbuffer_event_size(buffer->parser),
-	};
-
-	for (size_t i = 0; i < trace->reader->nr_points; i++) {
-		if (trace->formats[i].id == header->type) {
-			record.tag = trace->formats[i].tag;
-			record.fields = trace->formats[i].fields;
-			trace->reader->take(trace->context, &record);
-			break;
-		}
-	}
-	buffer->next = kbuffer_next_event(buffer->parser, &buffer->next_ns);
-	if (!buffer->next)
-		load_page(trace, buffer);
+		.data = buffer->page.record,
+		.fields = format->fields,
+	});
 }
 
-static struct cpu_buffer *earliest_before(struct trace *trace, u64 until_ns)
+static bool is_earlier(const struct cpu_buffer *a, const struct cpu_buffer *b)
 {
-	struct cpu_buffer *earliest = NULL;
+	return a->page.time_ns != b->page.time_ns ? a->page.time_ns < b->page.time_ns : a < b;
+}
 
-	for (int cpu = 0; cpu < trace->nr_cpus; cpu++) {
-		if (trace->cpus[cpu].next && trace->cpus[cpu].next_ns < until_ns) {
-			earliest = &trace->cpus[cpu];
-			until_ns = earliest->next_ns;
-		}
+static inline void sift_down(struct cpu_buffer **heap, size_t count, size_t index)
+{
+	for (size_t child; (child = 2 * index + 1) < count; index = child) {
+		struct cpu_buffer *parent = heap[index];
+
+		child += child + 1 < count && is_earlier(heap[child + 1], heap[child]);
+		if (is_earlier(parent, heap[child]))
+			return;
+		heap[index] = heap[child];
+		heap[child] = parent;
 	}
-	return earliest;
 }
 
 static void read_until(struct trace *trace, u64 until_ns)
 {
-	struct cpu_buffer *buffer;
+	struct cpu_buffer **heap = trace->heap;
+	size_t count = 0;
 
 	for (int cpu = 0; cpu < trace->nr_cpus; cpu++)
-		if (trace->cpus[cpu].pipe)
-			load_page(trace, &trace->cpus[cpu]);
-	while ((buffer = earliest_before(trace, until_ns)))
+		if (trace->cpus[cpu].pipe && load_page(trace, &trace->cpus[cpu]))
+			heap[count++] = &trace->cpus[cpu];
+	for (size_t i = count / 2; i; i--)
+		sift_down(heap, count, i - 1);
+	while (count && heap[0]->page.time_ns < until_ns) {
+		struct cpu_buffer *buffer = heap[0];
+
 		take_record(trace, buffer);
+		page_next(&buffer->page);
+		if (!buffer->page.record && !load_page(trace, buffer))
+			heap[0] = heap[--count];
+		sift_down(heap, count, 0);
+	}
 }
 
 void trace_read(struct trace *trace)
@@ -288,11 +300,13 @@ void trace_close(struct trace *trace)
 		if (!trace->cpus[cpu].pipe)
 			continue;
 		tracefs_cpu_close(trace->cpus[cpu].pipe);
-		kbuffer_free(trace->cpus[cpu].parser);
-		free(trace->cpus[cpu].page);
+		free(trace->cpus[cpu].data);
 	}
+	if (trace->parser)
+		kbuffer_free(trace->parser);
 	tep_free(trace->tep);
 	instance_close(&trace->instance);
+	free(trace->heap);
 	free(trace->cpus);
 	free(trace->formats);
 	free(trace);

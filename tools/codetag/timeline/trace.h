@@ -25,7 +25,6 @@ struct trace_record {
 	int cpu, pid;		/* of the task that was on the CPU */
 	bool in_hardirq, in_softirq;
 	const char *data;
-	size_t size;
 	const struct trace_field *fields;
 };
 
@@ -81,22 +80,18 @@ static inline u64 trace_number(const struct trace_record *record, int index)
 	return wide;
 }
 
-/* The text need not be terminated. */
+/* It need not be terminated. A fixed array, such as a task's name, comes with its padding. */
 static inline const char *trace_text(const struct trace_record *record, int index, size_t *len)
 {
 	const struct trace_field *field = &record->fields[index];
-	size_t offset = field->offset, size = field->size;
-	const char *text;
+	unsigned int location;
 
-	if (field->is_dynamic) {
-		u64 location = trace_number(record, index);
-
-		offset = min_u64(location & 0xffff, record->size);
-		size = min_u64(location >> 16, record->size - offset);
-	}
-	text = record->data + offset;
-	*len = size && *text ? strnlen(text, size) : 0;
-	return text;
+	*len = field->size;
+	if (!field->is_dynamic)
+		return record->data + field->offset;
+	memcpy(&location, record->data + field->offset, sizeof(location));
+	*len = (location >> 16) - 1;
+	return record->data + (location & 0xffff);
 }
 
 #endif

@@ -7,7 +7,7 @@ static void resize(struct track *track, size_t capacity)
 	track->pieces = must(reallocarray(track->pieces, capacity, sizeof(struct piece)));
 }
 
-static struct piece *append(struct track *track)
+static inline struct piece *append(struct track *track)
 {
 	if (track->count == track->capacity)
 		resize(track, 2 * track->count + 4);
@@ -16,14 +16,11 @@ static struct piece *append(struct track *track)
 
 void track_add(struct track *track, u64 end_ns, const struct path *path)
 {
-	size_t count = track->count;
-	struct piece *piece;
+	struct piece *piece = track->count ? &track->pieces[track->count - 1] : NULL;
 
-	if (end_ns <= track_end(track))
+	if (end_ns <= (piece ? piece->end_ns : track->start_ns))
 		return;
-	if (count && path_equals(&track->pieces[count - 1].path, path)) {
-		piece = &track->pieces[count - 1];
-	} else {
+	if (!piece || !path_equals(&piece->path, path)) {
 		piece = append(track);
 		piece->path = *path;
 	}
