@@ -73,7 +73,8 @@ class Module(guest.Case):
 
     def test_unload_is_refused_while_it_is_traced(self):
         self.need('EVENT_TRACING')
-        for event in 'latency', 'latency_outlier':
+        for event in ('latency', 'latency_outlier', 'latency_wait',
+                      'latency_wait_on'):
             for file, on, off in (('enable', '1', '0'),
                                   ('trigger', 'stacktrace', '!stacktrace')):
                 path = f'/sys/kernel/tracing/events/codetag/{event}/{file}'

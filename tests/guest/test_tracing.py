@@ -2,6 +2,7 @@
 """The tracepoints, through ftrace and the real tools."""
 import os
 import re
+import subprocess
 import time
 
 import ftrace
@@ -30,11 +31,15 @@ class Tracepoints(waiters.Case):
         self.assertIn(procfs.callsite(row), text)
 
     def test_fields(self):
-        for event in 'latency', 'latency_outlier':
-            fields = re.findall(r'field:.* (\w+);\toffset',
+        for event, expected in (('latency', FIELDS),
+                                ('latency_outlier', FIELDS),
+                                ('latency_wait', FIELDS[:6]),
+                                ('latency_wait_on', FIELDS)):
+            fields = re.findall(r'field:.* (\w+)(?:\[.*\])?;\toffset',
                                 ftrace.read(f'events/codetag/{event}/format'))
             self.assertCountEqual([field for field in fields
-                                   if not field.startswith('common_')], FIELDS)
+                                   if not field.startswith('common_')],
+                                  expected)
 
     def test_every_event_and_every_outlier(self):
         control('name value threshold 1us')
@@ -71,6 +76,46 @@ class Tracepoints(waiters.Case):
         row = only(guest.calling(histograms(), 'doze[test_waits]'))
         event, = ftrace.events('latency')
         self.assertEvent(event, row, row.total_ns)
+
+    def test_each_wait_goes_to_one_of_the_tracepoints_of_waits(self):
+        """A wait for a pipe has its object once it is long."""
+        self.need('CODETAG_TIME_STATS_SCHED')
+        control('kind *sleep on; kind wakeup on; ledger on')
+        own = f'task_pid == {os.getpid()}'
+        ftrace.enable(self, 'codetag/latency', own)
+        ftrace.enable(self, 'codetag/latency_wait', own)
+        ftrace.enable(self, 'codetag/latency_wait_on', own)
+        ftrace.write('tracing_on', 0)
+        ftrace.clear()
+        ftrace.write('tracing_on', 1)
+        spans.record(1)
+        for _ in range(3):
+            time.sleep(0.001)
+        subprocess.check_output(['sleep', '0.5'])
+        ftrace.write('tracing_on', 0)
+
+        trace = ftrace.read('trace')
+        every, plain, named = (ftrace.events(name, trace) for name in (
+            'latency', 'latency_wait', 'latency_wait_on'))
+        for kind in 'span', 'wakeup':
+            self.assertIn(f' kind={kind} ', ''.join(every))
+        self.assertCountEqual(plain + named, [
+            event for event in every
+            if not re.search(' kind=(span|wakeup) ', event)])
+        self.assertEqual(sum('nanosleep' in event for event in plain), 3)
+        self.assertRegex(''.join(named), r'kind=isleep callsite=\S*pipe_read')
+
+    def test_a_row_has_the_same_text_in_each_event(self):
+        """The first makes it, and the others find it kept."""
+        ftrace.enable(self, 'codetag/latency', 'kind == "span"')
+        for _ in range(2):
+            spans.record(7, 2)
+            ftrace.write('events/codetag/latency/enable', 0)
+            ftrace.write('events/codetag/latency/enable', 1)
+        row = only(histograms(), name='value')
+        self.assertEqual([event.partition(' kind=')[2]
+                          for event in ftrace.events('latency')],
+                         [f'span callsite={procfs.callsite(row)}'] * 6)
 
     def test_text_outlives_its_module(self):
         ftrace.enable(self, 'codetag/latency', 'duration_ns == 7000')

@@ -7,29 +7,7 @@
 
 #include <linux/tracepoint.h>
 
-#ifndef _TRACE_CODETAG_TYPES
-#define _TRACE_CODETAG_TYPES
-
-/* It need not be terminated. */
-struct codetag_trace_text {
-	const char *text;
-	size_t len;
-};
-
-struct codetag_trace_fields {
-	u32 id;
-	pid_t task_pid;
-	u64 start_ns;
-	u64 duration_ns;
-	struct codetag_trace_text kind, callsite, blame, on, disk, cgroup;
-};
-
-static inline void codetag_trace_copy(char *to, const struct codetag_trace_text *from)
-{
-	to[from->len] = '\0';
-	if (from->len)
-		memcpy(to, from->text, from->len);
-}
+#define CODETAG_TRACE_KIND_SIZE 16
 
 int codetag_trace_pin(void);
 void codetag_trace_unpin(void);
@@ -38,31 +16,32 @@ void codetag_trace_unregister_outliers(void);
 int codetag_trace_register(void);
 void codetag_trace_unregister(void);
 
-#endif
-
 DECLARE_EVENT_CLASS(codetag_latency_class,
-		    TP_PROTO(const struct codetag_trace_fields *fields),
-		    TP_ARGS(fields),
+		    TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+			     const char *kind, const char *callsite, const char *blame,
+			     const char *on, const char *disk, const char *cgroup),
+		    TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk,
+			    cgroup),
 		    TP_STRUCT__entry(__field(u32, id)
 				     __field(pid_t, task_pid)
 				     __field(u64, start_ns)
 				     __field(u64, duration_ns)
-				     __dynamic_array(char, kind, fields->kind.len + 1)
-				     __dynamic_array(char, callsite, fields->callsite.len + 1)
-				     __dynamic_array(char, blame, fields->blame.len + 1)
-				     __dynamic_array(char, on, fields->on.len + 1)
-				     __dynamic_array(char, disk, fields->disk.len + 1)
-				     __dynamic_array(char, cgroup, fields->cgroup.len + 1)),
-		    TP_fast_assign(__entry->id = fields->id;
-				   __entry->task_pid = fields->task_pid;
-				   __entry->start_ns = fields->start_ns;
-				   __entry->duration_ns = fields->duration_ns;
-				   codetag_trace_copy(__get_str(kind), &fields->kind);
-				   codetag_trace_copy(__get_str(callsite), &fields->callsite);
-				   codetag_trace_copy(__get_str(blame), &fields->blame);
-				   codetag_trace_copy(__get_str(on), &fields->on);
-				   codetag_trace_copy(__get_str(disk), &fields->disk);
-				   codetag_trace_copy(__get_str(cgroup), &fields->cgroup);),
+				     __string(kind, kind)
+				     __string(callsite, callsite)
+				     __string(blame, blame)
+				     __string(on, on)
+				     __string(disk, disk)
+				     __string(cgroup, cgroup)),
+		    TP_fast_assign(__entry->id = id;
+				   __entry->task_pid = task_pid;
+				   __entry->start_ns = start_ns;
+				   __entry->duration_ns = duration_ns;
+				   tstat_assign_str(kind);
+				   tstat_assign_str(callsite);
+				   tstat_assign_str(blame);
+				   tstat_assign_str(on);
+				   tstat_assign_str(disk);
+				   tstat_assign_str(cgroup);),
 		    /* The callsite has spaces, so readers take the rest of the line for it. */
 		    TP_printk("id=%u task_pid=%d start_ns=%llu duration_ns=%llu kind=%s callsite=%s",
 			      __entry->id, __entry->task_pid, __entry->start_ns,
@@ -71,26 +50,57 @@ DECLARE_EVENT_CLASS(codetag_latency_class,
 
 /* Each event that is recorded. */
 DEFINE_EVENT_FN(codetag_latency_class, latency,
-		TP_PROTO(const struct codetag_trace_fields *fields),
-		TP_ARGS(fields),
-		codetag_trace_register, codetag_trace_unregister
-);
-
-/*
- * What the scheduler's tracepoints leave open: each wait for anything but a turn on a CPU.
- * They tell who woke whom, so only a lack of quota has its blame here.
- */
-DEFINE_EVENT_FN(codetag_latency_class, latency_wait,
-		TP_PROTO(const struct codetag_trace_fields *fields),
-		TP_ARGS(fields),
+		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+			 const char *kind, const char *callsite, const char *blame,
+			 const char *on, const char *disk, const char *cgroup),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk,
+			cgroup),
 		codetag_trace_register, codetag_trace_unregister
 );
 
 /* Each event that took longer than its threshold. */
 DEFINE_EVENT_FN(codetag_latency_class, latency_outlier,
-		TP_PROTO(const struct codetag_trace_fields *fields),
-		TP_ARGS(fields),
+		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+			 const char *kind, const char *callsite, const char *blame,
+			 const char *on, const char *disk, const char *cgroup),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk,
+			cgroup),
 		codetag_trace_register_outliers, codetag_trace_unregister_outliers
+);
+
+/*
+ * What the scheduler's tracepoints leave open: each wait for anything but a turn on a CPU.
+ * It goes to latency_wait_on in place of this if it names an object, a disk or a quota.
+ */
+TRACE_EVENT_FN(latency_wait,
+	       TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns, const char *kind,
+			const char *callsite, size_t size),
+	       TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, size),
+	       TP_STRUCT__entry(__field(u32, id)
+				__field(pid_t, task_pid)
+				__field(u64, start_ns)
+				__field(u64, duration_ns)
+				__array(char, kind, CODETAG_TRACE_KIND_SIZE)
+				__dynamic_array(char, callsite, size)),
+	       TP_fast_assign(__entry->id = id;
+			      __entry->task_pid = task_pid;
+			      __entry->start_ns = start_ns;
+			      __entry->duration_ns = duration_ns;
+			      memcpy(__entry->kind, kind, CODETAG_TRACE_KIND_SIZE);
+			      memcpy(__get_str(callsite), callsite, size);),
+	       TP_printk("id=%u task_pid=%d start_ns=%llu duration_ns=%llu kind=%s callsite=%s",
+			 __entry->id, __entry->task_pid, __entry->start_ns, __entry->duration_ns,
+			 __entry->kind, __get_str(callsite)),
+	       codetag_trace_register, codetag_trace_unregister
+);
+
+DEFINE_EVENT_FN(codetag_latency_class, latency_wait_on,
+		TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns,
+			 const char *kind, const char *callsite, const char *blame,
+			 const char *on, const char *disk, const char *cgroup),
+		TP_ARGS(id, task_pid, start_ns, duration_ns, kind, callsite, blame, on, disk,
+			cgroup),
+		codetag_trace_register, codetag_trace_unregister
 );
 
 /* Each culprit's part of a wait for a disk, right before the event of that sleep. */

@@ -127,14 +127,14 @@ static bool is_outlier(const struct tstat_kind *kind, const struct tstat_event *
 static noinline void report(const struct tstat_kind *kind, struct code_tag_row *row,
 			    const struct tstat_event *event, const struct tstat_value *crossed)
 {
+	struct tstat_blame room __uninitialized;
 	const struct tstat_blame *blame;
-	struct tstat_blame room;
 	const char *held;
 	bool outlier = crossed && is_outlier(kind, event, crossed, &held);
 
 	if (!outlier && !tstat_tracing())
 		return;
-	blame = find_blame(kind, event, &room);
+	blame = outlier || tstat_traces_blame(kind) ? find_blame(kind, event, &room) : NULL;
 	if (outlier)
 		tstat_outlier_add(row, event, blame, held);
 	tstat_trace(kind, row, event, blame, outlier);

@@ -20,7 +20,10 @@
 /* Task, softirq, hardirq and NMI. */
 #define MAX_NESTING	4
 
+static_assert(sizeof_field(struct tstat_trace_name, kind) == CODETAG_TRACE_KIND_SIZE);
+
 struct texts {
+	struct tstat_trace_name name;
 	char callsite[1024];
 	/* Holds the callsite's fields, and then the blame. */
 	char scratch[1280];
@@ -130,98 +133,68 @@ static noinline void fire_shares(const struct tstat_event *event, struct texts *
 	}
 }
 
-static struct codetag_trace_text text_of(const char *text)
-{
-	return (struct codetag_trace_text){ text, *text ? strlen(text) : 0 };
-}
-
-static noinline void name_row(struct codetag_trace_fields *fields, const struct code_tag_row *row,
-			      struct texts *texts)
+static noinline const struct tstat_trace_name *make_name(const struct code_tag_row *row,
+							 struct texts *texts)
 {
 	struct seq_buf text = tstat_text_in(texts->callsite, sizeof(texts->callsite));
 	struct seq_buf scratch = tstat_text_in(texts->scratch, sizeof(texts->scratch));
+	struct tstat_trace_name *name = &texts->name;
 	struct tstat_callsite callsite;
 
 	tstat_row_describe(row, &callsite, &scratch);
 	tstat_put_callsite(&text, &callsite);
-	fields->kind = text_of(callsite.kind->name);
-	fields->callsite = text_of(text.buffer);
-	tstat_trace_name_add(&(struct tstat_trace_name){
-		.id = fields->id,
-		.kind_len = fields->kind.len,
-		.len = fields->callsite.len,
-	}, text.buffer);
+	name->id = READ_ONCE(row->id);
+	strscpy_pad(name->kind, callsite.kind->name, sizeof(name->kind));
+	name->callsite = text.buffer;
+	name->size = strlen(text.buffer) + 1;
+	tstat_trace_name_add(name);
+	return name;
 }
 
-static noinline const char *blame_text(const struct tstat_event *event,
-				       const struct tstat_blame *blame, struct texts *texts)
-{
-	struct seq_buf text = tstat_text_in(texts->scratch, sizeof(texts->scratch));
-
-	if (*tstat_actor_name(blame->disk))
-		tstat_put_blame_now(&text, blame);
-	else
-		tstat_put_blame(&text, blame->type, &blame->name, event->quota, TSTAT_OWN_CGROUP);
-	return text.buffer;
-}
-
-/**
- * struct traced - an event on its way to the tracepoints
- * @kind: its kind
- * @row: its row
- * @name: the row's, or NULL
- * @event: the event
- * @blame: or NULL
- * @outlier: it is over its threshold
- * @in_full: a tracepoint wants it that has the blame of every kind
- */
-struct traced {
-	const struct tstat_kind *kind;
-	struct code_tag_row *row;
-	const struct tstat_trace_name *name;
-	const struct tstat_event *event;
-	const struct tstat_blame *blame;
-	bool outlier;
-	bool in_full;
+/* The tracepoints that want an event. */
+enum {
+	FOR_ALL = BIT(0),
+	FOR_OUTLIERS = BIT(1),
+	FOR_WAITS = BIT(2),
+	FOR_WAITS_ON = BIT(3),
 };
 
-static void fire(const struct traced *traced, struct texts *texts)
+static pid_t pid_of(const struct tstat_event *event)
 {
-	const struct tstat_trace_name *name = traced->name;
-	const struct tstat_event *event = traced->event;
-	const struct tstat_blame *blame = traced->blame;
-	struct codetag_trace_fields fields __uninitialized;
+	return event->payer ? event->payer->pid : event->task ? event->task->pid : 0;
+}
 
-	fields.id = READ_ONCE(traced->row->id);
-	fields.task_pid = event->payer ? event->payer->pid : event->task ? event->task->pid : 0;
-	fields.start_ns = tstat_event_start(event);
-	fields.duration_ns = event->ns;
-	fields.on = text_of(blame && blame->object ? tstat_actor_name(blame->object) : "");
-	fields.disk = text_of(blame && blame->disk ? tstat_actor_name(blame->disk) : "");
-	fields.cgroup.len = 0;
-	if (fields.disk.len && traced->kind->off_cpu && trace_latency_share_enabled()) {
+static noinline void fire_with_blame(const struct tstat_kind *kind,
+				     const struct tstat_trace_name *name,
+				     const struct tstat_event *event,
+				     const struct tstat_blame *blame, unsigned int wanted,
+				     struct texts *texts)
+{
+	const char *on = tstat_actor_name(blame ? blame->object : 0);
+	const char *disk = tstat_actor_name(blame ? blame->disk : 0);
+	u64 start = tstat_event_start(event);
+	pid_t pid = pid_of(event);
+	const char *cgroup = "";
+	struct seq_buf text;
+
+	if (*disk && kind->off_cpu && trace_latency_share_enabled()) {
 		fire_shares(event, texts);
-		fields.cgroup = text_of(home_of(texts, tstat_find_task_actor(event->task, 0)));
+		cgroup = home_of(texts, tstat_find_task_actor(event->task, 0));
 	}
-	if (name) {
-		fields.kind = (struct codetag_trace_text){ traced->kind->name, name->kind_len };
-		fields.callsite = (struct codetag_trace_text){ name->callsite, name->len };
-	} else {
-		name_row(&fields, traced->row, texts);
-	}
+	text = tstat_text_in(texts->scratch, sizeof(texts->scratch));
+	if (*disk)
+		tstat_put_blame_now(&text, blame);
+	else if (blame)
+		tstat_put_blame(&text, blame->type, &blame->name, event->quota, TSTAT_OWN_CGROUP);
 
-	fields.blame.len = 0;
-	if (blame && event->part_of_wait == TSTAT_THROTTLED)
-		fields.blame = text_of(blame_text(event, blame, texts));
-	if (traced->kind->flags & TSTAT_IS_A_WAIT)
-		trace_latency_wait(&fields);
-	if (!traced->in_full)
-		return;
-	if (blame && !fields.blame.len)
-		fields.blame = text_of(blame_text(event, blame, texts));
-	trace_latency(&fields);
-	if (traced->outlier)
-		trace_latency_outlier(&fields);
+	if (wanted & FOR_WAITS_ON)
+		trace_latency_wait_on(name->id, pid, start, event->ns, name->kind, name->callsite,
+				      text.buffer, on, disk, cgroup);
+	trace_latency(name->id, pid, start, event->ns, name->kind, name->callsite, text.buffer, on,
+		      disk, cgroup);
+	if (wanted & FOR_OUTLIERS)
+		trace_latency_outlier(name->id, pid, start, event->ns, name->kind, name->callsite,
+				      text.buffer, on, disk, cgroup);
 }
 
 static void resume(struct tstat_postponed *postponed)
@@ -230,47 +203,65 @@ static void resume(struct tstat_postponed *postponed)
 		    postponed->event.culprit, postponed->outlier);
 }
 
-static bool needs_symbols(const struct traced *traced)
+static bool needs_symbols(const struct code_tag_row *row, const struct tstat_trace_name *name,
+			  const struct tstat_blame *blame)
 {
-	const struct code_tag_row *row = traced->row;
 	const unsigned long *key;
 
-	if (traced->in_full && traced->blame && traced->blame->type == TSTAT_BLAME_WORK)
+	if (blame && blame->type == TSTAT_BLAME_WORK)
 		return true;
-	return !traced->name && tstat_row_is_keyed(row) && tstat_keyed_key(row, &key) &&
+	return !name && tstat_row_is_keyed(row) && tstat_keyed_key(row, &key) &&
 	       !tstat_keyed_kept_name(row);
 }
 
-static bool postpone(const struct traced *traced)
+static noinline bool postpone(struct code_tag_row *row, const struct tstat_event *event,
+			      const struct tstat_blame *blame, bool outlier)
 {
-	struct tstat_postponed *postponed;
+	struct tstat_postponed *postponed = tstat_postpone(NULL, event, resume);
 
-	if (!traced->event->locked || !(needs_symbols(traced) || tstat_has_postponed()))
-		return false;
-	postponed = tstat_postpone(NULL, traced->event, resume);
 	if (!postponed)
 		return false;
-	postponed->row = traced->row;
-	postponed->outlier = traced->outlier;
-	postponed->event.culprit = traced->blame ? &postponed->culprit : NULL;
-	if (traced->blame)
-		postponed->culprit = *traced->blame;
+	postponed->row = row;
+	postponed->outlier = outlier;
+	postponed->event.culprit = blame ? &postponed->culprit : NULL;
+	if (blame)
+		postponed->culprit = *blame;
 	return true;
+}
+
+static unsigned int who_wants(const struct tstat_kind *kind, const struct tstat_event *event,
+			      const struct tstat_blame *blame, bool outlier)
+{
+	unsigned int wanted = trace_latency_enabled() ? FOR_ALL : 0;
+
+	if (outlier && trace_latency_outlier_enabled())
+		wanted |= FOR_OUTLIERS;
+	if (!(kind->flags & TSTAT_IS_A_WAIT))
+		return wanted;
+	if (blame && kind->off_cpu &&
+	    (blame->object || blame->disk || event->part_of_wait == TSTAT_THROTTLED))
+		return trace_latency_wait_on_enabled() ? wanted | FOR_WAITS_ON : wanted;
+	return trace_latency_wait_enabled() ? wanted | FOR_WAITS : wanted;
 }
 
 void tstat_trace(const struct tstat_kind *kind, struct code_tag_row *row,
 		 const struct tstat_event *event, const struct tstat_blame *blame, bool outlier)
 {
-	struct traced traced = { kind, row, NULL, event, blame, outlier };
-	struct buffers *cpu = raw_cpu_ptr(buffers);
-	unsigned int depth = READ_ONCE(cpu->used);
+	unsigned int wanted = who_wants(kind, event, blame, outlier);
+	const struct tstat_trace_name *name;
+	struct buffers *cpu;
+	unsigned int depth;
 
-	traced.in_full = trace_latency_enabled() || (outlier && trace_latency_outlier_enabled());
-	if (!traced.in_full && !(kind->flags & TSTAT_IS_A_WAIT && trace_latency_wait_enabled()))
+	if (!wanted)
 		return;
-	traced.name = tstat_trace_name_find(READ_ONCE(row->id));
-	if (postpone(&traced))
+	name = tstat_trace_name_find(READ_ONCE(row->id));
+	if (wanted == FOR_WAITS)
+		blame = NULL;
+	if (event->locked && (needs_symbols(row, name, blame) || tstat_has_postponed()) &&
+	    postpone(row, event, blame, outlier))
 		return;
+	cpu = raw_cpu_ptr(buffers);
+	depth = READ_ONCE(cpu->used);
 	if (depth == MAX_NESTING) {
 		tstat_count(TSTAT_LOST_TRACE);
 		return;
@@ -279,7 +270,12 @@ void tstat_trace(const struct tstat_kind *kind, struct code_tag_row *row,
 	/* An interrupt puts the count back before it returns, so no atomic is needed. */
 	WRITE_ONCE(cpu->used, depth + 1);
 	barrier();
-	fire(&traced, &cpu->of[depth]);
+	name = name ?: make_name(row, &cpu->of[depth]);
+	if (wanted & FOR_WAITS)
+		trace_latency_wait(name->id, pid_of(event), tstat_event_start(event), event->ns,
+				   name->kind, name->callsite, name->size);
+	if (wanted != FOR_WAITS)
+		fire_with_blame(kind, name, event, blame, wanted, &cpu->of[depth]);
 	barrier();
 	WRITE_ONCE(cpu->used, depth);
 }

@@ -46,9 +46,9 @@ const struct tstat_trace_name *tstat_trace_name_find(u32 id)
 	return (void *)tstat_chain_find(&table->chains[id % NR_CHAINS], has_id, &id);
 }
 
-void tstat_trace_name_add(const struct tstat_trace_name *name, const char *callsite)
+void tstat_trace_name_add(const struct tstat_trace_name *name)
 {
-	unsigned int size = ALIGN(sizeof(*name) + name->len, sizeof(long)), end;
+	unsigned int size = ALIGN(sizeof(*name) + name->size, sizeof(long)), end;
 	struct table *table = rcu_dereference_raw(names);
 	struct tstat_trace_name *kept;
 
@@ -61,7 +61,8 @@ void tstat_trace_name_add(const struct tstat_trace_name *name, const char *calls
 	}
 	kept = (void *)&table->room[end - size];
 	*kept = *name;
-	memcpy(kept->callsite, callsite, name->len);
+	kept->callsite = memcpy(&table->room[end - size + sizeof(*kept)], name->callsite,
+				name->size);
 	tstat_chain_add(&table->chains[name->id % NR_CHAINS], &kept->node, has_id, &name->id);
 }
 

@@ -5,18 +5,19 @@
 
 #include "../host/chain.h"
 
+/* @kind is padded, and @size is that of @callsite with its NUL. */
 struct tstat_trace_name {
 	struct tstat_node node;
 	u32 id;
-	u16 kind_len;
-	u16 len;
-	char callsite[];
+	u32 size;
+	char kind[16];
+	const char *callsite;
 };
 
 /* With preemption off, for as long as the result is used. NULL if the row has none yet. */
 const struct tstat_trace_name *tstat_trace_name_find(u32 id);
-/* In any context. Without room it keeps nothing. */
-void tstat_trace_name_add(const struct tstat_trace_name *name, const char *callsite);
+/* Keeps a copy if there is room, in any context. */
+void tstat_trace_name_add(const struct tstat_trace_name *name);
 
 /* Names are kept from the first of these until the last. Both may sleep. */
 int tstat_trace_names_get(void);
