@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The critical path, from made-up schedules with exact times in ms."""
 import random
+import subprocess
 from pathlib import Path
 
 from fixtures import MS
-from harness import contains, equal
+from harness import CODETAG, contains, equal
 from schedule import HARDIRQ, NET_RX, SOFTIRQ, TIMER, Schedule, by_path
 from test_fuzz import fuzz
 from test_why_disks import behind_dd
@@ -422,6 +423,13 @@ def test_memory_is_the_same_for_ten_times_the_events():
     equal(by_path(build(5000).replay(budget=200)["causes"]),
           {"sh > make running": 5000, "sh > make > cc running": 5000,
            "sh > make > cc isleep timer": 5000})
+
+
+def test_pages_read_as_libtraceevent_reads_them():
+    same, different = map(int, subprocess.check_output(
+        Path(CODETAG).with_name("trace-pages")).split())
+    assert same > 10000, same
+    equal(different, 0)
 
 
 def test_fuzzed_events():

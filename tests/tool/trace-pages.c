@@ -47,8 +47,7 @@ int main(void)
 		kbuffer_load_subbuffer(parser, &data);
 		page_open(&page, parser, &data);
 		record = kbuffer_read_event(parser, &time_ns);
-		while (record && record == page.record && time_ns == page.time_ns &&
-		       (size_t)kbuffer_event_size(parser) == page.size) {
+		while (record && record == page.record && time_ns == page.time_ns) {
 			nr_same++;
 			record = kbuffer_next_event(parser, &time_ns);
 			page_next(&page);

@@ -201,6 +201,20 @@ void paths_name_work(struct paths *paths, u64 function, const char *symbol)
 	paths->nr_unnamed_works--;
 }
 
+u64 path_hash(const struct path *path)
+{
+	u64 sum = (size_t)path->task;
+
+	sum = 5 * sum + (size_t)path->blame;
+	sum = 9 * sum + (size_t)path->work;
+	sum = 5 * sum + (size_t)path->stack;
+	sum = 9 * sum + (size_t)path->around;
+	sum = 5 * sum + (size_t)path->on;
+	sum = 9 * sum + (size_t)path->next;
+	sum = 5 * sum + (size_t)path->spot;
+	return hash_add(path->what, sum);
+}
+
 static bool repeats_next(const struct path *path)
 {
 	const struct path *next = path->next;

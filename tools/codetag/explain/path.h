@@ -129,6 +129,8 @@ void paths_link(struct paths *paths, struct path *path, const struct path *next)
 void paths_set_end_blame(struct paths *paths, struct path *path, const struct name *blame);
 void paths_release(struct paths *paths);
 
+/* The same for two that path_equals() takes for equal. */
+u64 path_hash(const struct path *path);
 /* The last object on @path, as in the kernel's accounts, or NULL. */
 const char *path_object(const struct path *path);
 /* Whether two paths lead through the same tasks and places, whatever their objects. */
@@ -185,20 +187,6 @@ static inline bool path_equals(const struct path *a, const struct path *b)
 	       a->task == b->task && a->stack == b->stack && a->around == b->around &&
 	       a->work == b->work && a->on == b->on && a->disk == b->disk && a->spot == b->spot &&
 	       a->followed == b->followed && a->undecided == b->undecided;
-}
-
-static inline u64 path_hash(const struct path *path)
-{
-	u64 sum = (size_t)path->task;
-
-	sum = 5 * sum + (size_t)path->blame;
-	sum = 9 * sum + (size_t)path->work;
-	sum = 5 * sum + (size_t)path->stack;
-	sum = 9 * sum + (size_t)path->around;
-	sum = 5 * sum + (size_t)path->on;
-	sum = 9 * sum + (size_t)path->next;
-	sum = 5 * sum + (size_t)path->spot;
-	return hash_add(path->what, sum);
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "timeline/machine.h"
 
-/* An event of codetag:latency_wait. All pointers but @site may be NULL. */
+/* An event of codetag:latency_wait or latency_wait_on. All pointers but @site may be NULL. */
 struct latency {
 	const struct traced_site *site;
 	const struct name *blame, *on, *disk;

@@ -12,9 +12,9 @@ static void add_names(struct paths *paths, struct event *event, const struct tra
 	size_t len;
 	const char *text = trace_text(record, ON, &len);
 
-	event->on = len ? paths_object(paths, text, len) : NULL;
+	event->on = paths_object(paths, text, len);
 	text = trace_text(record, DISK, &len);
-	event->disk = len ? paths_disk(paths, text, len) : NULL;
+	event->disk = paths_disk(paths, text, len);
 	event->cgroup = trace_text(record, CGROUP, &event->cgroup_len);
 }
 
@@ -29,7 +29,7 @@ static const struct traced_site *site_of(struct machine *machine, const struct t
 		const char *kind = trace_text(record, KIND, &kind_len);
 		const char *text = trace_text(record, CALLSITE, &len);
 
-		site = paths_site(&machine->paths, kind, kind_len, text, len);
+		site = paths_site(&machine->paths, kind, strnlen(kind, kind_len), text, len);
 		id_map_set(&machine->sites_by_id, id, site);
 	}
 	return site;
@@ -69,7 +69,11 @@ static void take(void *context, const struct trace_record *record)
 		break;
 	case EVENT_LATENCY:
 		event.site = site_of(machine, record);
-		add_names(&machine->paths, &event, record);
+		event.on = NULL;
+		event.disk = NULL;
+		event.cgroup_len = 0;
+		if (record->fields[ON].size)
+			add_names(&machine->paths, &event, record);
 		break;
 	case EVENT_SHARE:
 		add_names(&machine->paths, &event, record);
@@ -94,6 +98,8 @@ static const struct trace_point points[] = {
 	  { "next_pid", "prev_state", [TEXT] = "prev_comm" } },
 	{ "sched", "sched_waking", EVENT_WAKING, { "pid", "target_cpu", [TEXT] = "comm" } },
 	{ "codetag", "latency_wait", EVENT_LATENCY,
+	  { "task_pid", "start_ns", "duration_ns", [KIND] = "kind", "callsite", [ID] = "id" } },
+	{ "codetag", "latency_wait_on", EVENT_LATENCY,
 	  { "task_pid", "start_ns", "duration_ns", "blame", "kind", "callsite", "on", "disk",
 	    "cgroup", "id" } },
 	{ "codetag", "latency_share", EVENT_SHARE,

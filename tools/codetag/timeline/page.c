@@ -13,7 +13,8 @@ struct entry {
 
 void page_open(struct page *page, struct kbuffer *parser, void *data)
 {
-	page->rest = (char *)data + kbuffer_start_of_data(parser);
+	/* Not kbuffer_start_of_data(), which is past any time that comes first. */
+	page->rest = (char *)data + kbuffer_curr_offset(parser) - kbuffer_curr_index(parser);
 	page->end = page->rest + kbuffer_subbuffer_size(parser);
 	page->time_ns = kbuffer_subbuf_timestamp(parser, data);
 	page_next(page);
@@ -43,7 +44,6 @@ void page_next(struct page *page)
 		page->rest = body + size;
 		if (entry->type != KBUFFER_TYPE_PADDING) {
 			page->record = body;
-			page->size = size;
 			return;
 		}
 		/* Without a time, it stands for the rest of the page. */

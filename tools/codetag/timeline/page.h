@@ -12,7 +12,6 @@ struct kbuffer;
 
 struct page {
 	const char *record;	/* NULL after the last */
-	size_t size;
 	u64 time_ns;
 	const char *rest, *end;
 };

@@ -63,7 +63,7 @@ void trace_close(struct trace *trace);
 bool trace_set(struct trace *trace, const char *file, const char *value);
 char *trace_get(struct trace *trace, const char *file);
 
-/* @index is that of a field of the trace_point. The kernel's byte order is ours. */
+/* @index is that of a field of the trace_point. Numbers have 4 or 8 bytes, in our order. */
 static inline u64 trace_number(const struct trace_record *record, int index)
 {
 	const struct trace_field *field = &record->fields[index];

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "timeline/track.h"
 
+/* Nearly every search ends among so many of the last. */
+#define RECENT_PIECES 8
+
 static void resize(struct track *track, size_t capacity)
 {
 	track->capacity = capacity;
@@ -27,19 +30,14 @@ void track_add(struct track *track, u64 end_ns, const struct path *path)
 	piece->end_ns = end_ns;
 }
 
-/* Nearly every question is about the last few pieces, so the search widens from there. */
 size_t track_find(const struct track *track, u64 time_ns)
 {
-	size_t high = track->count, low;
+	size_t index = track->count;
 
-	if (time_ns >= track_end(track))
-		return high;
-	for (low = high - !!high; low && track->pieces[low - 1].end_ns > time_ns;) {
-		high = low - 1;
-		low = sub_sat(high, (track->count - high) / 4);
-	}
-	return low + count_below(track->pieces + low, high - low, sizeof(struct piece),
-				 time_ns + 1);
+	for (int steps = 0; steps < RECENT_PIECES; steps++, index--)
+		if (!index || track->pieces[index - 1].end_ns <= time_ns)
+			return index;
+	return count_below(track->pieces, index, sizeof(struct piece), time_ns + 1);
 }
 
 size_t track_split(struct track *track, u64 time_ns)
@@ -87,7 +85,9 @@ static void add_to_sums(struct sums *sums, const struct path *path, u64 ns)
 			return;
 		}
 	}
-	track->pieces[track->count] = (struct piece){ ns, *path };
+	/* It may be the same piece. */
+	memmove(&track->pieces[track->count].path, path, sizeof(*path));
+	track->pieces[track->count].end_ns = ns;
 	sums->slots[i] = ++track->count;
 }
 
