@@ -22,7 +22,8 @@ static void fill(struct data *data)
 		unsigned int type = random() % 32, words = type;
 
 		data->words[used++] = type | (1 + random() % (BIT(TS_SHIFT) - 1)) << 5;
-		data->words[used] = random();
+		/* No monotonic time outgrows the 59 bits of a stamp. */
+		data->words[used] = random() % BIT(20);
 		if (type > KBUFFER_TYPE_PADDING) {
 			words = 1;
 		} else if (!type || type == KBUFFER_TYPE_PADDING) {
