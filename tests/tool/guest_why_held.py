@@ -180,7 +180,9 @@ def test_backends_queue_behind_one_in_fdatasync():
         contains(text, "of which 0 only", "Either held up or waiting for work")
         lacks(text, "locked page")
         wal = Path("disk/wal").absolute()
-        equal(first_cause(text), f"Waiting for fsync (on {wal})")
+        place = (", in ext4_sync_file[ext4]"
+                 if Path("/sys/module/ext4/initstate").exists() else "")
+        equal(first_cause(text), f"Waiting for fsync{place} (on {wal})")
         contains(hang_of(pids[0]), "Waiting for fsync: ", f", for {wal}",
                  "waits in file_write_and_wait_range < ")
 
