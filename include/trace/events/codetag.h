@@ -70,7 +70,7 @@ DEFINE_EVENT_FN(codetag_latency_class, latency_outlier,
 
 /*
  * What the scheduler's tracepoints leave open: each wait for anything but a turn on a CPU.
- * It goes to latency_wait_on in place of this if it names an object, a disk or a quota.
+ * A stay off the CPU that names an object, a disk or a quota goes to latency_wait_on instead.
  */
 TRACE_EVENT_FN(latency_wait,
 	       TP_PROTO(u32 id, pid_t task_pid, u64 start_ns, u64 duration_ns, const char *kind,

@@ -52,7 +52,7 @@ enum tstat_kind_flags {
 	TSTAT_OF_PROGRAMS = BIT(4),	/* its rows are those of program_rows.h */
 	TSTAT_ENCLOSES = BIT(5),	/* an event may hold any number of its task's waits */
 	TSTAT_SECOND_IS_EXTRA = BIT(6),	/* it can do without the second of its @probes */
-	TSTAT_IS_A_WAIT = BIT(7),	/* for other than a turn on a CPU; see codetag:latency_wait */
+	TSTAT_IS_A_WAIT = BIT(7),	/* its events are for codetag:latency_wait */
 };
 
 /**

@@ -23,7 +23,7 @@ void tstat_trace(const struct tstat_kind *kind, struct code_tag_row *row,
 		 const struct tstat_event *event, const struct tstat_blame *blame, bool outlier);
 #else
 #define tstat_tracing()	false
-#define tstat_traces_blame(kind)	false
+#define tstat_traces_blame(kind)	((void)(kind), false)
 static inline int tstat_trace_init(void) { return 0; }
 static inline void tstat_trace_exit(void) { }
 static inline void tstat_trace(const struct tstat_kind *kind, struct code_tag_row *row,

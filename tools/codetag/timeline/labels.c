@@ -17,7 +17,7 @@ struct label_of_event {
 typedef void labeller(struct path *step, const struct label_of_event *label);
 
 static inline void label_range(struct task *task, u64 start_ns, u64 end_ns, labeller *apply,
-			const struct label_of_event *label)
+			       const struct label_of_event *label)
 {
 	struct track *track = &task->track;
 

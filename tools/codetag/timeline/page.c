@@ -5,7 +5,8 @@
 
 /* Up to KBUFFER_TYPE_PADDING, @type is the words of a record, or 0 if @more has its size. */
 struct entry {
-	unsigned int type:5, delta_ns:TS_SHIFT;
+	unsigned int type : 5;
+	unsigned int delta_ns : TS_SHIFT;
 	unsigned int more;
 };
 
