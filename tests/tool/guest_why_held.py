@@ -183,7 +183,8 @@ def test_backends_queue_behind_one_in_fdatasync():
         place = (", in ext4_sync_file[ext4]"
                  if Path("/sys/module/ext4/initstate").exists() else "")
         equal(first_cause(text), f"Waiting for fsync{place} (on {wal})")
-        contains(hang_of(pids[0]), "Waiting for fsync: ", f", for {wal}",
+        contains(hang_of(pids[0]), f"Waiting for fsync{place}: ",
+                 f", for {wal}",
                  "waits in file_write_and_wait_range < ")
 
         with Background(CODETAG, "why", "--cgroup", "/db", "-d", "1h") as tool:
