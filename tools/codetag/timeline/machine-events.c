@@ -25,7 +25,8 @@ static void lose_until(struct machine *machine, struct task *task, u64 end_ns)
 /* A renaming may have been lost, or have come before the trace. */
 static void check_name(struct machine *machine, struct task *task, const struct event *event)
 {
-	if (!task->name || event->len != COMM_SIZE || memcmp(task->comm, event->text, COMM_SIZE))
+	if (!task->name || event->len != COMM_SIZE ||
+	    memcmp(task->comm, event->text, COMM_SIZE) != 0)
 		machine_rename(machine, task, event->text, event->len);
 }
 

@@ -81,6 +81,16 @@ struct path machine_off_cpu(const struct task *task)
 	return step;
 }
 
+static void settle_running(struct machine *machine, struct task *task)
+{
+	const struct name *irq = task->cpu->irq;
+	struct path step = machine_step(task, irq ? ACTIVITY_HARDIRQ :
+					      task->softirq ? ACTIVITY_SOFTIRQ : ACTIVITY_RUNNING);
+
+	step.blame = irq ?: task->softirq;
+	machine_extend(machine, task, machine->now_ns, &step);
+}
+
 static void settle_cpu(struct machine *machine, struct cpu *cpu)
 {
 	struct task *task = cpu->current;
@@ -90,12 +100,8 @@ static void settle_cpu(struct machine *machine, struct cpu *cpu)
 		step.blame = cpu->irq ?: task->softirq ?: task->work ?: task->blame;
 	track_add(&cpu->track, machine->now_ns, &step);
 	machine->nr_added++;
-	if (!task || !task->pid)
-		return;
-	step = machine_step(task, cpu->irq ? ACTIVITY_HARDIRQ :
-				  task->softirq ? ACTIVITY_SOFTIRQ : ACTIVITY_RUNNING);
-	step.blame = cpu->irq ?: task->softirq;
-	machine_extend(machine, task, machine->now_ns, &step);
+	if (task && task->pid)
+		settle_running(machine, task);
 }
 
 static void settle_runnable(struct machine *machine, struct task *task)
@@ -133,7 +139,10 @@ void machine_follow_waker(struct machine *machine, struct task *task, struct tas
 	struct path step = machine_off_cpu(task);
 
 	step.blame = waker->work ?: waker->blame;
-	machine_settle(machine, waker);
+	if (waker->state == TASK_RUNNING)
+		settle_running(machine, waker);
+	else
+		machine_settle(machine, waker);
 	while (track_end(&task->track) < machine->now_ns) {
 		u64 from_ns = track_end(&task->track), until_ns = machine->now_ns;
 		const struct track *source = &alive_at(waker, from_ns, &until_ns)->track;

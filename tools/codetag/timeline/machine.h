@@ -153,8 +153,8 @@ static inline struct path machine_step(const struct task *task, enum activity wh
 	};
 }
 
-static inline void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
-				  const struct path *path)
+static __always_inline void machine_extend(struct machine *machine, struct task *task, u64 end_ns,
+					   const struct path *path)
 {
 	track_add(&task->track, end_ns, path);
 	machine->nr_added++;

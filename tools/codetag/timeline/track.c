@@ -10,24 +10,9 @@ static void resize(struct track *track, size_t capacity)
 	track->pieces = must(reallocarray(track->pieces, capacity, sizeof(struct piece)));
 }
 
-static inline struct piece *append(struct track *track)
+void track_grow(struct track *track)
 {
-	if (track->count == track->capacity)
-		resize(track, 2 * track->count + 4);
-	return &track->pieces[track->count++];
-}
-
-void track_add(struct track *track, u64 end_ns, const struct path *path)
-{
-	struct piece *piece = track->count ? &track->pieces[track->count - 1] : NULL;
-
-	if (end_ns <= (piece ? piece->end_ns : track->start_ns))
-		return;
-	if (!piece || !path_equals(&piece->path, path)) {
-		piece = append(track);
-		piece->path = *path;
-	}
-	piece->end_ns = end_ns;
+	resize(track, 2 * track->count + 4);
 }
 
 size_t track_find(const struct track *track, u64 time_ns)
@@ -46,7 +31,7 @@ size_t track_split(struct track *track, u64 time_ns)
 
 	if (index == count || time_ns <= track_begin(track, index))
 		return index;
-	append(track);
+	track_append(track);
 	memmove(&track->pieces[index + 1], &track->pieces[index],
 		(count - index) * sizeof(struct piece));
 	track->pieces[index].end_ns = time_ns;

@@ -24,8 +24,7 @@ struct cuts {
 	size_t count;
 };
 
-/* Gives the time from the end of @track up to @end_ns, if there is any, to @path. */
-void track_add(struct track *track, u64 end_ns, const struct path *path);
+void track_grow(struct track *track);
 /* The first piece that ends after @time_ns, or the count. */
 size_t track_find(const struct track *track, u64 time_ns);
 /* The same, after splitting any piece that has @time_ns inside it. */
@@ -45,6 +44,31 @@ static inline u64 track_begin(const struct track *track, size_t index)
 static inline u64 track_end(const struct track *track)
 {
 	return track_begin(track, track->count);
+}
+
+/* The piece is for the caller to fill in. */
+static inline struct piece *track_append(struct track *track)
+{
+	if (track->count == track->capacity)
+		track_grow(track);
+	return &track->pieces[track->count++];
+}
+
+/*
+ * Gives the time from the end of @track up to @end_ns, if there is any, to @path. Inlined, a
+ * path that has just been made goes straight to its place.
+ */
+static __always_inline void track_add(struct track *track, u64 end_ns, const struct path *path)
+{
+	struct piece *piece = track->count ? &track->pieces[track->count - 1] : NULL;
+
+	if (end_ns <= (piece ? piece->end_ns : track->start_ns))
+		return;
+	if (!piece || !path_equals(&piece->path, path)) {
+		piece = track_append(track);
+		piece->path = *path;
+	}
+	piece->end_ns = end_ns;
 }
 
 #endif
