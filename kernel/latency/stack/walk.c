@@ -11,6 +11,7 @@
 #include <linux/string.h>
 
 #include "../host/build.h"
+#include "../host/sched_frames.h"
 #include "../host/symbols.h"
 #include "../host/syscall.h"
 #include "orc.h"
@@ -74,10 +75,16 @@ static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_st
 #else
 static void unwind(struct tstat_stack *stack, unsigned int depth, struct task_struct *task)
 {
+	unsigned int first;
+
+	if (task == current) {
+		stack->len = stack_trace_save(stack->frames, depth, 0);
+		return;
+	}
+	first = tstat_scheduler_frames(stack->frames, depth / 2, task);
+	stack->len = first + stack_trace_save_tsk(task, stack->frames + first, depth - first, 0);
 	/* UML's sleepers start in __switch_to(), which is outside the scheduler's section. */
-	stack->len = task == current ? stack_trace_save(stack->frames, depth, 0) :
-		     stack_trace_save_tsk(task, stack->frames, depth, 0);
-	if (IS_ENABLED(CONFIG_UML) && task != current && stack->len)
+	if (IS_ENABLED(CONFIG_UML) && stack->len)
 		memmove(stack->frames, stack->frames + 1, --stack->len * sizeof(*stack->frames));
 }
 #endif
