@@ -140,6 +140,7 @@ def write_by_aio(path):
     struct.pack_into('Q', memory, 8, base + 64)
     syscall(IO_SUBMIT, context, 1, base + 8)
     syscall(IO_GETEVENTS, context, 1, 1, base + 256, 0)
+    os.close(fd)
 
 
 def userfault():

@@ -95,11 +95,12 @@ class Calls(guest.Case):
         names = collections.Counter(kernel_functions())
         twice = next(name for name, count in names.items()
                      if count > 1 and name.endswith('_show'))
+        entry, = names.keys() & {'exc_int3', 'el1h_64_sync_handler'}
         for name, reason in {'no_such_function': 'unknown',
                              'test_stalls:nothing': 'unknown',
                              'nowhere:vfs_read': 'unknown',
                              twice: 'ambiguous',
-                             'exc_int3': 'cannot be probed'}.items():
+                             entry: 'cannot be probed'}.items():
             error = self.refuse(f'probe vfs_read; probe {name}')
             self.assertIn(name, error)
             self.assertIn(reason, error)

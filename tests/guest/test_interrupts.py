@@ -63,7 +63,9 @@ class Interrupts(culprits.Case):
             counts = collections.Counter()
             for line in guest.read_file('/proc/interrupts').splitlines()[1:]:
                 words = line.replace(',', ' ').split()
-                for name in words[1 + os.cpu_count():]:
+                # On arm64 these have a handler, with one name for all.
+                is_ipi = words[0].startswith('IPI')
+                for name in ['IPI'] if is_ipi else words[1 + os.cpu_count():]:
                     counts['name:' + name] += sum(map(
                         int, words[1:1 + os.cpu_count()]))
             return counts

@@ -143,8 +143,7 @@ class Files(guest.Case):
                            ' '.join(re.findall(r'^``.*', table, re.M)))
         names.remove('since_ns_KIND')
         kinds = re.findall(r'^kind name=(\w+)', procfs.read('sites'), re.M)
-        tagged = ['span'] + ([] if procfs.is_module() else ['wait', 'iwait'])
-        names += ['since_ns_' + kind for kind in kinds if kind not in tagged]
+        names += ['since_ns_' + kind for kind in kinds]
         self.assertCountEqual(self.before, names)
         self.assertEqual(self.before.state, 'enabled')
         self.assertIn(self.before.clock, ('sched_clock', 'monotonic'))

@@ -26,15 +26,15 @@ start_recorder() {
 		codetag record --dir "$root/disk/recordings" --interval "${interval}s") &
 	recorder=$!
 	until compgen -G "$root/disk/recordings/*" >/dev/null; do
-		kill -0 $recorder || die "the recorder did not start"
+		kill -0 "$recorder" || die "the recorder did not start"
 		sleep 0.2
 	done
 }
 
 stop_recorder() {
 	echo "events/always $(our_events .)"
-	kill $recorder
-	wait $recorder || die "the recorder failed"
+	kill "$recorder"
+	wait "$recorder" || die "the recorder failed"
 	control disable
 }
 
