@@ -58,7 +58,7 @@ BREAKS = [
     Break('anyone_may_read', GUEST, 'kernel/latency/proc/files.c',
           'if (!perfmon_capable() || (type->role', 'if ((type->role'),
     Break('blame_is_not_passed_on', BLAME, 'kernel/latency/blame/waker.c',
-          'STOPPED])\n\t\t\treturn past;', 'STOPPED])\n\t\t\treturn NULL;'),
+          'STOPPED)\n\t\t\treturn past;', 'STOPPED)\n\t\t\treturn NULL;'),
     Break('interrupt_blames_the_bystander', BLAME,
           'kernel/latency/blame/waker.c',
           'unlikely(!is_task(context))', 'is_idle_task(current)'),
