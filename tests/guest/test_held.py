@@ -271,10 +271,13 @@ class Roots(Case):
 
     def test_plain_mutex_with_a_timeout(self):
         self.need_x86_64()
+        # UML cannot put a sleep's end off until the task's memory is there.
+        self.need(without=['UML'])
         self.check_mutex(sleepers.FOR_EVER)
 
     def test_timeout_on_a_mutex_and_on_a_counter_at_2(self):
         self.need_x86_64()
+        self.need(without=['UML'])
         control('kind isleep threshold 50ms')
         for owned, why in (True, 'mutex'), (False, None):
             pid = self.fork(lambda: sleepers.time_out_at_2(owned, 0.2))

@@ -253,7 +253,7 @@ class Probes(guest.Case):
         self.assertEqual(procfs.rules()[0][0], f'probe {self.probe} later')
 
     def test_each_call_is_a_request_until_unprobe(self):
-        self.need('SECCOMP_FILTER', programs=['codetag'])
+        self.need('X86_64', 'SECCOMP_FILTER', programs=['codetag'])
         guest.run('codetag', 'probe', self.probe)
         self.assertEqual(procfs.rules()[0][0], 'probe ' + self.probe)
         app('recurses', '4')

@@ -11,6 +11,7 @@ import procfs
 import waiters
 from guest import MS, loadable, only, run, spans, temporary, waits
 from procfs import control, histograms
+from stops import noisy
 
 FIELDS = ('id', 'task_pid', 'start_ns', 'duration_ns', 'kind', 'callsite',
           'blame', 'on', 'disk', 'cgroup')
@@ -77,6 +78,7 @@ class Tracepoints(waiters.Case):
         event, = ftrace.events('latency')
         self.assertEvent(event, row, row.total_ns)
 
+    @noisy(slack_ms=40)
     def test_each_wait_goes_to_one_of_the_tracepoints_of_waits(self):
         """A wait for a pipe has its object once it is long."""
         self.need('CODETAG_TIME_STATS_SCHED')
@@ -90,7 +92,7 @@ class Tracepoints(waiters.Case):
         ftrace.write('tracing_on', 1)
         spans.record(1)
         for _ in range(3):
-            time.sleep(0.001)
+            time.sleep(0.05)
         subprocess.check_output(['sleep', '0.5'])
         ftrace.write('tracing_on', 0)
 

@@ -12,7 +12,7 @@ from guest import MS, eventually, in_child, matching, only
 from procfs import control
 from programs import app, user_stack
 
-READ = 0
+READ = 63 if os.uname().machine == 'aarch64' else 0
 CAP_SYS_PTRACE = 19
 
 
