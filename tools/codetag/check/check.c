@@ -46,8 +46,8 @@ static void try_scene(const struct scene *scene, const char *dir, struct finding
 	unsigned int nr_wrong = 0;
 
 	do {
+		stage_retakes = finding->nr_takes++;
 		finding->verdict = take_scene(scene, dir, text);
-		finding->nr_takes++;
 		if (finding->verdict == VERDICT_WRONG && ++nr_wrong < WRONG_TAKES) {
 			strbuf_reset(doubt);
 			strbuf_puts(doubt, text->data);

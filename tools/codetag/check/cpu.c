@@ -12,6 +12,7 @@
 /* About a time slice, so the CPU's other tasks wait no longer than they are used to. */
 #define SPIN_NS		(4 * NSEC_PER_MSEC)
 #define LEAST_SPIN_NS	(SPIN_NS / 2)
+#define MOST_DOUBLINGS	4
 #define QUOTA		"2000 20000"
 #define LEAST_THROTTLED_NS (4 * NSEC_PER_MSEC)
 
@@ -48,11 +49,13 @@ static void share_a_cpu(struct stage *stage)
 /* Only the time counts in which the culprit has not once left the CPU since it had @switches. */
 static void keep_cpu(struct stage *stage, u64 switches)
 {
+	/* On a slow machine, the switches around a short spin outweigh it. */
+	u64 spin_ns = SPIN_NS << (stage_retakes < MOST_DOUBLINGS ? stage_retakes : MOST_DOUBLINGS);
 	u64 from = monotonic_ns(), now = from;
 
 	while (count_switches() == switches) {
 		stage->least_ns = now - from;
-		if (stage->least_ns >= SPIN_NS)
+		if (stage->least_ns >= spin_ns)
 			break;
 		now = monotonic_ns();
 	}
@@ -118,7 +121,7 @@ static void spin_until_preempted(struct stage *stage)
 
 	await_cue(stage, CUE_HELD);
 	stall_begin(stage);
-	deadline = stage->before + 5 * SPIN_NS;
+	deadline = stage->before + 5 * SPIN_NS * (1 + stage_retakes);
 	while (now = monotonic_ns(), stage->cue == CUE_WANTED && now < deadline)
 		stage->before = now;
 	end_wait_for_cpu(stage);

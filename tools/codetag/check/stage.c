@@ -15,6 +15,7 @@
 #define POLL_NS		(2 * NSEC_PER_MSEC)
 
 atomic_int stage_interruption;
+unsigned int stage_retakes;
 
 /* A task that only a timer wakes has nobody to pass its blame on to. So all of them poll. */
 static void nap(u64 ns)

@@ -54,6 +54,8 @@ typedef void (*part_t)(struct stage *stage);
 
 /* The signal that has asked the check to end, or 0. */
 extern atomic_int stage_interruption;
+/* How often the present scene has been taken before. */
+extern unsigned int stage_retakes;
 
 struct stage *stage_open(void);
 /* Starts a task, which waits for CUE_START and dies with us. @cgroup may be NULL. */
