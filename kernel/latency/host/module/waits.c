@@ -241,11 +241,12 @@ static bool has_what_it_waits_for(const struct tstat_wait_call *call)
 static bool goes_on(const struct tstat_wait_call *call, const struct tstat_wait_way *way,
 		    unsigned long caller, void *entry)
 {
-	if (!call->wait.where || call->way != way || call->wait.entry != entry)
+	/* Not by the function: on PREEMPT_RT, do_wait_intr_irq() only jumps to its twin. */
+	if (!call->wait.where || call->way->ending != way->ending || call->wait.entry != entry)
 		return false;
 	if (way->ending == ON_RETURN)
 		return ((struct wait_queue_entry *)entry)->flags & TSTAT_WQ_FLAG_TIMED;
-	return way->resumes && call->ran && call->wait.where == caller;
+	return call->way == way && way->resumes && call->ran && call->wait.where == caller;
 }
 
 static void begin_call(const struct tstat_wait_way *way, unsigned long caller,
