@@ -329,10 +329,13 @@ class Switches(Case):
 
     def interrupts_of(self, cpu):
         """Counts those that other CPUs sent."""
+        names = ['Function call', 'TLB', 'IRQ work']
+        # There, each grace period wakes a thread of RCU's on every CPU.
+        if 'PREEMPT_RT' not in guest.config():
+            names.append('Rescheduling')
         return sum(int(line.split()[1 + cpu]) for line in
                    guest.read_file('/proc/interrupts').splitlines()
-                   if any(name in line for name in (
-                       'Function call', 'Rescheduling', 'TLB', 'IRQ work')))
+                   if any(name in line for name in names))
 
     def test_on_and_off_interrupt_no_other_cpu(self):
         self.need('JUMP_LABEL', cpus=2)

@@ -123,7 +123,7 @@ class Sleeps(waiters.Case):
         self.assertEqual(len({re.sub(rt_mutex, '', row.site) for row in rows}),
                          1, rows)
         self.assertRegex(' '.join(sorted(row.via.strip('_') for row in rows)),
-                         r'^(?=.*mutex_lock)(?=.*(down|rwbase)_read)'
+                         r'^(?=.*mutex_(slow)?lock)(?=.*(down|rwbase)_read)'
                          r'(?=.*wait_for_co)\S+ \S+ \S+$')
 
     def test_sleep_and_wakeup_meet(self):

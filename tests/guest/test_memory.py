@@ -33,8 +33,10 @@ class Memory(guest.Case):
         self.assertEqual(self.growth('lost_unbucketed'), 0)
 
     def test_cap_keeps_totals_exact_and_says_what_was_lost(self):
-        control('kind *wait off; reset; limit memory 32K')
-        eventually(lambda: status().memory_bytes <= 32 << 10,
+        # The module's state of each task counts, and this kernel has more.
+        kib = 48 if 'PREEMPT_RT' in guest.config() else 32
+        control(f'kind *wait off; reset; limit memory {kib}K')
+        eventually(lambda: status().memory_bytes <= kib << 10,
                    'the reserve to shrink to the cap')
         self.before = status()
         lost = sum(row.unbucketed or 0 for row in self.burst(100, 50))
@@ -42,7 +44,7 @@ class Memory(guest.Case):
         self.assertEqual(self.growth('lost_unbucketed'), lost)
         self.assertEqual(sum(row.unbucketed for row in histograms()), lost)
         time.sleep(0.1)  # Time for a refill that must not come.
-        self.assertLessEqual(status().memory_bytes, 32 << 10)
+        self.assertLessEqual(status().memory_bytes, kib << 10)
 
         control(f'limit memory {guest.status_at_start().memory_limit_bytes}')
 

@@ -12,6 +12,7 @@ import procfs
 import waiters
 from guest import MS, eventually, loadable, matching, only, waits
 from procfs import control, histograms, stats
+from stops import noisy
 from waiters import ERESTARTSYS
 
 HOLD_MS = 50
@@ -236,6 +237,7 @@ class Abandoned(guest.Case):
         super().setUp()
         self.addCleanup(loadable.unload)
 
+    @noisy(slack_ms=0.05)
     def test_abandoned_waits_do_not_block_later_ones(self):
         def abandon_then_wait():
             for _ in range(10):
