@@ -105,9 +105,10 @@ def refuses(program, name, *words):
 
 
 def test_function_ends_in_its_cold_part_and_in_what_it_jumps_to():
+    server = built("server1")  # which also installs <sys/sdt.h>
     output("gcc", "-O2", "-fno-pie", "-no-pie", "-DBUILD=1", "-o", "fixed",
            SOURCES / "server.c")
-    for program in built("server1"), Path("fixed").absolute(), \
+    for program in server, Path("fixed").absolute(), \
             linked("-shared", "-Wl,-Bsymbolic"):
         for name, *others in (["nap"], ["hand_on", "nap"],
                               ["mostly_warm", "mostly_warm.cold"],
