@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import hashlib
+import json
 import mmap
 import os
 import signal
@@ -195,3 +196,23 @@ def test_backends_queue_behind_one_in_fdatasync():
             text = show(tool.stop(signal.SIGINT))
         contains(text.split("\n\n")[1], "Waiting for a futex (a lock or "
                  "condition in user space), behind backend: Waiting for fsync")
+
+
+def test_task_that_has_left_the_cgroup_is_not_followed():
+    def pass_a_second():
+        """In steps, so that the tool gets its turns on a busy host too."""
+        for _ in range(20):
+            time.sleep(0.05)
+
+    with cgroup("db") as group, task("mover", spin, group) as pid, \
+            Background(CODETAG, "why", "-f", "json", "--cgroup", "/db", "-d",
+                       "1h") as tool:
+        sleeps_in(tool.pid, "sigtimedwait")
+        (group.parent / "cgroup.procs").write_text(str(pid))
+        pass_a_second()
+        os.kill(pid, signal.SIGSTOP)
+        pass_a_second()
+        answer = json.loads(tool.stop(signal.SIGINT))
+    equal(answer["threads"], 1)
+    assert 0 < answer["wall_ns"] < answer["duration_ns"] - 10**9, answer
+    lacks(str(answer["causes"]), "stopped")

@@ -48,6 +48,12 @@ class Schedule:
         return self.add("old", 0, 0, self.pid(name), self.pid(name),
                         self.pid(owner), f"{state} {name} {site}")
 
+    def members(self, *names):
+        """What a look at the cgroup has found."""
+        for name in names:
+            self.follow(name)
+        return self.add("only", 0, 0, 0)
+
     def follow(self, name):
         return self.add("follow", 0, 0, self.pid(name))
 

@@ -274,6 +274,19 @@ def test_service_has_waiting_for_work_set_apart():
              "3 threads in 100ms, of which 1 only waited for work")
 
 
+def test_time_outside_the_cgroup_is_left_out():
+    s = Schedule("stays", "moves").members("stays", "moves")
+    s.sleep("stays", COMMIT, "D")
+    s.at(10).members("stays").at(20).fork("moves", "child", 2).run("child", 2)
+    s.at(30).sleep("moves", COMMIT, "D").at(40).members("stays")
+    s.at(50).members("stays", "moves").at(60).timer_wakes("moves", 1)
+    s.run("moves", 1).at(75).members("stays").at(100)
+    equal(s.causes("descendants"), {
+        "stays sleep unknown": 100, "moves running": 25,
+        "moves sleep timer": 10})
+    equal(s.replay("json", "descendants")["threads"], 2)
+
+
 def test_says_who_ended_each_wait_for_work():
     s = Schedule("proxy", "db").sleep("proxy", "ep_poll")
     s.at(10).sleep("db", COMMIT, "D").at(70).timer_wakes("db", 1).run("db", 1)

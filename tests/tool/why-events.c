@@ -6,7 +6,7 @@
 
 #define REPLAYED_CPUS 4
 
-enum { OLD = NR_EVENT_TYPES, FOLLOW, GAP, END, UNTIL };
+enum { OLD = NR_EVENT_TYPES, FOLLOW, ONLY, GAP, END, UNTIL };
 
 static const char *const type_names[] = {
 	[EVENT_SWITCH] = "switch",		[EVENT_WAKING] = "waking",
@@ -19,7 +19,8 @@ static const char *const type_names[] = {
 	[EVENT_WORK_START] = "work",		[EVENT_WORK_END] = "/work",
 	[EVENT_LATENCY] = "latency",		[EVENT_SHARE] = "share",
 	[EVENT_RUN] = "run",
-	[OLD] = "old", [FOLLOW] = "follow", [GAP] = "gap", [END] = "end", [UNTIL] = "until",
+	[OLD] = "old", [FOLLOW] = "follow", [ONLY] = "only", [GAP] = "gap", [END] = "end",
+	[UNTIL] = "until",
 };
 
 static void add_old(struct machine *machine, const struct event *event)
@@ -115,6 +116,8 @@ static int add_line(struct machine *machine, const char *text)
 		add_old(machine, &event);
 	else if (type == FOLLOW)
 		machine_follow(machine, event.task, event.time_ns);
+	else if (type == ONLY)
+		machine_follow_only_listed(machine, event.time_ns);
 	else if (type == GAP)
 		machine_gap(machine, event.time_ns);
 	else if (type == UNTIL)

@@ -126,6 +126,8 @@ static void follow_target(struct session *session)
 
 	if (session->target->cgroup) {
 		tasks_visit_cgroup(session->cgroup, follow_member, session);
+		/* The machine lags, so a task that is missing may have its last moments to come. */
+		machine_follow_only_listed(machine, monotonic_ns());
 		return;
 	}
 	for (size_t i = 0; i < machine->nr_tasks; i++)

@@ -189,7 +189,7 @@ static void take_new_task(struct machine *machine, struct task *parent, const st
 	child->parent = parent;
 	child->tgid = event->number ? parent->tgid : child->pid;
 	child->followed_ns = max_u64(machine->now_ns, parent->followed_ns);
-	child->followed = parent->followed && machine->following != FOLLOW_COMMAND &&
+	child->followed = task_is_followed(parent) && machine->following != FOLLOW_COMMAND &&
 			  (event->number || machine->following == FOLLOW_DESCENDANTS);
 	machine_rename(machine, child, parent->comm, COMM_SIZE);
 	make_runnable(machine, child, parent->cpu, ACTIVITY_WAKEUP);
@@ -472,15 +472,4 @@ void machine_describe(struct machine *machine, const struct task_status *status,
 	task->off_cpu.what = what;
 	task->off_cpu.stack = &paths_site(&machine->paths, kind, strlen(kind), sleep->callsite,
 					  strlen(sleep->callsite))->at;
-}
-
-bool machine_follow(struct machine *machine, int pid, u64 from_ns)
-{
-	struct task *task = machine_find(machine, pid);
-
-	if (task && !task->followed) {
-		task->followed = true;
-		task->followed_ns = from_ns;
-	}
-	return task;
 }

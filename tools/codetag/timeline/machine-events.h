@@ -66,7 +66,5 @@ void machine_gap(struct machine *machine, u64 until_ns);
 /* Tells what /proc says of a task: before the first event, or near the last. */
 void machine_describe(struct machine *machine, const struct task_status *status,
 		      const struct sleep_status *sleep);
-/* Accounts for a task from @from_ns on, which must not be in the past. */
-bool machine_follow(struct machine *machine, int pid, u64 from_ns);
 
 #endif

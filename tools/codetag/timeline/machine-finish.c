@@ -38,24 +38,37 @@ static void close_through_owners(struct machine *machine, struct task *task)
 		machine_follow_waker(machine, waiters[--count], task);
 }
 
-static void account_for(struct machine *machine, struct task *task)
+static void account_between(struct machine *machine, const struct task *task, u64 from_ns,
+			    u64 until_ns)
 {
 	const struct track *track = &task->track;
 
-	task->followed = false;
-	if (task->followed_ns > machine->end_ns)
-		return;
-	for (size_t i = track_find(track, task->followed_ns); i < track->count; i++) {
+	until_ns = min_u64(until_ns, machine->end_ns);
+	for (size_t i = track_find(track, from_ns); i < track->count; i++) {
 		struct slice slice = {
 			.pid = task->pid,
 			.tgid = task->tgid,
-			.begin_ns = max_u64(track_begin(track, i), task->followed_ns),
-			.end_ns = min_u64(track->pieces[i].end_ns, machine->end_ns),
+			.begin_ns = max_u64(track_begin(track, i), from_ns),
+			.end_ns = min_u64(track->pieces[i].end_ns, until_ns),
 		};
 
 		if (slice.begin_ns < slice.end_ns)
 			account_add(&machine->account, slice, &track->pieces[i].path);
 	}
+}
+
+static void account_for(struct machine *machine, struct task *task)
+{
+	u64 from_ns = task->followed_ns;
+
+	task->followed = false;
+	if (from_ns > machine->end_ns)
+		return;
+	for (size_t i = 0; i < task->nr_absences; i++) {
+		account_between(machine, task, from_ns, task->absences[i].from_ns);
+		from_ns = task->absences[i].until_ns;
+	}
+	account_between(machine, task, from_ns, U64_MAX);
 	account_end_thread(&machine->account);
 }
 
@@ -134,7 +147,8 @@ void machine_finish(struct machine *machine)
 	for (size_t i = 0; i < machine->nr_tasks; i++) {
 		if (machine->tasks[i]->followed) {
 			close_through_owners(machine, machine->tasks[i]);
-			add_holdups(&holdups, &machine->tasks[i]->track);
+			if (task_is_followed(machine->tasks[i]))
+				add_holdups(&holdups, &machine->tasks[i]->track);
 		}
 	}
 	for (size_t i = 0; i < machine->nr_tasks; i++) {

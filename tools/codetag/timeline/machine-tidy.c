@@ -23,6 +23,10 @@ static struct cuts find_cuts(const struct machine *machine)
 		*push(cuts.times, cuts.count) = track_end(&task->track);
 		if (task->followed)
 			*push(cuts.times, cuts.count) = task->followed_ns;
+		for (size_t j = 0; j < task->nr_absences; j++) {
+			*push(cuts.times, cuts.count) = task->absences[j].from_ns;
+			*push(cuts.times, cuts.count) = task->absences[j].until_ns;
+		}
 		if (task->queued.blame)
 			*push(cuts.times, cuts.count) = task->queued.time_ns;
 	}
@@ -60,8 +64,7 @@ static void forget_the_dead(struct machine *machine)
 		struct task *task = machine->tasks[i];
 
 		if (task->state == TASK_DEAD) {
-			track_release(&task->track);
-			free(task);
+			task_free(task);
 			continue;
 		}
 		machine->tasks[machine->nr_tasks++] = task;

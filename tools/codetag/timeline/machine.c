@@ -26,12 +26,17 @@ void machine_init(struct machine *machine, size_t nr_cpus, u64 origin_ns)
 	}
 }
 
+void task_free(struct task *task)
+{
+	track_release(&task->track);
+	free(task->absences);
+	free(task);
+}
+
 void machine_release(struct machine *machine)
 {
-	for (size_t i = 0; i < machine->nr_tasks; i++) {
-		track_release(&machine->tasks[i]->track);
-		free(machine->tasks[i]);
-	}
+	for (size_t i = 0; i < machine->nr_tasks; i++)
+		task_free(machine->tasks[i]);
 	for (size_t i = 0; i < machine->nr_cpus; i++)
 		track_release(&machine->cpus[i].track);
 	free(machine->tasks);

@@ -34,6 +34,11 @@ struct queued_work {
 	const struct name *blame;	/* NULL if there is none */
 };
 
+/* A stretch that a followed task spent outside the cgroup. Until it is back, it has no end. */
+struct absence {
+	u64 from_ns, until_ns;
+};
+
 struct task {
 	int pid, tgid;
 	enum task_state state;
@@ -58,6 +63,9 @@ struct task {
 
 	bool followed;
 	u64 followed_ns;
+	bool listed;			/* by machine_follow(), in this round */
+	struct absence *absences;
+	size_t nr_absences;
 };
 
 /* Whose requests a disk served while a task slept. They come just before the sleep's event. */
@@ -112,6 +120,7 @@ void machine_release(struct machine *machine);
 /* Its track is empty, and starts at @start_ns. A task with that pid is taken to be dead. */
 struct task *machine_add(struct machine *machine, int pid, u64 start_ns);
 void machine_rename(struct machine *machine, struct task *task, const char *comm, size_t len);
+void task_free(struct task *task);
 /* Accounts for it if it is followed. */
 void machine_bury(struct machine *machine, struct task *task);
 
@@ -121,6 +130,11 @@ struct path machine_off_cpu(const struct task *task);
 void machine_settle(struct machine *machine, struct task *task);
 /* Ends the sleep of @task with what @waker has been doing. */
 void machine_follow_waker(struct machine *machine, struct task *task, struct task *waker);
+
+/* Accounts for a task from @from_ns on, which must not be in the past. */
+void machine_follow(struct machine *machine, int pid, u64 from_ns);
+/* Ends a round of those calls. The tasks that it did not name are left out from @from_ns on. */
+void machine_follow_only_listed(struct machine *machine, u64 from_ns);
 
 /* Sums the tracks and forgets the dead. */
 void machine_tidy(struct machine *machine);
@@ -143,13 +157,24 @@ static inline void machine_set_state(struct machine *machine, struct task *task,
 	task->marks[task->nr_marks++ % TASK_MARKS] = machine->now_ns;
 }
 
+/* As of the end of its track. */
+static inline bool task_is_followed(const struct task *task)
+{
+	const struct absence *last;
+
+	if (!task->nr_absences)
+		return task->followed;
+	last = &task->absences[task->nr_absences - 1];
+	return last->until_ns != U64_MAX || track_end(&task->track) < last->from_ns;
+}
+
 /* A step with only the task and @what filled in. */
 static inline struct path machine_step(const struct task *task, enum activity what)
 {
 	return (struct path){
 		.task = task->work ?: task->name,
 		.what = what,
-		.followed = task->followed,
+		.followed = task_is_followed(task),
 	};
 }
 
