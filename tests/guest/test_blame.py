@@ -109,8 +109,9 @@ class Wakers(culprits.Case):
         for _ in range(50):
             os.preadv(disk, [buffer], 0)
         found = self.blamed('blkdev_read_iter')
-        self.assertTrue(any(each.startswith(('irq:virtio', 'softirq:BLOCK'))
-                            for each in found), found)
+        handler = ('task:irq/' if 'PREEMPT_RT' in guest.config() else
+                   ('irq:virtio', 'softirq:BLOCK'))
+        self.assertTrue(any(each.startswith(handler) for each in found), found)
         self.assertNotIn('task:bystander', found)
 
 

@@ -329,16 +329,16 @@ class Switches(Case):
 
     def interrupts_of(self, cpu):
         """Counts those that other CPUs sent."""
-        names = ['Function call', 'TLB', 'IRQ work']
-        # There, each grace period wakes a thread of RCU's on every CPU.
-        if 'PREEMPT_RT' not in guest.config():
-            names.append('Rescheduling')
+        names = 'Function call', 'TLB', 'IRQ work', 'Rescheduling'
         return sum(int(line.split()[1 + cpu]) for line in
                    guest.read_file('/proc/interrupts').splitlines()
                    if any(name in line for name in names))
 
     def test_on_and_off_interrupt_no_other_cpu(self):
         self.need('JUMP_LABEL', cpus=2)
+        if procfs.is_module() and 'PREEMPT_RT' in guest.config():
+            self.skipTest('the module waits for a grace period, for which '
+                          'PREEMPT_RT wakes a thread on each CPU')
         self.pin(0)
         # An idle CPU is spared some interrupts that a busy one would get.
         busy = subprocess.Popen(['sh', '-c', 'echo; while :; do :; done'],

@@ -94,11 +94,14 @@ class Cpus(Case):
 
     def test_neighbour_among_ten_that_have_one_name(self):
         def serve():
+            # There, the burst would delay a normal task's timer instead.
+            if 'PREEMPT_RT' in guest.config():
+                os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
             while True:
                 time.sleep(0.001)
 
         def burst():
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(2))
             for number in range(600):
                 spin_for((2 + number % 4) / 1000)
                 time.sleep(0.002)

@@ -127,7 +127,8 @@ class Module(guest.Case):
             for scene in ('hold_locks', 'take_mutex', 'plain_wait'))
         time.sleep(0.3)
         framework.load()
-        self.assertFields(only(pending(), pid=stuck), approx=1, lock='mutex',
+        lock = 'rtmutex' if 'PREEMPT_RT' in guest.config() else 'mutex'
+        self.assertFields(only(pending(), pid=stuck), approx=1, lock=lock,
                           owner=None)
         wait = only(pending(), pid=waiting, approx=1)
         self.assertIn('plain_wait[test_waits]', wait.frames)
