@@ -106,6 +106,9 @@ class Case(guest.Case):
         self.need('BLK_DEV_NVME', 'NVME_MULTIPATH', build='module')
         setting = '/sys/module/nvme_core/parameters/multipath'
         if os.path.exists(setting) and read_file(setting)[0] != multipath:
+            if not os.path.exists('/sys/module/nvme_core/initstate'):
+                self.skipTest('the NVMe driver is built in, with multipath='
+                              + read_file(setting)[0])
             run('rmmod', 'nvme', 'nvme_core')
         self.driver('NVME_CORE', 'nvme_core', 'multipath=' + multipath)
         self.driver('BLK_DEV_NVME', 'nvme')
