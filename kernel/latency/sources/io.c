@@ -181,12 +181,20 @@ static void request_merged(void *unused, struct request *rq)
 		tstat_flight_end(flight);
 }
 
+/* A flush without data is neither inserted nor issued, so it may have to go by its bio. */
+static __always_inline bool goes_by_bio(const struct bio *bio)
+{
+	return !TSTAT_SEES_EACH_QUEUEING && bio && op_is_flush(bio->bi_opf) && !bio_sectors(bio);
+}
+
 static void request_completed(void *unused, struct request *rq, blk_status_t error,
 			      unsigned int bytes)
 {
 	struct tstat_in_flight *flight = tstat_flight_find(rq);
 	u64 now;
 
+	if (unlikely(!flight) && goes_by_bio(rq->bio))
+		flight = tstat_flight_find(rq->bio);
 	if (unlikely(!flight))
 		return;
 	now = now_for(flight);
@@ -213,6 +221,8 @@ static void bio_queued(void *unused, struct bio *bio)
 {
 	if (!queue_is_mq(bdev_get_queue(bio->bi_bdev)))
 		begin_bio(bio);
+	else if (goes_by_bio(bio))
+		begin(bio, TSTAT_WAYS, bio->bi_bdev->bd_disk, bio_op(bio), bio);
 }
 
 /* The flight of the bio that a @piece is chained to, which cannot end before it. */
