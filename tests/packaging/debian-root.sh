@@ -94,7 +94,7 @@ root_to_disk() {
 boot_root() {
 	local job qemu board=(-machine q35 -cpu "qemu64,svm=off") console=ttyS0
 	[[ $machine != aarch64 ]] || board=(-machine virt -cpu cortex-a57) console=ttyAMA0
-	qemu=$(find_qemu "$machine")
+	qemu=$(find_qemu "$machine" 2>stderr) || fail "$(<stderr)"
 	job=$(mktemp -d "$PWD/job.XXXXXX")
 	cp "$3" "$job/script"
 	/sbin/mkfs.ext2 -q -L job -d "$job" "$job.disk" 64M >/dev/null
