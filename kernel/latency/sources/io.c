@@ -217,12 +217,18 @@ static noinline void begin_bio(struct bio *bio)
 		WRITE_ONCE(flight->issued, flight->start);
 }
 
+static __always_inline void begin_empty_flush(struct bio *bio)
+{
+	if (goes_by_bio(bio) && queue_is_mq(bdev_get_queue(bio->bi_bdev)))
+		begin(bio, TSTAT_WAYS, bio->bi_bdev->bd_disk, bio_op(bio), bio);
+}
+
 static void bio_queued(void *unused, struct bio *bio)
 {
 	if (!queue_is_mq(bdev_get_queue(bio->bi_bdev)))
 		begin_bio(bio);
-	else if (goes_by_bio(bio))
-		begin(bio, TSTAT_WAYS, bio->bi_bdev->bd_disk, bio_op(bio), bio);
+	else
+		begin_empty_flush(bio);
 }
 
 /* The flight of the bio that a @piece is chained to, which cannot end before it. */
@@ -267,6 +273,8 @@ static void bio_remapped(void *unused, struct bio *bio, dev_t from, sector_t sec
 	if (disk->flags & GENHD_FL_HIDDEN)
 		tstat_disk_show_as(tstat_find_disk_actor(disk->disk_name), flight->disk);
 	tstat_flight_end(flight);
+	/* Its queueing is not announced again. */
+	begin_empty_flush(bio);
 }
 
 static void bio_completed(void *unused, struct request_queue *queue, struct bio *bio)
