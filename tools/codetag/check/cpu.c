@@ -50,7 +50,7 @@ static void share_a_cpu(struct stage *stage)
 static void keep_cpu(struct stage *stage, u64 switches)
 {
 	/* On a slow machine, the switches around a short spin outweigh it. */
-	u64 spin_ns = SPIN_NS << (stage_retakes < MOST_DOUBLINGS ? stage_retakes : MOST_DOUBLINGS);
+	u64 spin_ns = SPIN_NS << min_u64(stage_retakes, MOST_DOUBLINGS);
 	u64 from = monotonic_ns(), now = from;
 
 	while (count_switches() == switches) {

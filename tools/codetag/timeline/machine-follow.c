@@ -2,13 +2,6 @@
 /* Keeps which tasks are accounted for, and when. */
 #include "timeline/machine.h"
 
-static struct absence *open_absence(const struct task *task)
-{
-	struct absence *last = task->nr_absences ? &task->absences[task->nr_absences - 1] : NULL;
-
-	return last && last->until_ns == U64_MAX ? last : NULL;
-}
-
 void machine_follow(struct machine *machine, int pid, u64 from_ns)
 {
 	struct task *task = machine_find(machine, pid);
@@ -21,7 +14,7 @@ void machine_follow(struct machine *machine, int pid, u64 from_ns)
 		task->followed = true;
 		task->followed_ns = from_ns;
 	}
-	absence = open_absence(task);
+	absence = task_open_absence(task);
 	if (absence)
 		absence->until_ns = max_u64(from_ns, absence->from_ns);
 }
@@ -31,7 +24,7 @@ void machine_follow_only_listed(struct machine *machine, u64 from_ns)
 	for (size_t i = 0; i < machine->nr_tasks; i++) {
 		struct task *task = machine->tasks[i];
 
-		if (task->followed && !task->listed && !open_absence(task))
+		if (task->followed && !task->listed && !task_open_absence(task))
 			*push(task->absences, task->nr_absences) =
 				(struct absence){ from_ns, U64_MAX };
 		task->listed = false;

@@ -157,15 +157,19 @@ static inline void machine_set_state(struct machine *machine, struct task *task,
 	task->marks[task->nr_marks++ % TASK_MARKS] = machine->now_ns;
 }
 
+static inline struct absence *task_open_absence(const struct task *task)
+{
+	struct absence *last = task->nr_absences ? &task->absences[task->nr_absences - 1] : NULL;
+
+	return last && last->until_ns == U64_MAX ? last : NULL;
+}
+
 /* As of the end of its track. */
 static inline bool task_is_followed(const struct task *task)
 {
-	const struct absence *last;
+	const struct absence *absence = task_open_absence(task);
 
-	if (!task->nr_absences)
-		return task->followed;
-	last = &task->absences[task->nr_absences - 1];
-	return last->until_ns != U64_MAX || track_end(&task->track) < last->from_ns;
+	return task->followed && (!absence || track_end(&task->track) < absence->from_ns);
 }
 
 /* A step with only the task and @what filled in. */
